@@ -1,0 +1,47 @@
+project('isokex', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 1.0.0',
+  default_options: ['c_std=c11', 'warning_level=2', 'optimization=2', 'debug=true', 'b_pie=true'],
+)
+
+cc = meson.get_compiler('c')
+client_only = get_option('client_only') or meson.is_subproject()
+
+add_project_arguments(
+  cc.get_supported_arguments(
+    '-Wshadow', '-Wvla', '-Wformat=2', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wundef',
+    '-Wimplicit-fallthrough', '-fstack-protector-strong',
+    # valgrind 3.19 cannot read clang's DWARF 5, and the taint test runs the shipped objects.
+    '-fdebug-default-version=4',
+  ),
+  '-D_GNU_SOURCE',
+  '-DISOKEX_BUILD_VERSION="@0@"'.format(meson.project_version()),
+  language: 'c',
+)
+
+# Includes name their folder from the top: "crypto/base/ct.h".
+top_include = include_directories('.')
+
+subdir('proto')
+subdir('libclient')
+if client_only
+  subdir_done()
+endif
+
+python = import('python').find_installation()
+sodium_dep = dependency('libsodium')
+uv_dep = dependency('libuv')
+threads_dep = dependency('threads')
+
+subdir('crypto')
+subdir('daemon')
+subdir('cli')
+subdir('examples')
+subdir('deploy')
+
+cmocka_dep = dependency('cmocka', required: get_option('tests'))
+if cmocka_dep.found()
+  subdir('tests')
+  subdir('bench')
+endif

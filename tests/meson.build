@@ -1,0 +1,14 @@
+# Suites `core` and `service` run by default. The others run by name: meson test --suite NAME.
+add_test_setup('default', is_default: true, exclude_suites: ['taint', 'extra', 'long'])
+
+subdir('support')
+subdir('base')
+subdir('field')
+subdir('csidh')
+subdir('sike')
+subdir('mlkem')
+subdir('protocol')
+subdir('host')
+subdir('daemon')
+subdir('link')
+subdir('client')
