@@ -1,0 +1,99 @@
+/* The CSIDH group action, bytes in and bytes out.
+ *
+ * A curve y^2 = x^3 + A x^2 + x is A * 2^(8n) mod p in n little-endian bytes; all zeros is E0.
+ * A key is one signed exponent for each small prime of its set.
+ * Every seed must be secret and fresh. Results do not depend on it, but the running time does.
+ */
+#ifndef ISOKEX_CSIDH_CSIDH_H
+#define ISOKEX_CSIDH_CSIDH_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "crypto/base/backend.h"
+#include "crypto/base/status.h"
+
+#define CSIDH_SEED_BYTES 32
+#define CSIDH_MAX_CURVE_BYTES 256
+#define CSIDH_MAX_KEY_BYTES 231
+#define CSIDH_CIRCL_KEY_BYTES 37
+
+enum csidh_method {
+    CSIDH_CTIDH,      /* In each batch of primes, the sum of |e| is at most the batch's bound. */
+    CSIDH_MCR,        /* 0 <= e <= m. */
+    CSIDH_OAYT,       /* -m <= e <= m. */
+    CSIDH_DUMMY_FREE, /* -m <= e <= m, and e = m mod 2. */
+};
+
+struct csidh_space {
+    const char *name;
+    const struct csidh_set *set;
+    enum csidh_method method;
+    unsigned size_bits; /* log2 of the number of keys, rounded to the nearest. */
+
+    /* Consecutive primes that share a bound. Outside CTIDH, every batch is one prime. */
+    size_t batch_count;
+    const uint8_t *batch_sizes, *batch_bounds;
+};
+
+struct csidh_set {
+    const char *name;
+    size_t curve_bytes, key_bytes;
+    size_t space_count;
+    const struct csidh_space *spaces; /* The default comes first. */
+};
+
+extern const struct csidh_set csidh512, csidh1024, csidh2048;
+
+/* Both give NULL for an unknown name. A NULL name means the set's default space. */
+const struct csidh_set *csidh_set_named(const char *name);
+const struct csidh_space *csidh_space_named(const struct csidh_set *set, const char *name);
+
+/* Draws set->key_bytes exponents, uniformly from the space. The seed alone decides them. */
+void csidh_key_sample(int8_t *key, const struct csidh_space *space,
+                      const uint8_t seed[CSIDH_SEED_BYTES]);
+
+/* CRYPTO_OK, CRYPTO_WRONG_LENGTH or CRYPTO_KEY_OUTSIDE_SPACE. Reveals nothing else. */
+enum crypto_status csidh_key_check(const struct csidh_space *space, const int8_t *key, size_t size);
+
+/* Unpacks CIRCL's key into 74 exponents, meant for csidh512's space "original". */
+void csidh_key_from_circl(int8_t *key, const uint8_t packed[CSIDH_CIRCL_KEY_BYTES]);
+
+/* CRYPTO_OK, CRYPTO_WRONG_LENGTH, CRYPTO_NOT_REDUCED, CRYPTO_SINGULAR_CURVE or
+ * CRYPTO_ORDINARY_CURVE. E0 is a valid curve: a protocol that forbids it must test for it.
+ * The curve is public. */
+enum crypto_status csidh_validate(const struct backend *backend, const struct csidh_set *set,
+                                  const uint8_t *curve, size_t size,
+                                  const uint8_t seed[CSIDH_SEED_BYTES]);
+
+/* result = [key]curve, or [key]E0 if curve is NULL. Needs a curve that passed csidh_validate and
+ * a key in the space. result may alias curve. The caller wipes the stack afterwards. */
+void csidh_act(uint8_t *result, const struct backend *backend, const struct csidh_space *space,
+               const int8_t *key, const uint8_t *curve, const uint8_t seed[CSIDH_SEED_BYTES]);
+
+struct csidh_action {
+    uint8_t *result;
+    const int8_t *key;
+    const uint8_t *curve; /* NULL for E0. */
+    const uint8_t *seed;
+};
+
+struct csidh_validation {
+    enum crypto_status status; /* The result. */
+    const uint8_t *curve;
+    size_t size;
+    const uint8_t *seed;
+};
+
+/* The same for 0 to BACKEND_MAX_LANES independent jobs: in lanes where that pays, else in turn.
+ * An action's result may alias its own curve, but no other's. */
+void csidh_act_batch(const struct backend *backend, const struct csidh_space *space,
+                     const struct csidh_action *actions, size_t count);
+void csidh_validate_batch(const struct backend *backend, const struct csidh_set *set,
+                          struct csidh_validation *validations, size_t count);
+
+/* The fewest jobs that take less time in lanes than in turn.
+ * Above BACKEND_MAX_LANES where the back end has no lanes. */
+size_t csidh_batch_pays_from(const struct backend *backend, const struct csidh_set *set);
+
+#endif
