@@ -1,0 +1,73 @@
+/* The worker threads. Call everything from the loop thread, where the callbacks run as well,
+ * and never before the call that queued the work has returned.
+ */
+#ifndef ISOKEX_DAEMON_POOL_H
+#define ISOKEX_DAEMON_POOL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <uv.h>
+
+#include "crypto/base/backend.h"
+
+struct job;
+struct metrics;
+struct pool;
+struct pool_task;
+
+enum pool_class {
+    POOL_STARTED,    /* A later step of admitted work. Goes first, and is never refused. */
+    POOL_NEW,        /* Bounded. */
+    POOL_OPEN,       /* What a stranger can cause: a smaller share of the workers and the bound. */
+    POOL_BACKGROUND, /* Pair secrets. Goes after the above, outside the bound. */
+    POOL_AHEAD,      /* One-time keys: only idle workers and idle lanes. */
+    POOL_CLASSES,
+};
+
+/* Users take turns. A user is a uid, or this for what arrives over TCP. */
+#define POOL_USER_NETWORK UINT32_MAX
+
+/* `jobs` are the pool's copies, with their results. They are wiped once this returns. */
+typedef void pool_jobs_done(void *owner, struct job *jobs, size_t count);
+
+/* Whether the bound leaves this user room for more work of this class. If not, say `busy`. */
+bool pool_admits(const struct pool *pool, enum pool_class class, uint32_t user);
+
+/* Copies count >= 1 jobs and runs them side by side, whatever the bound. NULL if out of memory.
+ * The task is gone once `done` is called. */
+struct pool_task *pool_run_jobs(struct pool *pool, enum pool_class class, uint32_t user,
+                                const struct job *jobs, size_t count, pool_jobs_done *done,
+                                void *owner);
+
+/* Runs work(data) on a worker, then finish(data, cancelled) on the loop. `finish` is called
+ * exactly once, even after a cancellation or at a stop, so it is the place to free `data`. */
+struct pool_task *pool_run_call(struct pool *pool, enum pool_class class, uint32_t user,
+                                void (*work)(void *data),
+                                void (*finish)(void *data, bool cancelled), void *data);
+
+/* Drops what has not begun; `done` will not be called. Forget the task afterwards. NULL is fine. */
+void pool_cancel(struct pool_task *task);
+
+struct pool_options {
+    const struct backend *backend;
+    unsigned workers;
+    uint64_t bound_ms; /* How long the queued work may take. */
+    struct metrics *metrics;
+};
+
+struct pool_load {
+    unsigned workers, busy_workers;
+    size_t queued_jobs;
+    uint64_t queued_ms;
+};
+
+/* Returns 0 or a libuv error. */
+int pool_start(struct pool **pool, uv_loop_t *loop, const struct pool_options *options);
+
+/* Waits for the jobs that are running, and cancels every task. The loop frees the pool. */
+void pool_stop(struct pool *pool);
+
+struct pool_load pool_load(const struct pool *pool);
+
+#endif

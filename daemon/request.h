@@ -1,0 +1,41 @@
+/* One call from a local client. Loop thread only.
+ *
+ * A handler must do exactly one of request_reply, request_fail and request_defer before it
+ * returns. Its message is wiped then, so it copies what it needs later. None of these functions
+ * calls back into its caller: a connection that breaks is closed on a later turn of the loop.
+ */
+#ifndef ISOKEX_DAEMON_REQUEST_H
+#define ISOKEX_DAEMON_REQUEST_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+#include "daemon/credentials.h"
+#include "proto/isokex.pb-c.h"
+
+struct daemon;
+struct request;
+
+typedef void request_handler(struct daemon *daemon, struct request *request,
+                             const Isokex__Request *message);
+
+/* Valid until the request ends. */
+const struct credentials *request_caller(const struct request *request);
+
+/* Sets the response's id, sends it and ends the request. The caller wipes its own secrets. */
+void request_reply(struct request *request, Isokex__Response *response);
+
+/* Ends the request with a sentence that names the cause and the cure. */
+void request_fail(struct request *request, Isokex__ErrorCode code, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Keeps the request open after its handler returns. If the client leaves or cancels it, or the
+ * daemon stops, cancel(owner) is called once, and must forget the request without ending it. */
+void request_defer(struct request *request, void (*cancel)(void *owner), void *owner);
+
+/* Sends one event of a stream, and leaves the request open. A client that lets events pile up
+ * unread is disconnected. */
+void request_emit(struct request *request, Isokex__Response *response);
+
+#endif
