@@ -1,0 +1,68 @@
+/* Intrusive doubly linked lists. A head and an unlinked node both point at themselves. */
+#ifndef ISOKEX_UTIL_LIST_H
+#define ISOKEX_UTIL_LIST_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+struct list {
+    struct list *next, *previous;
+};
+
+static inline void list_init(struct list *list)
+{
+    list->next = list->previous = list;
+}
+
+/* For a node: whether it is in no list. */
+static inline bool list_empty(const struct list *list)
+{
+    return list->next == list;
+}
+
+/* Given a node in place of a head, inserts before that node. */
+static inline void list_append(struct list *head, struct list *node)
+{
+    node->next = head;
+    node->previous = head->previous;
+    head->previous->next = node;
+    head->previous = node;
+}
+
+static inline void list_prepend(struct list *head, struct list *node)
+{
+    list_append(head->next, node);
+}
+
+/* Harmless on a node that is initialised and in no list. */
+static inline void list_remove(struct list *node)
+{
+    node->previous->next = node->next;
+    node->next->previous = node->previous;
+    list_init(node);
+}
+
+/* Unlinks and returns the first node, or NULL. */
+static inline struct list *list_pop(struct list *head)
+{
+    struct list *node = head->next;
+
+    if (node == head)
+        return NULL;
+    head->next = node->next;
+    node->next->previous = head;
+    list_init(node);
+    return node;
+}
+
+/* Declares node. The body may remove or free that node, but no other. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a declarator. */
+#define list_for_each(node, head)                                                                  \
+    for (struct list *node = (head)->next, *node##_next = node->next; node != (head);              \
+         node = node##_next, node##_next = node->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+#endif

@@ -1,0 +1,52 @@
+/* One escaped line per message on stderr, from any thread. Never log a secret.
+ *
+ * Each call site has a rate limit of its own, so a flood of one message hides no other. The lines
+ * that it drops are counted, and the count is logged.
+ */
+#ifndef ISOKEX_UTIL_LOG_H
+#define ISOKEX_UTIL_LOG_H
+
+#include "daemon/util/error.h"
+#include "daemon/util/escape.h"
+
+#include <stdint.h>
+
+enum log_level {
+    LOG_LEVEL_ERROR,
+    LOG_LEVEL_WARNING,
+    LOG_LEVEL_INFO,
+    LOG_LEVEL_DEBUG,
+};
+
+/* A rate limit. Starts zeroed, has static storage, and belongs to log.c. */
+struct log_site {
+    struct log_site *next_dropping;
+    const char *format;
+    enum log_level level;
+    int64_t second;
+    uint64_t written, dropped;
+};
+
+/* rate is in lines per second for each call site; 0 means no limit. */
+void log_configure(enum log_level level, uint32_t rate);
+
+/* A NULL site has no rate limit. */
+void log_write(struct log_site *site, enum log_level level, const char *format, ...) PRINTF_LIKE(3);
+
+/* Logs the counts of dropped lines. Call it every few seconds, and before exit. */
+void log_flush(void);
+
+uint64_t log_dropped_total(void);
+
+#define log_at(level, ...)                                                                         \
+    do {                                                                                           \
+        static struct log_site log_site_;                                                          \
+        log_write(&log_site_, level, __VA_ARGS__);                                                 \
+    } while (0)
+
+#define log_error(...) log_at(LOG_LEVEL_ERROR, __VA_ARGS__)
+#define log_warning(...) log_at(LOG_LEVEL_WARNING, __VA_ARGS__)
+#define log_info(...) log_at(LOG_LEVEL_INFO, __VA_ARGS__)
+#define log_debug(...) log_at(LOG_LEVEL_DEBUG, __VA_ARGS__)
+
+#endif

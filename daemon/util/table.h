@@ -1,0 +1,49 @@
+/* An intrusive hash table. Its hash is SipHash under a random key, so outsiders cannot choose
+ * collisions. The caller compares keys, and several nodes may have the same one:
+ *
+ *     table_for_each_match(node, &table, table_hash(&table, name, strlen(name)))
+ *         if (strcmp(container_of(node, struct peer, by_name)->name, name) == 0) ...
+ *
+ * Nothing here can fail: a table that cannot grow has longer chains. To visit every entry, keep
+ * them in a list as well. Needs sodium_init.
+ */
+#ifndef ISOKEX_UTIL_TABLE_H
+#define ISOKEX_UTIL_TABLE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct table_node {
+    struct table_node *next;
+    uint64_t hash;
+};
+
+struct table {
+    struct table_node **buckets; /* NULL while only_bucket serves. */
+    struct table_node *only_bucket;
+    size_t mask, count;
+    uint8_t key[16];
+};
+
+void table_init(struct table *table);
+
+/* Frees the buckets, not the nodes, and leaves the table empty. */
+void table_free(struct table *table);
+
+uint64_t table_hash(const struct table *table, const void *key, size_t size);
+void table_insert(struct table *table, struct table_node *node, uint64_t hash);
+
+/* Needs the node to be in the table. */
+void table_remove(struct table *table, struct table_node *node);
+
+/* The nodes with this hash; NULL past the last. */
+struct table_node *table_first(const struct table *table, uint64_t hash);
+struct table_node *table_next(const struct table_node *node);
+
+/* Declares node. The body must leave the loop once it has changed the table. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a declarator. */
+#define table_for_each_match(node, table, hash)                                                    \
+    for (struct table_node *node = table_first(table, hash); node; node = table_next(node))
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+#endif
