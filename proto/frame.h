@@ -1,0 +1,31 @@
+/* A frame is a 4-byte big-endian length and that many bytes. */
+#ifndef ISOKEX_PROTO_FRAME_H
+#define ISOKEX_PROTO_FRAME_H
+
+#include <protobuf-c/protobuf-c.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define PROTO_VERSION 1
+#define FRAME_HEADER_SIZE 4
+#define FRAME_MAX_BODY 65536
+
+enum frame_state {
+    FRAME_PARTIAL,
+    FRAME_WHOLE,
+    FRAME_BAD_LENGTH, /* 0, or more than max_body. */
+};
+
+/* Looks at the frame that starts a buffer. Its body follows the header; *body_size is its claimed
+ * size, or 0 while the header is incomplete. */
+enum frame_state frame_peek(size_t *body_size, const uint8_t *bytes, size_t size, size_t max_body);
+
+void frame_put_header(uint8_t header[FRAME_HEADER_SIZE], size_t body_size);
+
+/* The size of the message's frame with its header, or 0 if the body would pass FRAME_MAX_BODY. */
+size_t frame_size(const ProtobufCMessage *message);
+
+/* Writes frame_size(message) bytes. */
+void frame_pack(uint8_t *frame, const ProtobufCMessage *message);
+
+#endif

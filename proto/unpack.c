@@ -1,0 +1,122 @@
+#include "proto/unpack.h"
+
+#include <string.h>
+
+struct reader {
+    const uint8_t *next, *end;
+};
+
+/* The length of the UTF-8 character at text, or 0 if it is NUL, overlong, a surrogate or cut. */
+static size_t character_size(const uint8_t *text, size_t size)
+{
+    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+    if (text[0] < 0x80)
+        return text[0] != 0;
+    size_t length = text[0] >= 0xf0 ? 4 : text[0] >= 0xe0 ? 3 : 2;
+    if (text[0] < 0xc0 || text[0] > 0xf4 || length > size)
+        return 0;
+    uint32_t point = text[0] & (0x7fu >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((text[i] & 0xc0) != 0x80)
+            return 0;
+        point = point << 6 | (text[i] & 0x3fu);
+    }
+    bool surrogate = point >= 0xd800 && point <= 0xdfff;
+    return point < smallest[length] || point > 0x10ffff || surrogate ? 0 : length;
+}
+
+static size_t valid_prefix(const uint8_t *text, size_t size)
+{
+    size_t valid = 0;
+    while (valid < size) {
+        size_t length = character_size(text + valid, size - valid);
+        if (length == 0)
+            break;
+        valid += length;
+    }
+    return valid;
+}
+
+void proto_repair_text(char *text)
+{
+    size_t size = strlen(text);
+    for (size_t i = 0; (i += valid_prefix((const uint8_t *)text + i, size - i)) < size;)
+        text[i] = '?';
+}
+
+static bool read_varint(uint64_t *value, struct reader *reader)
+{
+    *value = 0;
+    for (unsigned shift = 0; shift < 64 && reader->next < reader->end; shift += 7) {
+        uint8_t byte = *reader->next++;
+        *value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return true;
+    }
+    return false;
+}
+
+/* Reads what a field has before its payload, and gives the payload's size. */
+static bool read_payload_size(uint64_t *size, struct reader *reader, unsigned wire_type)
+{
+    uint64_t number;
+    *size = 0;
+    switch (wire_type) {
+    case PROTOBUF_C_WIRE_TYPE_VARINT:
+        return read_varint(&number, reader);
+    case PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED:
+        return read_varint(size, reader);
+    case PROTOBUF_C_WIRE_TYPE_64BIT:
+        *size = 8;
+        return true;
+    case PROTOBUF_C_WIRE_TYPE_32BIT:
+        *size = 4;
+        return true;
+    default:
+        return false;
+    }
+}
+
+/* Works on the encoding, since unpacking forgets the length of a string. */
+static bool strings_are_text(const ProtobufCMessageDescriptor *descriptor, struct reader reader)
+{
+    while (reader.next < reader.end) {
+        uint64_t key, size;
+        if (!read_varint(&key, &reader) || key > UINT32_MAX ||
+            !read_payload_size(&size, &reader, key & 7) ||
+            size > (size_t)(reader.end - reader.next))
+            return false;
+        struct reader payload = {reader.next, reader.next + size};
+        reader.next = payload.end;
+
+        const ProtobufCFieldDescriptor *field =
+            protobuf_c_message_descriptor_get_field(descriptor, (unsigned)(key >> 3));
+        if (!field)
+            continue;
+        if (field->type == PROTOBUF_C_TYPE_STRING && valid_prefix(payload.next, size) != size)
+            return false;
+        if (field->type == PROTOBUF_C_TYPE_MESSAGE && !strings_are_text(field->descriptor, payload))
+            return false;
+    }
+    return true;
+}
+
+static void *allocate(void *arena, size_t size)
+{
+    return arena_alloc(arena, size);
+}
+
+static void keep(void *arena, void *pointer)
+{
+    (void)arena;
+    (void)pointer;
+}
+
+void *proto_unpack(struct arena *arena, const ProtobufCMessageDescriptor *descriptor,
+                   const uint8_t *bytes, size_t size)
+{
+    ProtobufCAllocator allocator = {allocate, keep, arena};
+    if (size > 0 && !strings_are_text(descriptor, (struct reader){bytes, bytes + size}))
+        return NULL;
+    return protobuf_c_message_unpack(descriptor, &allocator, size, bytes);
+}

@@ -1,0 +1,22 @@
+/* Unpacking of messages from outside, for any schema that is not recursive. */
+#ifndef ISOKEX_PROTO_UNPACK_H
+#define ISOKEX_PROTO_UNPACK_H
+
+#include <protobuf-c/protobuf-c.h>
+#include <stdint.h>
+
+#include "proto/arena.h"
+
+/* Returns the message, which lives until arena_clear(), or NULL. Clear the arena either way.
+ *
+ * Every string of the result is whole and valid UTF-8: protobuf-c alone would read "adm\0xyz" as
+ * "adm". An absent string is "", but an absent message or `bytes` is NULL, and an enum may hold
+ * any number. */
+void *proto_unpack(struct arena *arena, const ProtobufCMessageDescriptor *descriptor,
+                   const uint8_t *bytes, size_t size);
+
+/* Replaces whatever is not UTF-8 by '?'. Call it on text that was cut short or came from a file,
+ * before sending it: the receiver would refuse the whole message. */
+void proto_repair_text(char *text);
+
+#endif
