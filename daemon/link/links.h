@@ -1,0 +1,45 @@
+/* Links between daemons: keys by id and rotating keys (docs/links.md). Loop thread only. */
+#ifndef ISOKEX_LINK_LINKS_H
+#define ISOKEX_LINK_LINKS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "daemon/request.h"
+#include "daemon/util/error.h"
+
+struct daemon;
+
+/* Sets daemon->links. Listens on `inherited`, a listening TCP socket, unless that is -1; else on
+ * the configured address, if there is one. Call links_stop even after a failure. */
+bool links_start(struct daemon *daemon, int inherited, struct error *error);
+
+/* Call it after the clients have gone, and before the handshakes stop. The loop frees the rest. */
+void links_stop(struct daemon *daemon);
+
+/* The config, a card or an identity has changed. Ends the watches that lost their grant, and
+ * renews or closes the links that rest on an outdated card. Other links are left alone.
+ * Does nothing while daemon->links is NULL, as does links_peer_revoked. */
+void links_reload(struct daemon *daemon);
+
+/* The name has lost every card that it had: its links close, its keys go, its watchers are told. */
+void links_peer_revoked(struct daemon *daemon, const char *name);
+
+request_handler links_handle_key_new, links_handle_key_get, links_handle_key_release,
+    links_handle_watch, links_handle_unwatch, links_handle_watch_report, links_handle_ping;
+
+/* HOST:PORT as bound, or "". */
+const char *links_listening(const struct daemon *daemon);
+
+/* Calls visit with each of the links' counters for `status`. The names have static storage. */
+#define LINKS_MAX_COUNTERS 16
+void links_counters(const struct daemon *daemon,
+                    void (*visit)(void *context, const char *name, uint64_t value), void *context);
+
+void links_write_metrics(const struct daemon *daemon, FILE *out);
+
+/* NULL, or a sentence for `health` that is valid until the next call. */
+const char *links_problem(struct daemon *daemon);
+
+#endif
