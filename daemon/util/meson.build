@@ -1,7 +1,8 @@
 daemon_util_dep = declare_dependency(
   include_directories: top_include,
   dependencies: [sodium_dep, threads_dep],
-  link_with: static_library('daemon_util', 'error.c', 'escape.c', 'log.c', 'secret.c', 'table.c',
+  link_with: static_library('daemon_util',
+    'address.c', 'error.c', 'escape.c', 'log.c', 'secret.c', 'table.c',
     include_directories: top_include,
     dependencies: [sodium_dep, threads_dep],
   ),

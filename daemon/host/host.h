@@ -1,0 +1,61 @@
+/* What the daemon knows about its host: config, identities, peers and policy. Loop thread only. */
+#ifndef ISOKEX_HOST_HOST_H
+#define ISOKEX_HOST_HOST_H
+
+#include "daemon/host/config.h"
+#include "daemon/host/identities.h"
+#include "daemon/host/peers.h"
+#include "daemon/host/policy.h"
+#include "daemon/request.h"
+
+#include <stdio.h>
+
+struct daemon;
+struct host;
+
+/* For --check: reads the roster, and the state folder if it can, and changes nothing. */
+bool host_check(const struct config *config, struct error *error);
+
+/* Locks and reads the state folder, creates an identity on the first start, and sets daemon->host.
+ * Needs the loop, the back end and the pool. The config must outlive the host, and a reload updates
+ * it in place. After a failure, call host_stop and host_free as usual. */
+bool host_start(struct daemon *daemon, struct config *config, struct error *error);
+
+/* Reads the config and the roster again. If either is bad, logs why and changes nothing. */
+void host_reload(struct host *host);
+
+/* Cancels its work and closes its handles. Everything else stays usable. NULL is fine. */
+void host_stop(struct host *host);
+
+/* Once the loop has ended. NULL is fine. */
+void host_free(struct host *host);
+
+const struct config *host_config(const struct host *host);
+const char *host_name(const struct host *host);
+
+/* Rises with each change to an identity, a card, a pairing or the config. */
+uint64_t host_generation(const struct host *host);
+
+/* Called when a change is complete, before the request that made it is answered. */
+struct host_observer {
+    /* The name has lost every card that it had. It may have been given others. */
+    void (*peer_revoked)(void *owner, const char *name);
+    /* After every change, revocations included. Look again at whatever was granted. */
+    void (*changed)(void *owner);
+    void *owner;
+    struct list link;
+};
+
+/* To stop observing: list_remove(&observer->link). */
+void host_observe(struct host *host, struct host_observer *observer);
+
+/* NULL, or a sentence for `health`. */
+const char *host_problem(const struct host *host);
+
+void host_write_metrics(const struct host *host, FILE *out);
+
+/* Each applies the policy itself. */
+request_handler handle_card, handle_identity_create, handle_identity_list, handle_identity_rotate,
+    handle_identity_retire, handle_peer_add, handle_peer_list, handle_peer_remove;
+
+#endif

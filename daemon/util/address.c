@@ -1,0 +1,56 @@
+#include "daemon/util/address.h"
+
+#include <arpa/inet.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define DIGITS "0123456789"
+#define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz" DIGITS "._-"
+
+static bool is_name(const char *text)
+{
+    return *text && !text[strspn(text, NAME_CHARACTERS)];
+}
+
+/* With an optional %zone. */
+static bool is_ipv6(const char *text)
+{
+    char bare[INET6_ADDRSTRLEN] = "";
+    size_t length = strcspn(text, "%");
+    struct in6_addr parsed;
+
+    if (length >= sizeof bare || (text[length] && !is_name(text + length + 1)))
+        return false;
+    memcpy(bare, text, length);
+    return inet_pton(AF_INET6, bare, &parsed) == 1;
+}
+
+const char *address_parse(struct address *address, const char *text)
+{
+    const char *colon = strrchr(text, ':');
+    bool bracketed = *text == '[';
+
+    if (!colon || strchr(colon, ']'))
+        return "it has no port; write HOST:PORT";
+    const char *port = colon + 1;
+    if (!*port || port[strspn(port, DIGITS)] || strtoul(port, NULL, 10) > UINT16_MAX)
+        return "the port is not a number up to 65535";
+    address->port = (uint16_t)strtoul(port, NULL, 10);
+
+    if (bracketed && colon[-1] != ']')
+        return "the bracket is not closed; write [ADDRESS]:PORT";
+    size_t length = (size_t)(colon - text) - (bracketed ? 2 : 0);
+    if (length == 0)
+        return "it has no host; write HOST:PORT, or [::]:PORT to listen everywhere";
+    if (length >= sizeof address->host)
+        return "the host is too long";
+    memcpy(address->host, text + bracketed, length);
+    address->host[length] = '\0';
+
+    if (bracketed)
+        return is_ipv6(address->host) ? NULL : "what is in brackets is not an IPv6 address";
+    if (is_ipv6(address->host))
+        return "an IPv6 address needs brackets; write [ADDRESS]:PORT";
+    return is_name(address->host) ? NULL : "the host is neither a name nor an IP address";
+}
