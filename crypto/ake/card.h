@@ -1,0 +1,59 @@
+/* A card: the public half of an identity, as one line of text (docs/protocol.md, "Identities").
+ *
+ *     isokex1 NAME SUITE BASE64(KEM public key || signing key) [HOST:PORT]
+ */
+#ifndef ISOKEX_AKE_CARD_H
+#define ISOKEX_AKE_CARD_H
+
+#include "crypto/kem/hash.h"
+#include "crypto/kem/suite.h"
+
+#define NAME_MAX_LENGTH 63
+#define FINGERPRINT_BYTES 32
+#define CARD_MAX_ADDRESS_LENGTH 261 /* A DNS name, a colon and a port. */
+#define CARD_MAX_TEXT_BYTES 5760    /* With the longest address and the final NUL. */
+
+/* One allocation of the size that its suite needs, and read-only once made. */
+struct card {
+    char name[NAME_MAX_LENGTH + 1];
+    uint8_t fingerprint[FINGERPRINT_BYTES];
+    struct suite suite;
+    bool has_mldsa;
+    uint16_t keys_size;
+    uint8_t keys[]; /* The KEM public key, then the signing key. */
+};
+
+/* 1 to 63 of A-Z a-z 0-9 . _ - : the rule for hosts and for services. */
+bool name_is_valid(const char *name, size_t size);
+
+/* Reads the one card in a text: a roster's line, an argument or a whole file. Skips a BOM, blank
+ * lines, # comments and stray blanks, and takes CRLF and a key that was wrapped over lines.
+ * `address` gets HOST:PORT, checked for its shape only, or "". It may be NULL.
+ * The keys' lengths are checked here and their values by pairing_start. */
+struct card *card_parse(char address[CARD_MAX_ADDRESS_LENGTH + 1], const char *text, size_t size,
+                        struct fault *fault);
+
+/* Whether a text holds only a BOM, blanks and comments, as a roster's line may. */
+bool card_text_is_blank(const char *text, size_t size);
+
+/* HOST:PORT or [IPV6]:PORT, with a port from 1 to 65535. */
+bool card_check_address(const char *address, size_t size, struct fault *fault);
+
+/* Writes the line, with a NUL and no newline, and returns its length.
+ * The address is NULL, "" or one that passed card_check_address. */
+size_t card_format(char text[CARD_MAX_TEXT_BYTES], const struct card *card, const char *address);
+
+/* From the parts: keys = KEM public key || signing key. */
+struct card *card_new(struct span name, struct suite suite, struct span keys, struct fault *fault);
+
+/* NULL if memory is short. */
+struct card *card_copy(const struct card *card);
+void card_free(struct card *card);
+
+struct span card_kem_key(const struct card *card);
+struct span card_signing_key(const struct card *card);
+
+/* Whether any component's key or signing key is in both cards, whatever their suites. */
+bool cards_share_a_key(const struct card *a, const struct card *b);
+
+#endif

@@ -1,0 +1,23 @@
+/* The first messages that a responder has admitted. */
+#ifndef ISOKEX_AKE_REPLAY_H
+#define ISOKEX_AKE_REPLAY_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define REPLAY_CAPACITY 65536
+
+/* Remembers the last REPLAY_CAPACITY behind closed gates and, apart, as many behind open ones, so
+ * that strangers cannot flush the former. Resident memory grows by 8 bytes for each. */
+struct replay_cache;
+
+/* NULL if memory is short. */
+struct replay_cache *replay_cache_new(void);
+void replay_cache_free(struct replay_cache *cache);
+
+/* False if the tag, 64 bits of a transcript hash, is remembered. Otherwise remembers it. */
+bool replay_cache_admit(struct replay_cache *cache, bool open_gate, uint64_t tag);
+
+void replay_cache_forget(struct replay_cache *cache, bool open_gate, uint64_t tag);
+
+#endif

@@ -1,0 +1,72 @@
+/* Jobs: all public-key work, cut into independent pieces for a pool to run.
+ *
+ * Every operation of crypto/kem and crypto/ake has one shape:
+ *
+ *     x_start(&list, ...)      on the loop: checks lengths, copies inputs, does only hashes
+ *     job_run(...)             anywhere, in any order, for each job that is not done
+ *     x_finish(..., &list)     on the loop, once ALL are done: only hashes
+ *     job_list_clear(&list)    always, also to abandon the operation
+ *
+ * A start that fails leaves the list empty. A job is one allocation of the size that it needs, and
+ * points to nothing but constants, so it outlives whatever it was made from. A job that takes a
+ * curve from outside validates it before its secret touches it. */
+#ifndef ISOKEX_KEM_JOB_H
+#define ISOKEX_KEM_JOB_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "crypto/base/backend.h"
+#include "crypto/kem/suite.h"
+
+#define JOB_SEED_BYTES 32
+#define JOB_LIST_MAX 16
+
+struct job;
+
+/* Owns its jobs. Starts as {0}, and may be moved by assignment. */
+struct job_list {
+    size_t count;
+    struct job *jobs[JOB_LIST_MAX];
+};
+
+/* Runs 1 to BACKEND_MAX_LANES jobs of one likeness. It touches only those jobs, and cannot fail:
+ * the finish reports bad input. Secrets stay on the stack for the caller to wipe. */
+void job_run(const struct backend *backend, struct job *const *jobs, size_t count);
+
+/* Runs a whole list on this thread, in batches. For tests, tools and start-up. */
+void job_list_run(const struct backend *backend, struct job_list *list);
+
+/* Both wipe what they free. job_free takes NULL. */
+void job_list_clear(struct job_list *list);
+void job_free(struct job *job);
+
+bool job_is_done(const struct job *job);
+
+/* Jobs of equal likeness can share a call to job_run. Never 0. */
+uint32_t job_likeness(const struct job *job);
+
+/* The fewest like jobs that take less CPU together than apart; above BACKEND_MAX_LANES if none. */
+size_t job_batch_pays_from(const struct backend *backend, const struct job *job);
+
+/* Rough CPU time alone on a current server core. A list's cost leaves out what is done. */
+uint32_t job_cost_microseconds(const struct job *job);
+uint64_t job_list_cost_microseconds(const struct job_list *list);
+
+/* For counters: whether it is a CSIDH action, and whether that starts with a validation. */
+bool job_is_action(const struct job *job);
+bool job_validates(const struct job *job);
+
+/* Work made ahead. A one-time key pair ([r]E0, or an SIDH key) does not depend on the peer, so a
+ * finished one from a stock can stand in for it. Each may be used once. Its kind is its likeness.
+ * handshake_job_ahead makes such jobs.
+ *
+ * For each job of the list that could be replaced, calls take(user, likeness), which gives up a
+ * finished job of that likeness or returns NULL. The list then owns that job, already done, and
+ * the jobs that share its secret are updated. Call it before any job of the list runs. Only a
+ * handshake's lists have such jobs. */
+void job_list_draw_stock(struct job_list *list, struct job *(*take)(void *user, uint32_t likeness),
+                         void *user);
+
+#endif

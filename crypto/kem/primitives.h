@@ -1,0 +1,52 @@
+/* The stateless calls on a caller's own keys: the KEM of any suite, and the raw CSIDH action.
+ * They have the shape that crypto/kem/job.h describes. `seed` is fresh system randomness.
+ * Refusing an insecure suite is the caller's policy.
+ *
+ * A secret key of bare ML-KEM or bare SIKE is in its standard format. Any other is in ours, which
+ * names the suite and key space (docs/protocol.md, "Stored keys"). All inputs are raw bytes. */
+#ifndef ISOKEX_KEM_PRIMITIVES_H
+#define ISOKEX_KEM_PRIMITIVES_H
+
+#include "crypto/kem/hash.h"
+#include "crypto/kem/job.h"
+
+#define KEM_MAX_KEY_FILE_BYTES (SUITE_MAX_SECRET_BYTES + 128)
+
+/* What a call gives. Wipe it after use. */
+struct primitive_output {
+    /*                                                   keygen      encaps      decaps  csidh */
+    uint8_t public_part[SUITE_MAX_PUBLIC_BYTES]; /* public key  ciphertext  -       curve */
+    uint8_t secret_part[KEM_MAX_KEY_FILE_BYTES]; /* secret key  secret      secret  key   */
+    size_t public_size, secret_size;
+};
+
+/* A NULL key space means the default. */
+bool kem_keygen_start(struct job_list *list, struct suite suite, const char *key_space,
+                      const uint8_t seed[JOB_SEED_BYTES], struct fault *fault);
+bool kem_keygen_finish(struct primitive_output *output, const struct job_list *list,
+                       struct fault *fault);
+
+bool kem_encaps_start(struct job_list *list, struct suite suite, struct span public_key,
+                      const uint8_t seed[JOB_SEED_BYTES], struct fault *fault);
+bool kem_encaps_finish(struct primitive_output *output, const struct job_list *list,
+                       struct fault *fault);
+
+bool kem_decaps_start(struct job_list *list, struct suite suite, struct span secret_key,
+                      struct span ciphertext, const uint8_t seed[JOB_SEED_BYTES],
+                      struct fault *fault);
+bool kem_decaps_finish(struct primitive_output *output, const struct job_list *list,
+                       struct fault *fault);
+
+/* One action. `set` is a name such as "csidh512".
+ * key:       one signed byte per prime, or CIRCL's 37 bytes. NULL draws a new key, which the
+ *            output then holds; otherwise the output has no secret part.
+ * key_space: NULL means "original" for CIRCL's keys, and else the set's default.
+ * curve:     NULL means E0. Any other is validated, and A = 0 is refused.
+ * With a curve, the resulting curve is a shared secret. */
+bool csidh_call_start(struct job_list *list, const char *set, const char *key_space,
+                      const struct span *key, const struct span *curve,
+                      const uint8_t seed[JOB_SEED_BYTES], struct fault *fault);
+bool csidh_call_finish(struct primitive_output *output, const struct job_list *list,
+                       struct fault *fault);
+
+#endif
