@@ -32,7 +32,7 @@ struct handshake_events {
     /* M1 or M2. The handshake now waits for handshake_receive. May call handshake_cancel. */
     void (*send)(void *owner, const uint8_t *message, size_t size);
     void (*established)(void *owner, const struct handshake_result *result);
-    void (*failed)(void *owner, Isokex__ErrorCode code, const char *reason);
+    void (*failed)(void *owner, Isokex__Error__Code code, const char *reason);
 
     /* Optional. Asked once the peer is known, and again before the key is released, since the
      * policy may have been reloaded. `peer` is NULL for an optls responder. */

@@ -12,7 +12,11 @@
 #include <sys/types.h>
 
 #include "daemon/credentials.h"
+#include "daemon/util/error.h"
 #include "proto/isokex.pb-c.h"
+
+/* ERROR_CODE(BUSY) is proto/isokex.proto's Error.BUSY. */
+#define ERROR_CODE(name) ISOKEX__ERROR__CODE__##name
 
 struct daemon;
 struct request;
@@ -26,16 +30,28 @@ const struct credentials *request_caller(const struct request *request);
 /* Sets the response's id, sends it and ends the request. The caller wipes its own secrets. */
 void request_reply(struct request *request, Isokex__Response *response);
 
-/* Ends the request with a sentence that names the cause and the cure. */
-void request_fail(struct request *request, Isokex__ErrorCode code, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+/* The reply that says no more than `done`. */
+void request_done(struct request *request);
 
-/* Keeps the request open after its handler returns. If the client leaves or cancels it, or the
- * daemon stops, cancel(owner) is called once, and must forget the request without ending it. */
+/* Ends the request with a sentence that names the cause and the cure. */
+void request_fail(struct request *request, Isokex__Error__Code code, const char *format, ...)
+    PRINTF_LIKE(3);
+
+void request_refuse(struct request *request, const struct error *error);
+
+/* Keeps the request open after its handler returns. If the client leaves or the daemon stops,
+ * cancel(owner) is called once, and must forget the request without ending it. */
 void request_defer(struct request *request, void (*cancel)(void *owner), void *owner);
 
 /* Sends one event of a stream, and leaves the request open. A client that lets events pile up
  * unread is disconnected. */
 void request_emit(struct request *request, Isokex__Response *response);
+
+/* Ends a stream with no further response. */
+void request_end(struct request *request);
+
+/* The owner of the open request with this id on the asker's connection, if it was deferred with
+ * this `cancel`; else NULL. */
+void *request_find_owner(const struct request *asker, uint64_t id, void (*cancel)(void *owner));
 
 #endif
