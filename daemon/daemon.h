@@ -15,7 +15,7 @@ struct daemon {
     /* In the order in which they start. They stop in reverse; each is NULL before it starts. */
     struct pool *pool;
     struct host *host;
-    struct handshakes *handshakes;
+    struct exchanges *exchanges;
     struct links *links;
     struct server *server;
 };

@@ -9,9 +9,8 @@
 #include <stdint.h>
 #include <uv.h>
 
-#include "crypto/base/backend.h"
+#include "crypto/kem/job.h"
 
-struct job;
 struct metrics;
 struct pool;
 struct pool_task;
@@ -28,22 +27,23 @@ enum pool_class {
 /* Users take turns. A user is a uid, or this for what arrives over TCP. */
 #define POOL_USER_NETWORK UINT32_MAX
 
-/* `jobs` are the pool's copies, with their results. They are wiped once this returns. */
-typedef void pool_jobs_done(void *owner, struct job *jobs, size_t count);
+/* Every job has run. The pool clears the list once this returns. */
+typedef void pool_jobs_done(void *owner, struct job_list *jobs);
 
 /* Whether the bound leaves this user room for more work of this class. If not, say `busy`. */
 bool pool_admits(const struct pool *pool, enum pool_class class, uint32_t user);
 
-/* Copies count >= 1 jobs and runs them side by side, whatever the bound. NULL if out of memory.
- * The task is gone once `done` is called. */
+/* Runs the jobs that are not done side by side, whatever the bound. It takes them and leaves the
+ * list empty, even when it returns NULL for want of memory. The task is gone once `done` is called.
+ */
 struct pool_task *pool_run_jobs(struct pool *pool, enum pool_class class, uint32_t user,
-                                const struct job *jobs, size_t count, pool_jobs_done *done,
-                                void *owner);
+                                struct job_list *jobs, pool_jobs_done *done, void *owner);
 
 /* Runs work(data) on a worker, then finish(data, cancelled) on the loop. `finish` is called
- * exactly once, even after a cancellation or at a stop, so it is the place to free `data`. */
+ * exactly once, even after a cancellation or at a stop, so it is the place to free `data`.
+ * If this returns NULL for want of memory, neither is called. */
 struct pool_task *pool_run_call(struct pool *pool, enum pool_class class, uint32_t user,
-                                void (*work)(void *data),
+                                uint32_t cost_us, void (*work)(void *data),
                                 void (*finish)(void *data, bool cancelled), void *data);
 
 /* Drops what has not begun; `done` will not be called. Forget the task afterwards. NULL is fine. */

@@ -1,0 +1,78 @@
+/* Runs one handshake on the pool, for a relay or a link: the choice of identity and card, the
+ * gate scan, the replay cache, the stock of one-time keys, the deadline, and the last look at
+ * revocation before a key is released. Loop thread only.
+ */
+#ifndef ISOKEX_DAEMON_EXCHANGE_H
+#define ISOKEX_DAEMON_EXCHANGE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "crypto/ake/result.h"
+#include "daemon/util/error.h"
+#include "proto/isokex.pb-c.h"
+
+struct daemon;
+struct exchange;
+struct exchanges;
+
+/* Valid during the call that receives it. */
+struct exchange_result {
+    const struct ake_result *ake; /* The master secret, and what was proven. */
+    const uint8_t *last_message;  /* The initiator's M3, still to be sent; else NULL. */
+    size_t last_message_size;
+};
+
+/* Never called from inside exchange_start or exchange_receive. A handshake ends with
+ * `established` or `failed`, and is gone by then. */
+struct exchange_events {
+    /* M1 or M2. The handshake now waits for exchange_receive. May call exchange_cancel. */
+    void (*send)(void *owner, const uint8_t *message, size_t size);
+    void (*established)(void *owner, const struct exchange_result *result);
+    void (*failed)(void *owner, Isokex__Error__Code code, const char *reason);
+
+    /* Optional. Asked once the suite and peer are chosen, before any public-key work. `peer` is
+     * NULL for an optls or sigma-i responder. A refusal fills in the error, and `failed` follows.
+     * It must not cancel the exchange. */
+    bool (*allows)(void *owner, const char *peer, bool insecure, struct error *error);
+};
+
+/* Copied by exchange_start, but for `events`. */
+struct exchange_options {
+    bool initiator;
+    enum flow flow;
+    const char *peer_name; /* For a responder, NULL means any peer. */
+    enum purpose purpose;
+    const char *service;
+    const uint8_t *context;
+    size_t context_size;
+    uint32_t user;       /* Whose turn and quota it takes: a uid or POOL_USER_NETWORK. */
+    uint32_t timeout_ms; /* Shortens its life, unless 0. */
+    bool renewal;        /* On a link that is already authenticated: never `busy`. */
+    const struct exchange_events *events;
+    void *owner;
+};
+
+/* NULL only if out of memory; every other refusal arrives by `failed`. */
+struct exchange *exchange_start(struct daemon *daemon, const struct exchange_options *options);
+
+/* Copies the message. One that comes out of turn fails the handshake. */
+void exchange_receive(struct exchange *exchange, const uint8_t *message, size_t size);
+
+/* Wipes and frees it, with no event. NULL is fine. */
+void exchange_cancel(struct exchange *exchange);
+
+/* Sets daemon->exchanges. False if out of memory. */
+bool exchanges_start(struct daemon *daemon);
+
+/* Needs every exchange to have ended. The loop frees the rest. NULL is fine. */
+void exchanges_stop(struct exchanges *exchanges);
+
+struct exchange_load {
+    size_t open, stocked_keys;
+};
+
+struct exchange_load exchanges_load(const struct exchanges *exchanges);
+
+#endif

@@ -1,0 +1,83 @@
+#include "daemon/outcome.h"
+
+#include "daemon/request.h"
+
+static Isokex__Standing standing_on_wire(enum standing standing)
+{
+    switch (standing) {
+    case STANDING_BROKEN:
+        return ISOKEX__STANDING__BROKEN;
+    case STANDING_CLASSICAL:
+        return ISOKEX__STANDING__CLASSICAL;
+    case STANDING_DISPUTED:
+        return ISOKEX__STANDING__DISPUTED;
+    case STANDING_STANDARD:
+        return ISOKEX__STANDING__POST_QUANTUM;
+    case STANDING_NONE:
+        break;
+    }
+    return ISOKEX__STANDING__UNKNOWN_STANDING;
+}
+
+void key_describe(Isokex__Key *key, struct suite_name *suite, const struct ake_result *result)
+{
+    *suite = suite_name(result->suite);
+    key->suite = suite->text;
+    key->flow = (Isokex__Flow)result->flow; /* Both are the flow's id in the protocol. */
+    key->proven = result->peer_proven && result->self_proven ? ISOKEX__PROVEN__BOTH
+                                                             : ISOKEX__PROVEN__RESPONDER_ONLY;
+    key->forward_secrecy = result->forward_secrecy;
+    key->secrecy = standing_on_wire(result->secrecy);
+    key->authentication = standing_on_wire(result->authentication);
+    key->insecure = result->insecure;
+    key->own_fingerprint =
+        (ProtobufCBinaryData){FINGERPRINT_BYTES, (uint8_t *)result->own_fingerprint};
+    if (result->peer_proven) {
+        key->peer = (char *)result->peer_name;
+        key->peer_fingerprint =
+            (ProtobufCBinaryData){FINGERPRINT_BYTES, (uint8_t *)result->peer_fingerprint};
+    }
+}
+
+static Isokex__Error__Code code_of(enum fault_code code)
+{
+    switch (code) {
+    case FAULT_INVALID:
+    case FAULT_OUT_OF_SEQUENCE:
+        return ERROR_CODE(INVALID);
+    case FAULT_UNSUPPORTED:
+        return ERROR_CODE(UNSUPPORTED);
+    case FAULT_REVOKED:
+        return ERROR_CODE(REVOKED);
+    case FAULT_BAD_MESSAGE:
+    case FAULT_WRONG_SUITE:
+    case FAULT_WRONG_FLOW:
+    case FAULT_GATE:
+    case FAULT_REPLAY:
+    case FAULT_AUTHENTICATION:
+    case FAULT_UNKNOWN_PEER:
+        return ERROR_CODE(HANDSHAKE_FAILED);
+    case FAULT_NONE:
+    case FAULT_NO_MEMORY:
+        break;
+    }
+    return ERROR_CODE(INTERNAL);
+}
+
+bool error_from_fault(struct error *error, const struct fault *fault)
+{
+    return FAIL(error, code_of(fault->code), "%s", fault->text);
+}
+
+bool error_no_memory(struct error *error)
+{
+    return FAIL(error, ERROR_CODE(INTERNAL), "the daemon is out of memory");
+}
+
+bool suite_admit(struct suite suite, bool allow_insecure, const char *cure, struct error *error)
+{
+    if (allow_insecure || !suite_is_insecure(suite))
+        return true;
+    return FAIL(error, ERROR_CODE(INSECURE), "the suite %s is insecure: %s; to use it anyway, %s",
+                suite_name(suite).text, suite_insecure_reason(suite), cure);
+}
