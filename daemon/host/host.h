@@ -7,6 +7,7 @@
 #include "daemon/host/peers.h"
 #include "daemon/host/policy.h"
 #include "daemon/request.h"
+#include "daemon/util/list.h"
 
 #include <stdio.h>
 

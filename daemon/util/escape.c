@@ -78,9 +78,9 @@ size_t escape_line(char *output, size_t size, const char *text)
     return escape(output, size, text, false);
 }
 
-struct quoted quote(const char *text)
+struct quotation quote(const char *text)
 {
-    struct quoted result = {"\""};
+    struct quotation result = {"\""};
     size_t length = escape(result.text + 1, sizeof result.text - 2, text ? text : "", true);
 
     result.text[1 + length] = '"';

@@ -9,12 +9,12 @@
  */
 size_t escape_line(char *output, size_t size, const char *text);
 
-struct quoted {
+struct quotation {
     char text[160];
 };
 
 /* In double quotes, in ASCII, with quotes and backslashes escaped too; NULL gives "". */
-struct quoted quote(const char *text);
+struct quotation quote(const char *text);
 
 /* Lasts until the end of the statement: log_info("no peer named %s", QUOTE(name)); */
 #define QUOTE(string) (quote(string).text)
