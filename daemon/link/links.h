@@ -10,21 +10,14 @@
 #include "daemon/util/error.h"
 
 struct daemon;
+struct inherited;
 
-/* Sets daemon->links. Listens on `inherited`, a listening TCP socket, unless that is -1; else on
- * the configured address, if there is one. Call links_stop even after a failure. */
-bool links_start(struct daemon *daemon, int inherited, struct error *error);
+/* Sets daemon->links. Listens on the inherited TCP sockets, or without those on the configured
+ * address, if there is one. Call links_stop even after a failure. */
+bool links_start(struct daemon *daemon, const struct inherited *inherited, struct error *error);
 
 /* Call it after the clients have gone, and before the handshakes stop. The loop frees the rest. */
 void links_stop(struct daemon *daemon);
-
-/* The config, a card or an identity has changed. Ends the watches that lost their grant, and
- * renews or closes the links that rest on an outdated card. Other links are left alone.
- * Does nothing while daemon->links is NULL, as does links_peer_revoked. */
-void links_reload(struct daemon *daemon);
-
-/* The name has lost every card that it had: its links close, its keys go, its watchers are told. */
-void links_peer_revoked(struct daemon *daemon, const char *name);
 
 request_handler links_handle_key_new, links_handle_key_get, links_handle_key_release,
     links_handle_watch, links_handle_unwatch, links_handle_watch_report, links_handle_ping;
