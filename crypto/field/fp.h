@@ -49,6 +49,15 @@ static inline void fp_mul_sub(fp *r, const fp *a, const fp *b, const fp *c, cons
     fp_mul_sub_kernel(r, a, b, c, d);
 }
 
+/* r = a[0] * b[0] + ... + a[count - 1] * b[count - 1] with one reduction, in about the time of
+ * (count + 1) / 2 M.  Takes loose factors, and a public count from 1 to FP_DOT_MAX. */
+static inline void fp_dot(fp *r, const fp *a, const fp *b, size_t count)
+{
+    FP_TALLY(multiplications, count);
+    FP_TALLY(additions, count - 1);
+    fp_dot_kernel(r, a, b, count);
+}
+
 static inline void fp_add(fp *r, const fp *a, const fp *b)
 {
     FP_TALLY(additions, 1);
@@ -128,6 +137,25 @@ static inline void fp_cswap(fp *a, fp *b, fp_mask condition)
                 __builtin_shufflevector((a)->limb[limb_], (b)->limb[limb_], i0, i1, i2, i3);       \
         }                                                                                          \
     } while (0)
+
+/* r = (a1, a0, a3, a2) */
+static inline void fp_swap_pairs(fp *r, const fp *a)
+{
+    FP_SHUFFLE(r, a, a, 1, 0, 3, 2);
+}
+
+/* r = (a0 + a1, a0 - a1, a2 + a3, a2 - a3), loose. */
+static inline void fp_butterfly_pairs(fp *r, const fp *a)
+{
+    const fp_limb odd_signs = {0, (uint64_t)1 << 63, 0, (uint64_t)1 << 63};
+
+    FP_TALLY(additions, 1);
+    _Pragma("GCC unroll 12") for (unsigned i = 0; i < FP_LIMBS; i++)
+    {
+        fp_limb x = a->limb[i], swapped = __builtin_shufflevector(x, x, 1, 0, 3, 2);
+        r->limb[i] = (fp_limb)((fp_doubles)swapped + (fp_doubles)(x ^ odd_signs));
+    }
+}
 #endif
 
 /* 0 and 1 in every lane. */

@@ -12,12 +12,14 @@
 #ifndef ISOKEX_FIELD_KERNELS_H
 #define ISOKEX_FIELD_KERNELS_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #include "crypto/field/instance.h"
 
 #if FP_LANES == 4
 typedef uint64_t fp_limb __attribute__((vector_size(32))); /* So an fp needs 32-byte alignment. */
+typedef double fp_doubles __attribute__((vector_size(32)));
 #elif FP_WORD_BITS == 64
 typedef uint64_t fp_limb;
 #else
@@ -34,6 +36,7 @@ void fp_mul_add_kernel(fp *r, const fp *a, const fp *b, const fp *c, const fp *d
     PER_INSTANCE(fp_mul_add);
 void fp_mul_sub_kernel(fp *r, const fp *a, const fp *b, const fp *c, const fp *d)
     PER_INSTANCE(fp_mul_sub);
+void fp_dot_kernel(fp *r, const fp *a, const fp *b, size_t count) PER_INSTANCE(fp_dot);
 void fp_add_kernel(fp *r, const fp *a, const fp *b) PER_INSTANCE(fp_add);
 void fp_sub_kernel(fp *r, const fp *a, const fp *b) PER_INSTANCE(fp_sub);
 void fp_add_loose_kernel(fp *r, const fp *a, const fp *b) PER_INSTANCE(fp_add_loose);

@@ -1,0 +1,6 @@
+# Usage: custom_target(command: [generate, MODULE, ARGUMENT...], capture: true,
+#                      depend_files: [generator_files, the module's own files])
+generate = [python, '-B', files('__main__.py')]
+generator_files = files('field.py', '../params/parameters.json')
+
+header_generator_files = [generator_files, files('header.py')]

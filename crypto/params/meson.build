@@ -1,0 +1,1 @@
+# Data only: crypto/gen reads parameters.json.

@@ -1,0 +1,96 @@
+/* Encodings and comparisons, for every instance. */
+#include "crypto/field/residue.h"
+
+const fp fp_zero = {0};
+const fp fp_one = FP_ONE;
+
+static const fp r_squared = FP_RESIDUE_R2;
+
+ct_mask fp_residue_reduce(fp_packed *x)
+{
+    static const uint64_t p[FP_WORDS] = FP_MODULUS_WORDS;
+    uint64_t difference[FP_WORDS], borrow = 0;
+
+    for (unsigned i = 0; i < FP_WORDS; i++) {
+        difference[i] = x->word[i] - p[i] - borrow;
+        borrow = ((~x->word[i] & p[i]) | (~(x->word[i] ^ p[i]) & difference[i])) >> 63;
+    }
+    ct_mask below = ct_from_bit(borrow);
+    for (unsigned i = 0; i < FP_WORDS; i++)
+        x->word[i] = ct_select(below, x->word[i], difference[i]);
+    return below;
+}
+
+fp_mask fp_is_zero(const fp *a)
+{
+    fp_packed residues[FP_LANES];
+    fp_mask zero;
+
+    fp_to_residues(residues, a);
+    for (unsigned lane = 0; lane < FP_LANES; lane++) {
+        uint64_t any = 0;
+        for (unsigned i = 0; i < FP_WORDS; i++)
+            any |= residues[lane].word[i];
+        zero.lane[lane] = ct_is_zero(any);
+    }
+    return zero;
+}
+
+fp_mask fp_equal(const fp *a, const fp *b)
+{
+    fp difference;
+
+    fp_sub(&difference, a, b);
+    return fp_is_zero(&difference);
+}
+
+/* Needs integers below p. */
+static void from_integers(fp *r, const fp_packed integers[FP_LANES])
+{
+    fp_from_residues(r, integers);
+    fp_mul(r, r, &r_squared);
+}
+
+void fp_set_small(fp *r, uint32_t value)
+{
+    fp_packed integers[FP_LANES] = {0};
+
+    /* Only the toy prime is below 2^32, and its R leaves room for any value. */
+    for (unsigned lane = 0; lane < FP_LANES; lane++)
+        integers[lane].word[0] = value;
+    from_integers(r, integers);
+}
+
+fp_mask fp_from_bytes(fp *r, const uint8_t *const bytes[FP_LANES])
+{
+    fp_packed integers[FP_LANES] = {0};
+    fp_mask valid;
+
+    for (unsigned lane = 0; lane < FP_LANES; lane++) {
+        uint64_t *word = integers[lane].word;
+        for (unsigned i = 0; i < FP_BYTES; i++)
+            word[i / 8] |= (uint64_t)bytes[lane][i] << 8 * (i % 8);
+        valid.lane[lane] = fp_residue_reduce(&integers[lane]);
+        for (unsigned i = 0; i < FP_WORDS; i++)
+            word[i] &= valid.lane[lane].bits;
+    }
+    from_integers(r, integers);
+    wipe(integers, sizeof integers);
+    return valid;
+}
+
+void fp_to_bytes(uint8_t *const bytes[FP_LANES], const fp *a)
+{
+    static const fp inverse_of_r = FP_RESIDUE_1;
+    fp_packed integers[FP_LANES];
+    fp plain;
+
+    fp_mul(&plain, a, &inverse_of_r);
+    fp_to_residues(integers, &plain);
+    for (unsigned lane = 0; lane < FP_LANES; lane++) {
+        for (unsigned i = 0; i < FP_BYTES; i++)
+            bytes[lane][i] = (uint8_t)(integers[lane].word[i / 8] >> 8 * (i % 8));
+    }
+    wipe(&plain, sizeof plain);
+    wipe(integers, sizeof integers);
+}

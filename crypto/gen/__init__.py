@@ -1,0 +1,1 @@
+"""Writes the constants and the assembly at build time, from crypto/params/parameters.json."""

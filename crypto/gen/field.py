@@ -1,0 +1,87 @@
+"""The primes, and how scalar kernels represent their elements."""
+
+import json
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+PARAMETERS: dict[str, Any] = json.loads((Path(__file__).parents[1] / "params" / "parameters.json").read_text())
+
+# The worked example of Cervantes-Vázquez et al., p = 15859. Only tests use it.
+TOY_PRIMES = [5, 13, 61]
+
+# The most products that fp_dot sums.
+DOT_MAX = 16
+
+
+def split(value: int, bits: int, count: int) -> list[int]:
+    """The `count` lowest digits of value in base 2^bits, lowest first."""
+    return [(value >> (bits * i)) % 2**bits for i in range(count)]
+
+
+def braces(values: list[int]) -> str:
+    return "{" + ", ".join(f"{value:#x}" for value in values) + "}"
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    p: int
+
+    @property
+    def bits(self) -> int:
+        return self.p.bit_length()
+
+    @property
+    def size(self) -> int:
+        """Bytes in an encoded element."""
+        return -(-self.bits // 8)
+
+    @property
+    def words(self) -> int:
+        return self.bits // 64 + 1
+
+    @property
+    def radix(self) -> int:
+        """Montgomery's R."""
+        return 1 << (64 * self.words)
+
+    @property
+    def is_sike(self) -> bool:
+        return self.name.startswith("sike")
+
+    @property
+    def tight(self) -> int:
+        """Tight elements are below this multiple of p. A sum of two products must reduce to less than 2p."""
+        return 2 if self.radix > 32 * self.p else 1
+
+    @property
+    def loose(self) -> int:
+        """Loose elements are below this multiple of p."""
+        return 2 * self.tight if self.radix > 8 * self.p else 1
+
+    @property
+    def zero_words(self) -> int:
+        """How many low words of p + 1 are zero. If any is, reduction adds multiples of p + 1 and skips them."""
+        return (((self.p + 1) & -(self.p + 1)).bit_length() - 1) // 64
+
+    def negated_inverse(self, bits: int) -> int:
+        """-1/p mod 2^bits."""
+        return pow(-self.p, -1, 1 << bits)
+
+    def to_words(self, value: int) -> list[int]:
+        return split(value, 64, self.words)
+
+    def packed(self, value: int) -> str:
+        """The C initializer of an fp_packed that holds value."""
+        return "{" + braces(self.to_words(value * self.radix % self.p)) + "}"
+
+
+def load(name: str) -> Field:
+    if name == "toy":
+        return Field(name, 4 * math.prod(TOY_PRIMES) - 1)
+    entry = PARAMETERS[name]
+    if "primes" in entry:
+        return Field(name, 4 * math.prod(entry["primes"]) - 1)
+    return Field(name, 2 ** entry["e2"] * 3 ** entry["e3"] - 1)

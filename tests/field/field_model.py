@@ -1,0 +1,96 @@
+"""How each instance lays elements out in memory, and inputs at the edges of its bounds."""
+
+import functools
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[2]))
+from crypto.gen.field import DOT_MAX, load  # noqa: E402, F401
+
+BUILD = Path(os.environ["ISOKEX_BUILD_DIR"])
+DRIVER = [*shlex.split(os.environ.get("ISOKEX_EXE_WRAPPER", "")), str(BUILD / "tests/field/field_driver")]
+
+
+@functools.cache
+def kernels_that_run():
+    return {"portable32", *subprocess.check_output(DRIVER, text=True).split()}
+
+
+class Instance:
+    """A lane's content is an integer (scalar) or a list of limbs (lanes); an element is a list of those."""
+
+    def __init__(self, name):
+        self.name = name
+        self.prime, self.kernels = name.split("_")
+        self.field = load(self.prime)
+        self.p = self.field.p
+        self.has_fp2 = "FP_HAS_FP2_KERNELS 1" in (BUILD / f"crypto/field/{name}.h").read_text()
+
+    def run(self, operation, slots, records):
+        """Each record maps slots to their bytes. Returns the bytes of every slot of each record afterwards."""
+        count = int(max(slots)) + 1
+        size = max([self.size] + [len(block) for record in records for block in record.values()])
+        blocks = b"".join(record.get(slot, b"").ljust(size, b"\xa5") for record in records for slot in range(count))
+        output = subprocess.check_output([*DRIVER, self.name, operation, str(size), slots], input=blocks)
+        assert len(output) == len(blocks) > 0
+        after = [output[i:i + size] for i in range(0, len(output), size)]
+        return [after[i:i + count] for i in range(0, len(after), count)]
+
+    def values(self, element):
+        return [self.residue(lane) * self.inverse_radix % self.p for lane in element]
+
+    @functools.cached_property
+    def inverse_radix(self):
+        return pow(self.radix, -1, self.p)
+
+    def element(self, rng, bound):
+        return [self.draw(rng, bound) for _ in range(self.lanes)]
+
+
+class Scalar(Instance):
+    lanes = 1
+
+    def __init__(self, name):
+        super().__init__(name)
+        self.radix = self.field.radix
+        self.size = 8 * self.field.words
+        self.limits = {"tight": self.field.tight * self.p, "loose": self.field.loose * self.p}
+
+    def encode(self, element):
+        return element[0].to_bytes(self.size, "little")
+
+    def decode(self, block):
+        return [int.from_bytes(block[:self.size], "little")]
+
+    def residue(self, lane):
+        return lane
+
+    def from_residue(self, residue):
+        return residue % self.p
+
+    def within(self, lane, bound):
+        return lane < self.limits[bound]
+
+    def largest(self, bound):
+        return [[self.limits[bound] - 2], [self.limits[bound] - 1]]
+
+    def draw(self, rng, bound):
+        limit = self.limits[bound]
+        kind = rng.randrange(4)
+        if kind == 0:
+            return (rng.choice([0, self.p, self.p // 2, limit // 2]) + rng.randrange(-2, 3)) % limit
+        if kind == 1:
+            return rng.randrange(limit)
+        # Words that make long carry chains, and half the time as close to the limit as they can be.
+        edges = [0, 1, 2**64 - 1, 2**64 - 1, 2**64 - 2, 2**63, 2**32 - 1, 2**64 - 2**32]
+        edges = rng.sample(edges, rng.choice([1, 2, 8]))
+        top = limit.bit_length() - (1 if kind == 2 else 6)
+        low = sum(rng.choice(edges) << 64 * i for i in range(self.field.words)) % 2**top
+        return low if kind == 2 else ((limit >> top) - 1) << top | low
+
+
+def built_instances():
+    return [Scalar(header.stem) for header in sorted((BUILD / "crypto/field").glob("*.h"))]

@@ -1,0 +1,202 @@
+"""Every function of every instance against Python's integers, on edge and seeded random inputs."""
+
+import os
+import random
+import subprocess
+
+import pytest
+from field_model import BUILD, DOT_MAX, built_instances, kernels_that_run
+
+EFFORT = int(os.environ.get("ISOKEX_FIELD_EFFORT", "1"))
+TRUE, FALSE = b"\xff" * 8, bytes(8)
+
+# operation: (bound of inputs, bound of outputs, equations, slot patterns: the plain one, then aliases)
+ARITHMETIC = {
+    "mul": ("loose", "tight", lambda a, b: [a * b], ["012", "001", "010", "000"]),
+    "sqr": ("loose", "tight", lambda a: [a * a], ["01", "00"]),
+    "mul_add": ("loose", "tight", lambda a, b, c, d: [a * b + c * d], ["01234", "00101", "01010"]),
+    "mul_sub": ("loose", "tight", lambda a, b, c, d: [a * b - c * d], ["01234", "00110", "01002"]),
+    "add": ("tight", "tight", lambda a, b: [a + b], ["012", "001", "010"]),
+    "sub": ("tight", "tight", lambda a, b: [a - b], ["012", "001", "010"]),
+    "add_loose": ("tight", "loose", lambda a, b: [a + b], ["012", "000"]),
+    "sub_loose": ("tight", "loose", lambda a, b: [a - b], ["012", "001", "010"]),
+    "add_sub_loose": ("tight", "loose", lambda a, b: [a + b, a - b], ["0123", "0101", "0110"]),
+    "neg": ("tight", "tight", lambda a: [-a], ["00"]),
+}
+
+
+@pytest.fixture(params=built_instances(), ids=lambda instance: instance.name)
+def fp(request):
+    if request.param.kernels not in kernels_that_run():
+        pytest.skip("this CPU lacks the instructions")
+    return request.param
+
+
+@pytest.fixture
+def rng(request):
+    return random.Random(request.node.name)
+
+
+def pool(fp, rng, bound):
+    return [fp.element(rng, bound) for _ in range(EFFORT * 120 // fp.lanes)] + fp.largest(bound)
+
+
+def masks(conditions):
+    return b"".join(TRUE if condition else FALSE for condition in conditions)
+
+
+def check_element(fp, block, expected, bound="tight"):
+    element = fp.decode(block)
+    assert fp.values(element) == [value % fp.p for value in expected]
+    assert all(fp.within(lane, bound) for lane in element)
+
+
+def test_arithmetic_matches_integers_within_its_bounds(fp, rng):
+    pools = {
+        bound: [(fp.encode(element), fp.values(element)) for element in pool(fp, rng, bound)]
+        for bound in ["tight", "loose"]
+    }
+    for operation, (needs, gives, equations, patterns) in ARITHMETIC.items():
+        arity = equations.__code__.co_argcount
+        for pattern in patterns:
+            outputs, inputs = [int(s) for s in pattern[:-arity]], [int(s) for s in pattern[-arity:]]
+            count = EFFORT * (160 if pattern == patterns[0] else 20) // fp.lanes
+            cases = [{slot: rng.choice(pools[needs]) for slot in inputs} for _ in range(count)]
+            records = [{slot: block for slot, (block, _) in case.items()} for case in cases]
+            for case, after in zip(cases, fp.run(operation, pattern, records)):
+                expected = [equations(*lane) for lane in zip(*(case[slot][1] for slot in inputs))]
+                for slot, values in zip(outputs, zip(*expected)):
+                    check_element(fp, after[slot], values, gives)
+                assert all(after[slot] == case[slot][0] for slot in inputs if slot not in outputs)
+
+
+def test_dot_products_of_every_length_match_integers(fp, rng):
+    terms = [(fp.encode(element), fp.values(element)) for element in pool(fp, rng, "loose")]
+    cases = [rng.choices(terms, k=2 * count) for count in range(1, DOT_MAX + 1) for _ in range(EFFORT)]
+    cases += [[a] * count + [b] * count for a in terms[-2:] for b in terms[-2:] for count in [1, 2, 3, 5, DOT_MAX]]
+    halves = [(case[:len(case) // 2], case[len(case) // 2:]) for case in cases]
+    records = [
+        {0: b"".join(x for x, _ in a), 1: b"".join(x for x, _ in b), 2: len(a).to_bytes(4, "little")} for a, b in halves
+    ]
+    for (a, b), after in zip(halves, fp.run("dot", "0012", records)):
+        check_element(fp, after[0], [sum(x[i] * y[i] for (_, x), (_, y) in zip(a, b)) for i in range(fp.lanes)])
+
+
+def test_fp2_kernels_match_complex_integers(fp, rng):
+    if not fp.has_fp2:
+        assert not (fp.field.is_sike and fp.lanes > 1)
+        return
+    elements = pool(fp, rng, "loose")
+    for operation, pattern in [("fp2_mul", p) for p in ["012", "001", "010"]] + [("fp2_sqr", p) for p in ["01", "00"]]:
+        inputs = [int(slot) for slot in pattern[1:]]
+        cases = [{slot: rng.choices(elements, k=2) for slot in inputs} for _ in elements]
+        records = [{slot: fp.encode(re) + fp.encode(im) for slot, (re, im) in case.items()} for case in cases]
+        for case, after in zip(cases, fp.run(operation, pattern, records)):
+            lanes = list(zip(*map(fp.values, case[inputs[0]] + case[inputs[-1]])))
+            check_element(fp, after[0], [a * c - b * d for a, b, c, d in lanes])
+            check_element(fp, after[0][fp.size:], [a * d + b * c for a, b, c, d in lanes])
+
+
+def gcd_inputs(fp, rng):
+    """Besides the usual: residues that take the most steps, or whose top bits tie with p's and mislead."""
+    bits = fp.field.bits
+    residues = [0, 1, -1, 2 ** (bits - 1), 3 * 2 ** (bits - 3), 2 ** (bits - 1) - 1, fp.p // 3, fp.p // 2]
+    for _ in range(EFFORT * 8):
+        noise = rng.getrandbits(rng.randrange(1, bits))
+        residues += [2 ** rng.randrange(bits), noise, -noise, fp.p // rng.randrange(2, 40) + noise]
+    lanes = [fp.from_residue(residue) for residue in residues]
+    return [lanes[i:i + fp.lanes] for i in range(0, len(lanes), fp.lanes)] + pool(fp, rng, "tight")[::4]
+
+
+def is_square(x, n):
+    """By the Jacobi symbol, since Euler's criterion is slow at 2048 bits."""
+    positive = True
+    while x:
+        while x % 2 == 0:
+            x //= 2
+            positive ^= n % 8 in (3, 5)
+        positive ^= x % 4 == n % 4 == 3
+        x, n = n % x, x
+    return n == 1 and positive
+
+
+def test_the_square_test_model_is_eulers_criterion():
+    assert all(is_square(x, 15859) == (pow(x, 15858 // 2, 15859) == 1) for x in range(15859))
+
+
+def test_inverse_and_square_test_match_integers(fp, rng):
+    elements = gcd_inputs(fp, rng)
+    records = [{1: fp.encode(element)} for element in elements]
+    for element, inverse, square in zip(elements, fp.run("inv", "01", records), fp.run("is_square", "01", records)):
+        values = fp.values(element)
+        check_element(fp, inverse[0], [pow(value, -1, fp.p) if value else 0 for value in values])
+        assert square[0].startswith(masks(is_square(value, fp.p) for value in values))
+
+
+def test_comparisons_see_through_representations(fp, rng):
+    elements = pool(fp, rng, "tight")
+    for element, after in zip(elements, fp.run("is_zero", "01", [{1: fp.encode(e)} for e in elements])):
+        assert after[0].startswith(masks(value == 0 for value in fp.values(element)))
+    pairs = [(e, [fp.from_residue(fp.residue(lane) + rng.choice([0, 0, 1, -1, 2**64])) for lane in e]) for e in elements]
+    records = [{1: fp.encode(a), 2: fp.encode(b)} for a, b in pairs]
+    for (a, b), after in zip(pairs, fp.run("equal", "012", records)):
+        assert after[0].startswith(masks(x == y for x, y in zip(fp.values(a), fp.values(b))))
+
+
+def test_selection_goes_lane_by_lane(fp, rng):
+    a, b = ([fp.from_residue(rng.randrange(fp.p)) for _ in range(fp.lanes)] for _ in range(2))
+    choices = [[choice >> lane & 1 for lane in range(fp.lanes)] for choice in range(2**fp.lanes)]
+    records = [{0: fp.encode(a), 1: fp.encode(b), 2: masks(choice)} for choice in choices]
+    for choice, moved, swapped in zip(choices, fp.run("cmov", "012", records), fp.run("cswap", "012", records)):
+        first = [y if chosen else x for x, y, chosen in zip(a, b, choice)]
+        second = [x if chosen else y for x, y, chosen in zip(a, b, choice)]
+        assert [fp.decode(block) for block in moved[:2] + swapped[:2]] == [first, b, first, second]
+    if fp.lanes == 4:
+        after, = fp.run("shuffle", "001", records[:1])
+        assert fp.decode(after[0]) == [a[3], b[0], a[0], b[2]]
+
+
+def test_bytes_round_trip_and_integers_from_p_up_are_refused(fp, rng):
+    size = fp.field.size
+    edges = [0, 1, fp.p - 1, fp.p, fp.p + 1, 256**size - 1, fp.p // 2, fp.p // 2 + 1]
+    numbers = edges + [rng.choice([rng.randrange(fp.p), fp.p ^ 1 << rng.randrange(8 * size)]) for _ in range(40)]
+    cases = [numbers[i:i + fp.lanes] for i in range(0, len(numbers), fp.lanes)]
+    records = [{2: b"".join(number.to_bytes(size, "little") for number in case)} for case in cases]
+    for case, after in zip(cases, fp.run("from_bytes", "012", records)):
+        check_element(fp, after[0], [number if number < fp.p else 0 for number in case])
+        assert after[1].startswith(masks(number < fp.p for number in case))
+    elements = pool(fp, rng, "tight")
+    for element, after in zip(elements, fp.run("to_bytes", "01", [{1: fp.encode(e)} for e in elements])):
+        assert after[0].rstrip(b"\xa5") == b"".join(
+            value.to_bytes(size, "little") for value in fp.values(element)
+        ).rstrip(b"\xa5")
+
+
+def test_packed_form_is_the_same_for_every_instance(fp, rng):
+    elements = pool(fp, rng, "tight")
+    values = [fp.values(element) for element in elements]
+    packed = [
+        b"".join((value * fp.field.radix % fp.p).to_bytes(8 * fp.field.words, "little") for value in lanes)
+        for lanes in values
+    ]
+    for expected, after in zip(packed, fp.run("pack", "01", [{1: fp.encode(e)} for e in elements])):
+        assert after[0].startswith(expected)
+    records = [{1: block} for block in packed]
+    for lanes, unpacked, spread in zip(values, fp.run("unpack", "01", records), fp.run("broadcast", "01", records)):
+        check_element(fp, unpacked[0], lanes)
+        check_element(fp, spread[0], lanes[:1] * fp.lanes)
+
+
+def test_small_constants_have_their_values(fp):
+    check_element(fp, fp.run("one", "0", [{}])[0][0], [1] * fp.lanes)
+    numbers = [0, 1, 6, 15859, 2**32 - 1]
+    for number, after in zip(numbers, fp.run("set_small", "01", [{1: n.to_bytes(4, "little")} for n in numbers])):
+        check_element(fp, after[0], [number] * fp.lanes)
+
+
+def test_every_symbol_names_its_instance(fp):
+    library = BUILD / f"crypto/field/libfield_{fp.name}.a"
+    listing = subprocess.check_output(["nm", "--extern-only", "--defined-only", library], text=True)
+    symbols = [line.split()[2] for line in listing.splitlines() if len(line.split()) == 3]
+    assert len(symbols) > 20
+    assert [symbol for symbol in symbols if fp.name + "_" not in symbol and not symbol.startswith("__")] == []
