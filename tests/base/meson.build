@@ -1,0 +1,9 @@
+base_driver = executable('base_driver', 'base_driver.c', dependencies: [base_dep, lines_dep])
+test('base', python, args: [pytest, files('test_base.py')], env: test_env, suite: 'core', timeout: 300)
+
+if have_taint
+  executable('leaky_control', 'leaky_control.c', dependencies: [base_dep, taint_dep])
+  test('taint-control', python, args: [pytest, files('test_taint_control.py')], env: test_env,
+    suite: 'taint', timeout: 300,
+  )
+endif

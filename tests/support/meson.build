@@ -17,3 +17,8 @@ taint_dep = declare_dependency(
   include_directories: top_include,
   link_args: '-Wl,--wrap=ct_declassify_bytes',
 )
+
+lines_dep = declare_dependency(
+  include_directories: top_include,
+  link_with: static_library('lines', 'lines.c', include_directories: top_include),
+)

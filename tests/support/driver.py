@@ -1,0 +1,42 @@
+"""Finds what the build made, and talks to C programs built on lines.h."""
+
+import os
+import pathlib
+import shlex
+import subprocess
+
+import pytest
+
+SOURCE = pathlib.Path(__file__).resolve().parents[2]
+BUILD = pathlib.Path(os.environ.get("ISOKEX_BUILD_DIR", SOURCE / "build"))
+VECTORS = pathlib.Path(os.environ.get("ISOKEX_VECTORS", SOURCE.parent / "shared" / "vectors"))
+WRAPPER = shlex.split(os.environ.get("ISOKEX_EXE_WRAPPER", ""))
+
+
+def vector_text(name):
+    """A published vector file. They are not part of the project, so the test skips without it."""
+    if not (VECTORS / name).exists():
+        pytest.skip(f"the published vectors in {name} are not beside the checkout")
+    return (VECTORS / name).read_text()
+
+
+class Driver:
+    """driver("command", b"bytes", 7, "word") returns the reply's fields as bytes."""
+
+    def __init__(self, program, *arguments):
+        command = [*WRAPPER, BUILD / program, *arguments]
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+    def __call__(self, *words):
+        line = ((word.hex() or "-") if isinstance(word, (bytes, bytearray)) else word for word in words)
+        print(*line, file=self.process.stdin, flush=True)
+        reply = self.process.stdout.readline()
+        assert reply, "the driver died"
+        return [bytes.fromhex(field.strip("-")) for field in reply.split()]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.communicate()
+        assert self.process.returncode == 0
