@@ -101,6 +101,12 @@ static bool strings_are_text(const ProtobufCMessageDescriptor *descriptor, struc
     return true;
 }
 
+bool proto_has_valid_text(const ProtobufCMessageDescriptor *descriptor, const uint8_t *bytes,
+                          size_t size)
+{
+    return size == 0 || strings_are_text(descriptor, (struct reader){bytes, bytes + size});
+}
+
 static void *allocate(void *arena, size_t size)
 {
     return arena_alloc(arena, size);
@@ -116,7 +122,7 @@ void *proto_unpack(struct arena *arena, const ProtobufCMessageDescriptor *descri
                    const uint8_t *bytes, size_t size)
 {
     ProtobufCAllocator allocator = {allocate, keep, arena};
-    if (size > 0 && !strings_are_text(descriptor, (struct reader){bytes, bytes + size}))
+    if (!proto_has_valid_text(descriptor, bytes, size))
         return NULL;
     return protobuf_c_message_unpack(descriptor, &allocator, size, bytes);
 }

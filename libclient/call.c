@@ -1,0 +1,300 @@
+/* The life of a call: queued, sent, answered, read, freed. */
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "libclient/internal.h"
+#include "proto/unpack.h"
+
+/* A watch that nobody reads keeps only its latest events. */
+#define MAX_UNREAD 256
+
+/* Lets the daemon's own timeout arrive first where it knows more, as about a link. */
+#define LINK_GRACE_MS 1000
+
+isokex_call *call_new(isokex *client, Isokex__Response__BodyCase expected)
+{
+    isokex_call *call = client ? calloc(1, sizeof *call) : NULL;
+    if (!call)
+        return NULL;
+    call->client = client;
+    call->expected = expected;
+    call->deadline = NEVER;
+    call->code = ISOKEX_PENDING;
+    STAILQ_INIT(&call->unread);
+    TAILQ_INSERT_TAIL(&client->all, call, all_link);
+    return call;
+}
+
+static struct call_list *list_of(const isokex_call *call)
+{
+    if (call->state == CALL_QUEUED)
+        return &call->client->queue;
+    if (call->state == CALL_SENT || call->state == CALL_WATCHING)
+        return &call->client->sent[call->id % ID_BUCKETS];
+    return NULL;
+}
+
+static void drop_frame(isokex_call *call)
+{
+    if (call->frame)
+        explicit_bzero(call->frame, call->frame_size);
+    free(call->frame);
+    call->frame = NULL;
+}
+
+void call_set_state(isokex_call *call, enum call_state state)
+{
+    struct call_list *list = list_of(call);
+    if (list)
+        TAILQ_REMOVE(list, call, state_link);
+    call->state = state;
+    list = list_of(call);
+    if (list)
+        TAILQ_INSERT_TAIL(list, call, state_link);
+    if (state == CALL_IDLE) {
+        call->deadline = NEVER;
+        drop_frame(call);
+    }
+}
+
+void call_set_deadline(isokex_call *call, uint64_t deadline)
+{
+    call->deadline = deadline;
+    if (deadline < call->client->next_deadline)
+        call->client->next_deadline = deadline;
+}
+
+static enum isokex_code pack(isokex_call *call, Isokex__Request *request)
+{
+    request->id = call->id = ++call->client->last_id;
+    call->frame_size = frame_size(&request->base);
+    if (call->frame_size == 0)
+        return ISOKEX_LIMIT;
+    call->frame = malloc(call->frame_size);
+    if (!call->frame)
+        return ISOKEX_NO_MEMORY;
+    frame_pack(call->frame, &request->base);
+    /* The daemon would close the connection, and fail the other calls with this one. */
+    return proto_has_valid_text(request->base.descriptor, call->frame + FRAME_HEADER_SIZE,
+                                call->frame_size - FRAME_HEADER_SIZE)
+               ? ISOKEX_OK
+               : ISOKEX_INVALID;
+}
+
+void call_submit(isokex_call *call, Isokex__Request *request)
+{
+    enum isokex_code code = pack(call, request);
+    if (code != ISOKEX_OK) {
+        call_fail(call, code, "%s",
+                  code == ISOKEX_LIMIT     ? "the request is larger than a frame (64 KiB)"
+                  : code == ISOKEX_INVALID ? "a name or another string is not valid UTF-8"
+                                           : isokex_error(NULL));
+        return;
+    }
+    isokex *client = call->client;
+    call->queued_at = now_ms();
+    client->retry_at = 0;
+    call_set_state(call, CALL_QUEUED);
+    if (call->is_watch)
+        return;
+    bool over_link = request->body_case == ISOKEX__REQUEST__BODY_KEY_NEW ||
+                     request->body_case == ISOKEX__REQUEST__BODY_PING;
+    uint64_t timeout = call->timeout_ms ? call->timeout_ms : client->timeout_ms;
+    call_set_deadline(call, call->queued_at + timeout + (over_link ? LINK_GRACE_MS : 0));
+}
+
+static void destroy(isokex_call *call)
+{
+    call_set_state(call, CALL_IDLE);
+    call_drop_results(call);
+    if (call->client)
+        TAILQ_REMOVE(&call->client->all, call, all_link);
+    free(call->watch.problem);
+    free(call);
+}
+
+/* If this fails, the daemon cleans up when the handshake times out or the connection ends. */
+void call_send_detached(isokex *client, Isokex__Request *request)
+{
+    isokex_call *call = client->greeted ? call_new(client, ISOKEX__RESPONSE__BODY_DONE) : NULL;
+    if (!call)
+        return;
+    call->detached = true;
+    if (pack(call, request) == ISOKEX_OK)
+        call_set_state(call, CALL_QUEUED);
+    else
+        destroy(call);
+}
+
+static void cancel_handle(isokex *client, uint64_t handle)
+{
+    Isokex__Cancel cancel = ISOKEX__CANCEL__INIT;
+    cancel.handle = handle;
+    Isokex__Request request = ISOKEX__REQUEST__INIT;
+    request.body_case = ISOKEX__REQUEST__BODY_CANCEL;
+    request.cancel = &cancel;
+    call_send_detached(client, &request);
+}
+
+/* Ends whatever the daemon holds for the call. */
+static void withdraw(isokex_call *call)
+{
+    if (call->handle)
+        cancel_handle(call->client, call->handle);
+    if (call->is_watch && (call->state == CALL_SENT || call->state == CALL_WATCHING)) {
+        Isokex__Unwatch unwatch = ISOKEX__UNWATCH__INIT;
+        unwatch.watch = call->id;
+        Isokex__Request request = ISOKEX__REQUEST__INIT;
+        request.body_case = ISOKEX__REQUEST__BODY_UNWATCH;
+        request.unwatch = &unwatch;
+        call_send_detached(call->client, &request);
+    }
+    call->handle = 0;
+    call->bound = false;
+    call_set_state(call, CALL_IDLE);
+}
+
+void isokex_free(isokex_call *call)
+{
+    if (!call)
+        return;
+    withdraw(call);
+    destroy(call);
+}
+
+static void update_ready(isokex_call *call)
+{
+    bool ready = call->unread_count > 0 || call->failure != ISOKEX_OK;
+    if (call->client && ready && !call->ready)
+        TAILQ_INSERT_TAIL(&call->client->ready, call, ready_link);
+    if (call->client && !ready && call->ready)
+        TAILQ_REMOVE(&call->client->ready, call, ready_link);
+    call->ready = ready;
+}
+
+static struct reply *pop_unread(isokex_call *call)
+{
+    struct reply *reply = STAILQ_FIRST(&call->unread);
+    if (reply) {
+        STAILQ_REMOVE_HEAD(&call->unread, link);
+        call->unread_count--;
+    }
+    return reply;
+}
+
+void call_deliver(isokex_call *call, struct reply *reply)
+{
+    if (call->unread_count == MAX_UNREAD)
+        reply_free(pop_unread(call));
+    STAILQ_INSERT_TAIL(&call->unread, reply, link);
+    call->unread_count++;
+    update_ready(call);
+}
+
+void call_fail(isokex_call *call, enum isokex_code code, const char *format, ...)
+{
+    if (call->watch.live)
+        watch_expire(call);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(call->error, sizeof call->error, format, arguments);
+    va_end(arguments);
+    proto_repair_text(call->error);
+    withdraw(call);
+    call->failure = code;
+    update_ready(call);
+}
+
+bool call_take_result(isokex_call *call)
+{
+    if (!call->ready)
+        return false;
+    reply_free(call->reply);
+    call->reply = pop_unread(call);
+    call->code = call->reply ? ISOKEX_OK : call->failure;
+    if (!call->reply)
+        call->failure = ISOKEX_OK;
+    update_ready(call);
+    return true;
+}
+
+void call_drop_results(isokex_call *call)
+{
+    while (call_take_result(call))
+        continue;
+    reply_free(call->reply);
+    call->reply = NULL;
+    call->code = ISOKEX_PENDING;
+}
+
+static isokex_call *find_sent(isokex *client, uint64_t id)
+{
+    isokex_call *call;
+    TAILQ_FOREACH(call, &client->sent[id % ID_BUCKETS], state_link)
+    if (call->id == id)
+        break;
+    return call;
+}
+
+static bool answers(const struct reply *reply, const isokex_call *call)
+{
+    if (call->key_length && reply->key.secret.data && reply->key.secret.size != call->key_length)
+        return false;
+    if (call->state == CALL_WATCHING)
+        return reply->response->body_case == ISOKEX__RESPONSE__BODY_EVENT;
+    return reply->response->body_case == call->expected;
+}
+
+static uint64_t handle_in(const Isokex__Response *response)
+{
+    return response->body_case == ISOKEX__RESPONSE__BODY_STEP ? response->step->handle : 0;
+}
+
+/* Takes the reply. */
+void call_dispatch(isokex *client, struct reply *reply)
+{
+    const Isokex__Response *response = reply->response;
+    isokex_call *call = find_sent(client, response->id);
+    bool is_error = response->body_case == ISOKEX__RESPONSE__BODY_ERROR;
+    bool in_stream = response->body_case == ISOKEX__RESPONSE__BODY_EVENT ||
+                     (call && call->state == CALL_WATCHING);
+    if (!in_stream && client->in_flight > 0)
+        client->in_flight--;
+
+    if (!call) {
+        /* Its call timed out or was freed. */
+        if (handle_in(response))
+            cancel_handle(client, handle_in(response));
+    } else if (call->detached) {
+        destroy(call);
+    } else if (!is_error && !answers(reply, call)) {
+        call_fail(call, ISOKEX_PROTOCOL, "the daemon's answer does not fit the request");
+    } else if (call->is_watch) {
+        watch_receive(call, reply);
+        return;
+    } else if (is_error) {
+        /* After BUSY the daemon may still hold the handshake, so call_fail() cancels it. */
+        if (reply_error_code(reply) != ISOKEX_BUSY)
+            call->handle = 0;
+        call_fail(call, reply_error_code(reply), "%s", response->error->message);
+    } else {
+        call->handle = handle_in(response);
+        call->bound = false;
+        call_set_state(call, CALL_IDLE);
+        call_deliver(call, reply);
+        return;
+    }
+    reply_free(reply);
+}
+
+void isokex_set_data(isokex_call *call, void *data)
+{
+    if (call)
+        call->data = data;
+}
+
+void *isokex_data(const isokex_call *call)
+{
+    return call ? call->data : NULL;
+}

@@ -1,0 +1,246 @@
+/* The socket: connecting, the hello, frames in and out, and what a lost connection does to calls.
+ *
+ * No request leaves before the hello is answered, and input is read before output is written. So
+ * a request made while the daemon restarts stays queued, and the new daemon gets it. */
+#include <errno.h>
+#include <stdio.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "libclient/internal.h"
+
+#define FIRST_RETRY_MS 10
+#define LONGEST_RETRY_MS 500
+
+static void consume(struct buffer *buffer, size_t size)
+{
+    buffer->size -= size;
+    memmove(buffer->bytes, buffer->bytes + size, buffer->size);
+    explicit_bzero(buffer->bytes + buffer->size, size);
+}
+
+void connection_close(isokex *client)
+{
+    if (client->socket_fd >= 0)
+        close(client->socket_fd);
+    client->socket_fd = -1;
+    client->greeted = client->blocked = false;
+    client->in_flight = 0;
+    consume(&client->input, client->input.size);
+    consume(&client->output, client->output.size);
+}
+
+static void retry_later(isokex *client)
+{
+    uint32_t delay = client->retry_delay_ms ? 2 * client->retry_delay_ms : FIRST_RETRY_MS;
+    client->retry_delay_ms = delay < LONGEST_RETRY_MS ? delay : LONGEST_RETRY_MS;
+    client->retry_at = now_ms() + client->retry_delay_ms;
+}
+
+static void strand(isokex_call *call, enum isokex_code code, bool was_greeted)
+{
+    isokex *client = call->client;
+    bool hopeless = code == ISOKEX_PROTOCOL || code == ISOKEX_UNSUPPORTED;
+    if (call->detached) {
+        isokex_free(call);
+    } else if (call->state == CALL_IDLE) {
+        /* A handshake between two steps learns of the loss at its next. */
+        call->bound = call->handle != 0;
+        call->handle = 0;
+    } else if (call->is_watch && !hopeless) {
+        call_set_state(call, CALL_QUEUED);
+        watch_expire(call);
+    } else if (call->state != CALL_QUEUED || call->bound || hopeless) {
+        call_fail(call, code, "%s", client->trouble);
+    } else if (!was_greeted && now_ms() - call->queued_at >= client->patience_ms) {
+        call_fail(call, code == ISOKEX_DISCONNECTED ? ISOKEX_NO_DAEMON : code, "%s",
+                  client->trouble);
+    }
+}
+
+/* A NULL reason keeps client->trouble. */
+static void lose(isokex *client, enum isokex_code code, const char *reason)
+{
+    bool was_greeted = client->greeted;
+    if (reason)
+        snprintf(client->trouble, sizeof client->trouble, "%s", reason);
+    /* Closing is not enough where a child process still holds the socket. */
+    if (client->socket_fd >= 0)
+        epoll_ctl(client->epoll_fd, EPOLL_CTL_DEL, client->socket_fd, NULL);
+    connection_close(client);
+    retry_later(client);
+    for (isokex_call *call = TAILQ_FIRST(&client->all), *next; call; call = next) {
+        next = TAILQ_NEXT(call, all_link);
+        strand(call, code, was_greeted);
+    }
+}
+
+static void lose_to_garbage(isokex *client)
+{
+    lose(client, ISOKEX_PROTOCOL,
+         "the answer on the socket is malformed; check that the socket is isokexd's");
+}
+
+static bool listen_for(isokex *client, int operation)
+{
+    struct epoll_event event = {.events = EPOLLIN | (client->blocked ? EPOLLOUT : 0)};
+    if (epoll_ctl(client->epoll_fd, operation, client->socket_fd, &event) == 0)
+        return true;
+    lose(client, ISOKEX_NO_MEMORY, "the kernel has no room to poll the daemon's socket");
+    return false;
+}
+
+static void open_connection(isokex *client)
+{
+    client->socket_fd = dial_daemon(client->trouble, client->socket_path);
+    if (client->socket_fd < 0) {
+        if (errno == EAGAIN)
+            retry_later(client); /* The daemon is there, and its backlog is full. */
+        else
+            lose(client, ISOKEX_NO_DAEMON, NULL);
+        return;
+    }
+    if (!listen_for(client, EPOLL_CTL_ADD))
+        return;
+    Isokex__Hello hello = ISOKEX__HELLO__INIT;
+    hello.version = PROTO_VERSION;
+    Isokex__Request request = ISOKEX__REQUEST__INIT;
+    request.id = HELLO_ID;
+    request.body_case = ISOKEX__REQUEST__BODY_HELLO;
+    request.hello = &hello;
+    frame_pack(client->output.bytes, &request.base);
+    client->output.size = frame_size(&request.base);
+}
+
+static void receive_about_connection(isokex *client, const struct reply *reply)
+{
+    const Isokex__Response *response = reply->response;
+    if (response->body_case == ISOKEX__RESPONSE__BODY_ERROR) {
+        lose(client, reply_error_code(reply), response->error->message);
+    } else if (client->greeted || response->id != HELLO_ID ||
+               response->body_case != ISOKEX__RESPONSE__BODY_HELLO) {
+        lose_to_garbage(client);
+    } else if (response->hello->version != PROTO_VERSION) {
+        lose(client, ISOKEX_UNSUPPORTED,
+             "the daemon speaks another version of the API; install a libisokex to match it");
+    } else {
+        uint32_t limit = response->hello->max_in_flight;
+        client->max_in_flight = limit ? limit : SIZE_MAX;
+        client->greeted = true;
+        client->retry_delay_ms = 0;
+        client->trouble[0] = '\0';
+    }
+}
+
+static void receive_frame(isokex *client, const uint8_t *body, size_t size)
+{
+    struct reply *reply;
+    enum isokex_code code = reply_parse(&reply, body, size);
+    if (code == ISOKEX_NO_MEMORY) {
+        lose(client, code, isokex_error(NULL));
+    } else if (code != ISOKEX_OK) {
+        lose_to_garbage(client);
+    } else if (!client->greeted || reply->response->id <= HELLO_ID) {
+        receive_about_connection(client, reply);
+        reply_free(reply);
+    } else if (reply->response->id > client->last_id) {
+        reply_free(reply);
+        lose_to_garbage(client);
+    } else {
+        call_dispatch(client, reply);
+    }
+}
+
+static void receive_frames(isokex *client)
+{
+    struct buffer *input = &client->input;
+    size_t used = 0, size;
+    while (client->socket_fd >= 0) {
+        const uint8_t *frame = input->bytes + used;
+        switch (frame_peek(&size, frame, input->size - used, FRAME_MAX_BODY)) {
+        case FRAME_PARTIAL:
+            consume(input, used);
+            return;
+        case FRAME_BAD_LENGTH:
+            lose_to_garbage(client);
+            return;
+        case FRAME_WHOLE:
+            used += FRAME_HEADER_SIZE + size;
+            receive_frame(client, frame + FRAME_HEADER_SIZE, size);
+        }
+    }
+}
+
+/* Reads until the socket is empty, but not for ever: deadlines must still be checked. */
+static void read_input(isokex *client)
+{
+    struct buffer *input = &client->input;
+    for (int round = 0; round < 8 && client->socket_fd >= 0; round++) {
+        ssize_t size = recv(client->socket_fd, input->bytes + input->size,
+                            sizeof input->bytes - input->size, 0);
+        if (size < 0 && (errno == EAGAIN || errno == EINTR))
+            return;
+        if (size <= 0) {
+            lose(client, ISOKEX_DISCONNECTED, "the daemon closed the connection; see its log");
+            return;
+        }
+        input->size += (size_t)size;
+        receive_frames(client);
+    }
+}
+
+static isokex_call *next_to_send(const isokex *client)
+{
+    bool room = client->greeted && client->in_flight < client->max_in_flight;
+    return room ? TAILQ_FIRST(&client->queue) : NULL;
+}
+
+bool connection_can_send(const isokex *client)
+{
+    return !client->blocked && (client->output.size > 0 || next_to_send(client));
+}
+
+static void fill_output(isokex *client)
+{
+    struct buffer *output = &client->output;
+    isokex_call *call;
+    while ((call = next_to_send(client)) &&
+           call->frame_size <= sizeof output->bytes - output->size) {
+        memcpy(output->bytes + output->size, call->frame, call->frame_size);
+        output->size += call->frame_size;
+        client->in_flight++;
+        call_set_state(call, CALL_SENT);
+    }
+}
+
+static void write_output(isokex *client)
+{
+    struct buffer *output = &client->output;
+    bool was_blocked = client->blocked;
+    client->blocked = false;
+    while (connection_can_send(client)) {
+        fill_output(client);
+        ssize_t size = send(client->socket_fd, output->bytes, output->size, MSG_NOSIGNAL);
+        if (size >= 0) {
+            consume(output, (size_t)size);
+        } else if (errno == EAGAIN) {
+            client->blocked = true;
+        } else if (errno != EINTR) {
+            read_input(client); /* The daemon may have said why. */
+            if (client->socket_fd >= 0)
+                lose(client, ISOKEX_DISCONNECTED, "the daemon stopped reading; see its log");
+            return;
+        }
+    }
+    if (client->blocked != was_blocked)
+        listen_for(client, EPOLL_CTL_MOD);
+}
+
+void connection_run(isokex *client)
+{
+    read_input(client);
+    if (client->socket_fd < 0 && !TAILQ_EMPTY(&client->queue) && now_ms() >= client->retry_at)
+        open_connection(client);
+    write_output(client);
+}

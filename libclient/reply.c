@@ -1,0 +1,229 @@
+/* From a frame to the public structs. Nothing in a response is trusted to be present or to fit. */
+#include "libclient/internal.h"
+#include "proto/unpack.h"
+
+#define MIN_KEY_SIZE 16
+#define MAX_KEY_SIZE 64
+
+struct reply *reply_new(void)
+{
+    struct arena arena = {0};
+    struct reply *reply = arena_alloc(&arena, sizeof *reply);
+    if (reply)
+        *reply = (struct reply){.arena = arena};
+    return reply;
+}
+
+void reply_free(struct reply *reply)
+{
+    if (!reply)
+        return;
+    struct arena arena = reply->arena;
+    arena_clear(&arena);
+}
+
+enum isokex_code reply_error_code(const struct reply *reply)
+{
+    uint32_t code = (uint32_t)reply->response->error->code;
+    return code <= ISOKEX__ERROR__CODE__CANCELLED ? ISOKEX_INTERNAL + code : ISOKEX_INTERNAL;
+}
+
+static struct isokex_bytes view(ProtobufCBinaryData field)
+{
+    return (struct isokex_bytes){field.data, field.len};
+}
+
+static enum isokex_standing standing_of(Isokex__Standing standing)
+{
+    return (uint32_t)standing <= ISOKEX_STANDING_POST_QUANTUM ? (enum isokex_standing)standing
+                                                              : ISOKEX_STANDING_UNKNOWN;
+}
+
+static bool view_key(struct reply *reply, const Isokex__Key *key)
+{
+    if (!key || key->key.len < MIN_KEY_SIZE || key->key.len > MAX_KEY_SIZE)
+        return false;
+    reply->key = (struct isokex_key){
+        .secret = view(key->key),
+        .session = view(key->session),
+        .id = view(key->id),
+        .peer = key->peer,
+        .peer_fingerprint = view(key->peer_fingerprint),
+        .own_fingerprint = view(key->own_fingerprint),
+        .suite = key->suite,
+        .flow = (enum isokex_flow)key->flow,
+        .secrecy = standing_of(key->secrecy),
+        .authentication = standing_of(key->authentication),
+        .mutual = key->proven == ISOKEX__PROVEN__BOTH,
+        .forward_secrecy = key->forward_secrecy,
+        .insecure = key->insecure,
+        .expires_in_ms = key->expires_in_ms,
+    };
+    return true;
+}
+
+static bool view_step(struct reply *reply, const Isokex__Step *step)
+{
+    reply->bytes = view(step->message);
+    if (step->key)
+        return step->handle == 0 && view_key(reply, step->key);
+    return step->handle != 0 && step->message.len > 0;
+}
+
+static bool view_event(struct reply *reply, const Isokex__WatchEvent *event)
+{
+    reply->event = (struct isokex_event){(enum isokex_event_kind)event->kind, view(event->epoch)};
+    if (event->kind != ISOKEX__WATCH_EVENT__KIND__NEW)
+        return true;
+    return event->epoch.len == EPOCH_SIZE && view_key(reply, event->key);
+}
+
+static bool view_identities(struct reply *reply, Isokex__Identity *const *list, size_t count)
+{
+    reply->identities = arena_alloc(&reply->arena, count * sizeof *reply->identities);
+    if (!reply->identities)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        reply->identities[i] = (struct isokex_identity){
+            .name = list[i]->name,
+            .suite = list[i]->suite,
+            .card = list[i]->card,
+            .sign = list[i]->sign,
+            .key_space = list[i]->key_space,
+            .fingerprint = view(list[i]->fingerprint),
+            .insecure = list[i]->insecure,
+            .pending = list[i]->pending,
+        };
+    reply->identity_count = count;
+    return true;
+}
+
+static bool view_peers(struct reply *reply, Isokex__Peer *const *list, size_t count)
+{
+    reply->peers = arena_alloc(&reply->arena, count * sizeof *reply->peers);
+    if (!reply->peers)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        reply->peers[i] = (struct isokex_peer){
+            .name = list[i]->name,
+            .suite = list[i]->suite,
+            .address = list[i]->address,
+            .fingerprint = view(list[i]->fingerprint),
+            .from_roster = list[i]->from_roster,
+            .insecure = list[i]->insecure,
+            .ready = list[i]->ready,
+        };
+    reply->peer_count = count;
+    return true;
+}
+
+static bool view_status(struct reply *reply, const Isokex__Status *status)
+{
+    reply->daemon = (struct isokex_daemon){
+        .version = status->version,
+        .name = status->name,
+        .backend = status->backend,
+        .listen = status->listen,
+        .uptime_ms = status->uptime_ms,
+        .csidh_actions = status->csidh_actions,
+        .workers = status->workers,
+    };
+    reply->counters = arena_alloc(&reply->arena, status->n_counters * sizeof *reply->counters);
+    if (!reply->counters)
+        return false;
+    for (size_t i = 0; i < status->n_counters; i++)
+        reply->counters[i] =
+            (struct isokex_counter){status->counters[i]->name, status->counters[i]->value};
+    reply->counter_count = status->n_counters;
+    return view_identities(reply, status->identities, status->n_identities);
+}
+
+static void view_health(struct reply *reply, const Isokex__Health *health)
+{
+    static const char *const unexplained[] = {"the daemon is unhealthy, and does not say why"};
+    if (health->healthy)
+        return;
+    reply->texts = health->n_problems ? (const char *const *)health->problems : unexplained;
+    reply->text_count = health->n_problems ? health->n_problems : 1;
+}
+
+static void view_kem(struct reply *reply, const Isokex__KemReply *kem)
+{
+    reply->primitive = (struct isokex_primitive){
+        .suite = kem->suite,
+        .key_space = "",
+        .secret_key = view(kem->secret_key),
+        .public_key = view(kem->public_key),
+        .ciphertext = view(kem->ciphertext),
+        .secret = view(kem->secret),
+        .insecure = kem->insecure,
+    };
+}
+
+static void view_csidh(struct reply *reply, const Isokex__CsidhReply *csidh)
+{
+    reply->primitive = (struct isokex_primitive){
+        .suite = csidh->set,
+        .key_space = csidh->key_space,
+        .secret_key = view(csidh->secret_key),
+        .public_key = view(csidh->curve),
+    };
+}
+
+static bool view_response(struct reply *reply, const Isokex__Response *response)
+{
+    switch (response->body_case) {
+    case ISOKEX__RESPONSE__BODY_STATUS:
+        return view_status(reply, response->status);
+    case ISOKEX__RESPONSE__BODY_HEALTH:
+        view_health(reply, response->health);
+        return true;
+    case ISOKEX__RESPONSE__BODY_METRICS:
+        reply->texts = (const char *const *)&response->metrics->text;
+        reply->text_count = 1;
+        return true;
+    case ISOKEX__RESPONSE__BODY_IDENTITY:
+        return view_identities(reply, &response->identity, 1);
+    case ISOKEX__RESPONSE__BODY_IDENTITIES:
+        return view_identities(reply, response->identities->identities,
+                               response->identities->n_identities);
+    case ISOKEX__RESPONSE__BODY_PEER:
+        return view_peers(reply, &response->peer, 1);
+    case ISOKEX__RESPONSE__BODY_PEERS:
+        reply->bytes = view(response->peers->cursor);
+        return view_peers(reply, response->peers->peers, response->peers->n_peers);
+    case ISOKEX__RESPONSE__BODY_STEP:
+        return view_step(reply, response->step);
+    case ISOKEX__RESPONSE__BODY_KEY:
+        return view_key(reply, response->key);
+    case ISOKEX__RESPONSE__BODY_KEM:
+        view_kem(reply, response->kem);
+        return true;
+    case ISOKEX__RESPONSE__BODY_CSIDH:
+        view_csidh(reply, response->csidh);
+        return response->csidh->curve.len > 0;
+    case ISOKEX__RESPONSE__BODY_EVENT:
+        return view_event(reply, response->event);
+    case ISOKEX__RESPONSE__BODY_PING:
+        reply->diagnosis = (struct isokex_diagnosis){
+            (enum isokex_stage)response->ping->failed, response->ping->detail,
+            response->ping->address, response->ping->round_trip_us};
+        return true;
+    default:
+        return true;
+    }
+}
+
+enum isokex_code reply_parse(struct reply **result, const uint8_t *body, size_t size)
+{
+    struct reply *reply = *result = reply_new();
+    if (!reply)
+        return ISOKEX_NO_MEMORY;
+    reply->response = proto_unpack(&reply->arena, &isokex__response__descriptor, body, size);
+    if (reply->response && view_response(reply, reply->response))
+        return ISOKEX_OK;
+    enum isokex_code code = reply->arena.out_of_memory ? ISOKEX_NO_MEMORY : ISOKEX_PROTOCOL;
+    reply_free(reply);
+    *result = NULL;
+    return code;
+}

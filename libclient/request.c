@@ -1,0 +1,349 @@
+/* One function for each request of isokex.proto. */
+#include "libclient/internal.h"
+
+#define DEFAULT_KEY_LENGTH 32
+#define KNOWN_FLAGS (ISOKEX_FRESH | ISOKEX_ALLOW_INSECURE | ISOKEX_SECOND_CARD)
+
+/* A Request whose body is the message at `pointer`. */
+#define REQUEST(CASE, field, pointer)                                                              \
+    (&(Isokex__Request){.base = PROTOBUF_C_MESSAGE_INIT(&isokex__request__descriptor),             \
+                        .body_case = ISOKEX__REQUEST__BODY_##CASE,                                 \
+                        .field = (pointer)})
+#define EMPTY_REQUEST(CASE, field) REQUEST(CASE, field, &(Isokex__Empty)ISOKEX__EMPTY__INIT)
+
+/* protobuf-c lacks const, but packing writes to nothing. It leaves a NULL string out. */
+static char *text(const char *string)
+{
+    return (char *)string;
+}
+
+static ProtobufCBinaryData binary(const void *data, size_t size)
+{
+    return (ProtobufCBinaryData){data ? size : 0, (uint8_t *)data};
+}
+
+static ProtobufCBinaryData optional(const struct isokex_bytes *bytes)
+{
+    return bytes ? binary(bytes->data, bytes->size) : binary(NULL, 0);
+}
+
+static isokex_call *refuse(isokex *client, enum isokex_code code, const char *reason)
+{
+    isokex_call *call = call_new(client, ISOKEX__RESPONSE__BODY__NOT_SET);
+    if (call)
+        call_fail(call, code, "%s", reason);
+    return call;
+}
+
+static isokex_call *start(isokex *client, Isokex__Response__BodyCase expected,
+                          Isokex__Request *request)
+{
+    isokex_call *call = call_new(client, expected);
+    if (call)
+        call_submit(call, request);
+    return call;
+}
+
+/* A caller built against a later header has a longer struct. That is fine until it sets something
+ * which we would ignore. */
+static bool is_understood(const struct isokex_options *options)
+{
+    for (size_t i = sizeof *options; i < options->size; i++)
+        if (((const uint8_t *)options)[i] != 0)
+            return false;
+    return (options->flags & ~(uint32_t)KNOWN_FLAGS) == 0;
+}
+
+/* Points *options at something safe to read. The call has already failed if they were unusable. */
+isokex_call *call_with_options(isokex *client, Isokex__Response__BodyCase expected,
+                               const struct isokex_options **options)
+{
+    static const struct isokex_options defaults = {.size = sizeof defaults};
+    const struct isokex_options *given = *options ? *options : &defaults;
+    *options = &defaults;
+    if (given->size < sizeof defaults || (given->context_size && !given->context))
+        return refuse(client, ISOKEX_INVALID,
+                      "the options are malformed; start from isokex_defaults()");
+    if (!is_understood(given))
+        return refuse(client, ISOKEX_UNSUPPORTED, "an option needs a later libisokex");
+    *options = given;
+    isokex_call *call = call_new(client, expected);
+    if (call) {
+        call->timeout_ms = given->timeout_ms;
+        call->key_length = given->length ? given->length : DEFAULT_KEY_LENGTH;
+    }
+    return call;
+}
+
+static isokex_call *submit(isokex_call *call, Isokex__Request *request)
+{
+    if (call && !call->ready)
+        call_submit(call, request);
+    return call;
+}
+
+static Isokex__Terms terms_of(const struct isokex_options *options)
+{
+    Isokex__Terms terms = ISOKEX__TERMS__INIT;
+    terms.flow = (Isokex__Flow)options->flow;
+    terms.service = text(options->service);
+    terms.context = binary(options->context, options->context_size);
+    terms.length = options->length;
+    terms.timeout_ms = options->timeout_ms;
+    return terms;
+}
+
+isokex_call *isokex_initiate(isokex *client, const char *peer, const struct isokex_options *options)
+{
+    isokex_call *call = call_with_options(client, ISOKEX__RESPONSE__BODY_STEP, &options);
+    Isokex__Terms terms = terms_of(options);
+    Isokex__Initiate body = ISOKEX__INITIATE__INIT;
+    body.peer = text(peer);
+    body.terms = &terms;
+    return submit(call, REQUEST(INITIATE, initiate, &body));
+}
+
+void submit_respond(isokex_call *call, const char *peer, const void *message, size_t size,
+                    const struct isokex_options *options)
+{
+    Isokex__Terms terms = terms_of(options);
+    Isokex__Respond body = ISOKEX__RESPOND__INIT;
+    body.message = binary(message, size);
+    body.peer = text(peer);
+    body.terms = &terms;
+    submit(call, REQUEST(RESPOND, respond, &body));
+}
+
+isokex_call *isokex_respond(isokex *client, const char *peer, const void *message, size_t size,
+                            const struct isokex_options *options)
+{
+    isokex_call *call = call_with_options(client, ISOKEX__RESPONSE__BODY_STEP, &options);
+    submit_respond(call, peer, message, size, options);
+    return call;
+}
+
+void isokex_advance(isokex_call *call, const void *message, size_t size)
+{
+    if (!call || (call->code != ISOKEX_OK && call->code != ISOKEX_PENDING) || call->failure)
+        return;
+    if (call->state != CALL_IDLE || call->ready || (!call->handle && !call->bound)) {
+        call_fail(call, ISOKEX_INVALID, "the call is not a handshake that awaits a message");
+    } else if (!call->handle) {
+        call_fail(call, ISOKEX_DISCONNECTED,
+                  "the connection to the daemon ended during the handshake; start a new one");
+    } else {
+        Isokex__Advance body = ISOKEX__ADVANCE__INIT;
+        body.handle = call->handle;
+        body.message = binary(message, size);
+        call->bound = true;
+        call_submit(call, REQUEST(ADVANCE, advance, &body));
+    }
+    call->code = ISOKEX_PENDING;
+}
+
+isokex_call *isokex_nike(isokex *client, const char *peer, const struct isokex_options *options)
+{
+    isokex_call *call = call_with_options(client, ISOKEX__RESPONSE__BODY_KEY, &options);
+    Isokex__Terms terms = terms_of(options);
+    Isokex__Nike body = ISOKEX__NIKE__INIT;
+    body.peer = text(peer);
+    body.terms = &terms;
+    return submit(call, REQUEST(NIKE, nike, &body));
+}
+
+isokex_call *isokex_key_new(isokex *client, const char *peer, const struct isokex_options *options)
+{
+    isokex_call *call = call_with_options(client, ISOKEX__RESPONSE__BODY_KEY, &options);
+    Isokex__NewKey body = ISOKEX__NEW_KEY__INIT;
+    body.peer = text(peer);
+    body.service = text(options->service);
+    body.length = options->length;
+    body.ttl_ms = options->ttl_ms;
+    body.fresh = (options->flags & ISOKEX_FRESH) != 0;
+    body.timeout_ms = options->timeout_ms;
+    return submit(call, REQUEST(KEY_NEW, key_new, &body));
+}
+
+static Isokex__PickKey pick_key(const void *id, size_t size, const struct isokex_options *options)
+{
+    Isokex__PickKey body = ISOKEX__PICK_KEY__INIT;
+    body.id = binary(id, size);
+    body.service = text(options->service);
+    return body;
+}
+
+isokex_call *isokex_key_get(isokex *client, const void *id, size_t size,
+                            const struct isokex_options *options)
+{
+    isokex_call *call = call_with_options(client, ISOKEX__RESPONSE__BODY_KEY, &options);
+    if (call)
+        call->key_length = 0;
+    Isokex__PickKey body = pick_key(id, size, options);
+    return submit(call, REQUEST(KEY_GET, key_get, &body));
+}
+
+isokex_call *isokex_key_release(isokex *client, const void *id, size_t size,
+                                const struct isokex_options *options)
+{
+    isokex_call *call = call_with_options(client, ISOKEX__RESPONSE__BODY_DONE, &options);
+    Isokex__PickKey body = pick_key(id, size, options);
+    return submit(call, REQUEST(KEY_RELEASE, key_release, &body));
+}
+
+isokex_call *isokex_watch(isokex *client, const char *peer, const struct isokex_options *options)
+{
+    isokex_call *call = call_with_options(client, ISOKEX__RESPONSE__BODY_DONE, &options);
+    if (call)
+        call->is_watch = true;
+    Isokex__Watch body = ISOKEX__WATCH__INIT;
+    body.peer = text(peer);
+    body.service = text(options->service);
+    body.every_ms = options->every_ms;
+    body.length = options->length;
+    return submit(call, REQUEST(WATCH, watch, &body));
+}
+
+isokex_call *isokex_ping(isokex *client, const char *peer, const struct isokex_options *options)
+{
+    isokex_call *call = call_with_options(client, ISOKEX__RESPONSE__BODY_PING, &options);
+    Isokex__Ping body = ISOKEX__PING__INIT;
+    body.peer = text(peer);
+    body.service = text(options->service);
+    body.timeout_ms = options->timeout_ms;
+    return submit(call, REQUEST(PING, ping, &body));
+}
+
+isokex_call *isokex_kem_keygen(isokex *client, const char *suite, const char *key_space,
+                               uint32_t flags)
+{
+    Isokex__KemKeygen body = ISOKEX__KEM_KEYGEN__INIT;
+    body.suite = text(suite);
+    body.allow_insecure = (flags & ISOKEX_ALLOW_INSECURE) != 0;
+    body.key_space = text(key_space);
+    return start(client, ISOKEX__RESPONSE__BODY_KEM, REQUEST(KEM_KEYGEN, kem_keygen, &body));
+}
+
+isokex_call *isokex_kem_encaps(isokex *client, const char *suite, struct isokex_bytes public_key,
+                               uint32_t flags)
+{
+    Isokex__KemEncaps body = ISOKEX__KEM_ENCAPS__INIT;
+    body.suite = text(suite);
+    body.allow_insecure = (flags & ISOKEX_ALLOW_INSECURE) != 0;
+    body.public_key = optional(&public_key);
+    return start(client, ISOKEX__RESPONSE__BODY_KEM, REQUEST(KEM_ENCAPS, kem_encaps, &body));
+}
+
+isokex_call *isokex_kem_decaps(isokex *client, const char *suite, struct isokex_bytes secret_key,
+                               struct isokex_bytes ciphertext, uint32_t flags)
+{
+    Isokex__KemDecaps body = ISOKEX__KEM_DECAPS__INIT;
+    body.suite = text(suite);
+    body.allow_insecure = (flags & ISOKEX_ALLOW_INSECURE) != 0;
+    body.secret_key = optional(&secret_key);
+    body.ciphertext = optional(&ciphertext);
+    return start(client, ISOKEX__RESPONSE__BODY_KEM, REQUEST(KEM_DECAPS, kem_decaps, &body));
+}
+
+isokex_call *isokex_csidh(isokex *client, const char *set, const char *key_space,
+                          const struct isokex_bytes *secret_key, const struct isokex_bytes *curve)
+{
+    Isokex__Csidh body = ISOKEX__CSIDH__INIT;
+    body.set = text(set);
+    body.key_space = text(key_space);
+    body.secret_key = optional(secret_key);
+    body.public_key = optional(curve);
+    body.generate = !secret_key;
+    /* On the wire that means E0, and the caller would take its own public key for a secret. */
+    if (curve && body.public_key.len == 0)
+        return refuse(client, ISOKEX_INVALID, "the curve is empty");
+    return start(client, ISOKEX__RESPONSE__BODY_CSIDH, REQUEST(CSIDH, csidh, &body));
+}
+
+isokex_call *isokex_card(isokex *client, const char *suite, const char *address)
+{
+    Isokex__GetCard body = ISOKEX__GET_CARD__INIT;
+    body.suite = text(suite);
+    body.address = text(address);
+    return start(client, ISOKEX__RESPONSE__BODY_IDENTITY, REQUEST(CARD, card, &body));
+}
+
+isokex_call *isokex_identity_create(isokex *client, const char *suite, const char *sign,
+                                    const char *key_space)
+{
+    Isokex__CreateIdentity body = ISOKEX__CREATE_IDENTITY__INIT;
+    body.suite = text(suite);
+    body.sign = text(sign);
+    body.key_space = text(key_space);
+    return start(client, ISOKEX__RESPONSE__BODY_IDENTITY,
+                 REQUEST(IDENTITY_CREATE, identity_create, &body));
+}
+
+isokex_call *isokex_identity_list(isokex *client)
+{
+    return start(client, ISOKEX__RESPONSE__BODY_IDENTITIES,
+                 EMPTY_REQUEST(IDENTITY_LIST, identity_list));
+}
+
+isokex_call *isokex_identity_rotate(isokex *client, const char *suite)
+{
+    Isokex__PickIdentity body = ISOKEX__PICK_IDENTITY__INIT;
+    body.suite = text(suite);
+    return start(client, ISOKEX__RESPONSE__BODY_IDENTITY,
+                 REQUEST(IDENTITY_ROTATE, identity_rotate, &body));
+}
+
+isokex_call *isokex_identity_retire(isokex *client, const char *suite)
+{
+    Isokex__PickIdentity body = ISOKEX__PICK_IDENTITY__INIT;
+    body.suite = text(suite);
+    return start(client, ISOKEX__RESPONSE__BODY_IDENTITY,
+                 REQUEST(IDENTITY_RETIRE, identity_retire, &body));
+}
+
+isokex_call *isokex_peer_add(isokex *client, const char *card, const char *address, uint32_t flags)
+{
+    Isokex__AddPeer body = ISOKEX__ADD_PEER__INIT;
+    body.card = text(card);
+    body.address = text(address);
+    body.second_card = (flags & ISOKEX_SECOND_CARD) != 0;
+    return start(client, ISOKEX__RESPONSE__BODY_PEER, REQUEST(PEER_ADD, peer_add, &body));
+}
+
+isokex_call *isokex_peer_remove(isokex *client, const char *name,
+                                const struct isokex_bytes *fingerprint)
+{
+    Isokex__RemovePeer body = ISOKEX__REMOVE_PEER__INIT;
+    body.name = text(name);
+    body.fingerprint = optional(fingerprint);
+    /* On the wire that means every card. */
+    if (fingerprint && body.fingerprint.len == 0)
+        return refuse(client, ISOKEX_INVALID, "the fingerprint is empty");
+    return start(client, ISOKEX__RESPONSE__BODY_DONE, REQUEST(PEER_REMOVE, peer_remove, &body));
+}
+
+isokex_call *isokex_peer_list(isokex *client, const struct isokex_bytes *cursor)
+{
+    Isokex__ListPeers body = ISOKEX__LIST_PEERS__INIT;
+    body.cursor = optional(cursor);
+    return start(client, ISOKEX__RESPONSE__BODY_PEERS, REQUEST(PEER_LIST, peer_list, &body));
+}
+
+isokex_call *isokex_noop(isokex *client)
+{
+    return start(client, ISOKEX__RESPONSE__BODY_DONE, EMPTY_REQUEST(NOOP, noop));
+}
+
+isokex_call *isokex_status(isokex *client)
+{
+    return start(client, ISOKEX__RESPONSE__BODY_STATUS, EMPTY_REQUEST(STATUS, status));
+}
+
+isokex_call *isokex_health(isokex *client)
+{
+    return start(client, ISOKEX__RESPONSE__BODY_HEALTH, EMPTY_REQUEST(HEALTH, health));
+}
+
+isokex_call *isokex_metrics(isokex *client)
+{
+    return start(client, ISOKEX__RESPONSE__BODY_METRICS, EMPTY_REQUEST(METRICS, metrics));
+}

@@ -1,0 +1,107 @@
+/* Reading a call's result. */
+#include "libclient/internal.h"
+
+enum isokex_code isokex_result(const isokex_call *call)
+{
+    return call ? call->code : ISOKEX_NO_MEMORY;
+}
+
+const char *isokex_error(const isokex_call *call)
+{
+    if (!call)
+        return "out of memory or file descriptors";
+    if (call->code == ISOKEX_OK || call->code == ISOKEX_PENDING)
+        return "";
+    return call->error[0] ? call->error : isokex_code_name(call->code);
+}
+
+const char *isokex_code_name(enum isokex_code code)
+{
+    static const char *const daemon_names[] = {
+        "ok",          "internal", "invalid",  "unsupported", "denied",           "not_found",
+        "exists",      "busy",     "limit",    "insecure",    "handshake_failed", "timeout",
+        "unreachable", "revoked",  "cancelled"};
+    static const char *const library_names[] = {"pending",  "no_daemon", "disconnected",
+                                                "protocol", "no_memory", "transport"};
+    if ((uint32_t)code <= ISOKEX_CANCELLED)
+        return daemon_names[code];
+    if (code >= ISOKEX_PENDING && code <= ISOKEX_TRANSPORT)
+        return library_names[code - ISOKEX_PENDING];
+    return "unknown";
+}
+
+static const struct reply *reply_of(const isokex_call *call)
+{
+    static const struct reply nothing;
+    return call && call->reply ? call->reply : &nothing;
+}
+
+static bool holds(const isokex_call *call, Isokex__Response__BodyCase body)
+{
+    return call && call->reply && call->expected == body;
+}
+
+const struct isokex_key *isokex_result_key(const isokex_call *call)
+{
+    const struct reply *reply = reply_of(call);
+    return reply->key.secret.size ? &reply->key : NULL;
+}
+
+const struct isokex_bytes *isokex_result_message(const isokex_call *call)
+{
+    const struct reply *reply = reply_of(call);
+    return holds(call, ISOKEX__RESPONSE__BODY_STEP) && reply->bytes.size ? &reply->bytes : NULL;
+}
+
+const struct isokex_bytes *isokex_result_cursor(const isokex_call *call)
+{
+    const struct reply *reply = reply_of(call);
+    return holds(call, ISOKEX__RESPONSE__BODY_PEERS) && reply->bytes.size ? &reply->bytes : NULL;
+}
+
+const struct isokex_event *isokex_result_event(const isokex_call *call)
+{
+    const struct reply *reply = reply_of(call);
+    return reply->event.kind ? &reply->event : NULL;
+}
+
+const struct isokex_diagnosis *isokex_result_diagnosis(const isokex_call *call)
+{
+    return holds(call, ISOKEX__RESPONSE__BODY_PING) ? &call->reply->diagnosis : NULL;
+}
+
+const struct isokex_primitive *isokex_result_primitive(const isokex_call *call)
+{
+    return holds(call, ISOKEX__RESPONSE__BODY_KEM) || holds(call, ISOKEX__RESPONSE__BODY_CSIDH)
+               ? &call->reply->primitive
+               : NULL;
+}
+
+const struct isokex_daemon *isokex_result_daemon(const isokex_call *call)
+{
+    return holds(call, ISOKEX__RESPONSE__BODY_STATUS) ? &call->reply->daemon : NULL;
+}
+
+const struct isokex_identity *isokex_result_identity(const isokex_call *call, size_t index)
+{
+    const struct reply *reply = reply_of(call);
+    return index < reply->identity_count ? &reply->identities[index] : NULL;
+}
+
+const struct isokex_peer *isokex_result_peer(const isokex_call *call, size_t index)
+{
+    const struct reply *reply = reply_of(call);
+    return index < reply->peer_count ? &reply->peers[index] : NULL;
+}
+
+const struct isokex_counter *isokex_result_counter(const isokex_call *call, size_t index)
+{
+    const struct reply *reply = reply_of(call);
+    return index < reply->counter_count ? &reply->counters[index] : NULL;
+}
+
+const char *isokex_result_text(const isokex_call *call, size_t index)
+{
+    const struct reply *reply = reply_of(call);
+    return index < reply->text_count ? reply->texts[index] : NULL;
+}

@@ -1,0 +1,118 @@
+/* Watches. The caller sees each epoch once, and always learns when its key is no longer good:
+ * from the daemon, or from us if that has gone or fallen silent. */
+#include <stdlib.h>
+
+#include "libclient/internal.h"
+#include "proto/unpack.h"
+
+#define RESUBSCRIBE_DELAY_MS 250
+#define MAX_PROBLEM 200
+
+/* How long past a key's life we wait for the daemon to say that it expired. */
+#define EXPIRY_GRACE_MS 1000
+
+void watch_expire(isokex_call *call)
+{
+    if (!call->watch.live)
+        return;
+    call->watch.live = false;
+    call->deadline = NEVER;
+    struct reply *reply = reply_new();
+    uint8_t *epoch = reply ? arena_alloc(&reply->arena, EPOCH_SIZE) : NULL;
+    if (!epoch) {
+        reply_free(reply);
+        call_fail(call, ISOKEX_NO_MEMORY, "%s", isokex_error(NULL));
+        return;
+    }
+    memcpy(epoch, call->watch.epoch, EPOCH_SIZE);
+    reply->event = (struct isokex_event){ISOKEX_EVENT_EXPIRED, {epoch, EPOCH_SIZE}};
+    call_deliver(call, reply);
+}
+
+static void send_report(const isokex_call *call, const char *problem)
+{
+    Isokex__WatchReport report = ISOKEX__WATCH_REPORT__INIT;
+    report.watch = call->id;
+    report.problem = (char *)problem;
+    Isokex__Request request = ISOKEX__REQUEST__INIT;
+    request.body_case = ISOKEX__REQUEST__BODY_WATCH_REPORT;
+    request.watch_report = &report;
+    call_send_detached(call->client, &request);
+}
+
+void isokex_watch_report(isokex_call *watch, const char *problem)
+{
+    if (!watch || !watch->is_watch || (!problem && !watch->watch.problem))
+        return;
+    /* Kept, since a restarted daemon must be told again. */
+    char *copy = problem ? strndup(problem, MAX_PROBLEM) : NULL;
+    if (problem && !copy)
+        return;
+    if (copy)
+        proto_repair_text(copy);
+    free(watch->watch.problem);
+    watch->watch.problem = copy;
+    if (watch->state == CALL_WATCHING)
+        send_report(watch, copy);
+}
+
+static void receive_error(isokex_call *call, const struct reply *reply)
+{
+    enum isokex_code code = reply_error_code(reply);
+    bool passing = code == ISOKEX_CANCELLED || (code == ISOKEX_BUSY && call->watch.accepted);
+    call_set_state(call, CALL_PARKED);
+    if (!passing) {
+        call_fail(call, code, "%s", reply->response->error->message);
+        return;
+    }
+    watch_expire(call);
+    if (call->state == CALL_PARKED)
+        call_set_deadline(call, now_ms() + RESUBSCRIBE_DELAY_MS);
+}
+
+/* Returns whether the caller should see the event. */
+static bool receive_event(isokex_call *call, const struct reply *reply)
+{
+    struct watch *watch = &call->watch;
+    const struct isokex_bytes *epoch = &reply->event.epoch;
+    bool known = watch->has_epoch && epoch->size == EPOCH_SIZE &&
+                 memcmp(epoch->data, watch->epoch, EPOCH_SIZE) == 0;
+    switch (reply->event.kind) {
+    case ISOKEX_EVENT_NEW:
+        if (known)
+            return false;
+        memcpy(watch->epoch, epoch->data, EPOCH_SIZE);
+        watch->has_epoch = watch->live = true;
+        uint64_t life = reply->key.expires_in_ms;
+        call_set_deadline(call,
+                          life && life < NEVER / 2 ? now_ms() + life + EXPIRY_GRACE_MS : NEVER);
+        return true;
+    case ISOKEX_EVENT_EXPIRED:
+        watch_expire(call);
+        return false;
+    case ISOKEX_EVENT_REVOKED:
+        watch->live = false;
+        call_set_state(call, CALL_IDLE);
+        call_fail(call, ISOKEX_REVOKED,
+                  "the peer, or the right to share keys with it, was removed");
+        return true;
+    }
+    return false;
+}
+
+/* Takes the reply. */
+void watch_receive(isokex_call *call, struct reply *reply)
+{
+    if (reply->response->body_case == ISOKEX__RESPONSE__BODY_ERROR) {
+        receive_error(call, reply);
+    } else if (call->state == CALL_SENT) {
+        call_set_state(call, CALL_WATCHING);
+        call->watch.accepted = true;
+        if (call->watch.problem)
+            send_report(call, call->watch.problem);
+    } else if (receive_event(call, reply)) {
+        call_deliver(call, reply);
+        return;
+    }
+    reply_free(reply);
+}
