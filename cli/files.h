@@ -1,0 +1,39 @@
+/* Files of keys and cards: read as people save them, and written atomically. */
+#ifndef ISOKEX_CLI_FILES_H
+#define ISOKEX_CLI_FILES_H
+
+#include "cli/cli.h"
+
+/* Bytes on the heap, followed by a NUL that is not counted. All zeros is an empty blob. */
+struct blob {
+    uint8_t *bytes;
+    size_t size, capacity;
+};
+
+void blob_free(struct blob *blob); /* Wipes it. */
+struct isokex_bytes blob_view(const struct blob *blob);
+
+/* Hex and base64 end with a newline. False without memory. */
+bool blob_encode(struct blob *blob, struct isokex_bytes bytes, enum key_format format);
+
+/* Decodes hex in place. Allows spaces, colons, "0x" and # comments. Returns 0, or the number of
+ * the line at fault with its cause. */
+size_t decode_hex(uint8_t *text, size_t *size, const char **cause);
+
+/* Reading functions take "-" for stdin, and report their failures. Free the blob either way. */
+
+/* Text without a BOM, and with LF line ends, from UTF-8 or UTF-16. */
+int load_text(struct cli *cli, struct blob *text, const char *path);
+
+/* Raw bytes, or hex text. */
+int load_bytes(struct cli *cli, struct blob *bytes, const char *path);
+
+/* Makes or replaces a file of mode 0600 in one step. A device, a FIFO or "-" (stdout) is simply
+ * written to. Returns 0 or an errno. */
+int write_file(const char *path, struct isokex_bytes bytes, enum key_format format);
+
+/* These two report their failures. */
+int save_file(struct cli *cli, const char *path, struct isokex_bytes bytes, enum key_format format);
+int check_writable(struct cli *cli, const char *path);
+
+#endif

@@ -1,0 +1,276 @@
+/* isokex: the table of commands, their help, and the checks that they share. */
+#include <errno.h>
+#include <signal.h>
+#include <sodium.h>
+#include <sys/resource.h>
+
+#include "cli/files.h"
+#include "cli/report.h"
+
+#define COMMON (ONE(SOCKET) | ONE(TIMEOUT) | ONE(WAIT) | ONE(JSON) | ONE(HELP))
+#define KEY_OUTPUT (ONE(OUT) | ONE(FORMAT))
+#define TERMS (ONE(FLOW) | ONE(SERVICE) | ONE(CONTEXT) | ONE(LENGTH) | KEY_OUTPUT)
+#define PRIVATE_DAEMONS                                                                            \
+    (ONE(SUITE) | ONE(FLOW) | ONE(KEY_SPACE) | ONE(WORKERS) | ONE(BACKEND) | ONE(ALLOW_INSECURE))
+
+struct command {
+    const char *group; /* Set where a new one starts in the help. */
+    const char *name, *operands;
+    size_t min_operands, max_operands;
+    uint64_t options, required;
+    int (*run)(struct cli *cli);
+    const char *summary, *details;
+};
+
+/* clang-format off */
+static const struct command commands[] = {
+    {"Try it", "demo", "", 0, 0, PRIVATE_DAEMONS, 0, run_demo,
+     "run a handshake between two private daemons",
+     "Starts both in a temporary folder, shows each step and both keys, and cleans up.\n"
+     "--flow may also be nike."},
+    {NULL, "bench", "", 0, 0,
+     PRIVATE_DAEMONS | ONE(OP) | ONE(CONCURRENCY) | ONE(RATE) | ONE(DURATION) | ONE(COUNT) |
+         ONE(PEER) | ONE(PEER_SOCKET) | ONE(SERVICE) | ONE(FRESH) | ONE(COMPARE_EVERY), 0, run_bench,
+     "measure throughput and latency under load",
+     "Starts private daemons, unless --socket names a running one. With --rate, latency counts\n"
+     "from when an operation should have started. `busy` answers are not failures."},
+
+    {"Identities and peers", "id", "", 0, 0, ONE(SUITE) | ONE(ADDRESS), 0, run_id,
+     "print this host's card",
+     "A card is public. Give it to the other host, over a channel that you trust."},
+    {NULL, "peer add", "CARD|FILE|-", 1, 5, ONE(ADDRESS) | ONE(SECOND_CARD), 0, run_peer_add,
+     "trust another host's card",
+     "Returns once the peer is usable. A file may hold several cards, one a line."},
+    {NULL, "peer list", "", 0, 0, 0, 0, run_peer_list, "list the peers", NULL},
+    {NULL, "peer remove", "NAME", 1, 1, ONE(FINGERPRINT), 0, run_peer_remove,
+     "revoke a peer at once", "A roster's peer is removed in the roster."},
+    {NULL, "identity create", "[SUITE]", 0, 1, ONE(SUITE) | ONE(SIGN) | ONE(KEY_SPACE), 0,
+     run_identity_create, "add an identity in another suite", NULL},
+    {NULL, "identity list", "", 0, 0, 0, 0, run_identity_list, "list this host's identities", NULL},
+    {NULL, "identity rotate", "[SUITE]", 0, 1, ONE(SUITE), 0, run_identity_rotate,
+     "start replacing an identity's key",
+     "Next, give peers the new card (peer add --second-card), and then retire the old key."},
+    {NULL, "identity retire", "[SUITE]", 0, 1, ONE(SUITE), 0, run_identity_retire,
+     "drop the older key of a rotation", "Peers that lack the new card can then get no more keys."},
+
+    {"Keys from a handshake that this command carries", "initiate", "PEER HOST:PORT|-", 2, 2, TERMS, 0,
+     run_initiate, "start a handshake with `isokex respond`",
+     "With - it runs over stdin and stdout, and needs --out."},
+    {NULL, "respond", "HOST:PORT|-", 1, 1, TERMS | ONE(FROM), 0, run_respond,
+     "listen, and answer one handshake", "With - it runs over stdin and stdout, and needs --out."},
+    {NULL, "nike", "PEER", 1, 1, TERMS, 0, run_nike, "derive the static key, with no messages",
+     "The same context always gives the same key. It has no forward secrecy."},
+
+    {"Keys from the link between two daemons", "new", "PEER", 1, 1,
+     ONE(SERVICE) | ONE(LENGTH) | ONE(TTL) | ONE(FRESH) | KEY_OUTPUT, 0, run_new,
+     "make a key with an id", "The id is public. The peer turns it into the key with `isokex get`."},
+    {NULL, "get", "ID", 1, 1, ONE(SERVICE) | KEY_OUTPUT, 0, run_get, "fetch the key with that id", NULL},
+    {NULL, "release", "ID", 1, 1, ONE(SERVICE), 0, run_release, "erase the key with that id", NULL},
+    {NULL, "watch", "PEER", 1, 1,
+     ONE(SERVICE) | ONE(EVERY) | ONE(EXEC) | ONE(COUNT) | KEY_OUTPUT, 0, run_watch,
+     "follow a key that rotates at both ends",
+     "Waits for the daemon, and outlives its restarts. CMD gets $ISOKEX_EVENT (new, expired or\n"
+     "revoked), $ISOKEX_EPOCH and $ISOKEX_PEER. When a key ends, CMD gets a random one in its\n"
+     "place, and the --out file is removed. A CMD that fails, or outlasts --timeout (30s), is\n"
+     "retried and shows in `isokex health`."},
+    {NULL, "wg", "IFACE PEER", 2, 2, ONE(WG_PEER) | ONE(SERVICE) | ONE(EVERY), ONE(WG_PEER), run_wg,
+     "keep a WireGuard peer's preshared key rotating",
+     "Run it at both ends. Whenever there is no shared key, and on exit, it sets a random one."},
+    {NULL, "ping", "PEER", 1, 1, ONE(SERVICE), 0, run_ping,
+     "check the link, and say which step fails", NULL},
+
+    {"Primitives, on your own keys", "kem keygen", "SUITE", 1, 1,
+     ONE(KEY) | ONE(PUBLIC) | ONE(KEY_SPACE) | ONE(FORCE) | ONE(ALLOW_INSECURE) | ONE(FORMAT),
+     ONE(KEY), run_kem_keygen, "make a key pair",
+     "Writes --key, and --public if given, as raw bytes or with --format hex."},
+    {NULL, "kem encaps", "SUITE", 1, 1,
+     ONE(PUBLIC) | ONE(CIPHERTEXT) | ONE(ALLOW_INSECURE) | KEY_OUTPUT, ONE(PUBLIC), run_kem_encaps,
+     "make a secret and its ciphertext", "Writes --ciphertext, if given, as raw bytes."},
+    {NULL, "kem decaps", "SUITE", 1, 1,
+     ONE(KEY) | ONE(CIPHERTEXT) | ONE(ALLOW_INSECURE) | KEY_OUTPUT, ONE(KEY) | ONE(CIPHERTEXT),
+     run_kem_decaps, "recover the secret from a ciphertext", "Files are raw bytes or hex text."},
+    {NULL, "csidh", "SET", 1, 1,
+     ONE(KEY) | ONE(PUBLIC) | ONE(KEY_SPACE) | ONE(GENERATE) | ONE(FORCE) | KEY_OUTPUT, ONE(KEY),
+     run_csidh, "act on a curve, or on E0",
+     "SET is csidh512, csidh1024 or csidh2048. The key is one signed byte for each prime, or\n"
+     "CIRCL's 37 bytes. Files are raw bytes or hex text. Hash a shared curve before using it."},
+
+    {"The daemon", "status", "", 0, 0, 0, 0, run_status,
+     "show its version, identities and counters", NULL},
+    {NULL, "health", "", 0, 0, 0, 0, run_health, "exit with 0 if it is ready and well", NULL},
+    {NULL, "metrics", "", 0, 0, ONE(LISTEN), 0, run_metrics,
+     "print or serve its metrics for Prometheus", NULL},
+};
+/* clang-format on */
+
+#define COMMANDS_END (commands + sizeof commands / sizeof *commands)
+
+static bool starts_with_word(const char *name, const char *word)
+{
+    size_t length = strcspn(name, " ");
+    return strlen(word) == length && strncmp(name, word, length) == 0;
+}
+
+/* Lists the commands that start with that word, or all. */
+static void print_overview(FILE *stream, const char *word)
+{
+    fputs("Usage: isokex COMMAND [OPERAND...] [OPTION...]\n\n"
+          "Gets authenticated post-quantum shared secrets from the local isokexd.\n",
+          stream);
+    fputs(word ? "\n" : "", stream);
+    for (const struct command *command = commands; command < COMMANDS_END; command++) {
+        if (command->group && !word)
+            fprintf(stream, "\n%s:\n", command->group);
+        if (!word || starts_with_word(command->name, word))
+            fprintf(stream, "  %s %-*s %s\n", command->name, 25 - (int)strlen(command->name),
+                    command->operands, command->summary);
+    }
+    fputs("\nOptions may stand anywhere. `isokex COMMAND --help` lists a command's own.\n", stream);
+    options_print_help(stream, COMMON | ONE(VERSION));
+    fputs("\nExit status: 0 done, 1 refused or failed, 2 usage, 3 no daemon.\n", stream);
+}
+
+static void print_help(const struct command *command)
+{
+    printf("Usage: isokex %s%s%s", command->name, command->operands[0] ? " " : "",
+           command->operands);
+    for (enum option option = 0; option < OPTION_COUNT; option++)
+        if (command->required >> option & 1)
+            printf(" --%s %s", option_name(option), option == OPT_WG_PEER ? "KEY" : "FILE");
+    printf(" [OPTION...]\n\n%c%s.\n", command->summary[0] - 'a' + 'A', command->summary + 1);
+    if (command->details)
+        puts(command->details);
+    puts("\nOptions:");
+    options_print_help(stdout, command->options | COMMON);
+}
+
+static void drop_operand(struct arguments *args)
+{
+    args->operands++;
+    args->operand_count--;
+}
+
+/* Takes the command's words off the operands. Otherwise says whether the first names a family. */
+static const struct command *find_command(struct arguments *args, bool *is_family)
+{
+    for (const struct command *command = commands; command < COMMANDS_END; command++) {
+        if (args->operand_count == 0 || !starts_with_word(command->name, args->operands[0]))
+            continue;
+        const char *space = strchr(command->name, ' ');
+        *is_family = space;
+        if (space && (args->operand_count < 2 || strcmp(space + 1, args->operands[1]) != 0))
+            continue;
+        drop_operand(args);
+        if (space)
+            drop_operand(args);
+        return command;
+    }
+    return NULL;
+}
+
+static int check_usage(struct cli *cli, const struct command *command)
+{
+    const struct arguments *args = &cli->args;
+    for (enum option option = 0; option < OPTION_COUNT; option++) {
+        if (args->text[option] && !((command->options | COMMON) >> option & 1))
+            return fail_usage(cli, "%s takes no --%s", command->name, option_name(option));
+        if (!args->text[option] && command->required >> option & 1)
+            return fail_usage(cli, "%s needs --%s", command->name, option_name(option));
+    }
+    if (args->operand_count < command->min_operands)
+        return fail_usage(cli, "%s needs %s", command->name, command->operands);
+    if (args->operand_count > command->max_operands)
+        return fail_usage(cli, "unexpected \"%s\"", args->operands[command->max_operands]);
+    for (size_t i = 0; i < args->operand_count; i++)
+        if (!args->operands[i][0])
+            return fail_usage(cli, "%s needs %s, and one is empty", command->name,
+                              command->operands);
+    return EXIT_DONE;
+}
+
+/* Finds out before a key is made, and the other side left holding it, that it cannot be written. */
+static int prepare_key_output(struct cli *cli, const struct command *command)
+{
+    struct arguments *args = &cli->args;
+    if (!(command->options & ONE(OUT)))
+        return EXIT_DONE;
+    if (args->number[OPT_FORMAT] == FORMAT_RAW && !args->text[OPT_OUT] && !args->text[OPT_EXEC] &&
+        !cli->json)
+        args->text[OPT_OUT] = "-";
+    const char *path = args->text[OPT_OUT];
+    if (!path)
+        return EXIT_DONE;
+    if (strcmp(path, "-") == 0) {
+        cli->stream = stderr;
+        return EXIT_DONE;
+    }
+    return check_writable(cli, path);
+}
+
+static int run(struct cli *cli, const struct command *command)
+{
+    int status = check_usage(cli, command);
+    if (status == EXIT_DONE)
+        status = prepare_key_output(cli, command);
+    if (status != EXIT_DONE)
+        return status;
+    if (sodium_init() < 0)
+        return fail(cli, "libsodium cannot start");
+    cli->client = cli_open(cli, cli->args.text[OPT_SOCKET]);
+    status = command->run(cli);
+    isokex_free(cli->call);
+    isokex_close(cli->client);
+    return status;
+}
+
+static int dispatch(struct cli *cli, int argc, char **argv)
+{
+    struct arguments *args = &cli->args;
+    char error[256];
+    bool valid = options_parse(args, error, sizeof error, argc, argv);
+    bool help = args->text[OPT_HELP], is_family = false;
+    cli->json = args->text[OPT_JSON];
+    if (args->operand_count > 0 && strcmp(args->operands[0], "help") == 0) {
+        help = true;
+        drop_operand(args);
+    }
+    const struct command *command = find_command(args, &is_family);
+    cli->command = command ? command->name : is_family ? args->operands[0] : NULL;
+
+    if (args->text[OPT_VERSION])
+        puts("isokex " ISOKEX_BUILD_VERSION);
+    else if (help && command)
+        print_help(command);
+    else if (help && (is_family || args->operand_count == 0))
+        print_overview(stdout, cli->command);
+    else if (!valid)
+        return fail_usage(cli, "%s", error);
+    else if (command)
+        return run(cli, command);
+    else if (is_family && args->operand_count > 1)
+        return fail_usage(cli, "unknown command \"%s %s\"", args->operands[0], args->operands[1]);
+    else if (!is_family && args->operand_count > 0)
+        return fail_usage(cli, "unknown command \"%s\"", args->operands[0]);
+    else {
+        print_overview(stderr, cli->command);
+        return EXIT_USAGE;
+    }
+    return EXIT_DONE;
+}
+
+int main(int argc, char **argv)
+{
+    /* Keys pass through this process, and a closed pipe must not skip our cleaning up. */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL);
+    setvbuf(stderr, NULL, _IOLBF, 0);
+
+    struct cli cli = {.stream = stdout};
+    int status = dispatch(&cli, argc, argv);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status == EXIT_DONE) {
+        notice("cannot write to stdout: %s", strerror(errno));
+        return EXIT_FAILED;
+    }
+    return status;
+}

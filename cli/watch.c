@@ -1,0 +1,349 @@
+/* watch and wg: follow a rotating key, and keep a sink in step with it.
+ *
+ * A key that ends is replaced by a random one, never by none: a sink that installs whatever it is
+ * given then fails closed. */
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/child.h"
+#include "cli/files.h"
+#include "cli/report.h"
+
+#define KEY_SIZE 32
+#define WG_KEY_TEXT_SIZE sodium_base64_ENCODED_LEN(KEY_SIZE, sodium_base64_VARIANT_ORIGINAL)
+#define SINK_TIMEOUT_MS 30000
+#define FIRST_RETRY_MS 100
+#define LONGEST_RETRY_MS 5000
+#define TRIES_AT_EXIT 4
+
+struct watcher {
+    struct cli *cli;
+    const char *peer;
+    const char *interface; /* NULL but for wg. */
+    char wg_peer[WG_KEY_TEXT_SIZE];
+
+    /* What the sink should hold. */
+    enum isokex_event_kind event;
+    uint8_t key[KEY_SIZE];
+    char epoch[2 * 16 + 1];
+
+    uint64_t retry_at_ns; /* 0 while the sink holds it. */
+    uint64_t retry_delay_ms;
+    char problem[PROBLEM_SIZE];
+    uint64_t keys_seen;
+    bool daemon_absent;
+};
+
+static const char *event_name(enum isokex_event_kind kind)
+{
+    return kind == ISOKEX_EVENT_NEW ? "new" : kind == ISOKEX_EVENT_EXPIRED ? "expired" : "revoked";
+}
+
+static struct child child_for(const struct watcher *watcher, const char *label,
+                              const char *const *argv)
+{
+    uint64_t timeout_ms = watcher->cli->args.number[OPT_TIMEOUT];
+    return (struct child){
+        .label = label,
+        .argv = argv,
+        .output_fd = watcher->cli->json ? STDERR_FILENO : STDOUT_FILENO,
+        .timeout_ms = timeout_ms ? timeout_ms : SINK_TIMEOUT_MS,
+    };
+}
+
+static bool feed(const struct watcher *watcher, struct child child, enum key_format format,
+                 char *problem)
+{
+    struct blob input;
+    snprintf(problem, PROBLEM_SIZE, "out of memory");
+    if (!blob_encode(&input, (struct isokex_bytes){watcher->key, KEY_SIZE}, format))
+        return false;
+    child.input = blob_view(&input);
+    bool done = child_run(&child, problem);
+    blob_free(&input);
+    return done;
+}
+
+static bool lists_line(int fd, const char *wanted)
+{
+    char line[WG_KEY_TEXT_SIZE]; /* Its last byte is the newline. */
+    for (off_t at = 0; pread(fd, line, sizeof line, at) == sizeof line; at += sizeof line)
+        if (memcmp(line, wanted, sizeof line - 1) == 0)
+            return true;
+    return false;
+}
+
+/* `wg set` would quietly add a mistyped peer, and leave the real one without a preshared key. */
+static bool wg_has_peer(const struct watcher *watcher, char *problem)
+{
+    const char *argv[] = {"wg", "show", watcher->interface, "peers", NULL};
+    struct child child = child_for(watcher, "wg show", argv);
+    child.output_fd = memfd_create("peers", MFD_CLOEXEC);
+    if (child.output_fd < 0) {
+        snprintf(problem, PROBLEM_SIZE, "cannot run wg: %s", strerror(errno));
+        return false;
+    }
+    bool listed = child_run(&child, problem);
+    bool found = listed && lists_line(child.output_fd, watcher->wg_peer);
+    if (listed && !found)
+        snprintf(problem, PROBLEM_SIZE, "%s has no WireGuard peer %s", watcher->interface,
+                 watcher->wg_peer);
+    close(child.output_fd);
+    return found;
+}
+
+static bool apply_wg(const struct watcher *watcher, char *problem)
+{
+    const char *argv[] = {
+        "wg",         "set", watcher->interface, "peer", watcher->wg_peer, "preshared-key",
+        "/dev/stdin", NULL};
+    return wg_has_peer(watcher, problem) &&
+           feed(watcher, child_for(watcher, "wg set", argv), FORMAT_BASE64, problem);
+}
+
+static bool apply_exec(const struct watcher *watcher, enum key_format format, char *problem)
+{
+    const char *argv[] = {"/bin/sh", "-c", watcher->cli->args.text[OPT_EXEC], NULL};
+    if (setenv("ISOKEX_EVENT", event_name(watcher->event), 1) != 0 ||
+        setenv("ISOKEX_EPOCH", watcher->epoch, 1) != 0 ||
+        setenv("ISOKEX_PEER", watcher->peer, 1) != 0) {
+        snprintf(problem, PROBLEM_SIZE, "out of memory");
+        return false;
+    }
+    return feed(watcher, child_for(watcher, "the --exec command", argv), format, problem);
+}
+
+/* Returns 0 or an errno. Follows a symbolic link, as writing did. */
+static int remove_key_file(const char *path)
+{
+    struct stat info;
+    if (strcmp(path, "-") == 0 || stat(path, &info) != 0 || !S_ISREG(info.st_mode))
+        return 0;
+    if (lstat(path, &info) == 0 && S_ISLNK(info.st_mode))
+        return write_file(path, (struct isokex_bytes){0}, FORMAT_RAW);
+    return unlink(path) == 0 ? 0 : errno;
+}
+
+static bool apply_file(const struct watcher *watcher, enum key_format format, char *problem)
+{
+    const char *path = watcher->cli->args.text[OPT_OUT];
+    int error = watcher->event == ISOKEX_EVENT_NEW
+                    ? write_file(path, (struct isokex_bytes){watcher->key, KEY_SIZE}, format)
+                    : remove_key_file(path);
+    if (error)
+        snprintf(problem, PROBLEM_SIZE, "cannot update the --out file: %s", strerror(error));
+    return !error;
+}
+
+static bool apply(const struct watcher *watcher, char *problem)
+{
+    const struct arguments *args = &watcher->cli->args;
+    enum key_format format = (enum key_format)args->number[OPT_FORMAT];
+    if (watcher->interface)
+        return apply_wg(watcher, problem);
+    bool saved = !args->text[OPT_OUT] || apply_file(watcher, format, problem);
+    /* The command may read the file, but must hear of a key's end whatever became of that. */
+    if (!args->text[OPT_EXEC] || (!saved && watcher->event == ISOKEX_EVENT_NEW))
+        return saved;
+    char exec_problem[PROBLEM_SIZE];
+    return apply_exec(watcher, format, saved ? problem : exec_problem) && saved;
+}
+
+static void update_sink(struct watcher *watcher)
+{
+    char problem[PROBLEM_SIZE];
+    if (apply(watcher, problem)) {
+        if (watcher->problem[0])
+            notice("the key for %s is applied again", watcher->peer);
+        isokex_watch_report(watcher->cli->call, NULL);
+        watcher->problem[0] = '\0';
+        watcher->retry_at_ns = watcher->retry_delay_ms = 0;
+        return;
+    }
+    if (strcmp(problem, watcher->problem) != 0) {
+        notice("cannot apply the key for %s: %s; retrying", watcher->peer, problem);
+        isokex_watch_report(watcher->cli->call, problem);
+        memcpy(watcher->problem, problem, sizeof problem);
+    }
+    uint64_t delay = watcher->retry_delay_ms ? 2 * watcher->retry_delay_ms : FIRST_RETRY_MS;
+    watcher->retry_delay_ms = delay < LONGEST_RETRY_MS ? delay : LONGEST_RETRY_MS;
+    watcher->retry_at_ns = clock_ns() + watcher->retry_delay_ms * 1000000;
+}
+
+static void set_key(struct watcher *watcher, enum isokex_event_kind event, const uint8_t *key)
+{
+    watcher->event = event;
+    if (key)
+        memcpy(watcher->key, key, KEY_SIZE);
+    else
+        randombytes_buf(watcher->key, KEY_SIZE);
+    watcher->retry_delay_ms = 0;
+    update_sink(watcher);
+}
+
+static void print_key(const struct cli *cli, struct isokex_bytes secret)
+{
+    struct blob text;
+    if (!blob_encode(&text, secret, (enum key_format)cli->args.number[OPT_FORMAT]))
+        return;
+    fprintf(cli->stream, " %.*s", (int)text.size - 1, (const char *)text.bytes);
+    blob_free(&text);
+}
+
+static void report_event(const struct watcher *watcher, const struct isokex_event *event,
+                         const struct isokex_key *key)
+{
+    struct cli *cli = watcher->cli;
+    if (cli->json) {
+        report_open(cli, NULL);
+        report_text(cli, "event", event_name(event->kind));
+        report_text(cli, "epoch", watcher->epoch);
+        if (key && !watcher->interface)
+            report_secret(cli, "key", key->secret);
+        report_text(cli, "peer", watcher->peer);
+        if (key)
+            report_key_properties(cli, key);
+        report_close(cli);
+    } else {
+        fprintf(cli->stream, "%s %s", event_name(event->kind), watcher->epoch);
+        if (key && !watcher->interface && !cli->args.text[OPT_EXEC] && !cli->args.text[OPT_OUT])
+            print_key(cli, key->secret);
+        fputc('\n', cli->stream);
+    }
+    fflush(cli->stream);
+}
+
+static void take_event(struct watcher *watcher, const isokex_call *call)
+{
+    const struct isokex_event *event = isokex_result_event(call);
+    const struct isokex_key *key = isokex_result_key(call);
+    watcher->epoch[0] = '\0';
+    if (2 * event->epoch.size + 1 == sizeof watcher->epoch)
+        sodium_bin2hex(watcher->epoch, sizeof watcher->epoch, event->epoch.data, event->epoch.size);
+    if (key) {
+        warn_if_insecure(watcher->cli, key->insecure, key->suite);
+        watcher->keys_seen++;
+    }
+    set_key(watcher, event->kind, key ? key->secret.data : NULL);
+    report_event(watcher, event, key);
+}
+
+static void mention_daemon(struct watcher *watcher)
+{
+    const char *trouble = isokex_trouble(watcher->cli->client);
+    if (trouble && !watcher->daemon_absent)
+        notice("waiting for the daemon: %s", trouble);
+    if (!trouble && watcher->daemon_absent)
+        notice("connected to the daemon");
+    watcher->daemon_absent = trouble;
+}
+
+/* Returns false if a signal asks us to stop. */
+static bool sleep_until_work(const struct watcher *watcher, int signal_fd)
+{
+    isokex *client = watcher->cli->client;
+    int timeout = isokex_timeout(client);
+    if (watcher->retry_at_ns) {
+        uint64_t now = clock_ns();
+        int retry =
+            now < watcher->retry_at_ns ? (int)((watcher->retry_at_ns - now) / 1000000) + 1 : 0;
+        timeout = timeout < 0 || retry < timeout ? retry : timeout;
+    }
+    struct pollfd fds[] = {{signal_fd, POLLIN, 0}, {isokex_fd(client), isokex_events(client), 0}};
+    poll(fds, 2, timeout);
+    return !fds[0].revents;
+}
+
+static int follow(struct watcher *watcher, int signal_fd)
+{
+    struct cli *cli = watcher->cli;
+    uint64_t count = cli->args.number[OPT_COUNT];
+    while (sleep_until_work(watcher, signal_fd)) {
+        isokex_process(cli->client);
+        mention_daemon(watcher);
+        if (isokex_next(cli->client)) {
+            if (isokex_result(cli->call) == ISOKEX_OK) {
+                take_event(watcher, cli->call);
+            } else if (watcher->event == ISOKEX_EVENT_REVOKED) {
+                notice("%s", isokex_error(cli->call));
+                return EXIT_FAILED;
+            } else {
+                return fail_call(cli, cli->call);
+            }
+        } else if (watcher->retry_at_ns && clock_ns() >= watcher->retry_at_ns) {
+            update_sink(watcher);
+        }
+        /* wg has more important work than its log. */
+        if ((count && watcher->keys_seen >= count) || (!watcher->interface && ferror(stdout)))
+            break;
+    }
+    return EXIT_DONE;
+}
+
+/* The last change has nobody to retry it later. */
+static bool settle(struct watcher *watcher)
+{
+    for (int tries = 1; watcher->retry_at_ns && tries < TRIES_AT_EXIT; tries++) {
+        poll(NULL, 0, FIRST_RETRY_MS * tries);
+        update_sink(watcher);
+    }
+    if (watcher->retry_at_ns)
+        notice("giving up, and the last key may still be in use: %s", watcher->problem);
+    return !watcher->retry_at_ns;
+}
+
+static int run_watcher(struct watcher *watcher)
+{
+    struct cli *cli = watcher->cli;
+    sigset_t stop;
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGINT);
+    sigaddset(&stop, SIGTERM);
+    sigaddset(&stop, SIGHUP);
+    sigprocmask(SIG_BLOCK, &stop, NULL);
+    int signal_fd = signalfd(-1, &stop, SFD_CLOEXEC);
+    if (signal_fd < 0)
+        return fail(cli, "cannot wait for signals: %s", strerror(errno));
+
+    struct isokex_options options = cli_options(cli);
+    cli->call = isokex_watch(cli->client, watcher->peer, &options);
+    if (watcher->interface)
+        set_key(watcher, ISOKEX_EVENT_EXPIRED, NULL);
+    int status = cli->call ? follow(watcher, signal_fd) : fail_call(cli, NULL);
+    if (watcher->interface && watcher->event == ISOKEX_EVENT_NEW)
+        set_key(watcher, ISOKEX_EVENT_EXPIRED, NULL);
+    if (!settle(watcher) && status == EXIT_DONE)
+        status = EXIT_FAILED;
+    sodium_memzero(watcher->key, sizeof watcher->key);
+    close(signal_fd);
+    return status;
+}
+
+int run_watch(struct cli *cli)
+{
+    return run_watcher(&(struct watcher){.cli = cli, .peer = cli->args.operands[0]});
+}
+
+int run_wg(struct cli *cli)
+{
+    struct watcher watcher = {
+        .cli = cli, .interface = cli->args.operands[0], .peer = cli->args.operands[1]};
+    const char *text = cli->args.text[OPT_WG_PEER];
+    uint8_t key[KEY_SIZE];
+    size_t size = 0;
+    if (sodium_base642bin(key, sizeof key, text, strlen(text), " \t\r\n", &size, NULL,
+                          sodium_base64_VARIANT_ORIGINAL) != 0 ||
+        size != sizeof key)
+        return fail_usage(cli, "--wg-peer needs a public key as `wg show` prints it: 44 characters "
+                               "of base64");
+    sodium_bin2base64(watcher.wg_peer, sizeof watcher.wg_peer, key, size,
+                      sodium_base64_VARIANT_ORIGINAL);
+    return run_watcher(&watcher);
+}
