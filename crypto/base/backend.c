@@ -27,12 +27,13 @@ static bool has_extended_features(unsigned wanted)
     return __get_cpuid_count(7, 0, &a, &b, &c, &d) && (b & wanted) == wanted;
 }
 
-static bool system_saves_ymm_registers(void)
+/* The lanes need FMA, and a system that saves the YMM registers. */
+static bool has_usable_fma(void)
 {
     const unsigned xmm_and_ymm = 0x6;
     unsigned a, b, c, d;
 
-    if (!__get_cpuid(1, &a, &b, &c, &d) || !(c & bit_OSXSAVE))
+    if (!__get_cpuid(1, &a, &b, &c, &d) || !(c & bit_FMA) || !(c & bit_OSXSAVE))
         return false;
     __asm__ volatile("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
     return (a & xmm_and_ymm) == xmm_and_ymm;
@@ -49,7 +50,7 @@ bool backend_runs_here(const struct backend *backend)
 #ifdef __x86_64__
     if (backend->scalar == KERNELS_ADX && !has_extended_features(bit_BMI2 | bit_ADX))
         return false;
-    if (backend->avx2_lanes && !(has_extended_features(bit_AVX2) && system_saves_ymm_registers()))
+    if (backend->avx2_lanes && !(has_extended_features(bit_AVX2) && has_usable_fma()))
         return false;
 #else
     (void)backend;

@@ -3,7 +3,9 @@ test('base', python, args: [pytest, files('test_base.py')], env: test_env, suite
 
 if have_taint
   executable('leaky_control', 'leaky_control.c', dependencies: [base_dep, taint_dep])
-  test('taint-control', python, args: [pytest, files('test_taint_control.py')], env: test_env,
-    suite: 'taint', timeout: 300,
-  )
+  foreach name : ['taint_control', 'core_objects']
+    test(name.replace('_', '-'), python, args: [pytest, files('test_' + name + '.py')], env: test_env,
+      suite: 'taint', timeout: 300,
+    )
+  endforeach
 endif

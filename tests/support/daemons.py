@@ -1,0 +1,223 @@
+"""Real daemons and the real command line, in a private folder."""
+
+import contextlib
+import json
+import os
+import pathlib
+import re
+import shutil
+import signal
+import subprocess
+import tempfile
+import threading
+
+import pytest
+
+from support.driver import BUILD, WRAPPER
+from support.wire import PATIENCE, Wire
+
+ISOKEXD = BUILD / "daemon" / "isokexd"
+ISOKEX = BUILD / "cli" / "isokex"
+DEFAULT_SUITE = "x25519+csidh512+mlkem768"
+CHEAP_SUITE = "x25519+mlkem768"
+SANITIZED = os.environ.get("ISOKEX_SANITIZER", "none") != "none"
+
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+needs_plain_build = pytest.mark.skipif(SANITIZED, reason="a sanitizer changes what this measures")
+
+
+@contextlib.contextmanager
+def as_user(uid, gid=None, groups=()):
+    """A socket connected inside this block carries these credentials. Needs root."""
+    own_groups = os.getgroups()
+    os.setgroups(groups)
+    os.setegid(uid if gid is None else gid)
+    os.seteuid(uid)
+    try:
+        yield
+    finally:
+        os.seteuid(0)
+        os.setegid(os.getgid())
+        os.setgroups(own_groups)
+
+
+def run_isokex(*arguments, status=0, **options):
+    """Runs the command line to its end, and checks its exit status unless that is None."""
+    options.setdefault("text", True)
+    run = subprocess.run([*WRAPPER, ISOKEX, *map(str, arguments)], capture_output=True, timeout=PATIENCE, **options)
+    assert status in (None, run.returncode), f"exit status {run.returncode}: {run.stderr}"
+    return run
+
+
+class Lines:
+    """Collects a pipe's lines on a thread, so that a test can wait for one."""
+
+    def __init__(self, pipe):
+        self.lines, self._ended, self._cursor, self._changed = [], False, 0, threading.Condition()
+        threading.Thread(target=self._collect, args=(pipe,), daemon=True).start()
+
+    def wait_for(self, pattern, timeout=PATIENCE):
+        """The first line that matches, after the one that was last waited for."""
+
+        def matches():
+            return [i for i in range(self._cursor, len(self.lines)) if re.search(pattern, self.lines[i])]
+
+        with self._changed:
+            self._changed.wait_for(lambda: matches() or self._ended, timeout)
+            assert matches(), f"no line matches {pattern!r} in:\n{self}"
+            self._cursor = matches()[0] + 1
+            return self.lines[self._cursor - 1]
+
+    def wait_for_end(self):
+        with self._changed:
+            assert self._changed.wait_for(lambda: self._ended, PATIENCE)
+
+    def _collect(self, pipe):
+        with pipe:
+            for line in pipe:
+                with self._changed:
+                    self.lines.append(line.decode(errors="replace").rstrip("\n"))
+                    self._changed.notify_all()
+        with self._changed:
+            self._ended = True
+            self._changed.notify_all()
+
+    def __str__(self):
+        return "\n".join(self.lines)
+
+
+class Daemon:
+    """One host. `flags`, `config`, `prefix` (a wrapping command) and `popen` may change between starts."""
+
+    def __init__(self, folder, name, flags, config, prefix, popen):
+        self.folder, self.name, self.flags, self.prefix, self.popen = folder, name, list(flags), list(prefix), popen
+        self.state, self.socket, self.config = folder / "state", folder / "socket", folder / "isokex.conf"
+        self.process, self.log, self._wires, self._wire = None, None, [], None
+        folder.mkdir()
+        self.config.write_text(config)
+
+    def command(self):
+        paths = ["--config", self.config, "--state", self.state, "--socket", self.socket]
+        return [str(word) for word in (*self.prefix, *WRAPPER, ISOKEXD, *paths, "--name", self.name, *self.flags)]
+
+    def spawn(self):
+        self.process = subprocess.Popen(self.command(), stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, **self.popen)
+        self.log = Lines(self.process.stderr)
+
+    def start(self):
+        self.spawn()
+        self.log.wait_for("ready on ")
+        return self
+
+    def fails_to_start(self):
+        """Returns what it logged."""
+        self.spawn()
+        assert self.wait() in (1, 2), self.log
+        return str(self.log)
+
+    def wait(self):
+        """Waits for the process to end, and returns its exit status."""
+        try:
+            status = self.process.wait(PATIENCE)
+        finally:
+            self.process.kill()
+        self.log.wait_for_end()
+        for wire in self._wires:
+            wire.close()
+        self.process, self._wires, self._wire = None, [], None
+        return status
+
+    def stop(self):
+        """A sanitizer's finding also shows here, as a failing exit status."""
+        self.process.terminate()
+        status = self.wait()
+        assert status == 0, f"{self.name} ended with status {status}:\n{self.log}"
+
+    def kill(self):
+        self.process.kill()
+        self.wait()
+
+    def restart(self):
+        self.stop()
+        return self.start()
+
+    def reload(self):
+        """Returns the line that says how it went."""
+        self.process.send_signal(signal.SIGHUP)
+        return self.log.wait_for("reloaded|reload failed")
+
+    def connect(self):
+        self._wires.append(Wire(self.socket))
+        return self._wires[-1]
+
+    def connect_as(self, uid, gid=None, groups=()):
+        with as_user(uid, gid, groups):
+            return self.connect()
+
+    @property
+    def wire(self):
+        """The owner's connection."""
+        self._wire = self._wire or self.connect()
+        return self._wire
+
+    def call(self, kind, /, **fields):
+        return self.wire.call(kind, **fields)
+
+    def card(self, **fields):
+        return self.call("card", **fields).card
+
+    def counter(self, name):
+        status = self.call("status")
+        return ({c.name: c.value for c in status.counters} | {"csidh_actions": status.csidh_actions})[name]
+
+    def resident_kib(self):
+        return int(re.search(r"VmRSS:\s+(\d+)", pathlib.Path(f"/proc/{self.process.pid}/status").read_text())[1])
+
+    def cli(self, *arguments, **options):
+        return run_isokex("--socket", self.socket, *arguments, **options)
+
+    def json(self, *arguments, **options):
+        return json.loads(self.cli("--json", *arguments, **options).stdout)
+
+
+def introduce(*daemons):
+    """Makes each a peer of every other, at its TCP address if it listens."""
+    for peer in daemons:
+        card, address = peer.card(), peer.call("status").listen
+        for daemon in daemons:
+            if daemon is not peer:
+                daemon.call("peer_add", card=card, address=address)
+
+
+class Hosts:
+    """Makes daemons, and on leaving checks that each one still running stops cleanly."""
+
+    def __init__(self):
+        self.folder = pathlib.Path(tempfile.mkdtemp(prefix="isokex-"))  # Short enough for a socket's path.
+        self.folder.chmod(0o755)
+        self._daemons = []
+
+    def make(self, name, *flags, suite=CHEAP_SUITE, config="", prefix=(), **popen):
+        """A daemon that is not yet started. With suite=None it uses its default."""
+        flags = ("--suite", suite, *flags) if suite else flags
+        self._daemons.append(Daemon(self.folder / str(len(self._daemons)), name, flags, config, prefix, popen))
+        return self._daemons[-1]
+
+    def start(self, name, *flags, **options):
+        return self.make(name, *flags, **options).start()
+
+    def pair(self, *flags, **options):
+        """alice and bob, each the other's peer."""
+        daemons = self.start("alice", *flags, **options), self.start("bob", *flags, **options)
+        introduce(*daemons)
+        return daemons
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        with contextlib.ExitStack() as cleanup:
+            cleanup.callback(shutil.rmtree, self.folder)
+            for daemon in self._daemons:
+                if daemon.process:
+                    cleanup.callback(daemon.stop)
