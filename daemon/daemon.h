@@ -9,6 +9,7 @@
 
 struct daemon {
     uv_loop_t *loop;
+    const struct config *config; /* A reload changes it in place. */
     const struct backend *backend;
     struct metrics metrics;
 

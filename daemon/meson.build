@@ -1,0 +1,35 @@
+subdir('util')
+
+# The program is built once all of its parts are in the tree.
+fs = import('fs')
+if not is_variable('ake_dep')
+  subdir_done()
+endif
+if fs.exists('host/meson.build')
+  subdir('host')
+endif
+if fs.exists('link/meson.build')
+  subdir('link')
+endif
+
+daemon_deps = [daemon_util_dep, ake_dep, proto_dep, uv_dep, threads_dep]
+
+# Everything but main, so that tests can link the parts that they need.
+daemon_core_dep = declare_dependency(
+  dependencies: daemon_deps,
+  link_with: static_library('daemon_core',
+    'buffer.c', 'connection.c', 'credentials.c', 'dispatch.c', 'exchange.c', 'gates.c',
+    'listener.c', 'metrics.c', 'opening.c', 'outcome.c', 'pool.c', 'primitives.c', 'relay.c',
+    'request.c', 'schedule.c', 'seats.c', 'server.c', 'stack.c', 'status.c', 'stock.c',
+    dependencies: daemon_deps,
+  ),
+)
+
+if is_variable('host_dep') and is_variable('link_dep')
+  # Lazy binding would spill a worker's registers, and leave the table of functions writable.
+  isokexd = executable('isokexd', 'main.c',
+    dependencies: [daemon_core_dep, host_dep, link_dep],
+    link_args: ['-Wl,-z,relro,-z,now'],
+    install: true,
+  )
+endif

@@ -5,8 +5,9 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "crypto/ake/result.h"
+
 #define HISTOGRAM_BOUNDS 14
-#define METRICS_FLOWS 5 /* Indexed by a flow's id on the wire; 0 is nike. */
 
 struct histogram {
     uint64_t buckets[HISTOGRAM_BOUNDS + 1]; /* Not cumulative. The last has no bound. */
@@ -27,7 +28,7 @@ struct metrics {
     uint64_t requests, busy, denials, connections_refused;
     uint64_t csidh_actions, csidh_actions_ahead, batches, batched_jobs;
     uint64_t stock_hits, stock_misses;
-    uint64_t handshakes[METRICS_FLOWS][OUTCOMES];
+    uint64_t handshakes[FLOW_NIKE + 1][OUTCOMES];
     struct histogram handshake_time, queue_wait;
 };
 
@@ -37,6 +38,10 @@ void histogram_add(struct histogram *histogram, uint64_t ns);
 void metrics_write_counter(FILE *out, const char *name, const char *help, uint64_t value);
 void metrics_write_gauge(FILE *out, const char *name, const char *help, double value);
 
+/* Over all flows. */
+uint64_t metrics_handshakes(const struct metrics *metrics, enum outcome outcome);
+
+/* The families with labels: handshakes and the histograms. */
 void metrics_write(FILE *out, const struct metrics *metrics);
 
 #endif

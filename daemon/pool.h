@@ -11,6 +11,7 @@
 
 #include "crypto/kem/job.h"
 
+struct error;
 struct metrics;
 struct pool;
 struct pool_task;
@@ -24,14 +25,17 @@ enum pool_class {
     POOL_CLASSES,
 };
 
+/* The stack that a job may use, whatever `ulimit -s` says. */
+#define POOL_STACK_BYTES ((size_t)1 << 20)
+
 /* Users take turns. A user is a uid, or this for what arrives over TCP. */
 #define POOL_USER_NETWORK UINT32_MAX
 
 /* Every job has run. The pool clears the list once this returns. */
 typedef void pool_jobs_done(void *owner, struct job_list *jobs);
 
-/* Whether the bound leaves this user room for more work of this class. If not, say `busy`. */
-bool pool_admits(const struct pool *pool, enum pool_class class, uint32_t user);
+/* Whether the bound leaves this user room for more work of this class. The error is BUSY. */
+bool pool_admits(struct pool *pool, enum pool_class class, uint32_t user, struct error *error);
 
 /* Runs the jobs that are not done side by side, whatever the bound. It takes them and leaves the
  * list empty, even when it returns NULL for want of memory. The task is gone once `done` is called.
@@ -49,6 +53,10 @@ struct pool_task *pool_run_call(struct pool *pool, enum pool_class class, uint32
 /* Drops what has not begun; `done` will not be called. Forget the task afterwards. NULL is fine. */
 void pool_cancel(struct pool_task *task);
 
+/* Work made ahead waits for a lull, so that it does not take a core from the next step of a
+ * handshake. While `urgent`, an idle worker is enough. */
+void pool_hurry_ahead(struct pool *pool, bool urgent);
+
 struct pool_options {
     const struct backend *backend;
     unsigned workers;
@@ -62,12 +70,13 @@ struct pool_load {
     uint64_t queued_ms;
 };
 
-/* Returns 0 or a libuv error. */
+/* Returns 0 or a libuv error. Call pool_stop either way. */
 int pool_start(struct pool **pool, uv_loop_t *loop, const struct pool_options *options);
 
-/* Waits for the jobs that are running, and cancels every task. The loop frees the pool. */
+/* Waits for the jobs that are running, and cancels every task. The loop frees the pool.
+ * NULL is fine. */
 void pool_stop(struct pool *pool);
 
-struct pool_load pool_load(const struct pool *pool);
+struct pool_load pool_load(struct pool *pool);
 
 #endif

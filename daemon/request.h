@@ -30,6 +30,13 @@ const struct credentials *request_caller(const struct request *request);
 /* Sets the response's id, sends it and ends the request. The caller wipes its own secrets. */
 void request_reply(struct request *request, Isokex__Response *response);
 
+/* request_reply with one body: REQUEST_REPLY(request, HEALTH, health, &message). */
+#define REQUEST_REPLY(request, CASE, field, body)                                                  \
+    request_reply(request, &(Isokex__Response){                                                    \
+                               .base = PROTOBUF_C_MESSAGE_INIT(&isokex__response__descriptor),     \
+                               .body_case = ISOKEX__RESPONSE__BODY_##CASE,                         \
+                               .field = (body)})
+
 /* The reply that says no more than `done`. */
 void request_done(struct request *request);
 

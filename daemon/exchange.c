@@ -1,0 +1,388 @@
+#include "daemon/exchange.h"
+
+#include <inttypes.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "daemon/exchange_internal.h"
+#include "daemon/outcome.h"
+#include "daemon/stock.h"
+
+/* The exchanges that are due get this long before the loop's other work. */
+#define TURN_NS 2000000
+
+/* A handshake that costs more CPU than this lives longer in proportion. */
+#define ORDINARY_COST_US 1000000
+
+static void on_turn(uv_idle_t *idle);
+
+static void make_due(struct exchange *exchange)
+{
+    if (list_empty(&exchange->due)) {
+        list_append(&exchange->all->due, &exchange->due);
+        uv_idle_start(&exchange->all->idle, on_turn);
+    }
+}
+
+static void drop_message(struct exchange *exchange)
+{
+    free(exchange->message);
+    exchange->message = NULL;
+}
+
+/* Gives up all that it holds. */
+static void halt(struct exchange *exchange)
+{
+    pool_cancel(exchange->task);
+    exchange->task = NULL;
+    handshake_free(exchange->handshake);
+    exchange->handshake = NULL;
+    drop_message(exchange);
+    seat_leave(&exchange->all->seats, &exchange->seat);
+    uv_timer_stop(&exchange->deadline);
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    free(handle->data);
+}
+
+/* The memory lasts until the end of this turn of the loop. */
+static void end(struct exchange *exchange, enum outcome outcome)
+{
+    struct exchanges *all = exchange->all;
+    const struct identity *identity = identities_find(all->daemon->host, exchange->identity);
+
+    halt(exchange);
+    free(exchange->verdict);
+    list_remove(&exchange->due);
+    all->open--;
+    all->daemon->metrics.handshakes[exchange->flow][outcome]++;
+    uv_close((uv_handle_t *)&exchange->deadline, on_closed);
+
+    /* Only now, so that the refill takes no core from this handshake. */
+    if (identity)
+        stock_refill(all->stock, &all->ake, identity);
+}
+
+void exchange_cancel(struct exchange *exchange)
+{
+    if (exchange)
+        end(exchange, OUTCOME_ABANDONED);
+}
+
+void exchange_fail(struct exchange *exchange, const struct error *error)
+{
+    enum outcome outcome = OUTCOME_FAILED;
+
+    if (error->code == ERROR_CODE(BUSY))
+        outcome = OUTCOME_BUSY;
+    else if (error->code == ERROR_CODE(TIMEOUT))
+        outcome = OUTCOME_TIMED_OUT;
+    end(exchange, outcome);
+    exchange->events->failed(exchange->owner, (Isokex__Error__Code)error->code, error->text);
+}
+
+static void fail_later(struct exchange *exchange, const struct error *error)
+{
+    halt(exchange);
+    exchange->condemned = true;
+    exchange->verdict = malloc(sizeof *error);
+    if (exchange->verdict)
+        *exchange->verdict = *error;
+    make_due(exchange);
+}
+
+static void fail_by_fault(struct exchange *exchange, const struct fault *fault)
+{
+    struct error error;
+
+    error_from_fault(&error, fault);
+    exchange_fail(exchange, &error);
+}
+
+static void on_deadline(uv_timer_t *timer)
+{
+    struct exchange *exchange = timer->data;
+    struct error error;
+
+    error_set(&error, ERROR_CODE(TIMEOUT),
+              "the handshake timed out after %" PRIu64 " ms, waiting for %s",
+              (uv_hrtime() - exchange->started_ns) / 1000000,
+              exchange->awaits_message ? "the other side's message" : "a worker");
+    exchange_fail(exchange, &error);
+}
+
+static void set_deadline(struct exchange *exchange, uint64_t cost_us)
+{
+    uint64_t life_ms = exchange->all->daemon->config->handshake_timeout_ms;
+    uint64_t age_ms = (uv_hrtime() - exchange->started_ns) / 1000000;
+
+    if (cost_us > ORDINARY_COST_US)
+        life_ms = life_ms * (cost_us / 1000) / (ORDINARY_COST_US / 1000);
+    if (exchange->timeout_ms > 0 && exchange->timeout_ms < life_ms)
+        life_ms = exchange->timeout_ms;
+    uv_timer_start(&exchange->deadline, on_deadline, life_ms > age_ms ? life_ms - age_ms : 0, 0);
+}
+
+static void establish(struct exchange *exchange, struct handshake_step *step)
+{
+    struct exchange_result result = {
+        .ake = &step->result,
+        .last_message = step->message_size > 0 ? step->message : NULL,
+        .last_message_size = step->message_size,
+    };
+
+    histogram_add(&exchange->all->daemon->metrics.handshake_time,
+                  uv_hrtime() - exchange->started_ns);
+    end(exchange, OUTCOME_ESTABLISHED);
+    exchange->events->established(exchange->owner, &result);
+    sodium_memzero(&step->result, sizeof step->result);
+}
+
+static void on_jobs_done(void *owner, struct job_list *jobs);
+
+static void take_step(struct exchange *exchange, struct handshake_step *step, enum pool_class class)
+{
+    struct exchanges *all = exchange->all;
+    struct error error;
+
+    drop_message(exchange);
+    if (step->jobs.count > 0) {
+        stock_draw(all->stock, &step->jobs, exchange->open_gate);
+        exchange->task = pool_run_jobs(all->daemon->pool, class, exchange->user, &step->jobs,
+                                       on_jobs_done, exchange);
+        if (!exchange->task) {
+            error_no_memory(&error);
+            exchange_fail(exchange, &error);
+        }
+    } else if (step->established) {
+        establish(exchange, step);
+    } else {
+        exchange->awaits_message = true;
+        exchange->events->send(exchange->owner, step->message, step->message_size);
+    }
+}
+
+/* Behind an open gate, nobody has been authenticated until the end. */
+static enum pool_class later_class(const struct exchange *exchange)
+{
+    return exchange->open_gate && !exchange->renewal ? POOL_OPEN : POOL_STARTED;
+}
+
+static void on_jobs_done(void *owner, struct job_list *jobs)
+{
+    struct exchange *exchange = owner;
+    struct handshake_step step;
+    struct fault fault;
+
+    exchange->task = NULL;
+    if (handshake_resume(&step, exchange->handshake, jobs, &fault))
+        take_step(exchange, &step, later_class(exchange));
+    else
+        fail_by_fault(exchange, &fault);
+}
+
+void exchange_begin(struct exchange *exchange, const struct handshake_setup *setup,
+                    enum pool_class class)
+{
+    struct ake_host *host = &exchange->all->ake;
+    struct span message = SPAN(exchange->message, exchange->message_size);
+    const struct card *own = setup->identity->card;
+    struct handshake_step step;
+    struct fault fault;
+
+    exchange->handshake = exchange->initiator
+                              ? handshake_initiate(&step, host, setup, &fault)
+                              : handshake_respond(&step, host, setup, message, &fault);
+    if (!exchange->handshake) {
+        fail_by_fault(exchange, &fault);
+        return;
+    }
+    memcpy(exchange->identity, own->fingerprint, FINGERPRINT_BYTES);
+    set_deadline(exchange, handshake_cost_microseconds(exchange->flow, own->suite));
+    take_step(exchange, &step, class);
+}
+
+static void serve(struct exchange *exchange)
+{
+    struct handshake_step step;
+    struct fault fault;
+    struct error error;
+
+    if (exchange->condemned) {
+        if (exchange->verdict)
+            error = *exchange->verdict;
+        else
+            error_no_memory(&error);
+        exchange_fail(exchange, &error);
+    } else if (!exchange->handshake) {
+        exchange_open(exchange);
+    } else if (handshake_receive(&step, exchange->handshake,
+                                 SPAN(exchange->message, exchange->message_size), &fault)) {
+        take_step(exchange, &step, later_class(exchange));
+    } else {
+        fail_by_fault(exchange, &fault);
+    }
+}
+
+static void on_turn(uv_idle_t *idle)
+{
+    struct exchanges *all = idle->data;
+    uint64_t end_ns = uv_hrtime() + TURN_NS;
+    struct list *node;
+
+    while (uv_hrtime() < end_ns && (node = list_pop(&all->due)))
+        serve(container_of(node, struct exchange, due));
+    if (list_empty(&all->due))
+        uv_idle_stop(idle);
+}
+
+static bool keep_message(struct exchange *exchange, const uint8_t *message, size_t size,
+                         struct error *error)
+{
+    if (!exchange->awaits_message)
+        return FAIL(error, ERROR_CODE(HANDSHAKE_FAILED),
+                    "a message came before the last one was answered");
+    if (size == 0 || size > HANDSHAKE_MAX_MESSAGE_BYTES)
+        return FAIL(error, ERROR_CODE(HANDSHAKE_FAILED), "no handshake message has %zu bytes",
+                    size);
+    exchange->message = malloc(size);
+    if (!exchange->message)
+        return error_no_memory(error);
+    memcpy(exchange->message, message, size);
+    exchange->message_size = size;
+    exchange->awaits_message = false;
+    return true;
+}
+
+void exchange_receive(struct exchange *exchange, const uint8_t *message, size_t size)
+{
+    struct error error;
+
+    if (exchange->condemned)
+        return;
+    if (keep_message(exchange, message, size, &error))
+        make_due(exchange);
+    else
+        fail_later(exchange, &error);
+}
+
+/* Links have limits of their own. */
+static bool find_seat(struct exchange *exchange, struct error *error)
+{
+    struct seats *seats = &exchange->all->seats;
+    uint32_t limit = exchange->all->daemon->config->max_handshakes;
+
+    if (exchange->user == POOL_USER_NETWORK)
+        return true;
+    if (seats->taken >= limit) {
+        struct seat *yielded = seats_to_yield(seats, exchange->user);
+
+        error_set(error, ERROR_CODE(BUSY),
+                  "the daemon has its limit of %u open handshakes, and this user has a fair share "
+                  "of them; finish or cancel some, or raise max_handshakes",
+                  limit);
+        if (!yielded)
+            return false;
+        fail_later(container_of(yielded, struct exchange, seat), error);
+    }
+    return seat_take(seats, &exchange->seat, exchange->user) || error_no_memory(error);
+}
+
+struct exchange *exchange_start(struct daemon *daemon, const struct exchange_options *options)
+{
+    struct exchange *exchange = malloc(sizeof *exchange);
+    struct error error;
+
+    if (!exchange)
+        return NULL;
+    *exchange = (struct exchange){
+        .all = daemon->exchanges,
+        .events = options->events,
+        .owner = options->owner,
+        .initiator = options->initiator,
+        .renewal = options->renewal,
+        .flow = options->flow,
+        .user = options->user,
+        .timeout_ms = options->timeout_ms,
+        .awaits_message = !options->initiator,
+        .started_ns = uv_hrtime(),
+    };
+    if (options->peer_name)
+        snprintf(exchange->peer_name, sizeof exchange->peer_name, "%s", options->peer_name);
+    context_hash(exchange->context, options->purpose, options->service,
+                 SPAN(options->context, options->context_size));
+    list_init(&exchange->due);
+    uv_timer_init(daemon->loop, &exchange->deadline);
+    exchange->deadline.data = exchange;
+    set_deadline(exchange, 0);
+    exchange->all->open++;
+
+    if (!find_seat(exchange, &error))
+        fail_later(exchange, &error);
+    else if (exchange->initiator)
+        make_due(exchange);
+    return exchange;
+}
+
+static const struct identity *find_identity(void *host, const uint8_t *fingerprint)
+{
+    return identities_find(host, fingerprint);
+}
+
+static const struct card *find_peer(void *host, const uint8_t *fingerprint)
+{
+    const struct peer *peer = peers_find_fingerprint(host, fingerprint);
+
+    return peer && peer_is_paired(peer) ? peer->card : NULL;
+}
+
+bool exchanges_start(struct daemon *daemon)
+{
+    struct exchanges *all = malloc(sizeof *all);
+    struct replay_cache *replays = replay_cache_new();
+    struct stock *stock =
+        all && replays ? stock_start(daemon, daemon->config->stock, STOCK_LIFE_MS) : NULL;
+    struct timespec now;
+
+    if (!stock) {
+        replay_cache_free(replays);
+        free(all);
+        return false;
+    }
+    clock_gettime(CLOCK_REALTIME, &now);
+    *all = (struct exchanges){.daemon = daemon, .stock = stock};
+    all->ake = (struct ake_host){
+        .user = daemon->host,
+        .find_identity = find_identity,
+        .find_peer = find_peer,
+        .random = randombytes_buf,
+        .start_time = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec,
+        .one_time_key_space = daemon->config->one_time_key_space,
+        .replays = replays,
+    };
+    gates_start(&all->gates, daemon->host);
+    seats_init(&all->seats);
+    list_init(&all->due);
+    uv_idle_init(daemon->loop, &all->idle);
+    all->idle.data = all;
+    daemon->exchanges = all;
+    return true;
+}
+
+void exchanges_stop(struct exchanges *all)
+{
+    if (!all)
+        return;
+    gates_stop(&all->gates);
+    stock_stop(all->stock);
+    replay_cache_free(all->ake.replays);
+    uv_close((uv_handle_t *)&all->idle, on_closed);
+}
+
+struct exchange_load exchanges_load(const struct exchanges *all)
+{
+    return (struct exchange_load){.open = all->open, .stocked_keys = stock_count(all->stock)};
+}

@@ -1,0 +1,244 @@
+#include "daemon/schedule.h"
+
+#include <stdlib.h>
+
+/* Open gates may fill this fraction of the bound. */
+#define OPEN_BOUND_DIVISOR 4
+
+/* How far into the queue a worker looks for like jobs. */
+#define BATCH_SEARCH_LIMIT 256
+
+/* Classes that compete get time in inverse proportion to these. A strict order would let one
+ * class starve the next for as long as a client cares to keep it full. */
+static const unsigned strides[POOL_AHEAD] = {
+    [POOL_STARTED] = 1,
+    [POOL_NEW] = 8,
+    [POOL_OPEN] = 32,
+    [POOL_BACKGROUND] = 256,
+};
+
+/* One user's queue in one class. */
+struct turn {
+    enum pool_class class;
+    uint32_t user;
+    uint64_t cost_us;
+    struct list works, link;
+};
+
+void schedule_init(struct schedule *schedule)
+{
+    *schedule = (struct schedule){0};
+    for (size_t i = 0; i < POOL_CLASSES; i++)
+        list_init(&schedule->classes[i].turns);
+}
+
+static struct turn *find_turn(const struct schedule *schedule, enum pool_class class, uint32_t user)
+{
+    list_for_each(node, &schedule->classes[class].turns)
+    {
+        struct turn *turn = container_of(node, struct turn, link);
+
+        if (turn->user == user)
+            return turn;
+    }
+    return NULL;
+}
+
+static uint64_t cost_of_user(const struct schedule *schedule, enum pool_class class, uint32_t user)
+{
+    const struct turn *turn = find_turn(schedule, class, user);
+
+    return turn ? turn->cost_us : 0;
+}
+
+bool schedule_admits(const struct schedule *schedule, enum pool_class class, uint32_t user,
+                     uint64_t bound_us)
+{
+    if (class != POOL_NEW && class != POOL_OPEN)
+        return true;
+
+    uint64_t total = schedule->classes[class].cost_us, own = cost_of_user(schedule, class, user);
+    if (class == POOL_OPEN) {
+        bound_us /= OPEN_BOUND_DIVISOR;
+    } else {
+        total += schedule->classes[POOL_STARTED].cost_us;
+        own += cost_of_user(schedule, POOL_STARTED, user);
+    }
+    /* A full queue still takes work from a user who has less than a fair part of it. */
+    return total < bound_us || own <= bound_us / (schedule->classes[class].users + 2);
+}
+
+static void count(struct schedule *schedule, const struct work *work, int sign)
+{
+    struct turn *turn = work->turn;
+
+    turn->cost_us += sign * (int64_t)work->cost_us;
+    schedule->classes[turn->class].cost_us += sign * (int64_t)work->cost_us;
+    if (turn->class != POOL_AHEAD) {
+        schedule->queued += sign;
+        schedule->queued_batchable += work->likeness ? sign : 0;
+    }
+}
+
+bool schedule_add(struct schedule *schedule, enum pool_class class, uint32_t user,
+                  struct work *work)
+{
+    struct schedule_class *queue = &schedule->classes[class];
+    struct turn *turn = find_turn(schedule, class, user);
+
+    if (!turn) {
+        turn = malloc(sizeof *turn);
+        if (!turn)
+            return false;
+        *turn = (struct turn){.class = class, .user = user};
+        list_init(&turn->works);
+        list_append(&queue->turns, &turn->link);
+        /* A class saves up no credit while it is empty. */
+        if (queue->users++ == 0 && queue->pass < schedule->pass)
+            queue->pass = schedule->pass;
+    }
+    work->turn = turn;
+    list_append(&turn->works, &work->link);
+    count(schedule, work, 1);
+    return true;
+}
+
+void schedule_remove(struct schedule *schedule, struct work *work)
+{
+    struct turn *turn = work->turn;
+
+    count(schedule, work, -1);
+    list_remove(&work->link);
+    work->turn = NULL;
+    if (list_empty(&turn->works)) {
+        schedule->classes[turn->class].users--;
+        list_remove(&turn->link);
+        free(turn);
+    }
+}
+
+static struct work *front(const struct schedule *schedule, enum pool_class class)
+{
+    const struct list *turns = &schedule->classes[class].turns;
+
+    if (list_empty(turns))
+        return NULL;
+    return container_of(container_of(turns->next, struct turn, link)->works.next, struct work,
+                        link);
+}
+
+/* Weighted fair queueing: the work that would end first if each class ran at its share. */
+static struct work *choose(struct schedule *schedule)
+{
+    struct work *chosen = NULL;
+    uint64_t soonest = UINT64_MAX;
+
+    for (enum pool_class class = 0; class < POOL_AHEAD; class ++) {
+        struct work *work = front(schedule, class);
+
+        if (!work)
+            continue;
+        uint64_t end = schedule->classes[class].pass + (uint64_t)work->cost_us * strides[class];
+        if (end < soonest) {
+            soonest = end;
+            chosen = work;
+        }
+    }
+    return chosen;
+}
+
+/* The first BACKEND_MAX_LANES of the like work that was seen. */
+struct search {
+    uint32_t likeness;
+    struct work **found;
+    size_t seen, wanted;
+};
+
+static void search_class(struct search *search, const struct schedule_class *queue)
+{
+    size_t budget = BATCH_SEARCH_LIMIT;
+
+    list_for_each(turn, &queue->turns)
+    {
+        list_for_each(node, &container_of(turn, struct turn, link)->works)
+        {
+            struct work *work = container_of(node, struct work, link);
+
+            if (search->seen == search->wanted || budget-- == 0)
+                return;
+            if (work->likeness != search->likeness)
+                continue;
+            if (search->seen < BACKEND_MAX_LANES)
+                search->found[search->seen] = work;
+            search->seen++;
+        }
+    }
+}
+
+/* Adds like work to batch[0], the front of its class, where that pays. Returns the batch's size. */
+static size_t gather(const struct schedule *schedule, struct work **batch,
+                     const struct workforce *workforce)
+{
+    const struct work *first = batch[0];
+    enum pool_class class = first->turn->class;
+    size_t sharers = class == POOL_AHEAD ? 1 : workforce->idle + 1;
+    struct search search = {first->likeness, batch, 0, BACKEND_MAX_LANES * sharers};
+
+    if (!first->likeness)
+        return 1;
+    /* A batch takes nearly as long as pays_from jobs in turn. With fewer than that for each
+     * worker, everything ends sooner if the workers share them out one by one. */
+    if (class != POOL_AHEAD && schedule->queued_batchable + workforce->running_batchable <
+                                   first->pays_from * workforce->workers)
+        return 1;
+
+    search_class(&search, &schedule->classes[class]);
+    for (enum pool_class other = 0; other < POOL_AHEAD; other++)
+        if (other != class)
+            search_class(&search, &schedule->classes[other]);
+    size_t size = search.seen / sharers;
+    if (size < first->pays_from)
+        return 1;
+
+    /* The lanes that are left cost nothing. */
+    if (class != POOL_AHEAD) {
+        search = (struct search){first->likeness, batch, size, BACKEND_MAX_LANES};
+        search_class(&search, &schedule->classes[POOL_AHEAD]);
+        size = search.seen;
+    }
+    return size;
+}
+
+/* Sends the work's user to the back of its class, and charges the class. */
+static void serve(struct schedule *schedule, struct work *work)
+{
+    struct turn *turn = work->turn;
+    struct schedule_class *queue = &schedule->classes[turn->class];
+
+    if (turn->class != POOL_AHEAD)
+        queue->pass += (uint64_t)work->cost_us * strides[turn->class];
+    list_remove(&turn->link);
+    list_append(&queue->turns, &turn->link);
+    schedule_remove(schedule, work);
+}
+
+size_t schedule_take(struct schedule *schedule, struct work *batch[BACKEND_MAX_LANES],
+                     const struct workforce *workforce)
+{
+    batch[0] = choose(schedule);
+    if (batch[0]) {
+        uint64_t pass = schedule->classes[batch[0]->turn->class].pass;
+
+        if (schedule->pass < pass)
+            schedule->pass = pass;
+    } else if (workforce->may_work_ahead) {
+        batch[0] = front(schedule, POOL_AHEAD);
+    }
+    if (!batch[0])
+        return 0;
+
+    size_t size = gather(schedule, batch, workforce);
+    for (size_t i = 0; i < size; i++)
+        serve(schedule, batch[i]);
+    return size;
+}

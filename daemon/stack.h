@@ -1,0 +1,14 @@
+/* Wiping what finished calls left on a thread's stack. */
+#ifndef ISOKEX_DAEMON_STACK_H
+#define ISOKEX_DAEMON_STACK_H
+
+#include <stddef.h>
+
+/* Calls work(data), then zeroes the `depth` bytes of stack below the caller, which must exist.
+ * Pages that were never written are only read, and so take no memory. */
+void stack_run_and_wipe(void (*work)(void *data), void *data, size_t depth);
+
+/* The wipe alone. It spares the few hundred bytes nearest to the caller. */
+void stack_wipe(size_t depth);
+
+#endif
