@@ -9,9 +9,16 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#define MAX_WORKERS 256
+
 /* A list of words. */
 struct words {
     char **items;
+    size_t count;
+};
+
+struct ids {
+    uint32_t *items;
     size_t count;
 };
 
@@ -20,16 +27,16 @@ struct service {
     char *name;
     unsigned line;
     struct words users, groups, peers; /* As written; peers are patterns. */
-    uint32_t *uids, *gids;             /* One for each of users and groups. */
+    struct ids uids, gids;             /* One for each of users and groups. */
     bool anonymous, insecure;
-    uint32_t rate; /* Grants a second for each user; 0 means no limit. */
+    uint32_t rate; /* Requests a second for each user; 0 means no limit. */
 };
 
 /* A string is NULL where it was not given and has no default. Times are in milliseconds. */
 struct config {
     int argc;
     char **argv;
-    char *path; /* The config file, whether or not it exists. */
+    char *path; /* The config file; NULL if there is none. */
     bool check, help, version;
 
     /* Fixed at the start. */
@@ -57,6 +64,10 @@ struct config {
 bool config_load(struct config *config, int argc, char **argv, struct error *error);
 
 void config_free(struct config *config);
+
+/* Takes what a reload may change from a newer config, and warns of what it may not. The caller
+ * still frees the newer one. */
+void config_update(struct config *config, struct config *newer);
 
 void config_write_help(FILE *out);
 

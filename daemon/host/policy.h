@@ -39,12 +39,12 @@ bool policy_admit_any(struct host *host, const struct credentials *caller, const
                       struct error *error);
 
 /* For managing peers and identities. A denial is audited. */
-bool policy_admit_owner(const struct credentials *caller, const char *action, struct error *error);
+bool policy_admit_owner(struct host *host, const struct credentials *caller, const char *action,
+                        struct error *error);
 
 /* What one user may hold at a time. The owner is counted, but not limited. */
 enum quota {
     QUOTA_CONNECTIONS,
-    QUOTA_KEYS,
     QUOTA_WATCHES,
     QUOTAS,
 };

@@ -10,10 +10,10 @@
 
 struct config;
 
-/* Before the first secret: no core dumps, no tracing, no new privileges. */
+/* Before the first secret or thread: no core dumps, no tracing, and few privileges. */
 bool harden_early(const struct config *config, struct error *error);
 
-/* Once the sockets are bound: drops capabilities and filters the system calls of every thread. */
+/* Once the sockets are bound: filters the system calls of every thread. */
 bool harden_late(const struct config *config, struct error *error);
 
 /* Listening sockets from socket activation. They are non-blocking and close on exec. */

@@ -44,10 +44,14 @@ static size_t next_piece(char piece[5], const uint8_t *text, bool quoting)
         piece[length] = '\0';
         return length;
     }
-    if (*text < 0x20 || *text > 0x7e)
+    if (*text < 0x20 || *text > 0x7e) {
         snprintf(piece, 5, "\\x%02x", *text);
-    else
-        snprintf(piece, 5, quoting && (*text == '"' || *text == '\\') ? "\\%c" : "%c", *text);
+        return 1;
+    }
+    if (quoting && (*text == '"' || *text == '\\'))
+        *piece++ = '\\';
+    piece[0] = (char)*text;
+    piece[1] = '\0';
     return 1;
 }
 

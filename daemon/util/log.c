@@ -44,9 +44,9 @@ void log_configure(enum log_level level, uint32_t rate)
 
 static void emit(enum log_level level, const char *message)
 {
-    static const char *const plain[] = {
-        "isokexd: error: ", "isokexd: warning: ", "isokexd: ", "isokexd: debug: "};
-    static const char *const journal[] = {"<3>", "<4>", "<6>", "<7>"};
+    static const char *const plain[] = {"isokexd: audit: ", "isokexd: error: ",
+                                        "isokexd: warning: ", "isokexd: ", "isokexd: debug: "};
+    static const char *const journal[] = {"<5>audit: ", "<3>", "<4>", "<6>", "<7>"};
     char line[LINE_SIZE];
     size_t length = (size_t)(stpcpy(line, (to_journal ? journal : plain)[level]) - line);
 

@@ -12,6 +12,7 @@
 #include <stdint.h>
 
 enum log_level {
+    LOG_LEVEL_AUDIT, /* Written at every level. */
     LOG_LEVEL_ERROR,
     LOG_LEVEL_WARNING,
     LOG_LEVEL_INFO,

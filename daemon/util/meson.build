@@ -2,7 +2,7 @@ daemon_util_dep = declare_dependency(
   include_directories: top_include,
   dependencies: [sodium_dep, threads_dep],
   link_with: static_library('daemon_util',
-    'address.c', 'error.c', 'escape.c', 'log.c', 'secret.c', 'table.c',
+    'address.c', 'error.c', 'escape.c', 'log.c', 'secret.c', 'table.c', 'tally.c',
     include_directories: top_include,
     dependencies: [sodium_dep, threads_dep],
   ),

@@ -1,0 +1,52 @@
+#include "daemon/util/tally.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void tally_init(struct tally *tally)
+{
+    table_init(&tally->table);
+    list_init(&tally->entries);
+}
+
+struct tally_entry *tally_find(const struct tally *tally, const void *key, size_t size)
+{
+    table_for_each_match(node, &tally->table, table_hash(&tally->table, key, size))
+    {
+        struct tally_entry *entry = container_of(node, struct tally_entry, node);
+
+        if (entry->size == size && memcmp(entry->key, key, size) == 0)
+            return entry;
+    }
+    return NULL;
+}
+
+struct tally_entry *tally_get(struct tally *tally, const void *key, size_t size)
+{
+    struct tally_entry *entry = tally_find(tally, key, size);
+
+    if (entry)
+        return entry;
+    entry = calloc(1, sizeof *entry + size);
+    if (!entry)
+        return NULL;
+    entry->size = size;
+    memcpy(entry->key, key, size);
+    table_insert(&tally->table, &entry->node, table_hash(&tally->table, key, size));
+    list_append(&tally->entries, &entry->link);
+    return entry;
+}
+
+void tally_drop(struct tally *tally, struct tally_entry *entry)
+{
+    table_remove(&tally->table, &entry->node);
+    list_remove(&entry->link);
+    free(entry);
+}
+
+void tally_clear(struct tally *tally)
+{
+    list_for_each(link, &tally->entries) free(container_of(link, struct tally_entry, link));
+    list_init(&tally->entries);
+    table_free(&tally->table);
+}
