@@ -3,6 +3,7 @@
 
 build_packages=(gcc libc6-dev meson ninja-build pkg-config python3 protobuf-c-compiler
     libprotobuf-c-dev libsodium-dev libuv1-dev libinih-dev)
+optional_packages=(libsystemd-dev libseccomp-dev libmicrohttpd-dev scdoc)
 test_packages=(libcmocka-dev protobuf-compiler python3-protobuf python3-pytest)
 
 # Installs those of its arguments that are missing.
