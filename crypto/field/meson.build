@@ -15,6 +15,9 @@ field_kernels = {'portable': {}}
 if has_64_bit_words
   field_kernels += {'portable32': {}}
 endif
+if host_machine.cpu_family() == 'x86_64'
+  field_kernels += {'adx': {'generator': adx_generator_files}}
+endif
 
 field_instances = {}
 field_test_instances = {}

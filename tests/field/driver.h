@@ -17,6 +17,7 @@ struct operation {
 struct instance {
     const char *name;
     unsigned lanes;
+    unsigned word_products;             /* In a schoolbook multiplication with its reduction. */
     const struct operation *operations; /* Ends with a null name. */
 };
 

@@ -30,3 +30,6 @@ test('field', python,
   suite: 'core',
   timeout: 300,
 )
+
+bench_field = executable('bench_field', '../../bench/field.c', dependencies: field_operations_dep)
+benchmark('field', bench_field, timeout: 300)

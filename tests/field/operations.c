@@ -78,4 +78,9 @@ _Static_assert(FP_DOT_MAX * sizeof(fp) <= OPERAND_MAX_BYTES, "operands are too s
 static const struct operation operations[] = {OPERATIONS(ENTRY){0}};
 
 extern const struct instance instance PER_INSTANCE(instance);
-const struct instance instance = {FP_QUOTE(FP_INSTANCE), FP_LANES, operations};
+const struct instance instance = {
+    .name = FP_QUOTE(FP_INSTANCE),
+    .lanes = FP_LANES,
+    .word_products = FP_LIMBS * (2 * FP_LIMBS + (FP_ZERO_LIMBS ? -FP_ZERO_LIMBS : 1)),
+    .operations = operations,
+};

@@ -1,0 +1,143 @@
+/* Times the field kernels.
+ *
+ *     bench_field                             a table for every instance that this CPU runs
+ *     bench_field PREFIX...                   the same for instances whose names begin so
+ *     bench_field INSTANCE/OPERATION COUNT    mean CPU nanoseconds per call
+ *
+ * The table is in cycles per call, by a clock calibrated on a chain of dependent additions. Its
+ * limit is the schoolbook count of word products at the multiplier's peak rate, one per cycle. */
+#include <stdalign.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "crypto/base/backend.h"
+#include "crypto/base/ct.h"
+#include "tests/field/driver.h"
+
+#define BATCHES 15
+#define BATCH_NANOSECONDS 2e5
+#define DOT_TERMS 8
+
+static const char *const columns[] = {
+    "mul",           "sqr",     "mul_add", "dot",       "add", "add_loose",
+    "add_sub_loose", "fp2_mul", "fp2_sqr", "is_square", "inv",
+};
+
+#define COLUMN_COUNT (sizeof columns / sizeof columns[0])
+
+static double now(void)
+{
+    struct timespec time;
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
+}
+
+/* Each call takes the last one's result. The kernels' time does not depend on the values. */
+static double nanoseconds_per_call(const struct operation *operation, unsigned long count)
+{
+    /* The padding keeps operands from sharing their low address bits, which stalls loads. */
+    static alignas(64) uint32_t memory[4][(OPERAND_MAX_BYTES + 1088) / sizeof(uint32_t)];
+    void *operands[OPERAND_COUNT] = {memory[0], memory[0], memory[1], memory[1], memory[2]};
+
+    if (strcmp(operation->name, "dot") == 0) {
+        memory[3][0] = DOT_TERMS;
+        operands[3] = memory[3];
+    } else if (strcmp(operation->name, "add_sub_loose") == 0) {
+        operands[1] = memory[2];
+    }
+    double start = now();
+    for (unsigned long i = 0; i < count; i++)
+        operation->run(operands);
+    return (now() - start) / (double)count;
+}
+
+static double nanoseconds_per_cycle(void)
+{
+    const unsigned additions = 1 << 19;
+    uint64_t sum = 0, step = ct_barrier(1);
+    double start = now();
+
+#pragma GCC unroll 16
+    for (unsigned i = 0; i < additions; i++)
+        sum = ct_barrier(sum + step);
+    double elapsed = now() - start;
+    return elapsed / (double)sum;
+}
+
+static double smaller(double a, double b)
+{
+    return a < b ? a : b;
+}
+
+/* From the fastest batch of each kind: noise only ever adds time. */
+static double cycles_per_call(const struct operation *operation)
+{
+    unsigned long count =
+        1 + (unsigned long)(BATCH_NANOSECONDS / nanoseconds_per_call(operation, 64));
+    double call = 1e9, cycle = 1e9;
+
+    for (unsigned batch = 0; batch < BATCHES; batch++) {
+        call = smaller(call, nanoseconds_per_call(operation, count));
+        cycle = smaller(cycle, nanoseconds_per_cycle());
+    }
+    return call / cycle;
+}
+
+static bool runs_here(const char *instance)
+{
+    return backend_choose(strchr(instance, '_') + 1) != NULL;
+}
+
+static void print_row(const struct instance *instance)
+{
+    double multiplication = 0;
+
+    printf("%-19s %5u", instance->name, instance->lanes);
+    for (size_t i = 0; i < COLUMN_COUNT; i++) {
+        const struct operation *operation = find_operation(instance->name, columns[i]);
+        double cycles = operation != NULL ? cycles_per_call(operation) : 0;
+        printf(operation != NULL ? " %9.0f" : "         -", cycles);
+        if (i == 0)
+            multiplication = cycles;
+    }
+    printf(" %9u %9.2f\n", instance->word_products, multiplication / instance->word_products);
+}
+
+static void print_table(int prefix_count, char **prefixes)
+{
+    printf("%-19s %5s", "cycles per call", "lanes");
+    for (size_t i = 0; i < COLUMN_COUNT; i++)
+        printf(" %9.9s", columns[i]);
+    printf(" %9s %9s\n", "mul limit", "mul/limit");
+    for (size_t i = 0; instances[i] != NULL; i++) {
+        const char *name = instances[i]->name;
+        bool wanted = prefix_count == 0 && strncmp(name, "toy", 3) != 0;
+        for (int j = 0; j < prefix_count; j++)
+            wanted |= strncmp(name, prefixes[j], strlen(prefixes[j])) == 0;
+        if (wanted && runs_here(name))
+            print_row(instances[i]);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    char *slash = argc == 3 ? strchr(argv[1], '/') : NULL;
+
+    if (slash == NULL) {
+        print_table(argc - 1, argv + 1);
+        return EXIT_SUCCESS;
+    }
+    *slash = '\0';
+    const struct operation *operation = find_operation(argv[1], slash + 1);
+    unsigned long count = strtoul(argv[2], NULL, 10);
+    if (operation == NULL || count == 0 || !runs_here(argv[1])) {
+        fputs("bench_field: give an INSTANCE/OPERATION that this CPU runs, and a count\n", stderr);
+        return 2;
+    }
+    printf("%.1f\n", nanoseconds_per_call(operation, count));
+    return EXIT_SUCCESS;
+}

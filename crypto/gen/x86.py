@@ -1,0 +1,135 @@
+"""Functions, frames and multi-word arithmetic for x86-64 (System V, Intel syntax).
+
+A number is a list of operands, lowest word first. Each is a register or a word in memory.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from crypto.gen.assembly import Assembly
+
+Number = list[str]
+
+ARGUMENTS = ["rdi", "rsi", "rdx", "rcx", "r8"]
+CALLEE_SAVED = ["rbx", "rbp", "r12", "r13", "r14", "r15"]
+
+# rax is everybody's scratch register. The ones that need no saving come first.
+REGISTERS = ["r11", "r10", "r9", "r8", "rcx", "rdx", "rsi", "rdi", *CALLEE_SAVED]
+
+
+def registers_except(*taken: str) -> list[str]:
+    return [register for register in REGISTERS if register not in taken]
+
+
+def in_memory(operand: str) -> bool:
+    return "[" in operand
+
+
+def words_at(base: str, count: int, offset: int = 0) -> Number:
+    """`count` words, from `offset` bytes past the address in `base`."""
+    return [f"qword ptr [{base} + {offset + 8 * i}]" for i in range(count)]
+
+
+class X86(Assembly):
+    def __init__(self, instance: str) -> None:
+        super().__init__(instance, ".intel_syntax noprefix")
+        self.frame_size = 0
+
+    @contextmanager
+    def function(self, name: str, contract: str, exported: bool = True, clobbers_all: bool = False) -> Iterator[None]:
+        """Wraps the body in a frame, and saves the registers that it names.
+
+        A function that is not exported saves none, so its callers must pass clobbers_all.
+        """
+        with self.symbol_scope(name, contract, exported):
+            outer, self.lines, self.frame_size = self.lines, [], 0
+            yield
+            body, self.lines = self.lines, outer
+            named = set(re.findall(r"\w+", " ".join(body)))
+            saved = [register for register in CALLEE_SAVED if exported and (clobbers_all or register in named)]
+            for register in saved:
+                self("push", register)
+                self(".cfi_adjust_cfa_offset", 8)
+                self(".cfi_rel_offset", register, 0)
+            self._grow_stack(self.frame_size)
+            self.lines += body
+            self._grow_stack(-self.frame_size)
+            for register in reversed(saved):
+                self("pop", register)
+                self(".cfi_adjust_cfa_offset", -8)
+            self("ret")
+
+    def _grow_stack(self, size: int) -> None:
+        if size:
+            self("sub" if size > 0 else "add", "rsp", abs(size))
+            self(".cfi_adjust_cfa_offset", size)
+
+    def stack(self, count: int) -> Number:
+        """Fresh words in the current function's frame."""
+        self.frame_size += 8 * count
+        return words_at("rsp", count, self.frame_size - 8 * count)
+
+    def spill(self, register: str) -> str:
+        (slot,) = self.stack(1)
+        self("mov", slot, register)
+        return slot
+
+    def places(self, count: int, registers: list[str]) -> Number:
+        """Room for a number: these registers, then the stack."""
+        return registers[:count] + self.stack(max(0, count - len(registers)))
+
+    def number(self, words: list[int]) -> Number:
+        return words_at("rip + " + self.constant(words), len(words))
+
+    def clear_flags(self) -> None:
+        """Clears CF, OF and rax, and ends any dependency on earlier carries."""
+        self("xor", "eax", "eax")
+
+    def move(self, target: Number, source: Number) -> None:
+        for to, word in zip(target, source, strict=True):
+            if to != word and in_memory(to) and in_memory(word):
+                self("mov", "rax", word)
+                word = "rax"
+            if to != word:
+                self("mov", to, word)
+
+    def chain(self, first: str, rest: str, target: Number, a: Number, b: Number) -> None:
+        """target = a OP b word by word, with instruction `first` and then `rest`. Only a may be the target."""
+        for i, (to, left, right) in enumerate(zip(target, a, b, strict=True)):
+            register = "rax" if in_memory(to) else to
+            self.move([register], [left])
+            self(rest if i else first, register, right)
+            self.move([to], [register])
+
+    def add(self, target: Number, a: Number, b: Number) -> None:
+        self.chain("add", "adc", target, a, b)
+
+    def subtract(self, target: Number, a: Number, b: Number) -> None:
+        self.chain("sub", "sbb", target, a, b)
+
+    def first_row(self, window: Number, spare: str, a: Number) -> None:
+        """(window : spare) = a * rdx"""
+        self("mulx", window[0], spare, a[0])
+        for j in range(1, len(a)):
+            self("mulx", window[j], "rax", a[j])
+            self("adc" if j > 1 else "add", window[j - 1], "rax")
+        if len(a) > 1:
+            self("adc", window[-1], 0)
+
+    def row(self, window: Number, spare: str, a: Number, addend: str | None = None) -> str:
+        """(window : low) = window + a * rdx + addend, which always fits. Returns the register of `low`.
+
+        That register leaves the window and `spare` joins it. Each high half lands in a register whose
+        word was just consumed, so a row of n words needs only n + 1 registers besides rax and rdx.
+        """
+        low, window[0] = window[0], spare
+        self.clear_flags()
+        if addend is not None:
+            self("adox", low, addend)
+        for j, below in enumerate([low, *window[:-1]]):
+            self("mulx", window[j], "rax", a[j])
+            self("adcx", below, "rax")
+            self("adox", window[j], window[j + 1] if j + 1 < len(a) else self.number([0])[0])
+        self("adc", window[-1], 0)
+        return low
