@@ -1,0 +1,385 @@
+/* The life of one link: its frames, its opening, the choice between two, its timers, its end. */
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon/link/internal.h"
+#include "daemon/util/log.h"
+#include "daemon/util/secret.h"
+
+/* ---- The end ---- */
+
+static void end_session(struct link *link)
+{
+    struct session *session = link->session;
+    struct remote *remote = link->remote;
+
+    channel_cancel(&session->renewal);
+    channel_cancel(&session->own_fresh);
+    channel_cancel(&session->peer_fresh);
+    if (remote->link != link)
+        return;
+    remote->link = NULL;
+    link->mesh->figures.links--;
+    calls_requeue(remote, session);
+    watches_link_down(remote);
+
+    /* Only a link that lasted ends the back-off: two hosts with one identity take turns forever. */
+    if (mesh_now(link->mesh) - link->opened_at >= session->timeout / 3)
+        remote->failures = 0;
+}
+
+void link_close(struct link *link)
+{
+    struct mesh *mesh = link->mesh;
+
+    if (link->state == LINK_CLOSED)
+        return;
+    lobby_leave(link);
+    link->state = LINK_CLOSED;
+    channel_cancel(&link->opening);
+    if (link->session)
+        end_session(link);
+    if (link->remote)
+        remote_changed(link->remote);
+    if (link->socket)
+        mesh->operations->close(mesh->world, link->socket);
+    timer_remove(mesh, &link->timer);
+    list_remove(&link->in_unflushed);
+    list_remove(&link->in_owner);
+    list_append(&mesh->closed_links, &link->in_owner);
+}
+
+void link_free(struct link *link)
+{
+    free(link->batch);
+    secret_free(link->session, sizeof *link->session);
+    free(link->knock);
+    free(link->partial);
+    free(link);
+}
+
+void link_lost(struct link *link, Isokex__PingReply__Stage stage, const char *reason)
+{
+    struct remote *remote = link->remote;
+    enum link_state state = link->state;
+    struct error cause;
+
+    if (state == LINK_CLOSED)
+        return;
+    link_close(link);
+    if (!remote) {
+        link->mesh->figures.strangers_dropped++;
+        log_at(state == LINK_HANDSHAKE ? LOG_LEVEL_INFO : LOG_LEVEL_DEBUG,
+               "dropped a connection to the link port: %s", reason);
+        return;
+    }
+    if (remote->link || !list_empty(&remote->candidates))
+        return; /* Both dialled at once, and this one lost. */
+
+    if (stage == STAGE(CONNECT) && state == LINK_HANDSHAKE) {
+        /* A listener that refuses us gives no reason. */
+        stage = STAGE(HANDSHAKE);
+        error_set(&cause, 0,
+                  "it ended the handshake (%s); check that it has this host's card, that the card "
+                  "here is its current one, and that the address is its own",
+                  reason);
+        reason = cause.text;
+    }
+    if (state == LINK_READY) {
+        log_info("the link with %s has ended: %s", QUOTE(remote->name), reason);
+    } else {
+        link->mesh->figures.links_failed++;
+        log_at(remote->failures ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARNING, "no link with %s: %s",
+               QUOTE(remote->name), reason);
+    }
+    remote_note_failure(remote, stage, reason);
+    if (state != LINK_READY)
+        calls_give_up(remote, false);
+}
+
+void link_fail(struct link *link, const char *format, ...)
+{
+    char reason[sizeof link->remote->failure];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(reason, sizeof reason, format, arguments);
+    va_end(arguments);
+    link_lost(link, link->state == LINK_CONNECTING ? STAGE(CONNECT) : STAGE(HANDSHAKE), reason);
+}
+
+/* ---- Timers ---- */
+
+static uint64_t hard_limit(const struct session *session)
+{
+    return session->keyed_at + session->renew + 2 * session->timeout;
+}
+
+static uint64_t renewal_due(const struct link *link)
+{
+    const struct session *session = link->session;
+
+    if (!link->dialled || session->renewal.handshake || session->has_next)
+        return NEVER;
+    return session->outdated ? 0 : session->keyed_at + session->renew;
+}
+
+/* Traffic only ever postpones these times, so it need not move the timer. */
+void link_reschedule(struct link *link)
+{
+    const struct session *session = link->session;
+
+    if (link->state != LINK_READY)
+        return;
+    timer_move(link->mesh, &link->timer,
+               earlier(earlier(session->heard_at + session->timeout,
+                               session->spoke_at + session->timeout / 3),
+                       earlier(hard_limit(session), renewal_due(link))));
+}
+
+static void maintain(struct link *link, uint64_t now)
+{
+    struct session *session = link->session;
+
+    if (now >= session->heard_at + session->timeout) {
+        link_fail(link, "it has been silent for %llu ms", (unsigned long long)session->timeout);
+    } else if (now >= hard_limit(session)) {
+        link_fail(link, "its secret was not renewed in time");
+    } else if (now >= renewal_due(link)) {
+        if (session->used || session->outdated || !list_empty(&link->remote->watches))
+            renewal_start(link);
+        else
+            link_close(link);
+    }
+    if (now >= session->spoke_at + session->timeout / 3)
+        SEND(link, KEEPALIVE, keepalive, true);
+    link_reschedule(link);
+}
+
+static void on_timer(struct mesh *mesh, struct timer *timer)
+{
+    struct link *link = container_of(timer, struct link, timer);
+
+    if (link->state == LINK_READY)
+        maintain(link, mesh_now(mesh));
+    else if (link->state == LINK_CONNECTING)
+        link_fail(link, "its address does not answer; check it, and the firewalls on the way");
+    else if (link->state == LINK_CHALLENGE)
+        link_fail(link, "its address sends no challenge; check that isokexd listens there");
+    else
+        link_fail(link, "the handshake did not end within link-timeout");
+}
+
+/* ---- Hello ---- */
+
+static void send_hello(struct link *link)
+{
+    struct mesh *mesh = link->mesh;
+    Isokex__Link__Hello hello = ISOKEX__LINK__HELLO__INIT;
+
+    hello.version = LINK_VERSION;
+    hello.renew_ms = mesh->limits.renew;
+    hello.timeout_ms = mesh->limits.timeout;
+    if (link->session->leads) {
+        hello.instance = mesh->instance;
+        hello.serial = ++mesh->serial;
+    }
+    SEND(link, HELLO, hello, &hello);
+}
+
+/* Of two links, the leader keeps the one whose Hello reached it last: the other may be what is left
+ * of a peer that has restarted. The follower obeys, in whatever order the two decisions arrive. */
+void link_on_hello(struct link *link, const Isokex__Link__Hello *hello)
+{
+    struct mesh *mesh = link->mesh;
+    struct session *session = link->session;
+    struct remote *remote = link->remote;
+    struct link *rival = remote->link;
+
+    if (rival && !session->leads && hello->instance == rival->session->instance &&
+        hello->serial < rival->session->serial) {
+        link_close(link);
+        return;
+    }
+    if (rival)
+        link_close(rival);
+    else
+        log_info("linked with %s", QUOTE(remote->name));
+
+    session->instance = hello->instance;
+    session->serial = hello->serial;
+    session->renew = earlier(hello->renew_ms, mesh->limits.renew);
+    session->timeout = earlier(hello->timeout_ms, mesh->limits.timeout);
+    link->state = LINK_READY;
+    list_remove(&link->in_owner);
+    remote->link = link;
+    mesh->figures.links++;
+    mesh->figures.links_made++;
+    if (session->leads)
+        send_hello(link);
+    link_reschedule(link);
+    watches_link_up(remote);
+    remote_changed(remote);
+}
+
+/* ---- The opening ---- */
+
+/* By name, which survives a rotation. */
+static bool we_lead(const struct mesh *mesh, const struct ake_result *secret)
+{
+    int order = strcmp(mesh->own_name, secret->peer_name);
+
+    if (order == 0)
+        order = memcmp(secret->own_fingerprint, secret->peer_fingerprint, FINGERPRINT_BYTES);
+    return order < 0;
+}
+
+static void on_authenticated(struct link *link, const struct ake_result *secret)
+{
+    struct mesh *mesh = link->mesh;
+    struct remote *remote = remote_open(mesh, secret->peer_name);
+
+    link->batch = remote ? malloc(BATCH_MAX_BYTES) : NULL;
+    struct session *session = link->batch ? secret_alloc(sizeof *session) : NULL;
+    if (!session) {
+        link_fail(link, "out of memory");
+        return;
+    }
+    lobby_leave(link);
+    link->state = LINK_GREETING;
+    link->session = session;
+    link->remote = remote;
+    list_remove(&link->in_owner);
+    list_append(&remote->candidates, &link->in_owner);
+
+    session->leads = we_lead(mesh, secret);
+    session->keyed_at = mesh_now(mesh);
+    renewal_init(link);
+    calls_init(link);
+    offers_init(link);
+    stream_start_in(link, secret);
+    stream_start_out(link, secret);
+    if (!session->leads)
+        send_hello(link);
+}
+
+struct link *link_new(struct mesh *mesh, enum link_state state)
+{
+    struct link *link = malloc(sizeof *link);
+    uint64_t now = mesh_now(mesh);
+
+    if (!link)
+        return NULL;
+    *link = (struct link){
+        .mesh = mesh,
+        .state = state,
+        .opened_at = now,
+        .opening = {.link = link, .send = link_write_frame, .established = on_authenticated},
+    };
+    list_init(&link->in_owner);
+    list_init(&link->in_unflushed);
+    if (!timer_add(mesh, &link->timer, now + mesh->limits.timeout, on_timer)) {
+        free(link);
+        return NULL;
+    }
+    return link;
+}
+
+void link_dial(struct remote *remote)
+{
+    struct mesh *mesh = remote->mesh;
+    struct link *link = link_new(mesh, LINK_CONNECTING);
+    struct error error;
+
+    if (!link) {
+        remote_note_failure(remote, STAGE(CONNECT), "out of memory");
+        return;
+    }
+    link->dialled = true;
+    link->remote = remote;
+    list_append(&remote->candidates, &link->in_owner);
+    link->socket = mesh->operations->dial(mesh->world, link, remote->name, &error);
+    if (!link->socket)
+        link_fail(link, "%s", error.text);
+}
+
+void link_connected(struct link *link)
+{
+    link->state = LINK_CHALLENGE;
+}
+
+void link_start_opening(struct link *link, const uint8_t *challenge)
+{
+    link->state = LINK_HANDSHAKE;
+    channel_start(&link->opening, link->dialled, challenge, CHALLENGE_BYTES);
+}
+
+/* ---- Frames ---- */
+
+static void on_frame(struct link *link, const uint8_t *body, size_t size)
+{
+    if (link->session)
+        stream_receive(link, body, size);
+    else if (link->state == LINK_HANDSHAKE)
+        channel_receive(&link->opening, body, size);
+    else if (link->state == LINK_SILENT)
+        lobby_knock(link, body, size);
+    else if (link->state == LINK_CHALLENGE && size == CHALLENGE_BYTES)
+        link_start_opening(link, body);
+    else
+        link_fail(link, "it does not speak the link protocol");
+}
+
+/* Returns how many bytes were whole frames. */
+static size_t take_frames(struct link *link, const uint8_t *bytes, size_t size)
+{
+    size_t taken = 0, body;
+
+    while (link->state != LINK_CLOSED) {
+        enum frame_state state = frame_peek(&body, bytes + taken, size - taken, LINK_MAX_FRAME);
+
+        if (state == FRAME_BAD_LENGTH)
+            link_fail(link, "it does not speak the link protocol: a frame claims %zu bytes", body);
+        if (state != FRAME_WHOLE)
+            break;
+        on_frame(link, bytes + taken + FRAME_HEADER_SIZE, body);
+        taken += FRAME_HEADER_SIZE + body;
+    }
+    return taken;
+}
+
+/* Adds to the partial frame what it lacks, or its header first. Returns how much it took. */
+static size_t extend_partial(struct link *link, const uint8_t *bytes, size_t size)
+{
+    size_t body;
+
+    (void)frame_peek(&body, link->partial, link->partial_size, LINK_MAX_FRAME);
+    size = earlier(size, FRAME_HEADER_SIZE + body - link->partial_size);
+    memcpy(link->partial + link->partial_size, bytes, size);
+    link->partial_size += size;
+    link->partial_size -= take_frames(link, link->partial, link->partial_size);
+    return size;
+}
+
+void link_receive(struct link *link, const uint8_t *bytes, size_t size)
+{
+    size_t taken = 0;
+
+    while (link->partial_size && taken < size && link->state != LINK_CLOSED)
+        taken += extend_partial(link, bytes + taken, size - taken);
+    if (link->partial_size)
+        return;
+    taken += take_frames(link, bytes + taken, size - taken);
+    if (taken == size || link->state == LINK_CLOSED)
+        return;
+    if (!link->partial)
+        link->partial = malloc(FRAME_HEADER_SIZE + LINK_MAX_FRAME);
+    if (!link->partial) {
+        link_fail(link, "out of memory");
+        return;
+    }
+    link->partial_size = size - taken;
+    memcpy(link->partial, bytes + taken, link->partial_size);
+}

@@ -1,0 +1,152 @@
+/* The far end of `new`, `ping` and `release`, and the keys that both ends hold. */
+#include <string.h>
+
+#include "daemon/link/internal.h"
+
+enum store_status key_derive(struct mesh *mesh, struct stored_key **entry,
+                             const struct ake_result *secret, const struct offer *offer,
+                             uint32_t maker, size_t quota)
+{
+    struct key_label label;
+    uint8_t id[LINK_ID_BYTES];
+
+    key_label_init(&label, secret, offer->service, maker);
+    link_derive_id(id, secret->master,
+                   maker == MADE_BY_PEER ? secret->peer_fingerprint : secret->own_fingerprint,
+                   offer->number);
+
+    enum store_status status =
+        store_add(&mesh->store, entry, id, &label, mesh_now(mesh) + offer->ttl,
+                  (struct store_limits){mesh->limits.keys, quota});
+    if (status == STORE_OK) {
+        (*entry)->length = offer->length;
+        link_derive_key((*entry)->key, offer->length, secret->master, LINK_KEY_NEW, offer->service,
+                        id);
+    }
+    return status;
+}
+
+/* The context is the session of the stream that carried the Offer, and the Offer's number. */
+void fresh_start(struct channel *channel, bool initiator, const struct stream *carrier)
+{
+    uint8_t context[SESSION_BYTES + 8];
+
+    memcpy(context, carrier->secret.session, SESSION_BYTES);
+    for (int i = 0; i < 8; i++)
+        context[SESSION_BYTES + i] = (uint8_t)(carrier->number >> (8 * i));
+    channel_start(channel, initiator, context, sizeof context);
+}
+
+static void answer(struct link *link, uint64_t number, Isokex__Link__Answer__Verdict verdict)
+{
+    Isokex__Link__Answer reply = ISOKEX__LINK__ANSWER__INIT;
+
+    reply.number = number;
+    reply.verdict = verdict;
+    link->session->used = true;
+    SEND(link, ANSWER, answer, &reply);
+}
+
+static Isokex__Link__Answer__Verdict take_key(struct mesh *mesh, const struct ake_result *secret,
+                                              const struct offer *offer)
+{
+    struct stored_key *entry;
+
+    if (!mesh->operations->grants(mesh->world, secret, offer->service, "offer", NULL))
+        return VERDICT(DENIED);
+    if (offer->ttl > mesh->limits.max_ttl)
+        return VERDICT(TTL_TOO_LONG);
+    if (key_derive(mesh, &entry, secret, offer, MADE_BY_PEER, mesh->limits.keys_per_peer) !=
+        STORE_OK)
+        return VERDICT(FULL);
+    mesh->figures.keys_taken++;
+    return VERDICT(ACCEPTED);
+}
+
+void offers_on_offer(struct link *link, const Isokex__Link__Offer *record)
+{
+    struct session *session = link->session;
+    struct offer offer = {
+        .number = record->number, .length = record->length, .ttl = record->ttl_ms};
+
+    memcpy(offer.service, record->service, strlen(record->service));
+    if (record->fresh) {
+        session->peer_offer = offer;
+        fresh_start(&session->peer_fresh, false, &session->in);
+    } else {
+        answer(link, offer.number, take_key(link->mesh, &session->in.secret, &offer));
+    }
+}
+
+static void send_fresh(struct link *link, const uint8_t *message, size_t size)
+{
+    SEND(link, FRESH_RESPONDER, fresh_responder, {size, (uint8_t *)message});
+}
+
+static void on_fresh(struct link *link, const struct ake_result *secret)
+{
+    struct offer *offer = &link->session->peer_offer;
+
+    answer(link, offer->number, take_key(link->mesh, secret, offer));
+    offer->number = 0;
+}
+
+void offers_init(struct link *link)
+{
+    link->session->peer_fresh =
+        (struct channel){.link = link, .send = send_fresh, .established = on_fresh};
+}
+
+void offers_on_probe(struct link *link, const Isokex__Link__Probe *probe)
+{
+    struct mesh *mesh = link->mesh;
+    bool granted = mesh->operations->grants(mesh->world, &link->session->in.secret, probe->service,
+                                            "probe", NULL);
+
+    answer(link, probe->number, granted ? VERDICT(ACCEPTED) : VERDICT(DENIED));
+}
+
+void offers_on_release(struct link *link, const Isokex__Link__Release *release)
+{
+    struct mesh *mesh = link->mesh;
+    struct stored_key *entry =
+        store_find(&mesh->store, release->id.data, release->service, mesh_now(mesh));
+
+    if (entry && strcmp(entry->label->peer, link->remote->name) == 0)
+        store_erase(&mesh->store, entry);
+}
+
+void send_release(struct link *link, const uint8_t *id, const char *service)
+{
+    Isokex__Link__Release release = ISOKEX__LINK__RELEASE__INIT;
+
+    if (!link || stream_is_congested(link))
+        return; /* The peer's copy still expires. */
+    release.id = (ProtobufCBinaryData){LINK_ID_BYTES, (uint8_t *)id};
+    release.service = (char *)service;
+    SEND(link, RELEASE, release, &release);
+}
+
+void mesh_release(struct mesh *mesh, const uint8_t *id, const char *service)
+{
+    struct stored_key *entry = store_find(&mesh->store, id, service, mesh_now(mesh));
+
+    if (!entry)
+        return;
+
+    struct remote *remote = remote_find(mesh, entry->label->peer);
+    if (remote)
+        send_release(remote->link, id, service);
+    store_erase(&mesh->store, entry);
+}
+
+bool mesh_get(struct mesh *mesh, struct key_view *key, const uint8_t *id, const char *service)
+{
+    uint64_t now = mesh_now(mesh);
+    const struct stored_key *entry = store_find(&mesh->store, id, service, now);
+
+    if (entry)
+        *key = (struct key_view){entry->id, entry->key, entry->length, entry->label,
+                                 entry->expiry.time - now};
+    return entry != NULL;
+}

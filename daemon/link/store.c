@@ -1,0 +1,265 @@
+#include "daemon/link/store.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon/util/secret.h"
+
+#define EXPIRIES_PER_CALL 4096
+
+/* Whoever is charged for keys: a local user, or a peer. A peer's entry also lists every shelf that
+ * is shared with it, whichever end made the keys. */
+struct maker {
+    struct maker_name {
+        char peer[NAME_MAX_LENGTH + 1];
+        uint32_t uid;
+    } name;
+    struct table_node node;
+    size_t keys, labels;
+    struct list shelves;
+};
+
+/* The keys with one label. */
+struct shelf {
+    struct key_label label;
+    struct maker *maker, *peer;
+    struct table_node node;
+    struct list keys, in_peer;
+};
+
+static void copy_name(char padded[NAME_MAX_LENGTH + 1], const char *name)
+{
+    memcpy(padded, name, strnlen(name, NAME_MAX_LENGTH));
+}
+
+void key_label_init(struct key_label *label, const struct ake_result *secret, const char *service,
+                    uint32_t maker)
+{
+    *label = (struct key_label){
+        .suite = secret->suite,
+        .secrecy = secret->secrecy,
+        .authentication = secret->authentication,
+        .maker = maker,
+    };
+    copy_name(label->peer, secret->peer_name);
+    copy_name(label->service, service);
+    memcpy(label->peer_fingerprint, secret->peer_fingerprint, FINGERPRINT_BYTES);
+    memcpy(label->own_fingerprint, secret->own_fingerprint, FINGERPRINT_BYTES);
+}
+
+void key_label_proof(struct ake_result *proof, const struct key_label *label)
+{
+    *proof = (struct ake_result){
+        .flow = FLOW_FSXY,
+        .suite = label->suite,
+        .insecure = suite_is_insecure(label->suite),
+        .forward_secrecy = true,
+        .peer_proven = true,
+        .self_proven = true,
+        .secrecy = label->secrecy,
+        .authentication = label->authentication,
+    };
+    memcpy(proof->peer_name, label->peer, sizeof label->peer);
+    memcpy(proof->peer_fingerprint, label->peer_fingerprint, FINGERPRINT_BYTES);
+    memcpy(proof->own_fingerprint, label->own_fingerprint, FINGERPRINT_BYTES);
+}
+
+static struct maker_name maker_name(const char *peer, uint32_t uid)
+{
+    struct maker_name name = {.uid = uid};
+
+    if (uid == MADE_BY_PEER)
+        copy_name(name.peer, peer);
+    return name;
+}
+
+static struct maker *find_maker(const struct store *store, struct maker_name name)
+{
+    table_for_each_match(node, &store->makers, table_hash(&store->makers, &name, sizeof name))
+    {
+        struct maker *maker = container_of(node, struct maker, node);
+
+        if (memcmp(&maker->name, &name, sizeof name) == 0)
+            return maker;
+    }
+    return NULL;
+}
+
+static struct maker *open_maker(struct store *store, struct maker_name name)
+{
+    struct maker *maker = find_maker(store, name);
+
+    if (maker)
+        return maker;
+    maker = calloc(1, sizeof *maker);
+    if (!maker)
+        return NULL;
+    maker->name = name;
+    list_init(&maker->shelves);
+    table_insert(&store->makers, &maker->node, table_hash(&store->makers, &name, sizeof name));
+    return maker;
+}
+
+static void close_maker(struct store *store, struct maker *maker)
+{
+    if (!maker || maker->labels || !list_empty(&maker->shelves))
+        return;
+    table_remove(&store->makers, &maker->node);
+    free(maker);
+}
+
+static void close_makers(struct store *store, struct maker *maker, struct maker *peer)
+{
+    if (maker != peer)
+        close_maker(store, maker);
+    close_maker(store, peer);
+}
+
+static struct shelf *open_shelf(struct store *store, const struct key_label *label)
+{
+    if (store->last_used && memcmp(&store->last_used->label, label, sizeof *label) == 0)
+        return store->last_used;
+
+    uint64_t hash = table_hash(&store->shelves, label, sizeof *label);
+    table_for_each_match(node, &store->shelves, hash)
+    {
+        struct shelf *shelf = container_of(node, struct shelf, node);
+
+        if (memcmp(&shelf->label, label, sizeof *label) == 0)
+            return shelf;
+    }
+
+    struct maker *maker = open_maker(store, maker_name(label->peer, label->maker));
+    struct maker *peer = open_maker(store, maker_name(label->peer, MADE_BY_PEER));
+    struct shelf *shelf = maker && peer ? malloc(sizeof *shelf) : NULL;
+    if (!shelf) {
+        close_makers(store, maker, peer);
+        return NULL;
+    }
+    *shelf = (struct shelf){.label = *label, .maker = maker, .peer = peer};
+    list_init(&shelf->keys);
+    list_append(&peer->shelves, &shelf->in_peer);
+    table_insert(&store->shelves, &shelf->node, hash);
+    maker->labels++;
+    return shelf;
+}
+
+static void close_shelf(struct store *store, struct shelf *shelf)
+{
+    if (!list_empty(&shelf->keys))
+        return;
+    if (store->last_used == shelf)
+        store->last_used = NULL;
+    table_remove(&store->shelves, &shelf->node);
+    list_remove(&shelf->in_peer);
+    shelf->maker->labels--;
+    close_makers(store, shelf->maker, shelf->peer);
+    free(shelf);
+}
+
+static enum store_status shelve(struct store *store, struct stored_key **added, struct shelf *shelf,
+                                const uint8_t *id, uint64_t expiry, size_t quota)
+{
+    if (shelf->maker->keys >= quota ||
+        (shelf->maker == shelf->peer && shelf->maker->labels > MAX_LABELS_PER_PEER))
+        return STORE_OVER_QUOTA;
+
+    struct stored_key *entry = secret_alloc(sizeof *entry);
+    if (!entry || !deadlines_add(&store->expiries, &entry->expiry, expiry)) {
+        secret_free(entry, sizeof *entry);
+        return STORE_NO_MEMORY;
+    }
+    memcpy(entry->id, id, LINK_ID_BYTES);
+    entry->label = &shelf->label;
+    table_insert(&store->keys, &entry->by_id, table_hash(&store->keys, id, LINK_ID_BYTES));
+    list_append(&shelf->keys, &entry->in_label);
+    shelf->maker->keys++;
+    *added = entry;
+    return STORE_OK;
+}
+
+enum store_status store_add(struct store *store, struct stored_key **entry,
+                            const uint8_t id[LINK_ID_BYTES], const struct key_label *label,
+                            uint64_t expiry, struct store_limits limits)
+{
+    if (store->keys.count >= limits.total)
+        return STORE_FULL;
+
+    struct shelf *shelf = open_shelf(store, label);
+    if (!shelf)
+        return STORE_NO_MEMORY;
+    store->last_used = shelf;
+
+    enum store_status status = shelve(store, entry, shelf, id, expiry, limits.of_maker);
+    close_shelf(store, shelf);
+    return status;
+}
+
+struct stored_key *store_find(const struct store *store, const uint8_t id[LINK_ID_BYTES],
+                              const char *service, uint64_t now)
+{
+    table_for_each_match(node, &store->keys, table_hash(&store->keys, id, LINK_ID_BYTES))
+    {
+        struct stored_key *entry = container_of(node, struct stored_key, by_id);
+
+        if (memcmp(entry->id, id, LINK_ID_BYTES) == 0 && now < entry->expiry.time &&
+            strcmp(entry->label->service, service) == 0)
+            return entry;
+    }
+    return NULL;
+}
+
+void store_erase(struct store *store, struct stored_key *entry)
+{
+    struct shelf *shelf = container_of(entry->label, struct shelf, label);
+
+    table_remove(&store->keys, &entry->by_id);
+    deadlines_remove(&store->expiries, &entry->expiry);
+    list_remove(&entry->in_label);
+    secret_free(entry, sizeof *entry);
+    shelf->maker->keys--;
+    close_shelf(store, shelf);
+}
+
+void store_erase_peer(struct store *store, const char *peer)
+{
+    /* A maker goes with its last shelf, and a shelf with its last key. */
+    for (struct maker *maker; (maker = find_maker(store, maker_name(peer, MADE_BY_PEER)));) {
+        struct shelf *shelf = container_of(maker->shelves.next, struct shelf, in_peer);
+
+        for (bool last = false; !last;) {
+            last = shelf->keys.next == shelf->keys.previous;
+            store_erase(store, container_of(shelf->keys.next, struct stored_key, in_label));
+        }
+    }
+}
+
+uint64_t store_expire(struct store *store, uint64_t now)
+{
+    struct deadline *due;
+
+    for (int i = 0; i < EXPIRIES_PER_CALL && (due = deadlines_due(&store->expiries, now)); i++)
+        store_erase(store, container_of(due, struct stored_key, expiry));
+    return deadlines_next(&store->expiries);
+}
+
+void store_init(struct store *store)
+{
+    *store = (struct store){0};
+    table_init(&store->keys);
+    table_init(&store->shelves);
+    table_init(&store->makers);
+}
+
+void store_free(struct store *store)
+{
+    while (store->expiries.count) {
+        struct deadline *leaf = store->expiries.heap[store->expiries.count - 1];
+
+        store_erase(store, container_of(leaf, struct stored_key, expiry));
+    }
+    deadlines_free(&store->expiries);
+    table_free(&store->keys);
+    table_free(&store->shelves);
+    table_free(&store->makers);
+}

@@ -1,0 +1,79 @@
+/* The keys by id that this daemon can serve, in secret memory. Each costs its struct stored_key
+ * and a few pointers; what keys have in common is kept once, in a label. */
+#ifndef ISOKEX_LINK_STORE_H
+#define ISOKEX_LINK_STORE_H
+
+#include "crypto/ake/result.h"
+#include "daemon/link/deadlines.h"
+#include "daemon/util/list.h"
+#include "daemon/util/table.h"
+
+/* In place of a uid: the peer made the key, and pays for it. */
+#define MADE_BY_PEER UINT32_MAX
+
+/* A peer chooses the service's name, so it could otherwise make a label for every key. */
+#define MAX_LABELS_PER_PEER 4096
+
+/* Has no padding, and its names are padded with zeros: it is hashed and compared as bytes. */
+struct key_label {
+    char peer[NAME_MAX_LENGTH + 1], service[NAME_MAX_LENGTH + 1];
+    uint8_t peer_fingerprint[FINGERPRINT_BYTES], own_fingerprint[FINGERPRINT_BYTES];
+    struct suite suite;
+    enum standing secrecy, authentication;
+    uint32_t maker; /* A uid, or MADE_BY_PEER. */
+};
+
+void key_label_init(struct key_label *label, const struct ake_result *secret, const char *service,
+                    uint32_t maker);
+
+/* What the handshake behind a label proved. It has neither master nor session. */
+void key_label_proof(struct ake_result *proof, const struct key_label *label);
+
+struct stored_key {
+    uint8_t id[LINK_ID_BYTES];
+    uint8_t key[KEY_MAX_BYTES];
+    size_t length;
+    struct key_label *label;
+    struct deadline expiry;
+    struct table_node by_id;
+    struct list in_label;
+};
+
+struct store {
+    struct table keys, shelves, makers;
+    struct deadlines expiries;
+    struct shelf *last_used; /* Keys come in runs with one label. */
+};
+
+struct store_limits {
+    size_t total, of_maker;
+};
+
+enum store_status {
+    STORE_OK,
+    STORE_FULL,
+    STORE_OVER_QUOTA,
+    STORE_NO_MEMORY,
+};
+
+void store_init(struct store *store);
+void store_free(struct store *store);
+
+/* On success the caller fills in the new entry's key and length. */
+enum store_status store_add(struct store *store, struct stored_key **entry,
+                            const uint8_t id[LINK_ID_BYTES], const struct key_label *label,
+                            uint64_t expiry, struct store_limits limits);
+
+/* NULL alike for an unknown id, an expired key and another service's key. */
+struct stored_key *store_find(const struct store *store, const uint8_t id[LINK_ID_BYTES],
+                              const char *service, uint64_t now);
+
+void store_erase(struct store *store, struct stored_key *entry);
+
+/* Costs as much as the keys that it erases, however many others there are. */
+void store_erase_peer(struct store *store, const char *peer);
+
+/* Erases a bounded number of expired keys, and returns when to call it again. */
+uint64_t store_expire(struct store *store, uint64_t now);
+
+#endif

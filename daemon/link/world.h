@@ -1,0 +1,40 @@
+/* The daemon as the mesh's world. */
+#ifndef ISOKEX_LINK_WORLD_H
+#define ISOKEX_LINK_WORLD_H
+
+#include "daemon/daemon.h"
+#include "daemon/host/host.h"
+#include "daemon/link/tcp.h"
+
+struct links {
+    struct daemon *daemon;
+    struct mesh *mesh;
+    struct host_observer observer;
+    struct list subscriptions;
+    struct error problem;
+
+    /* mesh_run is called once for all that a turn of the loop has read. */
+    uv_idle_t awake;
+    uv_check_t after_reading;
+    uv_timer_t deadline;
+    unsigned open_handles;
+
+    struct tcp tcp;
+};
+
+/* Its `world` is a struct links. */
+extern const struct mesh_world daemon_world;
+
+/* That of the newest card that has one, or NULL. */
+const char *peer_address(const struct host *host, const char *name);
+
+/* Every call into the mesh needs this, before or after. */
+void links_wake(struct links *links);
+
+/* Ends the watches whose grant is gone. */
+void subscriptions_review(struct links *links);
+
+/* Those whose last key has expired. */
+size_t subscriptions_starved(const struct links *links);
+
+#endif
