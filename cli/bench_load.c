@@ -163,7 +163,8 @@ static void show_progress(const struct bench *bench, uint64_t now)
 void bench_run_load(struct bench *bench)
 {
     bool on_terminal = isatty(STDERR_FILENO) && !bench->cli->json;
-    uint64_t now = bench->start_ns = clock_ns(), shown_ns = 0;
+    uint64_t now, shown_ns = 0;
+    bench->start_ns = clock_ns();
     for (;;) {
         start_due(bench);
         now = clock_ns();

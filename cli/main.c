@@ -3,6 +3,8 @@
 #include <signal.h>
 #include <sodium.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "cli/files.h"
 #include "cli/report.h"
@@ -188,6 +190,16 @@ static int check_usage(struct cli *cli, const struct command *command)
     return EXIT_DONE;
 }
 
+/* Such as /dev/stdout, which may be carrying a handshake to the other side. */
+static bool is_stdout(const char *path)
+{
+    struct stat named, out;
+    return stat(path, &named) == 0 && fstat(STDOUT_FILENO, &out) == 0 &&
+           named.st_dev == out.st_dev && named.st_ino == out.st_ino &&
+           (!S_ISCHR(named.st_mode) || isatty(STDOUT_FILENO)) &&
+           (!S_ISREG(named.st_mode) || (lstat(path, &named) == 0 && S_ISLNK(named.st_mode)));
+}
+
 /* Finds out before a key is made, and the other side left holding it, that it cannot be written. */
 static int prepare_key_output(struct cli *cli, const struct command *command)
 {
@@ -200,7 +212,8 @@ static int prepare_key_output(struct cli *cli, const struct command *command)
     const char *path = args->text[OPT_OUT];
     if (!path)
         return EXIT_DONE;
-    if (strcmp(path, "-") == 0) {
+    if (strcmp(path, "-") == 0 || is_stdout(path)) {
+        args->text[OPT_OUT] = "-";
         cli->stream = stderr;
         return EXIT_DONE;
     }

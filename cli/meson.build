@@ -1,15 +1,34 @@
 microhttpd_dep = dependency('libmicrohttpd', version: '>= 0.9.71', required: get_option('microhttpd'))
 
-cli_input_sources = files('cli.c', 'load.c', 'options.c', 'report.c', 'save.c')
+histogram_source = files('histogram.c')
 
 # It carries libisokex's objects, so that it runs from any prefix without a library path.
 isokex = executable('isokex',
-  cli_input_sources,
-  'bench.c', 'bench_load.c', 'bench_ops.c', 'child.c', 'demo.c', 'histogram.c', 'host.c', 'http.c',
-  'keys.c', 'main.c', 'net.c', 'peers.c', 'primitives.c', 'private.c', 'watch.c',
+  'bench.c', 'bench_load.c', 'bench_ops.c', 'child.c', 'cli.c', 'demo.c', 'host.c', 'http.c', 'keys.c',
+  'load.c', 'main.c', 'net.c', 'options.c', 'peers.c', 'primitives.c', 'private.c', 'report.c',
+  'save.c', 'watch.c', histogram_source,
   objects: libisokex.extract_all_objects(recursive: false),
   c_args: '-DHAVE_MICROHTTPD=@0@'.format(microhttpd_dep.found().to_int()),
   include_directories: isokex_include,
   dependencies: [proto_dep, sodium_dep, microhttpd_dep],
   install: true,
 )
+
+install_data('isokex.bash', rename: 'isokex',
+  install_dir: get_option('datadir') / 'bash-completion' / 'completions',
+)
+
+scdoc = find_program('scdoc', required: false)
+if scdoc.found()
+  foreach page, section : {'isokex': '1', 'isokexd': '8'}
+    custom_target(page + '.' + section,
+      input: '@0@.@1@.scd'.format(page, section),
+      output: page + '.' + section,
+      command: scdoc,
+      feed: true,
+      capture: true,
+      install: true,
+      install_dir: get_option('mandir') / 'man' + section,
+    )
+  endforeach
+endif

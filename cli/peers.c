@@ -80,7 +80,7 @@ int run_peer_list(struct cli *cli)
         if (status == EXIT_DONE)
             status = keep_page(cli, &pages);
     } while (status == EXIT_DONE && cursor);
-    if (status == EXIT_DONE && !cli->json && !isokex_result_peer(pages.calls[0], 0))
+    if (pages.count == 1 && !cli->json && !isokex_result_peer(pages.calls[0], 0))
         notice("no peers yet; add one with: isokex peer add CARD");
     return finish_pages(cli, &pages, status);
 }

@@ -1,0 +1,134 @@
+isokex(1)
+
+# NAME
+
+isokex - get authenticated post-quantum shared secrets from isokexd
+
+# SYNOPSIS
+
+isokex _COMMAND_ [_OPERAND_...] [_OPTION_...]
+
+# DESCRIPTION
+
+The command-line client of *isokexd*(8), which holds this host's identity.
+Options may stand anywhere on the line. A _TIME_ is written 90, 90s, 250ms or
+2m.
+
+The default suite joins X25519, CSIDH-512 and ML-KEM-768. SIKE is broken, and
+CSIDH's strength against a quantum computer is disputed. A suite with neither
+CSIDH nor ML-KEM is insecure, and every result from it says so.
+
+# COMMANDS
+
+*isokex demo* [--suite _SUITE_] [--flow _FLOW_]
+	Run a handshake between two private daemons, and clean up.
+
+*isokex id* [--suite _SUITE_] [--address _HOST:PORT_]
+	Print this host's card.
+
+*isokex peer add* _CARD_|_FILE_|- [--address _HOST:PORT_] [--second-card]
+	Trust another host's card. A second card for one name is for rotation.
+
+*isokex peer list*
+	List the peers.
+
+*isokex peer remove* _NAME_ [--fingerprint _HEX_]
+	Revoke a peer, or one of its cards, at once.
+
+*isokex identity create* [_SUITE_] [--sign _NAME_] [--key-space _NAME_]
+	Add an identity in another suite.
+
+*isokex identity list*
+	List this host's identities.
+
+*isokex identity rotate* [_SUITE_]
+	Add a new key beside the old one, and print its card.
+
+*isokex identity retire* [_SUITE_]
+	Drop the old key, once every peer has the new card.
+
+*isokex initiate* _PEER_ _HOST:PORT_|-
+	Start a handshake over TCP, or over stdin and stdout.
+
+*isokex respond* _HOST:PORT_|- [--from _PEER_]
+	Listen, and answer one handshake.
+
+*isokex nike* _PEER_
+	Derive the static key. It has no forward secrecy.
+
+*isokex new* _PEER_ [--ttl _TIME_] [--fresh]
+	Make a key with an id, over the link between the daemons.
+
+*isokex get* _ID_
+	Fetch the key with that id.
+
+*isokex release* _ID_
+	Erase it at both ends.
+
+*isokex watch* _PEER_ [--every _TIME_] [--exec _CMD_] [--count _N_]
+	Follow a key that rotates at both ends. _CMD_ gets each key on stdin, and
+	a random one when a key expires or is revoked. It is retried until it
+	succeeds.
+
+*isokex wg* _IFACE_ _PEER_ --wg-peer _KEY_ [--every _TIME_]
+	Keep a WireGuard peer's preshared key rotating. Without a shared key, it
+	sets a random one.
+
+*isokex ping* _PEER_
+	Say which step of the link fails: DNS, connect, handshake or policy.
+
+*isokex kem keygen* _SUITE_ --key _FILE_ [--public _FILE_] [--force]
+	Make a key pair. The kem commands take --allow-insecure.
+
+*isokex kem encaps* _SUITE_ --public _FILE_ [--ciphertext _FILE_]
+	Make a secret and its ciphertext.
+
+*isokex kem decaps* _SUITE_ --key _FILE_ --ciphertext _FILE_
+	Recover the secret. Files are raw bytes or hex text.
+
+*isokex csidh* _SET_ --key _FILE_ [--public _FILE_] [--generate]
+	Act on a curve, or on E0.
+
+*isokex bench* [--op _OP_] [--concurrency _N_|--rate _R_] [--duration _TIME_|--count _N_]
+	Measure throughput and latency. _OP_ is handshake, action, keygen, encaps,
+	decaps, key or noop. Private daemons take --workers and --backend; running
+	ones are named by --socket, --peer-socket and --peer. With
+	keys by id, --compare-every _N_ checks only every Nth.
+
+*isokex status*
+	Show the daemon's version, identities and counters.
+
+*isokex health*
+	Succeed if the daemon is ready and well.
+
+*isokex metrics* [--listen _HOST:PORT_]
+	Print metrics for Prometheus, or serve them over HTTP.
+
+# OPTIONS
+
+*--service* _NAME_, *--flow* _FLOW_, *--context* _TEXT_, *--length* _N_
+	What both ends must agree on. _FLOW_ is fsxy, bcnp, optls or sigma-i.
+
+*--out* _FILE_, *--format* hex|base64|raw
+	Write the key atomically, with mode 0600.
+
+*--json*
+	Print one JSON object, or one a line for streams.
+
+*--socket* _PATH_
+	The daemon's socket. The default is $ISOKEX\_SOCKET, else the user's, else
+	/run/isokex/isokex.sock.
+
+*--timeout* _TIME_, *--wait* _TIME_
+	How long to wait for an answer, and for a daemon that is not there yet.
+
+*--help*, *--version*
+	Describe a command, or print the release.
+
+# EXIT STATUS
+
+0 done, 1 refused or failed, 2 usage, 3 no daemon.
+
+# SEE ALSO
+
+*isokexd*(8), *wg*(8), and commands.md in the manual.

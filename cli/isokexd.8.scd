@@ -1,0 +1,76 @@
+isokexd(8)
+
+# NAME
+
+isokexd - hold a host's identity, and give its services shared secrets
+
+# SYNOPSIS
+
+*isokexd* [_OPTION_...]
+
+# DESCRIPTION
+
+Services ask isokexd for authenticated post-quantum shared secrets over a Unix
+socket, and never see a long-term key. It runs in the foreground, logs to stderr
+and needs no config. The first start creates an identity named after the host.
+It listens on TCP only when told to.
+
+Only root and the daemon's own user get keys, until the config grants a service
+to others.
+
+# OPTIONS
+
+Every option that sets a value is also a key in the config's [daemon] section.
+*--help* lists them all, limits included.
+
+*--config* _FILE_, *--state* _DIR_, *--socket* _PATH_
+	See *FILES*.
+
+*--name* _NAME_, *--suite* _SUITE_, *--sign* _NAME_
+	Those of the first identity. One that contradicts the stored identity is
+	refused.
+
+*--key-space* _NAME_, *--one-time-key-space* _NAME_
+	The CSIDH key spaces of a new identity, and of one-time keys.
+
+*--listen* _HOST:PORT_
+	Accept links from other daemons.
+
+*--roster* _FILE_
+	Peers' cards, one a line.
+
+*--workers* _N_, *--backend* portable|adx|avx2|aarch64
+	By default, one worker for each CPU and the fastest arithmetic.
+
+*--allow-insecure*
+	Allow suites with neither CSIDH nor ML-KEM. SIKE is broken: anyone can
+	recover its keys.
+
+*--log-level* error|warning|info|debug
+	The default is info.
+
+*--check*
+	Check the config, the roster and the state, and exit.
+
+# SIGNALS
+
+*SIGHUP* reloads the config and the roster; a bad one changes nothing.
+*SIGTERM* and *SIGINT* stop the daemon cleanly.
+
+# FILES
+
+Root uses these. Other users get the same names in their XDG folders.
+
+_/etc/isokex/isokex.conf_
+	The config.
+
+_/var/lib/isokex_
+	Identities and peers. A copy of this folder is a backup, and is as secret
+	as the identity.
+
+_/run/isokex/isokex.sock_
+	The socket. Anyone may connect, and the policy decides.
+
+# SEE ALSO
+
+*isokex*(1), and configuration.md, operations.md and security.md in the manual.
