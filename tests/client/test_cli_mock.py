@@ -1,0 +1,245 @@
+"""The command line and the library beneath it, against a daemon that misbehaves on cue."""
+
+import base64
+import os
+import random
+import shlex
+
+import pytest
+
+from client_support import new_key_event
+from support.wire import frame, pb
+
+KEY = bytes(range(32))
+
+
+def response(request_id=2, **body):
+    return frame(pb.Response(id=request_id, **body).SerializeToString())
+
+
+GARBAGE = {
+    "text": b"HTTP/1.1 400 Bad Request\r\n\r\n",
+    "empty frame": frame(b""),
+    "oversized": (65537).to_bytes(4, "big"),
+    "not protobuf": frame(b"\xff" * 40),
+    "no body": response(),
+    "another request's body": response(done={}),
+    "an id that was never used": response(99, key={"key": KEY}),
+    "no key": response(key={"peer": "bob"}),
+    "short key": response(key={"key": KEY[:15]}),
+    "another length than asked": response(key={"key": KEY[:16]}),
+    "a NUL in the peer's name": response(key={"key": KEY, "peer": "bob\0by"}),
+    "a flood of list entries": response(peers={"peers": [{}] * 32000}),
+}
+
+
+@pytest.mark.parametrize("name", GARBAGE)
+@pytest.mark.parametrize("greeted", [False, True])
+def test_garbage_is_an_error_and_never_a_key(mock, background, name, greeted):
+    command = background("new", "bob", "--json", "--socket", mock.path)
+    if greeted:
+        mock.greet()
+        mock.expect("key_new")
+    else:
+        mock.accept()
+    mock.connection.sendall(GARBAGE[name])
+    assert command.ends_with(1).next_json()["error"] == "protocol"
+
+
+def test_damaged_answers_never_crash_it(mock, background):
+    rng = random.Random(1)
+    identity = {"name": "a", "suite": "x25519", "fingerprint": KEY, "card": "isokex1"}
+    answers = [
+        ("status", {"status": {"identities": [identity], "counters": [{"name": "n", "value": 1}]}}),
+        ("id", {"identity": identity}),
+        ("ping bob", {"ping": {"failed": 2, "detail": "no"}}),
+        ("new bob", {"key": {"key": KEY, "flow": 1, "secrecy": 4, "authentication": 3, "insecure": True}}),
+    ]
+    for line, body in answers * 15:
+        command = background(*line.split(), "--json", "--socket", mock.path)
+        mock.greet()
+        damaged = bytearray(response(mock.expect().id, **body))
+        damaged[rng.randrange(4, len(damaged))] ^= 1 << rng.randrange(8)
+        mock.connection.sendall(damaged)
+        mock.hang_up()
+        assert command.next_json() and command.process.wait() in (0, 1, 3)
+        command.err.wait_for_end()
+        assert all(line.startswith("isokex: ") for line in command.err.lines)
+
+
+def test_values_from_a_later_daemon_are_tolerated_a_byte_at_a_time(mock, background):
+    command = background("new", "bob", "--json", "--socket", mock.path)
+    mock.greet()
+    body = pb.Response(id=mock.expect().id, key={"key": KEY, "flow": 77, "secrecy": 77}).SerializeToString()
+    for byte in frame(body + b"\xf8\x07\x01"):
+        mock.connection.send(bytes([byte]))
+    result = command.ends_with(0).next_json()
+    assert (result["key"], result["flow"], result["secrecy"]) == (KEY.hex(), "unknown", "unknown")
+
+
+@pytest.mark.parametrize("name, number", [*pb.Error.Code.items(), ("INTERNAL", 999)])
+def test_each_error_code_keeps_its_name(mock, background, name, number):
+    command = background("new", "bob", "--json", "--socket", mock.path)
+    mock.serve("key_new", error={"code": number, "message": "the cause"})
+    assert command.ends_with(1).next_json() == {"error": name.lower(), "message": "the cause"}
+
+
+def test_a_refused_connection_gives_the_daemons_reason(mock, background):
+    command = background("status", "--socket", mock.path)
+    mock.accept()
+    mock.connection.sendall(response(0, error={"code": "BUSY", "message": "too many clients"}))
+    assert "too many clients" in str(command.ends_with(1).err)
+
+
+def test_a_silent_daemon_times_out(mock, background):
+    command = background("status", "--timeout", "50ms", "--json", "--socket", mock.path)
+    assert command.ends_with(1).next_json()["error"] == "timeout"
+
+
+def test_a_daemon_that_dies_mid_request_is_status_three(mock, background):
+    command = background("status", "--json", "--socket", mock.path)
+    mock.greet()
+    mock.expect("status")
+    mock.hang_up()
+    assert command.ends_with(3).next_json()["error"] == "disconnected"
+
+
+def test_peer_list_joins_full_pages(mock, background):
+    command = background("peer", "list", "--json", "--socket", mock.path)
+    page = [{"name": f"{i:x}", "suite": "x25519", "fingerprint": KEY} for i in range(1330)]
+    mock.serve("peer_list", peers={"peers": page, "cursor": b"more"})
+    request = mock.expect("peer_list")
+    mock.answer(request, peers={"peers": [{"name": "last"}]})
+    assert request.peer_list.cursor == b"more"
+    assert [peer["name"] for peer in command.ends_with(0).next_json()["peers"]] == [p["name"] for p in page] + ["last"]
+
+
+def next_event(command):
+    event = command.next_json()
+    return event["event"], int(event["epoch"][:2], 16)
+
+
+def test_a_watch_starts_first_outlives_a_restart_and_gives_each_epoch_once(mock, background):
+    mock.close()
+    command = background("watch", "bob", "--every", "1m", "--json", "--socket", mock.path)
+    command.err.wait_for("waiting for the daemon")
+    mock.listen()
+    watch = mock.serve("watch", done={})
+    for number in (1, 1, 2):
+        mock.answer(watch, event=new_key_event(number))
+    assert [next_event(command), next_event(command)] == [("new", 1), ("new", 2)]
+    mock.hang_up()
+    assert next_event(command) == ("expired", 2)
+
+    assert mock.serve("watch", done={}).watch == watch.watch
+    for event in (new_key_event(2), {"kind": 9}, new_key_event(3), {"kind": "REVOKED", "epoch": b"\3" * 16}):
+        mock.answer(watch, event=event)
+    assert [next_event(command), next_event(command)] == [("new", 3), ("revoked", 3)]
+    assert len(command.ends_with(1).out.lines) == 5
+
+
+def test_a_key_expires_even_if_the_daemon_has_frozen(mock, background):
+    command = background("watch", "bob", "--json", "--socket", mock.path)
+    mock.answer(mock.serve("watch", done={}), event=new_key_event(1, life_ms=1))
+    assert [next_event(command), next_event(command)] == [("new", 1), ("expired", 1)]
+    command.stop()
+
+
+def test_a_cancelled_watch_asks_again_but_a_denied_one_ends(mock, background):
+    command = background("watch", "bob", "--json", "--socket", mock.path)
+    mock.answer(mock.serve("watch", done={}), error={"code": "CANCELLED"})
+    mock.answer(mock.expect("watch"), error={"code": "DENIED", "message": "not yours"})
+    assert command.ends_with(1).next_json()["error"] == "denied"
+
+
+def test_a_failing_sink_is_retried_and_reported_until_it_works(mock, background, folder):
+    script = 'test -e works && echo "$ISOKEX_EVENT $ISOKEX_PEER $ISOKEX_EPOCH $(cat)"'
+    command = background("watch", "bob", "--exec", script, "--out", "key", "--socket", mock.path, cwd=folder)
+    watch = mock.serve("watch", done={})
+    mock.answer(watch, event=new_key_event(1))
+    assert mock.expect("watch_report").watch_report.problem == "the --exec command exited with 1"
+    (folder / "works").touch()
+    assert mock.expect("watch_report").watch_report.problem == ""
+    command.out.wait_for(f"^new bob {'01' * 16} {'01' * 32}$")
+    assert (folder / "key").read_text() == "01" * 32 + "\n"
+
+    mock.answer(watch, event={"kind": "EXPIRED", "epoch": b"\1" * 16})
+    stand_in = command.out.wait_for("^expired bob ").split()[-1]
+    assert len(set(bytes.fromhex(stand_in))) > 16 and not (folder / "key").exists()
+    command.stop()
+
+
+def test_a_hanging_sink_is_killed_and_a_new_daemon_is_told(mock, background):
+    command = background("watch", "bob", "--exec", "sleep 100", "--timeout", "50ms", "--socket", mock.path)
+    mock.answer(mock.serve("watch", done={}), event=new_key_event(1))
+    assert "timed out" in mock.expect("watch_report").watch_report.problem
+    mock.serve("watch", done={})
+    assert "timed out" in mock.expect("watch_report").watch_report.problem
+    command.stop(1)
+
+
+WG_PEER = base64.b64encode(KEY).decode()
+
+
+def start_wg(background, mock, folder, wg_peer):
+    """With a stand-in for wg, which knows one peer and prints what it is told to set."""
+    peers = shlex.join([base64.b64encode(bytes(32)).decode(), WG_PEER])
+    (folder / "wg").write_text(f'#!/bin/sh\n[ "$1" = show ] && exec printf "%s\\n" {peers}\necho "$* $(cat "$6")"\n')
+    (folder / "wg").chmod(0o755)
+    return background("wg", "wg0", "bob", "--wg-peer", wg_peer, "--socket", mock.path,
+                      env=os.environ | {"PATH": f"{folder}:{os.environ['PATH']}"})
+
+
+def test_wg_holds_a_random_key_whenever_it_has_no_shared_one(mock, background, folder):
+    command = start_wg(background, mock, folder, WG_PEER)
+
+    def next_psk():
+        *arguments, psk = command.out.wait_for("^set ").split()
+        assert arguments == ["set", "wg0", "peer", WG_PEER, "preshared-key", "/dev/stdin"]
+        return base64.b64decode(psk)
+
+    stand_ins = [next_psk()]
+    watch = mock.serve("watch", done={})
+    endings = [lambda: mock.answer(watch, event={"kind": "EXPIRED"}), lambda: mock.serve("watch", done={}),
+               command.process.terminate]
+    for number, end_key in enumerate(endings, 1):
+        mock.answer(watch, event=new_key_event(number))
+        assert next_psk() == bytes([number]) * 32
+        end_key()
+        stand_ins.append(next_psk())
+    command.ends_with(0)
+    assert len(set(stand_ins)) == 4 and all(len(psk) == 32 and len(set(psk)) > 16 for psk in stand_ins)
+
+
+def test_wg_does_not_invent_a_mistyped_peer(mock, background, folder):
+    command = start_wg(background, mock, folder, base64.b64encode(KEY[::-1]).decode())
+    mock.serve("watch", done={})
+    assert "wg0 has no WireGuard peer" in mock.expect("watch_report").watch_report.problem
+    assert command.stop(1).out.lines == []
+
+
+def start_bench(background, mock, *arguments):
+    command = background("bench", *arguments, "--json", "--socket", mock.path)
+    mock.greet()
+    while request := mock.expect():
+        kind = request.WhichOneof("body")
+        mock.answer(request, **({"status": {}} if kind == "status" else {"kem": {"suite": "x", "secret": KEY}}))
+    mock.greet()
+    return command
+
+
+def test_bench_tells_busy_failed_and_mismatched_apart(mock, background):
+    command = start_bench(background, mock, "--op", "decaps", "--count", 10, "--concurrency", 1)
+    for answer in ([{"kem": {"secret": KEY}}] * 4 + [{"error": {"code": "BUSY"}}] * 3
+                   + [{"error": {"code": "INTERNAL"}}] * 2 + [{"kem": {"secret": KEY[::-1]}}]):
+        mock.answer(mock.expect("kem_decaps"), **answer)
+    result = command.ends_with(1).next_json()
+    assert [result[name] for name in ("completed", "busy", "failed", "mismatched")] == [4, 3, 2, 1]
+
+
+def test_an_open_loop_keeps_sending_to_a_stalled_daemon_and_counts_the_stall(mock, background):
+    command = start_bench(background, mock, "--op", "noop", "--rate", 100, "--duration", "210ms")
+    for request in [mock.expect("noop") for _ in range(21)]:
+        mock.answer(request, done={})
+    result = command.ends_with(0).next_json()
+    assert result["completed"] == 21 and result["latency_ms"]["max"] >= 200 and result["latency_ms"]["p50"] >= 100

@@ -1,0 +1,41 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "cli/histogram.h"
+
+static void percentiles_are_within_one_bucket_above_the_truth(void **state)
+{
+    (void)state;
+    static struct histogram histogram;
+    assert_int_equal(histogram_percentile(&histogram, 500), 0);
+    for (uint64_t i = 1; i <= 1000; i++)
+        histogram_add(&histogram, i * i * i * 7);
+    for (uint64_t i = 1; i <= 1000; i++) {
+        uint64_t truth = i * i * i * 7;
+        assert_in_range(histogram_percentile(&histogram, (unsigned)i), truth, truth + truth / 128);
+    }
+    assert_int_equal(histogram_percentile(&histogram, 1000), UINT64_C(7000000000));
+}
+
+static void the_extremes_fit(void **state)
+{
+    (void)state;
+    static struct histogram histogram;
+    histogram_add(&histogram, 0);
+    histogram_add(&histogram, UINT64_MAX);
+    assert_int_equal(histogram_percentile(&histogram, 500), 0);
+    assert_int_equal(histogram_percentile(&histogram, 501), UINT64_MAX);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(percentiles_are_within_one_bucket_above_the_truth),
+        cmocka_unit_test(the_extremes_fit),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,376 @@
+/* libisokex against a daemon that the test plays itself, on a real socket. One thread does both,
+ * which also shows that the core never blocks. */
+#include <malloc.h>
+#include <poll.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+#include <isokex.h>
+
+#include "proto/frame.h"
+#include "proto/isokex.pb-c.h"
+#include "proto/unpack.h"
+
+static const char secret[33] = "a secret of thirty-two bytes....";
+static struct sockaddr_un address = {.sun_family = AF_UNIX};
+static char folder[] = "/tmp/isokex-XXXXXX";
+static isokex *client;
+static int listener, server;
+static struct arena arena;
+
+/* The linker sends the library's allocations through these. */
+static long allocations_until_failure = -1;
+static size_t secrets_freed;
+void *__real_malloc(size_t size);
+void __real_free(void *pointer);
+void *__wrap_malloc(size_t size);
+void *__wrap_calloc(size_t count, size_t size);
+void __wrap_free(void *pointer);
+
+void *__wrap_calloc(size_t count, size_t size)
+{
+    void *pointer = allocations_until_failure-- == 0 ? NULL : __real_malloc(count * size);
+    return pointer ? memset(pointer, 0, malloc_usable_size(pointer)) : NULL;
+}
+
+void *__wrap_malloc(size_t size)
+{
+    return __wrap_calloc(1, size);
+}
+
+void __wrap_free(void *pointer)
+{
+    secrets_freed += pointer && memmem(pointer, malloc_usable_size(pointer), secret, 32);
+    __real_free(pointer);
+}
+
+static bool readable(int fd)
+{
+    return poll(&(struct pollfd){fd, POLLIN, 0}, 1, 0) == 1;
+}
+
+/* Runs the client, as an event loop would, until it has written to the descriptor. */
+static void pump_until(int fd)
+{
+    for (isokex_process(client); !readable(fd); isokex_process(client)) {
+        struct pollfd fds[] = {{isokex_fd(client), isokex_events(client), 0}, {fd, POLLIN, 0}};
+        poll(fds, 2, isokex_timeout(client));
+    }
+}
+
+static const Isokex__Request *expect(Isokex__Request__BodyCase body)
+{
+    uint8_t frame[256];
+    size_t size;
+    pump_until(server);
+    assert_int_equal(read(server, frame, FRAME_HEADER_SIZE), FRAME_HEADER_SIZE);
+    assert_int_equal(frame_peek(&size, frame, FRAME_HEADER_SIZE, sizeof frame), FRAME_PARTIAL);
+    assert_int_equal(read(server, frame, size), size);
+    long saved = allocations_until_failure;
+    allocations_until_failure = -1;
+    const Isokex__Request *request =
+        proto_unpack(&arena, &isokex__request__descriptor, frame, size);
+    allocations_until_failure = saved;
+    assert_int_equal(request->body_case, body);
+    return request;
+}
+
+static void answer(uint64_t id, Isokex__Response__BodyCase body, void *message)
+{
+    uint8_t frame[256];
+    Isokex__Response response = ISOKEX__RESPONSE__INIT;
+    response.id = id;
+    response.body_case = body;
+    response.done = message;
+    frame_pack(frame, &response.base);
+    assert_int_equal(write(server, frame, frame_size(&response.base)), frame_size(&response.base));
+}
+
+static void answer_done(uint64_t id)
+{
+    answer(id, ISOKEX__RESPONSE__BODY_DONE, &(Isokex__Empty)ISOKEX__EMPTY__INIT);
+}
+
+static void answer_key(uint64_t id)
+{
+    Isokex__Key key = ISOKEX__KEY__INIT;
+    key.key = (ProtobufCBinaryData){32, (uint8_t *)secret};
+    answer(id, ISOKEX__RESPONSE__BODY_KEY, &key);
+}
+
+static void answer_step(uint64_t id, uint64_t handle)
+{
+    Isokex__Step step = ISOKEX__STEP__INIT;
+    step.handle = handle;
+    step.message = (ProtobufCBinaryData){2, (uint8_t *)"M1"};
+    answer(id, ISOKEX__RESPONSE__BODY_STEP, &step);
+}
+
+static void greet(uint32_t max_in_flight)
+{
+    if (server >= 0)
+        close(server);
+    pump_until(listener);
+    server = accept(listener, NULL, NULL);
+    Isokex__HelloReply hello = ISOKEX__HELLO_REPLY__INIT;
+    hello.version = 1;
+    hello.max_in_flight = max_in_flight;
+    answer(expect(ISOKEX__REQUEST__BODY_HELLO)->id, ISOKEX__RESPONSE__BODY_HELLO, &hello);
+}
+
+static void start_listening(void)
+{
+    listener = socket(AF_UNIX, SOCK_STREAM, 0);
+    assert_int_equal(bind(listener, (struct sockaddr *)&address, sizeof address), 0);
+    assert_int_equal(listen(listener, 8), 0);
+}
+
+static int set_up(void **state)
+{
+    (void)state;
+    server = -1;
+    start_listening();
+    client = isokex_open(address.sun_path);
+    isokex_set_patience(client, 100000);
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    (void)state;
+    isokex_close(client);
+    close(server);
+    close(listener);
+    unlink(address.sun_path);
+    arena_clear(&arena);
+    return (int)secrets_freed;
+}
+
+static void expect_end(isokex_call *call, enum isokex_code code)
+{
+    assert_int_equal(isokex_wait(call), code);
+    assert_int_equal(isokex_error(call)[0] == '\0', code == ISOKEX_OK);
+    isokex_free(call);
+}
+
+static void answers_find_their_calls_in_any_order(void **state)
+{
+    (void)state;
+    isokex_call *first = isokex_noop(client), *second = isokex_nike(client, "bob", NULL);
+    greet(0);
+    uint64_t first_id = expect(ISOKEX__REQUEST__BODY_NOOP)->id;
+    answer_key(expect(ISOKEX__REQUEST__BODY_NIKE)->id);
+    assert_true(readable(isokex_fd(client)));
+    isokex_process(client);
+    assert_ptr_equal(isokex_next(client), second);
+    assert_null(isokex_next(client));
+    assert_memory_equal(isokex_result_key(second)->secret.data, secret, 32);
+    assert_null(isokex_result_daemon(second));
+    assert_int_equal(isokex_result(first), ISOKEX_PENDING);
+    answer_done(first_id);
+    expect_end(first, ISOKEX_OK);
+    expect_end(second, ISOKEX_OK);
+}
+
+static void calls_past_the_daemons_limit_wait_their_turn(void **state)
+{
+    (void)state;
+    isokex_call *first = isokex_noop(client), *second = isokex_noop(client);
+    greet(1);
+    uint64_t id = expect(ISOKEX__REQUEST__BODY_NOOP)->id;
+    isokex_process(client);
+    assert_false(readable(server));
+    assert_true(isokex_timeout(client) > 0);
+    answer_done(id);
+    answer_done(expect(ISOKEX__REQUEST__BODY_NOOP)->id);
+    expect_end(first, ISOKEX_OK);
+    expect_end(second, ISOKEX_OK);
+}
+
+static void a_call_made_before_the_daemon_starts_is_served(void **state)
+{
+    (void)state;
+    close(listener);
+    unlink(address.sun_path);
+    isokex_call *call = isokex_noop(client);
+    isokex_process(client);
+    assert_non_null(strstr(isokex_trouble(client), "no daemon"));
+    start_listening();
+    greet(0);
+    answer_done(expect(ISOKEX__REQUEST__BODY_NOOP)->id);
+    expect_end(call, ISOKEX_OK);
+    assert_null(isokex_trouble(client));
+}
+
+static void a_restart_fails_only_what_was_sent(void **state)
+{
+    (void)state;
+    int fd = isokex_fd(client);
+    isokex_call *sent = isokex_noop(client);
+    greet(0);
+    expect(ISOKEX__REQUEST__BODY_NOOP);
+    isokex_call *unsent = isokex_health(client);
+    greet(0);
+    expect(ISOKEX__REQUEST__BODY_HEALTH);
+    expect_end(sent, ISOKEX_DISCONNECTED);
+    assert_int_equal(isokex_fd(client), fd);
+    isokex_free(unsent);
+}
+
+static isokex_call *open_handshake(void)
+{
+    isokex_call *call = isokex_initiate(client, "bob", NULL);
+    greet(0);
+    answer_step(expect(ISOKEX__REQUEST__BODY_INITIATE)->id, 7);
+    assert_int_equal(isokex_wait(call), ISOKEX_OK);
+    return call;
+}
+
+static void a_handle_never_reaches_another_connection(void **state)
+{
+    (void)state;
+    isokex_call *old = open_handshake(), *new = open_handshake();
+    isokex_advance(old, "M2", 2);
+    expect_end(old, ISOKEX_DISCONNECTED);
+    isokex_process(client);
+    assert_false(readable(server));
+    isokex_free(new);
+    assert_int_equal(expect(ISOKEX__REQUEST__BODY_CANCEL)->cancel->handle, 7);
+}
+
+static void a_handshake_that_opens_too_late_is_cancelled(void **state)
+{
+    (void)state;
+    isokex_free(open_handshake());
+    expect(ISOKEX__REQUEST__BODY_CANCEL);
+    isokex_set_timeout(client, 1);
+    expect_end(isokex_initiate(client, "bob", NULL), ISOKEX_TIMEOUT);
+    answer_step(expect(ISOKEX__REQUEST__BODY_INITIATE)->id, 9);
+    assert_int_equal(expect(ISOKEX__REQUEST__BODY_CANCEL)->cancel->handle, 9);
+}
+
+static void a_watch_can_be_waited_for_and_withdrawn(void **state)
+{
+    (void)state;
+    struct isokex_options options = isokex_defaults();
+    options.timeout_ms = 1;
+    isokex_call *watch = isokex_watch(client, "bob", &options);
+    greet(0);
+    uint64_t id = expect(ISOKEX__REQUEST__BODY_WATCH)->id;
+    answer_done(id);
+    assert_int_equal(isokex_wait(watch), ISOKEX_PENDING);
+    isokex_free(watch);
+    assert_int_equal(expect(ISOKEX__REQUEST__BODY_UNWATCH)->unwatch->watch, id);
+}
+
+static void bad_arguments_fail_without_troubling_the_daemon(void **state)
+{
+    (void)state;
+    static const uint8_t huge[FRAME_MAX_BODY];
+    expect_end(isokex_nike(client, "b\xff", NULL), ISOKEX_INVALID);
+    expect_end(isokex_respond(client, NULL, huge, sizeof huge, NULL), ISOKEX_LIMIT);
+    expect_end(isokex_nike(client, "bob", &(struct isokex_options){0}), ISOKEX_INVALID);
+    expect_end(isokex_csidh(client, NULL, NULL, NULL, &(struct isokex_bytes){0}), ISOKEX_INVALID);
+    expect_end(isokex_peer_remove(client, "bob", &(struct isokex_bytes){0}), ISOKEX_INVALID);
+    expect_end(isokex_handshake(client, ISOKEX_RESPONDER, -1, -1, NULL, NULL), ISOKEX_TRANSPORT);
+    isokex_call *call = isokex_noop(client);
+    isokex_advance(call, "M2", 2);
+    expect_end(call, ISOKEX_INVALID);
+    isokex_process(client);
+    assert_false(readable(listener));
+}
+
+static void options_from_a_later_header_work_until_they_are_used(void **state)
+{
+    (void)state;
+    struct {
+        struct isokex_options known;
+        uint64_t later;
+    } options = {{.size = sizeof options, .service = "db"}, 1};
+    expect_end(isokex_nike(client, "bob", &options.known), ISOKEX_UNSUPPORTED);
+    options.later = 0;
+    isokex_call *call = isokex_nike(client, "bob", &options.known);
+    greet(0);
+    assert_string_equal(expect(ISOKEX__REQUEST__BODY_NIKE)->nike->terms->service, "db");
+    isokex_free(call);
+}
+
+static void calls_outlive_their_client(void **state)
+{
+    (void)state;
+    isokex_call *open = open_handshake(), *queued = isokex_noop(client);
+    isokex_close(client);
+    client = NULL;
+    isokex_advance(open, "M2", 2);
+    expect_end(open, ISOKEX_CANCELLED);
+    expect_end(queued, ISOKEX_CANCELLED);
+    expect_end(isokex_noop(NULL), ISOKEX_NO_MEMORY);
+    expect_end(isokex_handshake(NULL, ISOKEX_INITIATOR, 0, 0, "bob", NULL), ISOKEX_NO_MEMORY);
+}
+
+/* The request holds a secret too, so that tear_down() sees whether both directions are wiped. */
+static enum isokex_code get_key_with_failure_at(long allocation)
+{
+    isokex_call *warm_up = open_handshake();
+    allocations_until_failure = allocation;
+    isokex_call *call = isokex_key_get(client, secret, 32, NULL);
+    if (allocations_until_failure >= 0)
+        answer_key(expect(ISOKEX__REQUEST__BODY_KEY_GET)->id);
+    enum isokex_code code = isokex_wait(call);
+    assert_int_equal(code == ISOKEX_OK, allocations_until_failure >= 0);
+    assert_int_equal(code == ISOKEX_OK, isokex_result_key(call) != NULL);
+    allocations_until_failure = -1;
+    isokex_free(call);
+    isokex_free(warm_up);
+    return code;
+}
+
+static void each_failed_allocation_is_reported_and_survived(void **state)
+{
+    (void)state;
+    long allocation = 0;
+    enum isokex_code code;
+    while ((code = get_key_with_failure_at(allocation)) == ISOKEX_NO_MEMORY)
+        allocation++;
+    assert_int_equal(code, ISOKEX_OK);
+    assert_true(allocation >= 3);
+}
+
+static void the_search_for_freed_secrets_finds_one(void **state)
+{
+    (void)state;
+    __wrap_free(memcpy(__wrap_malloc(32), secret, 32));
+    assert_int_equal(secrets_freed--, 1);
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(answers_find_their_calls_in_any_order),
+        TEST(calls_past_the_daemons_limit_wait_their_turn),
+        TEST(a_call_made_before_the_daemon_starts_is_served),
+        TEST(a_restart_fails_only_what_was_sent),
+        TEST(a_handle_never_reaches_another_connection),
+        TEST(a_handshake_that_opens_too_late_is_cancelled),
+        TEST(a_watch_can_be_waited_for_and_withdrawn),
+        TEST(bad_arguments_fail_without_troubling_the_daemon),
+        TEST(options_from_a_later_header_work_until_they_are_used),
+        TEST(calls_outlive_their_client),
+        TEST(each_failed_allocation_is_reported_and_survived),
+        TEST(the_search_for_freed_secrets_finds_one),
+    };
+    if (!mkdtemp(folder))
+        return 1;
+    snprintf(address.sun_path, sizeof address.sun_path, "%s/socket", folder);
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    rmdir(folder);
+    return failures;
+}
