@@ -22,8 +22,8 @@
 #define DOT_TERMS 8
 
 static const char *const columns[] = {
-    "mul",           "sqr",     "mul_add", "dot",       "add", "add_loose",
-    "add_sub_loose", "fp2_mul", "fp2_sqr", "is_square", "inv",
+    "mul",     "sqr",     "mul_add",  "dot",      "add",       "add_loose", "add_sub_loose",
+    "fp2_mul", "fp2_sqr", "pair_mul", "pair_sqr", "is_square", "inv",
 };
 
 #define COLUMN_COUNT (sizeof columns / sizeof columns[0])

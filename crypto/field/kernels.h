@@ -8,7 +8,7 @@
  *     R > 8 p     p      2p                                             (CSIDH-1024)
  *     R > 2 p     p      p      loose additions reduce like the others  (CSIDH-512 and 2048)
  *
- * Lane kernels hold signed limbs in doubles; crypto/gen/avx2.py has their bounds. */
+ * Lane kernels hold signed limbs in doubles; crypto/gen/lanes.py has their bounds. */
 #ifndef ISOKEX_FIELD_KERNELS_H
 #define ISOKEX_FIELD_KERNELS_H
 
@@ -49,6 +49,12 @@ void fp_add_sub_loose_kernel(fp *sum, fp *difference, const fp *a, const fp *b)
  * real part, then the imaginary.  Take loose factors; r may alias a or b. */
 void fp2_mul_kernel(fp *r, const fp *a, const fp *b) PER_INSTANCE(fp2_mul_kernel);
 void fp2_sqr_kernel(fp *r, const fp *a) PER_INSTANCE(fp2_sqr_kernel);
+
+#if FP_LANES == 4
+/* The same for one fp whose lanes are two elements of F_p(i): real, imaginary, real, imaginary. */
+void fp2_pair_mul_kernel(fp *r, const fp *a, const fp *b) PER_INSTANCE(fp2_pair_mul_kernel);
+void fp2_pair_sqr_kernel(fp *r, const fp *a) PER_INSTANCE(fp2_pair_sqr_kernel);
+#endif
 #endif
 
 #endif

@@ -16,7 +16,10 @@ if has_64_bit_words
   field_kernels += {'portable32': {}}
 endif
 if host_machine.cpu_family() == 'x86_64'
-  field_kernels += {'adx': {'generator': adx_generator_files}}
+  field_kernels += {
+    'adx': {'generator': adx_generator_files},
+    'avx2': {'generator': avx2_generator_files, 'lanes': 4, 'c_args': ['-mavx2']},
+  }
 endif
 
 field_instances = {}

@@ -4,6 +4,7 @@ import sys
 from typing import Callable
 
 from crypto.gen.field import DOT_MAX, Field, braces, load, split
+from crypto.gen.lanes import layout_of
 
 GCD_DIGIT_BITS = 29
 
@@ -57,9 +58,20 @@ def scalar_macros(field: Field, word_bits: int) -> dict[str, object]:
     }
 
 
+def lane_macros(field: Field) -> dict[str, object]:
+    layout = layout_of(field)
+    return {
+        "FP_LANES": 4,
+        "FP_LIMB_BITS": layout.width,
+        "FP_LIMBS": layout.limbs,
+        "FP_ZERO_LIMBS": layout.zero_limbs,
+        **element_macros(field, layout.radix, layout.initializer),
+    }
+
+
 def macros(field: Field, kernels: str) -> dict[str, object]:
-    own = scalar_macros(field, 32 if kernels == "portable32" else 64)
-    return {**common_macros(field), **own, "FP_HAS_FP2_KERNELS": 0}
+    own = lane_macros(field) if kernels == "avx2" else scalar_macros(field, 32 if kernels == "portable32" else 64)
+    return {**common_macros(field), **own, "FP_HAS_FP2_KERNELS": int(field.is_sike and kernels in ["avx2"])}
 
 
 def main(prime: str, kernels: str) -> None:

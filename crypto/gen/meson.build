@@ -3,6 +3,8 @@
 generate = [python, '-B', files('__main__.py')]
 generator_files = files('field.py', '../params/parameters.json')
 
-header_generator_files = [generator_files, files('header.py')]
 x86_generator_files = files('assembly.py', 'x86.py')
+lane_generator_files = [x86_generator_files, files('exact.py', 'lanes.py')]
+header_generator_files = [generator_files, lane_generator_files, files('header.py')]
 adx_generator_files = [x86_generator_files, files('adx.py', 'adx_products.py')]
+avx2_generator_files = [lane_generator_files, files('avx2.py', 'columns.py')]

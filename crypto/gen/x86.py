@@ -37,10 +37,13 @@ class X86(Assembly):
         self.frame_size = 0
 
     @contextmanager
-    def function(self, name: str, contract: str, exported: bool = True, clobbers_all: bool = False) -> Iterator[None]:
+    def function(
+        self, name: str, contract: str, exported: bool = True, clobbers_all: bool = False, alignment: int = 8
+    ) -> Iterator[None]:
         """Wraps the body in a frame, and saves the registers that it names.
 
         A function that is not exported saves none, so its callers must pass clobbers_all.
+        A frame with a larger alignment takes rbp.
         """
         with self.symbol_scope(name, contract, exported):
             outer, self.lines, self.frame_size = self.lines, [], 0
@@ -48,13 +51,23 @@ class X86(Assembly):
             body, self.lines = self.lines, outer
             named = set(re.findall(r"\w+", " ".join(body)))
             saved = [register for register in CALLEE_SAVED if exported and (clobbers_all or register in named)]
-            for register in saved:
+            realigned = alignment > 8 and self.frame_size > 0
+            for register in saved + ["rbp"] * realigned:
                 self("push", register)
                 self(".cfi_adjust_cfa_offset", 8)
                 self(".cfi_rel_offset", register, 0)
-            self._grow_stack(self.frame_size)
-            self.lines += body
-            self._grow_stack(-self.frame_size)
+            if realigned:
+                self("mov", "rbp", "rsp")
+                self(".cfi_def_cfa_register", "rbp")
+                self("sub", "rsp", self.frame_size)
+                self("and", "rsp", -alignment)
+                self.lines += body
+                self("leave")
+                self(".cfi_def_cfa", "rsp", 8 + 8 * len(saved))
+            else:
+                self._grow_stack(self.frame_size)
+                self.lines += body
+                self._grow_stack(-self.frame_size)
             for register in reversed(saved):
                 self("pop", register)
                 self(".cfi_adjust_cfa_offset", -8)
@@ -65,10 +78,13 @@ class X86(Assembly):
             self("sub" if size > 0 else "add", "rsp", abs(size))
             self(".cfi_adjust_cfa_offset", size)
 
+    def reserve(self, size: int) -> int:
+        """The offset from rsp of fresh bytes in the current function's frame."""
+        self.frame_size += size
+        return self.frame_size - size
+
     def stack(self, count: int) -> Number:
-        """Fresh words in the current function's frame."""
-        self.frame_size += 8 * count
-        return words_at("rsp", count, self.frame_size - 8 * count)
+        return words_at("rsp", count, self.reserve(8 * count))
 
     def spill(self, register: str) -> str:
         (slot,) = self.stack(1)

@@ -3,12 +3,14 @@
 import functools
 import os
 import shlex
+import struct
 import subprocess
 import sys
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[2]))
 from crypto.gen.field import DOT_MAX, load  # noqa: E402, F401
+from crypto.gen.lanes import layout_of  # noqa: E402
 
 BUILD = Path(os.environ["ISOKEX_BUILD_DIR"])
 DRIVER = [*shlex.split(os.environ.get("ISOKEX_EXE_WRAPPER", "")), str(BUILD / "tests/field/field_driver")]
@@ -27,7 +29,8 @@ class Instance:
         self.prime, self.kernels = name.split("_")
         self.field = load(self.prime)
         self.p = self.field.p
-        self.has_fp2 = "FP_HAS_FP2_KERNELS 1" in (BUILD / f"crypto/field/{name}.h").read_text()
+        self.header = (BUILD / f"crypto/field/{name}.h").read_text()
+        self.has_fp2 = "FP_HAS_FP2_KERNELS 1" in self.header
 
     def run(self, operation, slots, records):
         """Each record maps slots to their bytes. Returns the bytes of every slot of each record afterwards."""
@@ -92,5 +95,63 @@ class Scalar(Instance):
         return low if kind == 2 else ((limit >> top) - 1) << top | low
 
 
+class Lanes(Instance):
+    lanes = 4
+
+    def __init__(self, name):
+        super().__init__(name)
+        self.layout = layout_of(self.field)
+        self.radix = self.layout.radix
+        self.size = 32 * self.layout.limbs
+
+    def limits(self, bound):
+        """For the value, and for every limb but the top one."""
+        multiple = {"tight": 1, "loose": 2}[bound]
+        return multiple * self.layout.tight, multiple * self.layout.limb_bound
+
+    def encode(self, element):
+        return struct.pack(f"<{self.size // 8}d", *(limb for limbs in zip(*element) for limb in limbs))
+
+    def decode(self, block):
+        doubles = struct.unpack_from(f"<{self.size // 8}d", block)
+        assert all(map(float.is_integer, doubles))
+        return [list(map(int, doubles[lane::4])) for lane in range(4)]
+
+    def residue(self, lane):
+        return sum(limb << self.layout.width * i for i, limb in enumerate(lane))
+
+    def from_residue(self, residue):
+        return self.layout.digits(self.layout.centred(residue))
+
+    def within(self, lane, bound):
+        value, limb = self.limits(bound)
+        return abs(self.residue(lane)) <= value and max(map(abs, lane[:-1])) <= limb
+
+    def topped(self, low, target, bound):
+        """These low limbs under a top one that brings the value near the target. The toy prime has no room."""
+        weight = self.radix // self.layout.base
+        top = (target - self.residue(low)) // weight
+        fitting = [low + [limb] for limb in [top, top + 1] if self.within(low + [limb], bound)]
+        return fitting[0] if fitting else self.layout.digits(target)
+
+    def largest(self, bound):
+        value, limb = self.limits(bound)
+        count = self.layout.limbs - 1
+        patterns = [[limb] * count, [limb - 1] * count, [(-1) ** i * limb for i in range(count)], [-limb + 2] * count]
+        return [[self.topped([s * x for x in low], s * value, bound) for low in patterns] for s in [1, -1]]
+
+    def draw(self, rng, bound):
+        value, limb = self.limits(bound)
+        kind = rng.randrange(4)
+        if kind == 0:
+            near = rng.choice([-1, 1]) * rng.choice([0, self.p // 2, value // self.p * self.p]) + rng.randrange(-1, 2)
+            return self.layout.digits(max(-value, min(value, near)))
+        half = self.layout.base // 2
+        edges = [0, 1, -1, half, -half, half - 1, limb, -limb] if kind == 1 else [limb - rng.getrandbits(20)]
+        low = [rng.randint(-limb, limb) if kind == 3 else rng.choice(edges) for _ in range(self.layout.limbs - 1)]
+        return self.topped(low, rng.choice([value, -value, rng.randint(-value, value)]), bound)
+
+
 def built_instances():
-    return [Scalar(header.stem) for header in sorted((BUILD / "crypto/field").glob("*.h"))]
+    names = sorted(header.stem for header in (BUILD / "crypto/field").glob("*.h"))
+    return [Lanes(name) if name.endswith("avx2") else Scalar(name) for name in names]

@@ -33,6 +33,13 @@
 #define FP2_OPERATIONS(X)
 #endif
 
+#if FP_HAS_FP2_KERNELS && FP_LANES == 4
+#define PAIR_OPERATIONS(X)                                                                         \
+    X(pair_mul, fp2_pair_mul_kernel(x[0], x[1], x[2])) X(pair_sqr, fp2_pair_sqr_kernel(x[0], x[1]))
+#else
+#define PAIR_OPERATIONS(X)
+#endif
+
 static void from_bytes(fp *r, fp_mask *valid, const uint8_t *bytes)
 {
     *valid = fp_from_bytes(r, (const uint8_t *const[])EACH_LANE(bytes));
@@ -69,7 +76,7 @@ static void to_bytes(uint8_t *bytes, const fp *a)
     X(from_bytes, from_bytes(x[0], x[1], x[2]))                                                    \
     X(to_bytes, to_bytes(x[0], x[1]))                                                              \
     LANE_OPERATIONS(X)                                                                             \
-    FP2_OPERATIONS(X)
+    FP2_OPERATIONS(X) PAIR_OPERATIONS(X)
 
 OPERATIONS(OPERATION)
 

@@ -97,6 +97,26 @@ def test_fp2_kernels_match_complex_integers(fp, rng):
             check_element(fp, after[0][fp.size:], [a * d + b * c for a, b, c, d in lanes])
 
 
+def test_kernels_across_pairs_of_lanes_match_integers(fp, rng):
+    if fp.lanes == 1:
+        assert "FP_LANES 1" in fp.header
+        return
+    elements = pool(fp, rng, "tight")
+    records = [{0: fp.encode(element)} for element in elements]
+    for element, swapped, mixed in zip(elements, *(fp.run(f"{x}_pairs", "00", records) for x in ["swap", "butterfly"])):
+        a, b, c, d = fp.values(element)
+        check_element(fp, swapped[0], [b, a, d, c])
+        check_element(fp, mixed[0], [a + b, a - b, c + d, c - d], "loose")
+    if fp.has_fp2:
+        elements = pool(fp, rng, "loose")
+        for operation, pattern in [("pair_mul", "001"), ("pair_mul", "010"), ("pair_sqr", "00")]:
+            cases = [(x, x if pattern == "00" else rng.choice(elements)) for x in elements]
+            records = [{0: fp.encode(x), 1: fp.encode(y)} for x, y in cases]
+            for (x, y), after in zip(cases, fp.run(operation, pattern, records)):
+                (a, b, c, d), (e, f, g, h) = fp.values(x), fp.values(y)
+                check_element(fp, after[0], [a * e - b * f, a * f + b * e, c * g - d * h, c * h + d * g])
+
+
 def gcd_inputs(fp, rng):
     """Besides the usual: residues that take the most steps, or whose top bits tie with p's and mislead."""
     bits = fp.field.bits

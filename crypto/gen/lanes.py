@@ -1,0 +1,107 @@
+"""How four-lane kernels represent elements, and the bounds that they keep.
+
+An element is x R mod p, R = 2^(width * limbs), as a signed sum of signed limbs, each a double. A
+tight element has limbs within half the base (plus the slack of one carry) and a value within
+`tight`. A loose one has twice those bounds.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from crypto.gen.exact import EXACT_LIMIT, double_bits
+from crypto.gen.field import Field, braces
+
+# (limbs, width): the fewest limbs that leave room for loose factors, in sums and under R.
+SHAPES = {
+    "csidh512": (11, 47),
+    "csidh1024": (22, 47),
+    "csidh2048": (44, 47),
+    "sikep434": (10, 44),
+    "sikep503": (11, 47),
+    "sikep610": (14, 44),
+    "sikep751": (17, 45),
+    "toy": (2, 40),
+}
+
+# Longer products are split by Karatsuba, so that the hot code fits the processor's op cache.
+MAX_BLOCK_LIMBS = 17
+
+
+@dataclass(frozen=True)
+class Layout:
+    field: Field
+    limbs: int
+    width: int
+
+    @property
+    def base(self) -> int:
+        return 1 << self.width
+
+    @property
+    def radix(self) -> int:
+        return 1 << (self.width * self.limbs)
+
+    @property
+    def block(self) -> int:
+        size = self.limbs
+        while size > MAX_BLOCK_LIMBS:
+            size //= 2
+        return size
+
+    def digits(self, value: int) -> list[int]:
+        """Balanced: all but the top one are within half the base."""
+        digits = []
+        for _ in range(self.limbs - 1):
+            digits.append((value + self.base // 2) % self.base - self.base // 2)
+            value = (value - digits[-1]) >> self.width
+        return [*digits, value]
+
+    def centred(self, value: int) -> int:
+        return (value + self.field.p // 2) % self.field.p - self.field.p // 2
+
+    def initializer(self, residue: int) -> str:
+        """The limbs of an fp with this residue in every lane."""
+        return "{" + ", ".join(braces([double_bits(digit)] * 4) for digit in self.digits(self.centred(residue))) + "}"
+
+    def fold(self, distance: int) -> int:
+        """A limb times this, `distance` limbs higher, is congruent to the limb."""
+        return self.centred(pow(self.base, -distance, self.field.p))
+
+    @property
+    def zero_limbs(self) -> int:
+        """How many low limbs of p + 1 are zero, for the primes that reduce by that."""
+        return next(i for i, digit in enumerate(self.digits(self.field.p + 1)) if digit) if self.field.is_sike else 0
+
+    @property
+    def limb_bound(self) -> int:
+        return self.base // 2 + EXACT_LIMIT // self.base + 1
+
+    @cached_property
+    def growth(self) -> int:
+        """A reduction of t gives at most |t| / R plus this.
+
+        Each multiplier lands on the last limb that R drops, or lower, and is about half the base. The
+        spare p / 64 covers the slack of carries, and the rows that land lower.
+        """
+        p = self.field.p
+        distances = [*range(1, self.block), *(self.block << i for i in range((self.limbs // self.block) // 2))]
+        folds = 0 if self.zero_limbs else sum(abs(self.fold(distance)) for distance in distances)
+        return (p + folds) // 2 + p // 64
+
+    def reduced_bound(self, products: int, factor: int) -> int:
+        return products * factor**2 // self.radix + 1 + self.growth
+
+    @cached_property
+    def tight(self) -> int:
+        """The least number of eighths of p that holds a reduced sum of two products of loose factors."""
+        candidates = (self.field.p * eighths // 8 for eighths in range(5, 64))
+        return next(bound for bound in candidates if self.reduced_bound(2, 2 * bound) <= bound)
+
+    def bounds(self, value_bound: int, multiple: int = 1) -> list[int]:
+        """For the limbs of a sum of `multiple` carried numbers that are each within value_bound."""
+        top = (value_bound >> (self.width * (self.limbs - 1))) + 2
+        return [multiple * bound for bound in [self.limb_bound] * (self.limbs - 1) + [top]]
+
+
+def layout_of(field: Field) -> Layout:
+    return Layout(field, *SHAPES[field.name])
