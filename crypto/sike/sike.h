@@ -41,6 +41,7 @@ struct sike_set {
     size_t scalar2_bytes;    /* sidh_encaps's coins. */
     size_t scalar3_bytes;    /* sidh_keygen's coins, and an SIDH secret key. */
     size_t j_bytes;          /* An encoded j-invariant. */
+    const struct sike_parameters *parameters;
 };
 
 extern const struct sike_set sike_sets[SIKE_PRIME_COUNT];

@@ -1,0 +1,54 @@
+/* Between the KEM, which is compiled once, and the isogeny code, which is compiled once per engine:
+ * a prime, a set of field kernels and a use of their lanes. */
+#ifndef ISOKEX_SIKE_ENGINE_H
+#define ISOKEX_SIKE_ENGINE_H
+
+#include "crypto/base/ct.h"
+#include "crypto/sike/sike.h"
+
+/* The most kernel multiples that a walk keeps at once. The generator checks it. */
+#define SIDH_MAX_PENDING 11
+
+enum sidh_prime {
+    SIDH_TWO,
+    SIDH_THREE,
+};
+
+/* One party's torsion, of order l^exponent. An element of F_p^2 is two fp_packed. */
+struct sidh_side {
+    unsigned exponent;
+    unsigned scalar_bits;
+    const uint64_t *basis;  /* x(P), x(Q), x(P - Q) on the starting curve. */
+    const uint64_t *ladder; /* (x + 1) / (x - 1) at [2^i]Q, for each bit i of a scalar. */
+    /* With n steps of degree 4 or 3 to go, keep the kernel and multiply it by degree^split[n]. */
+    const uint8_t *split;
+};
+
+/* One party's half of one exchange. */
+struct sidh_task {
+    uint8_t *out;
+    const uint8_t *scalar; /* Little-endian. Bits from scalar_bits up are ignored. */
+    const uint8_t *peer;   /* The other party's public key, with reduced elements. */
+    ct_mask usable;        /* Set by `shared`, from peer alone. Where false, out is useless. */
+};
+
+/* Both calls take exactly `width` tasks, of which some may be copies of others. */
+struct sidh_engine {
+    size_t width;
+    void (*public_key)(const struct sidh_side sides[2], enum sidh_prime own,
+                       struct sidh_task *tasks);
+    /* Writes j. A usable key names a smooth curve, and with check_basis a basis of its 3^e-torsion
+     * as well. The scalar never meets the points of any other key. */
+    void (*shared)(const struct sidh_side sides[2], enum sidh_prime own, struct sidh_task *tasks,
+                   bool check_basis);
+};
+
+struct sike_parameters {
+    const uint8_t *modulus; /* Little-endian. */
+    struct sidh_side sides[2];
+    const struct sidh_engine *scalar[KERNELS_AARCH64 + 1];
+    const struct sidh_engine *spread; /* One job over four lanes. */
+    const struct sidh_engine *batch;  /* One job in each lane. */
+};
+
+#endif

@@ -1,0 +1,88 @@
+/* F_p^2 for one job in four lanes. Between products an element is (re, im, re, im); a pair of
+ * products takes the lower lanes from one operand and the upper lanes from the other. */
+#include "crypto/sike/fp2.h"
+
+static inline void join(fp *r, const fp2 *lower, const fp2 *upper)
+{
+    FP_SHUFFLE(r, lower->part, upper->part, 0, 1, 6, 7);
+}
+
+static inline void separate(fp2 *lower, fp2 *upper, const fp *a)
+{
+    FP_SHUFFLE(lower->part, a, a, 0, 1, 0, 1);
+    FP_SHUFFLE(upper->part, a, a, 2, 3, 2, 3);
+}
+
+void fp2_mul(fp2 *r, const fp2 *a, const fp2 *b)
+{
+    fp2_pair_mul_kernel(r->part, a->part, b->part);
+}
+
+void fp2_mul_pair(fp2 *r, const fp2 *a, const fp2 *b, fp2 *s, const fp2 *c, const fp2 *d)
+{
+    fp left, right;
+
+    join(&left, a, c);
+    join(&right, b, d);
+    fp2_pair_mul_kernel(&left, &left, &right);
+    separate(r, s, &left);
+}
+
+void fp2_sqr_pair(fp2 *r, const fp2 *a, fp2 *s, const fp2 *c)
+{
+    fp both;
+
+    join(&both, a, c);
+    fp2_pair_sqr_kernel(&both, &both);
+    separate(r, s, &both);
+}
+
+void fp2_mul_and_sqr(fp2 *r, const fp2 *a, const fp2 *b, fp2 *s, const fp2 *c)
+{
+    fp2_mul_pair(r, a, b, s, c, c);
+}
+
+void fp2_inv(fp2 *r, const fp2 *a)
+{
+    fp swapped, norm, negated;
+
+    fp_swap_pairs(&swapped, a->part);
+    fp_mul_add(&norm, a->part, a->part, &swapped, &swapped);
+    fp_inv(&norm, &norm);
+    fp_neg(&negated, &norm);
+    FP_SHUFFLE(&norm, &norm, &negated, 0, 5, 2, 7);
+    fp_mul(r->part, a->part, &norm);
+}
+
+fp_mask fp2_is_zero(const fp2 *a)
+{
+    fp_mask zero = fp_is_zero(a->part);
+
+    return fp_mask_all(ct_and(zero.lane[0], zero.lane[1]));
+}
+
+void fp2_set_one(fp2 *r)
+{
+    FP_SHUFFLE(r->part, &fp_one, &fp_zero, 0, 5, 2, 7);
+}
+
+void fp2_broadcast(fp2 *r, const uint64_t words[FP2_WORDS])
+{
+    const fp_packed *parts = (const fp_packed *)words;
+
+    fp_unpack(r->part, (const fp_packed[]){parts[0], parts[1], parts[0], parts[1]});
+}
+
+void fp2_from_bytes(fp2 *r, const uint8_t *const bytes[FP2_WIDTH])
+{
+    const uint8_t *re = bytes[0], *im = re + FP_BYTES;
+
+    fp_from_bytes(r->part, (const uint8_t *const[]){re, im, re, im});
+}
+
+void fp2_to_bytes(uint8_t *const bytes[FP2_WIDTH], const fp2 *a)
+{
+    uint8_t *re = bytes[0], *im = re + FP_BYTES;
+
+    fp_to_bytes((uint8_t *const[]){re, im, re, im}, a->part);
+}
