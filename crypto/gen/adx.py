@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from crypto.gen import adx_products
+from crypto.gen import adx_products, sike_adx
 from crypto.gen.adx_products import A, B
 from crypto.gen.field import DOT_MAX, Field, load
 from crypto.gen.x86 import X86, Number, in_memory, registers_except, words_at
@@ -230,6 +230,8 @@ def main(prime: str) -> None:
     kernels.emit_products()
     kernels.emit_dot()
     kernels.emit_sums()
+    if kernels.field.is_sike:
+        sike_adx.emit(asm, kernels.field)
     print(asm.text())
 
 

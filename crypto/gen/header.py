@@ -71,7 +71,7 @@ def lane_macros(field: Field) -> dict[str, object]:
 
 def macros(field: Field, kernels: str) -> dict[str, object]:
     own = lane_macros(field) if kernels == "avx2" else scalar_macros(field, 32 if kernels == "portable32" else 64)
-    return {**common_macros(field), **own, "FP_HAS_FP2_KERNELS": int(field.is_sike and kernels in ["avx2"])}
+    return {**common_macros(field), **own, "FP_HAS_FP2_KERNELS": int(field.is_sike and kernels in ["adx", "avx2"])}
 
 
 def main(prime: str, kernels: str) -> None:

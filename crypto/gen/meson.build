@@ -6,5 +6,5 @@ generator_files = files('field.py', '../params/parameters.json')
 x86_generator_files = files('assembly.py', 'x86.py')
 lane_generator_files = [x86_generator_files, files('exact.py', 'lanes.py')]
 header_generator_files = [generator_files, lane_generator_files, files('header.py')]
-adx_generator_files = [x86_generator_files, files('adx.py', 'adx_products.py')]
+adx_generator_files = [x86_generator_files, files('adx.py', 'adx_products.py', 'sike_adx.py')]
 avx2_generator_files = [lane_generator_files, files('avx2.py', 'columns.py')]
