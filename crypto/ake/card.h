@@ -25,6 +25,7 @@ struct card {
 
 /* 1 to 63 of A-Z a-z 0-9 . _ - : the rule for hosts and for services. */
 bool name_is_valid(const char *name, size_t size);
+bool name_check(struct span name, struct fault *fault);
 
 /* Reads the one card in a text: a roster's line, an argument or a whole file. Skips a BOM, blank
  * lines, # comments and stray blanks, and takes CRLF and a key that was wrapped over lines.
@@ -52,6 +53,9 @@ void card_free(struct card *card);
 
 struct span card_kem_key(const struct card *card);
 struct span card_signing_key(const struct card *card);
+
+/* One scheme's public key, or an empty span. */
+struct span card_key(const struct card *card, enum scheme wanted);
 
 /* Whether any component's key or signing key is in both cards, whatever their suites. */
 bool cards_share_a_key(const struct card *a, const struct card *b);

@@ -83,10 +83,6 @@ bool handshake_resume(struct handshake_step *step, struct handshake *handshake,
 /* Wipes it. Takes NULL. */
 void handshake_free(struct handshake *handshake);
 
-/* handshake_free for a handshake turned away as busy before any of its jobs ran: a responder then
- * forgets the first message, so that it may be offered again. */
-void handshake_withdraw(struct handshake *handshake);
-
 /* Rough CPU time of both ends' jobs together, for deadlines. */
 uint64_t handshake_cost_microseconds(enum flow flow, struct suite suite);
 

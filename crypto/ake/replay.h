@@ -18,6 +18,4 @@ void replay_cache_free(struct replay_cache *cache);
 /* False if the tag, 64 bits of a transcript hash, is remembered. Otherwise remembers it. */
 bool replay_cache_admit(struct replay_cache *cache, bool open_gate, uint64_t tag);
 
-void replay_cache_forget(struct replay_cache *cache, bool open_gate, uint64_t tag);
-
 #endif

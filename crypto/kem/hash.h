@@ -7,6 +7,7 @@
 #ifndef ISOKEX_KEM_HASH_H
 #define ISOKEX_KEM_HASH_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -28,6 +29,15 @@ static inline struct span span_of_text(const char *text)
     return SPAN(text, strlen(text));
 }
 
+/* Removes the first `size` bytes from a span that has them, and returns them. */
+static inline struct span span_take(struct span *span, size_t size)
+{
+    struct span head = SPAN(span->bytes, size);
+
+    *span = SPAN(span->bytes + size, span->size - size);
+    return head;
+}
+
 static inline void store_le(uint8_t *bytes, size_t size, uint64_t value)
 {
     for (size_t i = 0; i < size; i++)
@@ -47,5 +57,12 @@ void hash_fields(uint8_t *out, size_t size, struct span key, const char *label,
     hash_fields(out, size, key, label, (const struct span[]){__VA_ARGS__},                         \
                 sizeof((const struct span[]){__VA_ARGS__}) / sizeof(struct span))
 #define HASH_H(out, size, label, ...) HASH_F(out, size, NO_SPAN, label, __VA_ARGS__)
+
+/* Both write at `end` and return the new end: the bytes themselves, or enc(fields). */
+uint8_t *span_append(uint8_t *end, struct span span);
+uint8_t *fields_append(uint8_t *end, const struct span *fields, size_t count);
+
+/* Compares in constant time, and makes only the verdict public. */
+bool tags_match(const uint8_t *a, const uint8_t *b, size_t size);
 
 #endif

@@ -1,0 +1,22 @@
+libcrypto_dep = dependency('libcrypto', version: '>= 3.5', required: get_option('libcrypto'))
+kem_dependencies = [base_dep, get_variable('csidh_dep', []), sike_dep, mlkem_dep, sodium_dep]
+kem_provider = 'provider_builtin.c'
+if libcrypto_dep.found()
+  kem_provider = 'provider_libcrypto.c'
+  kem_dependencies += libcrypto_dep
+  # `meson install` strips its own rpaths, and the loader would then find the system's older
+  # library. It keeps one that a dependency asks for.
+  libcrypto_dir = libcrypto_dep.get_variable(pkgconfig: 'libdir', default_value: '/usr/lib')
+  if not libcrypto_dir.startswith('/usr/lib') and not libcrypto_dir.startswith('/lib')
+    kem_dependencies += declare_dependency(link_args: '-Wl,-rpath,' + libcrypto_dir)
+  endif
+endif
+
+kem_dep = declare_dependency(
+  dependencies: kem_dependencies,
+  link_with: static_library('kem', is_variable('csidh_dep') ? [] : 'csidh_absent.c',
+    'fault.c', 'hash.c', 'job.c', 'kem.c', 'plan.c', 'primitives.c', 'run.c', 'scheme.c',
+    'stored.c', 'suite.c', kem_provider,
+    dependencies: kem_dependencies,
+  ),
+)

@@ -49,4 +49,7 @@ bool csidh_call_start(struct job_list *list, const char *set, const char *key_sp
 bool csidh_call_finish(struct primitive_output *output, const struct job_list *list,
                        struct fault *fault);
 
+/* The key space, and so the set, that a started call works in. */
+const struct csidh_space *csidh_call_space(const struct job_list *list);
+
 #endif

@@ -1,0 +1,126 @@
+#include "crypto/ake/card.h"
+
+#include <sodium.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "crypto/kem/provider.h"
+#include "crypto/kem/scheme.h"
+
+bool name_is_valid(const char *name, size_t size)
+{
+    for (size_t i = 0; i < size; i++) {
+        char c = name[i];
+        if (!(c >= 'a' && c <= 'z') && !(c >= 'A' && c <= 'Z') && !(c >= '0' && c <= '9') &&
+            c != '.' && c != '_' && c != '-')
+            return false;
+    }
+    return size >= 1 && size <= NAME_MAX_LENGTH;
+}
+
+bool name_check(struct span name, struct fault *fault)
+{
+    return name_is_valid((const char *)name.bytes, name.size) ||
+           fault_set(fault, FAULT_INVALID, "\"%s\" is not a name: use 1 to %d of A-Z a-z 0-9 . _ -",
+                     fault_quote((const char *)name.bytes, name.size).text, NAME_MAX_LENGTH);
+}
+
+static bool check_keys_size(struct span name, struct suite suite, size_t size, struct fault *fault)
+{
+    size_t plain = suite_public_bytes(suite) + ED25519_PUBLIC_BYTES;
+    size_t hybrid = plain + MLDSA_PUBLIC_BYTES;
+    struct quoted who = fault_quote((const char *)name.bytes, name.size);
+
+    if (size < plain)
+        return fault_set(fault, FAULT_INVALID,
+                         "the card for \"%s\" is cut short (%zu of %zu bytes)", who.text, size,
+                         plain);
+    return size == plain || size == hybrid ||
+           fault_set(
+               fault, FAULT_INVALID,
+               "the card for \"%s\" has %zu bytes of keys, but %s takes %zu, or %zu with ML-DSA",
+               who.text, size, suite_name(suite).text, plain, hybrid);
+}
+
+struct card *card_new(struct span name, struct suite suite, struct span keys, struct fault *fault)
+{
+    if (!name_check(name, fault) || !check_keys_size(name, suite, keys.size, fault))
+        return NULL;
+    struct card *card = calloc(1, sizeof *card + keys.size);
+    if (card == NULL) {
+        fault_no_memory(fault);
+        return NULL;
+    }
+    memcpy(card->name, name.bytes, name.size);
+    card->suite = suite;
+    card->keys_size = (uint16_t)keys.size;
+    span_append(card->keys, keys);
+    card->has_mldsa = card_signing_key(card).size > ED25519_PUBLIC_BYTES;
+    struct suite_name suite_text = suite_name(suite);
+    HASH_H(card->fingerprint, FINGERPRINT_BYTES, "fingerprint", span_of_text(suite_text.text), name,
+           card_kem_key(card), card_signing_key(card));
+    return card;
+}
+
+struct card *card_copy(const struct card *card)
+{
+    size_t size = sizeof *card + card->keys_size;
+    struct card *copy = malloc(size);
+
+    return copy != NULL ? memcpy(copy, card, size) : NULL;
+}
+
+void card_free(struct card *card)
+{
+    free(card);
+}
+
+struct span card_kem_key(const struct card *card)
+{
+    return SPAN(card->keys, suite_public_bytes(card->suite));
+}
+
+struct span card_signing_key(const struct card *card)
+{
+    struct span keys = SPAN(card->keys, card->keys_size);
+
+    span_take(&keys, suite_public_bytes(card->suite));
+    return keys;
+}
+
+struct span card_key(const struct card *card, enum scheme wanted)
+{
+    uint32_t held =
+        card->suite.id | 1U << SCHEME_ED25519 | (uint32_t)card->has_mldsa << SCHEME_MLDSA65;
+    const uint8_t *key = card->keys;
+
+    if (!(held >> wanted & 1))
+        return NO_SPAN;
+    for (enum scheme scheme = SCHEME_X25519; scheme < wanted; scheme++)
+        key += held >> scheme & 1 ? scheme_sizes(scheme, false).public_key : 0;
+    return SPAN(key, scheme_sizes(wanted, false).public_key);
+}
+
+bool cards_share_a_key(const struct card *a, const struct card *b)
+{
+    for (enum scheme scheme = SCHEME_X25519; scheme < SCHEME_COUNT; scheme++) {
+        struct span left = card_key(a, scheme), right = card_key(b, scheme);
+
+        if (left.size > 0 && right.size > 0 && memcmp(left.bytes, right.bytes, left.size) == 0)
+            return true;
+    }
+    return false;
+}
+
+size_t card_format(char text[CARD_MAX_TEXT_BYTES], const struct card *card, const char *address)
+{
+    size_t used = (size_t)snprintf(text, CARD_MAX_TEXT_BYTES, "isokex1 %s %s ", card->name,
+                                   suite_name(card->suite).text);
+
+    sodium_bin2base64(text + used, CARD_MAX_TEXT_BYTES - used, card->keys, card->keys_size,
+                      sodium_base64_VARIANT_ORIGINAL);
+    used += strlen(text + used);
+    if (address != NULL && address[0] != '\0')
+        (void)snprintf(text + used, CARD_MAX_TEXT_BYTES - used, " %s", address);
+    return used + strlen(text + used);
+}

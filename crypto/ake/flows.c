@@ -1,0 +1,312 @@
+/* The steps of a handshake, in the order in which they happen. One text serves all four flows: a
+ * field that a flow lacks is skipped, and hashed as empty. */
+#include <stdlib.h>
+
+#include "crypto/ake/engine.h"
+#include "crypto/base/ct.h"
+
+void handshake_drop_held(struct handshake *h)
+{
+    wipe(h->held, h->held_size);
+    free(h->held);
+    h->held = NULL;
+    h->held_size = 0;
+}
+
+/* Replaces what the handshake holds by room for `size` bytes. */
+static bool hold(const struct event *event, size_t size)
+{
+    struct handshake *h = event->handshake;
+
+    handshake_drop_held(h);
+    h->held = malloc(size);
+    if (h->held == NULL)
+        return fault_no_memory(event->fault);
+    h->held_size = size;
+    return true;
+}
+
+static bool hold_copy(const struct event *event, struct span bytes)
+{
+    if (!hold(event, bytes.size))
+        return false;
+    span_append(event->handshake->held, bytes);
+    return true;
+}
+
+static struct span message_so_far(const struct event *event, const uint8_t *end)
+{
+    return SPAN(event->step->message, (size_t)(end - event->step->message));
+}
+
+static void absorb(struct handshake *h, struct span core)
+{
+    HASH_H(h->th, HASH_BYTES, "th", SPAN_OF(h->th), core);
+}
+
+static void absorb_first(struct handshake *h, struct span core1)
+{
+    absorb(h, core1);
+    memcpy(h->th1, h->th, HASH_BYTES);
+}
+
+/* Writes the header and the nonce, and returns their end. */
+static uint8_t *begin_core(const struct event *event, unsigned number)
+{
+    struct seed_source source = hedged_source(event->handshake->host, event->identity);
+    uint8_t *nonce = message_begin(event, number);
+
+    _Static_assert(NONCE_BYTES == JOB_SEED_BYTES, "a nonce is a seed");
+    source.draw(nonce, &source, "", "nonce", NO_SPAN);
+    /* Public: this seed serves only as the nonce, which is sent. */
+    ct_declassify_bytes(nonce, NONCE_BYTES);
+    return nonce + NONCE_BYTES;
+}
+
+/* The secrets that the second message brings, as the handshake holds ssR by then. */
+struct second_secrets {
+    uint8_t ss_e[COMPONENT_SHARED_BYTES], ss_i[COMPONENT_SHARED_BYTES];
+};
+
+/* hs = H("secret"; ssE, ssR, ssI, th2) */
+static void derive_secret(const struct event *event, const struct second_secrets *secrets)
+{
+    struct handshake *h = event->handshake;
+    size_t static_size = suite_shared_bytes(h->suite);
+
+    HASH_H(h->hs, HASH_BYTES, "secret",
+           SPAN(secrets->ss_e, event->shape->one_time ? kem_of(h->suite, true).shared_bytes : 0),
+           SPAN(h->ss_r, event->shape->to_responder ? static_size : 0),
+           SPAN(secrets->ss_i, event->shape->to_initiator ? static_size : 0), SPAN_OF(h->th));
+    wipe(h->ss_r, sizeof h->ss_r);
+}
+
+static uint8_t *append_confirmation(uint8_t *end, const struct handshake *h, bool by_initiator)
+{
+    hash_fields(end, CONFIRMATION_BYTES, SPAN_OF(h->hs), by_initiator ? "confirm-i" : "confirm-r",
+                NULL, 0);
+    return end + CONFIRMATION_BYTES;
+}
+
+static bool check_confirmation(const struct event *event, struct span auth)
+{
+    uint8_t expected[CONFIRMATION_BYTES];
+
+    append_confirmation(expected, event->handshake, !event->handshake->initiating);
+    return tags_match(expected, auth.bytes, sizeof expected) ||
+           fault_set(
+               event->fault, FAULT_AUTHENTICATION,
+               "the peer's confirmation is wrong: a message was altered, or the peer does not "
+               "hold the secret key of its card");
+}
+
+static bool establish(const struct event *event)
+{
+    struct handshake *h = event->handshake;
+    struct ake_result *result = &event->step->result;
+
+    HASH_F(result->master, HASH_BYTES, SPAN_OF(h->hs), "master", SPAN_OF(h->th));
+    result_describe(result, h->flow, h->initiating, event->identity->card, event->peer);
+    event->step->established = true;
+    h->stage = ENDED;
+    return true;
+}
+
+/* Sends the message whose auth ends at `end`: the responder's second, or the initiator's third. */
+static bool send_authenticated(const struct event *event, uint8_t *end)
+{
+    message_seal(event, end);
+    event->handshake->stage = AWAITING_THIRD;
+    return !event->handshake->initiating || establish(event);
+}
+
+bool flow_plan_first(const struct event *event)
+{
+    struct handshake *h = event->handshake;
+    struct kem once = kem_of(h->suite, true), lasting = kem_of(h->suite, false);
+    struct plan plan = hedged_plan(event);
+
+    if (event->shape->one_time)
+        kem_plan_keygen(&plan, &once, h->one_time_space);
+    if (event->shape->to_responder)
+        kem_plan_encaps(&plan, &lasting, h->one_time_space, card_kem_key(event->peer), true);
+    h->stage = MAKING_FIRST;
+    return plan_end(&plan, event->fault);
+}
+
+static bool send_first(const struct event *event, struct harvest *harvest)
+{
+    struct handshake *h = event->handshake;
+    struct kem once = kem_of(h->suite, true), lasting = kem_of(h->suite, false);
+    uint8_t *end = begin_core(event, 1);
+
+    if (event->shape->one_time) {
+        if (!hold(event, once.secret_bytes) || !kem_take_keygen(end, h->held, harvest, &once))
+            return false;
+        end += once.public_bytes;
+    }
+    if (event->shape->to_responder) {
+        if (!kem_take_encaps(end, h->ss_r, harvest, &lasting, "the peer's card"))
+            return false;
+        end += lasting.ciphertext_bytes;
+    }
+    absorb_first(h, message_so_far(event, end));
+    message_seal(event, end);
+    h->stage = AWAITING_SECOND;
+    return true;
+}
+
+bool flow_receive_first(const struct event *event, struct span message)
+{
+    struct handshake *h = event->handshake;
+    const struct identity *identity = event->identity;
+    struct kem once = kem_of(h->suite, true), lasting = kem_of(h->suite, false);
+    struct plan plan = hedged_plan(event);
+
+    if (!message_open(event, &message, 1))
+        return false;
+    absorb_first(h, message);
+    uint64_t tag = load_le32(h->th1) | (uint64_t)load_le32(h->th1 + 4) << 32;
+    if (!replay_cache_admit(h->host->replays, gate_is_open(h->flow, h->suite), tag))
+        return fault_set(event->fault, FAULT_REPLAY,
+                         "message 1 is a replay: this host has seen it before");
+    h->stage = MAKING_SECOND;
+
+    span_take(&message, HEADER_BYTES + NONCE_BYTES);
+    if (event->shape->one_time)
+        kem_plan_encaps(&plan, &once, h->one_time_space, span_take(&message, once.public_bytes),
+                        false);
+    if (event->shape->to_responder)
+        kem_plan_decaps(&plan, &lasting, identity->space, identity_kem_secret(identity), message);
+    if (event->shape->to_initiator)
+        kem_plan_encaps(&plan, &lasting, h->one_time_space, card_kem_key(event->peer), true);
+    return plan_end(&plan, event->fault);
+}
+
+static bool send_second(const struct event *event, struct harvest *harvest)
+{
+    struct handshake *h = event->handshake;
+    const struct flow_shape *shape = event->shape;
+    struct kem once = kem_of(h->suite, true), lasting = kem_of(h->suite, false);
+    uint8_t *ct_e = begin_core(event, 2);
+    uint8_t *ct_i = ct_e + (shape->one_time ? once.ciphertext_bytes : 0);
+    uint8_t *end = ct_i + (shape->to_initiator ? lasting.ciphertext_bytes : 0);
+    struct second_secrets secrets;
+
+    bool ok = (!shape->one_time ||
+               kem_take_encaps(ct_e, secrets.ss_e, harvest, &once, "the peer's one-time key")) &&
+              (!shape->to_responder ||
+               kem_take_decaps(h->ss_r, harvest, &lasting, "the ciphertext in message 1")) &&
+              (!shape->to_initiator ||
+               kem_take_encaps(ct_i, secrets.ss_i, harvest, &lasting, "the peer's card"));
+    if (ok) {
+        absorb(h, message_so_far(event, end));
+        derive_secret(event, &secrets);
+    }
+    wipe(&secrets, sizeof secrets);
+    if (ok && shape->signs)
+        return hold_copy(event, message_so_far(event, end)) && sigma_plan_proof(event);
+    return ok && send_authenticated(event, append_confirmation(end, h, false));
+}
+
+static bool receive_second(const struct event *event, struct span message)
+{
+    struct handshake *h = event->handshake;
+    const struct identity *identity = event->identity;
+    struct kem once = kem_of(h->suite, true), lasting = kem_of(h->suite, false);
+    struct plan plan = hedged_plan(event);
+
+    if (!message_open(event, &message, 2))
+        return false;
+    struct span core = span_take(&message, message_core_bytes(h->flow, h->suite, 2));
+    absorb(h, core);
+    span_take(&core, HEADER_BYTES + NONCE_BYTES);
+    if (event->shape->one_time)
+        kem_plan_decaps(&plan, &once, h->one_time_space, SPAN(h->held, h->held_size),
+                        span_take(&core, once.ciphertext_bytes));
+    if (event->shape->to_initiator)
+        kem_plan_decaps(&plan, &lasting, identity->space, identity_kem_secret(identity), core);
+    h->stage = OPENING_SECOND;
+    /* auth_r takes the place of the one-time key, which so decapsulates only once. */
+    return plan_end(&plan, event->fault) && hold_copy(event, message);
+}
+
+static bool open_second(struct event *event, struct harvest *harvest)
+{
+    struct handshake *h = event->handshake;
+    const struct flow_shape *shape = event->shape;
+    struct kem once = kem_of(h->suite, true), lasting = kem_of(h->suite, false);
+    struct span auth = SPAN(h->held, h->held_size);
+    struct second_secrets secrets;
+
+    bool ok = (!shape->one_time || kem_take_decaps(secrets.ss_e, harvest, &once,
+                                                   "the one-time ciphertext in message 2")) &&
+              (!shape->to_initiator ||
+               kem_take_decaps(secrets.ss_i, harvest, &lasting, "the ciphertext in message 2"));
+    if (ok)
+        derive_secret(event, &secrets);
+    wipe(&secrets, sizeof secrets);
+    if (ok && shape->signs)
+        return sigma_open_proof(event, auth);
+    return ok && check_confirmation(event, auth) &&
+           send_authenticated(event, append_confirmation(message_begin(event, 3), h, true));
+}
+
+static bool receive_third(struct event *event, struct span message)
+{
+    if (!message_open(event, &message, 3))
+        return false;
+    span_take(&message, HEADER_BYTES);
+    if (event->shape->signs)
+        return sigma_open_proof(event, message);
+    return check_confirmation(event, message) && establish(event);
+}
+
+static bool send_proof(const struct event *event, struct harvest *harvest)
+{
+    struct handshake *h = event->handshake;
+    uint8_t *end = h->initiating ? message_begin(event, 3)
+                                 : span_append(event->step->message, SPAN(h->held, h->held_size));
+
+    handshake_drop_held(h);
+    end = sigma_seal_proof(event, end, harvest);
+    return end != NULL && send_authenticated(event, end);
+}
+
+/* An initiator names itself only now that the responder is proven. */
+static bool accept_proof(const struct event *event, struct harvest *harvest)
+{
+    return sigma_take_verdict(event, harvest) &&
+           (event->handshake->initiating ? sigma_plan_proof(event) : establish(event));
+}
+
+bool flow_receive(struct event *event, struct span message)
+{
+    if (event->handshake->stage == AWAITING_SECOND)
+        return receive_second(event, message);
+    if (event->handshake->stage == AWAITING_THIRD)
+        return receive_third(event, message);
+    return fault_set(event->fault, FAULT_OUT_OF_SEQUENCE,
+                     "the handshake is not waiting for a message");
+}
+
+bool flow_resume(struct event *event, const struct job_list *done)
+{
+    struct harvest harvest = {done->jobs, FAULT_BAD_MESSAGE, event->fault};
+
+    switch (done->count > 0 ? event->handshake->stage : ENDED) {
+    case MAKING_FIRST:
+        return send_first(event, &harvest);
+    case MAKING_SECOND:
+        return send_second(event, &harvest);
+    case OPENING_SECOND:
+        return open_second(event, &harvest);
+    case SIGNING:
+        return send_proof(event, &harvest);
+    case VERIFYING:
+        return accept_proof(event, &harvest);
+    default:
+        return fault_set(event->fault, FAULT_OUT_OF_SEQUENCE,
+                         "the handshake is not waiting for these jobs");
+    }
+}

@@ -1,0 +1,176 @@
+/* The only file that uses libcrypto. All coins are ours, so that hedging covers these too. */
+#include "crypto/kem/provider.h"
+
+#include <openssl/core_names.h>
+#include <openssl/crypto.h>
+#include <openssl/err.h>
+#include <openssl/evp.h>
+
+#define MLKEM "ML-KEM-768"
+#define MLDSA "ML-DSA-65"
+
+/* A list of one parameter, which libcrypto only reads. */
+#define ONE_PARAMETER(name, bytes, size)                                                           \
+    ((OSSL_PARAM[]){OSSL_PARAM_octet_string(name, (void *)(bytes), size), OSSL_PARAM_END})
+
+/* A key and a context for one operation on it. The context is NULL if either could not be had. */
+struct operation {
+    EVP_PKEY *key;
+    EVP_PKEY_CTX *context;
+};
+
+static struct operation begin(const char *algorithm, int selection, OSSL_PARAM *key_parameters)
+{
+    EVP_PKEY_CTX *importer = EVP_PKEY_CTX_new_from_name(NULL, algorithm, NULL);
+    struct operation operation = {NULL, NULL};
+
+    if (importer != NULL && EVP_PKEY_fromdata_init(importer) == 1 &&
+        EVP_PKEY_fromdata(importer, &operation.key, selection, key_parameters) == 1)
+        operation.context = EVP_PKEY_CTX_new_from_pkey(NULL, operation.key, NULL);
+    EVP_PKEY_CTX_free(importer);
+    return operation;
+}
+
+static enum crypto_status end(struct operation *operation, bool succeeded)
+{
+    EVP_PKEY_CTX_free(operation->context);
+    EVP_PKEY_free(operation->key);
+    ERR_clear_error();
+    return succeeded ? CRYPTO_OK : CRYPTO_PROVIDER_FAILED;
+}
+
+static bool export_key(uint8_t *out, size_t size, const struct operation *operation,
+                       const char *part)
+{
+    size_t written = 0;
+
+    return operation->context != NULL &&
+           EVP_PKEY_get_octet_string_param(operation->key, part, out, size, &written) == 1 &&
+           written == size;
+}
+
+const char *provider_name(void)
+{
+    return OpenSSL_version(OPENSSL_VERSION);
+}
+
+bool provider_has_mldsa(void)
+{
+    return true;
+}
+
+bool provider_check(struct fault *fault)
+{
+    EVP_KEM *kem = EVP_KEM_fetch(NULL, MLKEM, NULL);
+    EVP_SIGNATURE *signature = EVP_SIGNATURE_fetch(NULL, MLDSA, NULL);
+    bool complete = kem != NULL && signature != NULL;
+
+    EVP_KEM_free(kem);
+    EVP_SIGNATURE_free(signature);
+    ERR_clear_error();
+    return complete || fault_set(fault, FAULT_UNSUPPORTED,
+                                 "the libcrypto that was loaded (%s) lacks ML-KEM or ML-DSA; let "
+                                 "the loader find 3.5 or later, or build with -Dlibcrypto=disabled",
+                                 provider_name());
+}
+
+enum crypto_status provider_mlkem_keygen(uint8_t *public_key, uint8_t *secret_key,
+                                         const uint8_t *coins)
+{
+    struct operation operation =
+        begin(MLKEM, EVP_PKEY_KEYPAIR,
+              ONE_PARAMETER(OSSL_PKEY_PARAM_ML_KEM_SEED, coins, MLKEM_KEYGEN_COINS));
+
+    return end(
+        &operation,
+        export_key(public_key, MLKEM_PUBLIC_BYTES, &operation, OSSL_PKEY_PARAM_PUB_KEY) &&
+            export_key(secret_key, MLKEM_SECRET_BYTES, &operation, OSSL_PKEY_PARAM_PRIV_KEY));
+}
+
+/* libcrypto makes FIPS 203's input checks too, but ours say which one failed. */
+
+enum crypto_status provider_mlkem_encaps(uint8_t *ciphertext, uint8_t *shared,
+                                         const uint8_t *public_key, const uint8_t *coins)
+{
+    size_t ciphertext_size = MLKEM_CIPHERTEXT_BYTES, shared_size = MLKEM_SHARED_BYTES;
+    enum crypto_status status = mlkem_check_public(public_key);
+
+    if (status != CRYPTO_OK)
+        return status;
+    struct operation operation =
+        begin(MLKEM, EVP_PKEY_PUBLIC_KEY,
+              ONE_PARAMETER(OSSL_PKEY_PARAM_PUB_KEY, public_key, MLKEM_PUBLIC_BYTES));
+    return end(&operation, operation.context != NULL &&
+                               EVP_PKEY_encapsulate_init(operation.context,
+                                                         ONE_PARAMETER(OSSL_KEM_PARAM_IKME, coins,
+                                                                       MLKEM_ENCAPS_COINS)) == 1 &&
+                               EVP_PKEY_encapsulate(operation.context, ciphertext, &ciphertext_size,
+                                                    shared, &shared_size) == 1);
+}
+
+enum crypto_status provider_mlkem_decaps(uint8_t *shared, const uint8_t *secret_key,
+                                         const uint8_t *ciphertext)
+{
+    size_t shared_size = MLKEM_SHARED_BYTES;
+    enum crypto_status status = mlkem_check_secret(secret_key);
+
+    if (status != CRYPTO_OK)
+        return status;
+    struct operation operation =
+        begin(MLKEM, EVP_PKEY_KEYPAIR,
+              ONE_PARAMETER(OSSL_PKEY_PARAM_PRIV_KEY, secret_key, MLKEM_SECRET_BYTES));
+    return end(&operation, operation.context != NULL &&
+                               EVP_PKEY_decapsulate_init(operation.context, NULL) == 1 &&
+                               EVP_PKEY_decapsulate(operation.context, shared, &shared_size,
+                                                    ciphertext, MLKEM_CIPHERTEXT_BYTES) == 1);
+}
+
+static struct operation begin_with_mldsa_seed(const uint8_t *seed)
+{
+    return begin(MLDSA, EVP_PKEY_KEYPAIR,
+                 ONE_PARAMETER(OSSL_PKEY_PARAM_ML_DSA_SEED, seed, MLDSA_SEED_BYTES));
+}
+
+enum crypto_status provider_mldsa_public(uint8_t *public_key, const uint8_t *seed)
+{
+    struct operation operation = begin_with_mldsa_seed(seed);
+
+    return end(&operation,
+               export_key(public_key, MLDSA_PUBLIC_BYTES, &operation, OSSL_PKEY_PARAM_PUB_KEY));
+}
+
+enum crypto_status provider_mldsa_sign(uint8_t *signature, const uint8_t *seed, struct span message,
+                                       const uint8_t *coins)
+{
+    struct operation operation = begin_with_mldsa_seed(seed);
+    EVP_SIGNATURE *algorithm = EVP_SIGNATURE_fetch(NULL, MLDSA, NULL);
+    size_t size = MLDSA_SIGNATURE_BYTES;
+
+    /* Despite its name, this parameter is FIPS 204's rnd, which any random bytes may supply. */
+    bool signed_it =
+        operation.context != NULL && algorithm != NULL &&
+        EVP_PKEY_sign_message_init(
+            operation.context, algorithm,
+            ONE_PARAMETER(OSSL_SIGNATURE_PARAM_TEST_ENTROPY, coins, MLDSA_COINS)) == 1 &&
+        EVP_PKEY_sign(operation.context, signature, &size, message.bytes, message.size) == 1;
+
+    EVP_SIGNATURE_free(algorithm);
+    return end(&operation, signed_it);
+}
+
+enum crypto_status provider_mldsa_verify(const uint8_t *signature, const uint8_t *public_key,
+                                         struct span message)
+{
+    struct operation operation =
+        begin(MLDSA, EVP_PKEY_PUBLIC_KEY,
+              ONE_PARAMETER(OSSL_PKEY_PARAM_PUB_KEY, public_key, MLDSA_PUBLIC_BYTES));
+    EVP_SIGNATURE *algorithm = EVP_SIGNATURE_fetch(NULL, MLDSA, NULL);
+    bool ready = operation.context != NULL && algorithm != NULL &&
+                 EVP_PKEY_verify_message_init(operation.context, algorithm, NULL) == 1;
+    bool valid = ready && EVP_PKEY_verify(operation.context, signature, MLDSA_SIGNATURE_BYTES,
+                                          message.bytes, message.size) == 1;
+
+    EVP_SIGNATURE_free(algorithm);
+    enum crypto_status status = end(&operation, ready);
+    return ready && !valid ? CRYPTO_WRONG_TAG : status;
+}

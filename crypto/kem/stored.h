@@ -1,0 +1,33 @@
+/* The form in which secret keys are stored (docs/protocol.md, "Stored keys"):
+ *
+ *     magic || le32(version) || enc(suite name, key space, KEM secret key, more...) || checksum
+ */
+#ifndef ISOKEX_KEM_STORED_H
+#define ISOKEX_KEM_STORED_H
+
+#include "crypto/kem/scheme.h"
+
+#define STORED_MAGIC_BYTES 8
+#define STORED_MAX_MORE 6
+
+struct stored_format {
+    char magic[STORED_MAGIC_BYTES + 1];
+    const char *noun; /* For faults. */
+    size_t more_count;
+};
+
+struct stored_key {
+    struct suite suite;
+    const struct csidh_space *space;
+    struct span kem_secret;
+    struct span more[STORED_MAX_MORE];
+};
+
+/* Returns the size. */
+size_t stored_write(uint8_t *out, const struct stored_format *format, const struct stored_key *key);
+
+/* Checks everything but the sizes of the further fields. The spans point into `stored`. */
+bool stored_read(struct stored_key *key, const struct stored_format *format, struct span stored,
+                 struct fault *fault);
+
+#endif
