@@ -244,7 +244,8 @@ static void shared(const struct sidh_side sides[2], enum sidh_prime own, struct 
     walk_begin(&walk, sides, own);
     fp_mask usable = load_peer(&walk.curve, basis, tasks);
     if (check_basis)
-        usable = fp_mask_and(usable, is_basis_of_3_torsion(basis, &walk.curve, walk.side->exponent));
+        usable =
+            fp_mask_and(usable, is_basis_of_3_torsion(basis, &walk.curve, walk.side->exponent));
     replace_peer(&walk, basis, fp_mask_not(usable));
     for (unsigned job = 0; job < FP2_WIDTH; job++)
         tasks[job].usable = usable.lane[job];

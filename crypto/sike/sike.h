@@ -22,6 +22,9 @@
 #define SIDH_MAX_SCALAR_BYTES 48
 #define SIDH_MAX_J_BYTES 188
 
+/* No call needs more stack than this in an optimised build. A batch at p751 needs the most. */
+#define SIKE_MAX_STACK_BYTES ((size_t)96 * 1024)
+
 enum sike_prime {
     SIKE_P434,
     SIKE_P503,
