@@ -33,7 +33,8 @@ struct csidh_space {
 
     /* Consecutive primes that share a bound. Outside CTIDH, every batch is one prime. */
     size_t batch_count;
-    const uint8_t *batch_sizes, *batch_bounds;
+    const struct prime_batch *batches;
+    const uint8_t *bounds;
 };
 
 struct csidh_set {
@@ -41,6 +42,9 @@ struct csidh_set {
     size_t curve_bytes, key_bytes;
     size_t space_count;
     const struct csidh_space *spaces; /* The default comes first. */
+
+    const struct small_prime *primes;
+    const struct csidh_engines *engines;
 };
 
 extern const struct csidh_set csidh512, csidh1024, csidh2048;

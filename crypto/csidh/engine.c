@@ -1,0 +1,146 @@
+#include "crypto/csidh/engine.h"
+
+#include <string.h>
+
+#include "crypto/csidh/methods.h"
+#include "crypto/curve/chain.h"
+#include "crypto/curve/elligator.h"
+
+_Static_assert((FP_BYTES & (FP_BYTES - 1)) == 0, "encoding_factor squares its way there");
+
+static method *const methods[] = {
+    [CSIDH_CTIDH] = ctidh,
+    [CSIDH_MCR] = ctidh,
+    [CSIDH_OAYT] = ctidh,
+    [CSIDH_DUMMY_FREE] = ctidh,
+};
+
+/* Lanes without a job of their own repeat the first, and so add nothing to the schedule. */
+static size_t job_in_lane(size_t lane, size_t count)
+{
+    return lane < count ? lane : 0;
+}
+
+/* r = 2^(8 FP_BYTES) */
+static void encoding_factor(fp *r)
+{
+    fp_set_small(r, 256);
+    for (size_t bytes = 1; bytes < FP_BYTES; bytes *= 2)
+        fp_sqr(r, r);
+}
+
+/* Returns the lanes whose integer was below p. */
+static fp_mask decode(curve *e, const uint8_t *const bytes[FP_LANES])
+{
+    fp a, c;
+    fp_mask reduced = fp_from_bytes(&a, bytes);
+
+    encoding_factor(&c);
+    curve_from_montgomery(e, &a, &c);
+    return reduced;
+}
+
+static void encode(uint8_t *const bytes[FP_LANES], const curve *e)
+{
+    fp a, c;
+
+    curve_to_montgomery(&a, &c, e);
+    fp_inv(&c, &c);
+    fp_mul(&a, &a, &c);
+    encoding_factor(&c);
+    fp_mul(&a, &a, &c);
+    fp_to_bytes(bytes, &a);
+}
+
+/* The coins also depend on the curve. So whoever picks a curve cannot fit it to the point that will
+ * test it, even knowing the seed. */
+static void start_coins(struct keccak *coins, uint8_t use, const uint8_t *seed,
+                        const uint8_t *curve_bytes)
+{
+    keccak_init(coins, SHAKE256);
+    keccak_absorb(coins, &use, 1);
+    keccak_absorb(coins, seed, CSIDH_SEED_BYTES);
+    keccak_absorb(coins, curve_bytes, FP_BYTES);
+}
+
+static void act(const struct csidh_space *space, const struct csidh_action *jobs, size_t count)
+{
+    static const uint8_t e0[FP_BYTES];
+    int8_t exponents[JOBS][CSIDH_PRIMES];
+    struct keccak coins[JOBS];
+    const uint8_t *curves[FP_LANES];
+    uint8_t *results[FP_LANES];
+    curve e;
+
+    for (size_t i = 0; i < FP_LANES; i++) {
+        const struct csidh_action *job = &jobs[job_in_lane(i, count)];
+
+        curves[i] = job->curve != NULL ? job->curve : e0;
+        results[i] = job->result;
+        if (i < JOBS) {
+            memcpy(exponents[i], job->key, CSIDH_PRIMES);
+            start_coins(&coins[i], 'a', job->seed, curves[i]);
+        }
+    }
+    decode(&e, curves);
+    methods[space->method](&e, exponents, space, coins);
+    encode(results, &e);
+
+    wipe(exponents, sizeof exponents);
+    wipe(coins, sizeof coins);
+    wipe(&e, sizeof e);
+}
+
+/* Whether p + 1 kills a random point of the curve or its twist, as it does on a supersingular one.
+ *
+ * An ordinary curve and its twist have p + 1 - t and p + 1 + t points, with 0 < |t| <= 2 sqrt(p).
+ * Each group is Z/m x Z/n with m dividing p - 1, so p + 1 kills at most 2 |t| of its points. Those
+ * make up at most 4 sqrt(p) + 4 values of x, among over p / 2 that may be drawn. An ordinary curve
+ * thus passes with chance below 9 / sqrt(p), or 2^-252 for the smallest set, at a third of the cost
+ * of Doliskani's test over F_p^2. A supersingular one fails with chance below 2^-128. */
+static fp_mask is_supersingular(const curve *e, const struct small_prime *primes,
+                                struct keccak coins[JOBS])
+{
+    twin point;
+    fp x;
+
+    random_element(&x, coins);
+    twin_set(&point, &x, &fp_one);
+    points_clear_cofactor(&point, 1, primes, NULL, 0, e);
+    return fp_mask_and(twin_is_zero(&point, 1), fp_mask_not(twin_is_zero(&point, 0)));
+}
+
+static enum crypto_status verdict(ct_mask reduced, ct_mask singular, ct_mask supersingular)
+{
+    /* Public: each is a property of the public curve, whatever the seed. */
+    if (!ct_declassify(reduced))
+        return CRYPTO_NOT_REDUCED;
+    if (ct_declassify(singular))
+        return CRYPTO_SINGULAR_CURVE;
+    return ct_declassify(supersingular) ? CRYPTO_OK : CRYPTO_ORDINARY_CURVE;
+}
+
+static void validate(const struct csidh_set *set, struct csidh_validation *const *jobs,
+                     size_t count)
+{
+    struct keccak coins[JOBS];
+    const uint8_t *curves[FP_LANES];
+    curve e;
+
+    for (size_t i = 0; i < FP_LANES; i++) {
+        const struct csidh_validation *job = jobs[job_in_lane(i, count)];
+
+        curves[i] = job->curve;
+        if (i < JOBS)
+            start_coins(&coins[i], 'v', job->seed, curves[i]);
+    }
+    fp_mask reduced = decode(&e, curves);
+    fp_mask singular = fp_mask_or(twin_is_zero(&e.ad, 0), twin_is_zero(&e.ad, 1));
+    fp_mask supersingular = is_supersingular(&e, set->primes, coins);
+
+    for (size_t i = 0; i < count; i++)
+        jobs[i]->status = verdict(reduced.lane[i], singular.lane[i], supersingular.lane[i]);
+    wipe(coins, sizeof coins);
+}
+
+const struct csidh_engine engine PER_LAYOUT(engine) = {act, validate};

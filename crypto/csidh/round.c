@@ -1,0 +1,143 @@
+#include "crypto/csidh/round.h"
+
+#include "crypto/csidh/coin.h"
+#include "crypto/csidh/strategy.h"
+#include "crypto/curve/elligator.h"
+#include "crypto/curve/isogeny.h"
+
+_Static_assert(CSIDH_MAX_BATCHES <= STRATEGY_MAX_STEPS, "a round must fit its strategy");
+
+struct round {
+    curve *e;
+    struct step *steps;
+    fp_mask heads[CSIDH_MAX_BATCHES];
+    struct strategy strategy;
+
+    /* A stack. A range of several steps owns a pair (+, -); a single step owns the one point of
+     * its sign. All but the kernel on top are pushed through each isogeny. */
+    size_t depth;
+    twin points[ISOGENY_MAX_POINTS + 1];
+};
+
+static fp_mask toss(const struct step *step, struct keccak coins[JOBS])
+{
+    fp_mask heads;
+
+    for (unsigned job = 0; job < JOBS; job++) {
+        ct_mask coin =
+            coin_toss(keccak_squeeze_word(&coins[job]), step->prime.batch->primes[0].value,
+                      step->prime.value.lane[job], step->real.lane[job]);
+
+        heads.lane[job] = ct_and(coin, ct_from_bit(step->live[job]));
+    }
+    FILL_WAYS(heads);
+    return heads;
+}
+
+static void draw_points(struct round *round, const struct small_prime *primes, size_t count,
+                        struct keccak coins[JOBS])
+{
+    struct kept_prime kept[CSIDH_MAX_BATCHES];
+
+    for (size_t i = 0; i < count; i++) {
+        const struct step *step = &round->steps[i];
+
+        round->heads[i] = toss(step, coins);
+        fp_mask wanted = fp_mask_and(step->real, round->heads[i]);
+        kept[i].chosen = &step->prime;
+        kept[i].wanted[1] = fp_mask_and(wanted, step->negative);
+        kept[i].wanted[0] = count == 1 ? wanted : fp_mask_xor(wanted, kept[i].wanted[1]);
+    }
+    elligator(round->points, round->e, coins);
+    round->depth = count == 1 ? 1 : 2;
+    if (count == 1)
+        twin_cswap(&round->points[0], &round->points[1], round->steps[0].negative);
+    points_clear_cofactor(round->points, round->depth, primes, kept, count, round->e);
+}
+
+static void plan(struct round *round, size_t count)
+{
+    struct step_costs costs[CSIDH_MAX_BATCHES];
+
+    for (size_t i = 0; i < count; i++) {
+        const struct batch_plan *batch = &round->steps[i].prime.batch->plans[CURVE_SPREAD];
+
+        costs[i].clear = batch->clear_cost;
+        costs[i].push[0] = batch->push_cost[0];
+        costs[i].push[1] = batch->push_cost[1];
+    }
+    strategy_plan(&round->strategy, costs, count);
+}
+
+static void take_step(struct round *round, size_t index)
+{
+    struct step *step = &round->steps[index];
+    const twin *kernel = &round->points[--round->depth];
+    fp_mask no_kernel = fp_mask_and(step->real, twin_is_zero(kernel, 1));
+    fp_mask success = fp_mask_and(round->heads[index], fp_mask_not(no_kernel));
+    bool any = false;
+
+    for (unsigned job = 0; job < JOBS; job++) {
+        /* Public: the coin makes the chance of success the same for every key (see round.h). */
+        step->live[job] = ct_declassify(success.lane[job]);
+        any |= step->live[job];
+    }
+    if (any)
+        isogeny(round->e, round->points, round->depth, kernel, &step->prime,
+                fp_mask_and(success, step->real));
+}
+
+/* Leaves the points for [split, end) on the stack, and above them those for [first, split). */
+static void descend(struct round *round, size_t first, size_t split, size_t end)
+{
+    const struct step *steps = round->steps;
+    twin *saved = &round->points[round->depth - 2];
+    twin copy[2] = {saved[0], saved[1]};
+    bool single = first + 1 == split;
+
+    if (split + 1 == end) {
+        twin_cmov(&saved[0], &saved[1], steps[split].negative);
+        round->depth--;
+    }
+    if (single)
+        twin_cmov(&copy[0], &copy[1], steps[first].negative);
+    for (size_t i = split; i < end; i++) {
+        if (!single)
+            twin_cswap(&copy[0], &copy[1], steps[i].negative);
+        point_clear(&copy[0], &steps[i].prime, round->e);
+        if (!single)
+            twin_cswap(&copy[0], &copy[1], steps[i].negative);
+    }
+    round->points[round->depth++] = copy[0];
+    if (!single)
+        round->points[round->depth++] = copy[1];
+}
+
+static void walk(struct round *round, size_t count)
+{
+    uint8_t ends[ISOGENY_MAX_POINTS + 1] = {(uint8_t)count}; /* Of the ranges on the stack. */
+    size_t top = 0;
+
+    for (size_t first = 0; first < count; first++, top--) {
+        while (first + 1 < ends[top]) {
+            bool room = round->depth + 2 <= ISOGENY_MAX_POINTS;
+            size_t split = room ? strategy_split(&round->strategy, first, ends[top]) : first + 1;
+
+            descend(round, first, split, ends[top]);
+            ends[++top] = (uint8_t)split;
+        }
+        take_step(round, first);
+    }
+}
+
+void round_run(curve *e, const struct small_prime *primes, struct step *steps, size_t count,
+               struct keccak coins[JOBS])
+{
+    struct round round;
+
+    round.e = e;
+    round.steps = steps;
+    draw_points(&round, primes, count, coins);
+    plan(&round, count);
+    walk(&round, count);
+}

@@ -1,0 +1,30 @@
+/* One round: a fresh pair of points, and one attempted step in each of several batches.
+ *
+ * The round begins by leaving in each point only the primes of the real steps that go its way.
+ * So a prime has to be cleared from one point and not from two, and an isogeny removes its own
+ * prime from all that it pushes: nothing is cleared after a step, be it real, dummy or failed.
+ *
+ * All that a round reveals is whether each step succeeded. A real step of degree l finds a kernel
+ * with chance 1 - 1/l, which would betray l; a dummy needs none. A secret coin therefore fails some
+ * steps beforehand, so that every step succeeds with the chance 1 - 1/l of its batch's smallest
+ * prime, independently of the key, the curve and all other steps. */
+#ifndef ISOKEX_CSIDH_ROUND_H
+#define ISOKEX_CSIDH_ROUND_H
+
+#include "crypto/base/keccak.h"
+#include "crypto/curve/chain.h"
+
+struct step {
+    /* Secret, but for the batch. */
+    struct chosen_prime prime;
+    fp_mask negative, real;
+
+    /* Public. Going in, the jobs that take part; coming out, those that succeeded. */
+    bool live[JOBS];
+};
+
+/* Moves e along each real step that succeeds. The batches must rise, and lie in `primes`. */
+void round_run(curve *e, const struct small_prime *primes, struct step *steps, size_t count,
+               struct keccak coins[JOBS]) PER_LAYOUT(round_run);
+
+#endif

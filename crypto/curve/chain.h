@@ -1,0 +1,38 @@
+/* Removing a small prime l from a point's order, by a differential addition chain.
+ *
+ * A chain breaks down when one of its differences is infinity. That needs the order of P to divide
+ * a number below l, so l does not divide the order, and P generates the same group as [l]P. These
+ * functions then keep P. They are thus right for every point, and whether a later step finds its
+ * kernel never depends on which chains were run. */
+#ifndef ISOKEX_CURVE_CHAIN_H
+#define ISOKEX_CURVE_CHAIN_H
+
+#include "crypto/curve/batch.h"
+#include "crypto/curve/point.h"
+
+/* Each job's secret choice from a public batch. */
+struct chosen_prime {
+    const struct prime_batch *batch;
+    struct lane_words value, chain; /* As in struct small_prime. */
+};
+
+/* Chooses the batch's first prime for every job: all there is to do for a batch of one. */
+void chosen_prime_init(struct chosen_prime *r, const struct prime_batch *batch)
+    PER_LAYOUT(chosen_prime_init);
+
+/* P = a generator of <[l]P>.  Takes the time of the batch's longest chain. */
+void point_clear(twin *p, const struct chosen_prime *l, const curve *e) PER_LAYOUT(point_clear);
+
+/* The primes that a point may keep in its order: for each job, chosen->value where wanted holds. */
+struct kept_prime {
+    const struct chosen_prime *chosen;
+    fp_mask wanted[2]; /* For each point. */
+};
+
+/* Clears 4 and all CSIDH_PRIMES primes from one or two points, except those kept, whose batches
+ * must rise. Needs points drawn at random: others may end as (0 : 0). */
+void points_clear_cofactor(twin *points, size_t count, const struct small_prime *primes,
+                           const struct kept_prime *kept, size_t kept_count, const curve *e)
+    PER_LAYOUT(points_clear_cofactor);
+
+#endif

@@ -1,0 +1,15 @@
+/* Isogenies of odd prime degree, by Velu's formulas or by square-root Velu, whichever the batch's
+ * plan found cheaper. The work is that of the batch's largest needs, and masks drop the terms that
+ * a smaller degree lacks (the Matryoshka of Bernstein, Lange, Martindale and Panny). */
+#ifndef ISOKEX_CURVE_ISOGENY_H
+#define ISOKEX_CURVE_ISOGENY_H
+
+#include "crypto/curve/chain.h"
+
+/* Where `apply` holds, replaces e by e / <kernel> and each point by its image; there the kernel
+ * must have order l. Other jobs do the same work on any kernel, and keep what they had.
+ * Takes up to ISOGENY_MAX_POINTS points, of which the kernel may be one. */
+void isogeny(curve *e, twin *points, size_t count, const twin *kernel, const struct chosen_prime *l,
+             fp_mask apply) PER_LAYOUT(isogeny);
+
+#endif

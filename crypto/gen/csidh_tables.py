@@ -1,0 +1,167 @@
+"""Usage: csidh_tables limits SET | csidh_tables source SET KERNELS...
+
+Writes the array sizes that a CSIDH set needs, or its primes, key spaces and engines.
+"""
+
+import functools
+import itertools
+import math
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+from crypto.gen.csidh_costs import SPREAD, STACKED, Layout, Shape, chain_steps, shortest_chain
+from crypto.gen.field import PARAMETERS, TOY_PRIMES, load
+
+SHAPES = 5  # ISOGENY_SHAPES
+LAYOUTS = (STACKED, SPREAD)
+
+METHODS = {
+    "ctidh": "CSIDH_CTIDH",
+    "mcr": "CSIDH_MCR",
+    "oayt": "CSIDH_OAYT",
+    "original": "CSIDH_OAYT",
+    "dummy-free": "CSIDH_DUMMY_FREE",
+}
+
+TOY = {
+    "primes": TOY_PRIMES,
+    "key_spaces": {
+        "ctidh": {"batch_sizes": [2, 1], "batch_bounds": [7, 4]},
+        "mcr": {"bounds": [2, 5, 4]},
+        "oayt": {"bounds": [4, 2, 2]},
+        "dummy-free": {"bounds": [3, 2, 1]},
+    },
+}
+
+Batch = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Space:
+    name: str
+    method: str
+    batches: tuple[Batch, ...]
+    bounds: list[int]
+
+    def batch_keys(self, length: int, bound: int) -> int:
+        if self.method in ("CSIDH_MCR", "CSIDH_DUMMY_FREE"):
+            return bound + 1
+        return sum((math.comb(length, k) * math.comb(bound, k)) << k for k in range(length + 1))
+
+    @property
+    def size_bits(self) -> int:
+        counts = [self.batch_keys(len(batch), bound) for batch, bound in zip(self.batches, self.bounds)]
+        assert max(counts) < 2**63, "sampling keeps a batch's rank in one word"
+        return round(math.log2(math.prod(counts)))
+
+
+def read_space(name: str, entry: dict[str, Any], primes: list[int]) -> Space:
+    method = next(method for prefix, method in METHODS.items() if name.startswith(prefix))
+    ends = list(itertools.accumulate(entry.get("batch_sizes", [1] * len(primes))))
+    batches = tuple(tuple(primes[first:end]) for first, end in zip([0, *ends], ends))
+    assert ends[-1] == len(primes)
+    return Space(name, method, batches, entry.get("batch_bounds") or entry["bounds"])
+
+
+def read_set(name: str) -> tuple[list[int], list[Space]]:
+    entry = TOY if name == "toy" else PARAMETERS[name]
+    return entry["primes"], [read_space(*item, entry["primes"]) for item in entry["key_spaces"].items()]
+
+
+@functools.cache
+def best_shapes(layout: Layout, batch: Batch) -> list[Shape]:
+    return [layout.best_shape(batch, points) for points in range(SHAPES)]
+
+
+def limits(name: str) -> list[str]:
+    primes, spaces = read_set(name)
+    # A batch with the bound 0 never takes a step.
+    batches = {batch for space in spaces for batch, bound in zip(space.batches, space.bounds) if bound}
+    most_batches = max(len(space.batches) for space in spaces)
+    lines = [
+        f"#define CSIDH_PRIMES {len(primes)}",
+        f"#define CSIDH_MAX_BATCHES {most_batches}",
+        f"#define ISOGENY_MAX_POINTS {12 if most_batches > 32 else 6}",
+    ]
+    for field, macro in (("babies", "ISOGENY_MAX_BABIES"), ("rows", "ISOGENY_MAX_ROWS")):
+        stacked, spread = (
+            max(1, *(getattr(shape, field) for batch in batches for shape in best_shapes(layout, batch)))
+            for layout in LAYOUTS
+        )
+        lines.append(f"#define {macro} (CURVE_SPREAD ? {spread} : {stacked})")
+    return lines
+
+
+def plan(layout: Layout, batch: Batch) -> str:
+    chosen = best_shapes(layout, batch)
+    shapes = ", ".join(f"{{{shape.babies}, {shape.rows}, {shape.singles}}}" for shape in chosen)
+    # A strategy's choice is nearly always whether to push more points beside a first pair.
+    pair, one_more, two_more = (layout.isogeny(batch, chosen[points], points) for points in (2, 3, 4))
+    pushes = f"{round(one_more - pair)}, {round(two_more - pair)}"
+    return f"{{{{{shapes}}}, {round(layout.point_clear(batch))}, {{{pushes}}}}}"
+
+
+def batch_table(index: int, batches: tuple[Batch, ...], primes: list[int]) -> list[str]:
+    lines = [f"static const struct prime_batch batches{index}[] = {{"]
+    for batch in batches:
+        steps = [chain_steps(prime) for prime in batch]
+        lines.append(f"    {{&primes[{primes.index(batch[0])}], {len(batch)}, {min(steps)}, {max(steps)}, {{")
+        lines += [f"        {plan(layout, batch)}," for layout in LAYOUTS]
+        lines.append("    }},")
+    return [*lines, "};"]
+
+
+def engine_table(name: str, all_kernels: list[str]) -> list[str]:
+    slots = {}
+    for kernels in all_kernels:
+        if kernels == "avx2":
+            slots |= {"stacked": f"{name}_avx2_engine", "spread": f"{name}_avx2_spread_engine"}
+        else:
+            slots[f"scalar[KERNELS_{kernels.removesuffix('32').upper()}]"] = f"{name}_{kernels}_engine"
+    return [
+        f"extern const struct csidh_engine {', '.join(slots.values())};",
+        "static const struct csidh_engines engines = {",
+        *(f"    .{slot} = &{symbol}," for slot, symbol in slots.items()),
+        "};",
+    ]
+
+
+def source(name: str, all_kernels: list[str]) -> list[str]:
+    primes, spaces = read_set(name)
+    tables = list(dict.fromkeys(space.batches for space in spaces))
+    lines = [
+        '#include "crypto/csidh/engine.h"',
+        '#include "crypto/curve/batch.h"',
+        f'_Static_assert(ISOGENY_SHAPES == {SHAPES}, "the generator must agree");',
+        f"extern const struct csidh_set {name};",
+        "static const struct small_prime primes[] = {",
+        *(f"    {{{prime}, {shortest_chain(prime):#x}}}," for prime in primes),
+        "};",
+    ]
+    for index, batches in enumerate(tables):
+        lines += batch_table(index, batches, primes)
+    lines.append("static const struct csidh_space spaces[] = {")
+    for space in spaces:
+        lines += [
+            f'    {{"{space.name}", &{name}, {space.method}, {space.size_bits}, {len(space.batches)},',
+            f"     batches{tables.index(space.batches)}, (const uint8_t[]){{{', '.join(map(str, space.bounds))}}}}},",
+        ]
+    return [
+        *lines,
+        "};",
+        *engine_table(name, all_kernels),
+        f"const struct csidh_set {name} = {{",
+        f'    "{name}", {load(name).size}, {len(primes)}, {len(spaces)}, spaces, primes, &engines,',
+        "};",
+    ]
+
+
+def main() -> None:
+    what, name, *all_kernels = sys.argv[1:]
+    print("/* Generated by crypto/gen/csidh_tables.py. */")
+    print(*(limits(name) if what == "limits" else source(name, all_kernels)), sep="\n")
+
+
+if __name__ == "__main__":
+    main()
