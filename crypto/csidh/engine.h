@@ -1,4 +1,5 @@
-/* One set's code for one kind of kernels and one layout: the only indirect call that a job makes. */
+/* One set's code for one kind of kernels and one layout: the only indirect call that a job makes.
+ */
 #ifndef ISOKEX_CSIDH_ENGINE_H
 #define ISOKEX_CSIDH_ENGINE_H
 

@@ -1,8 +1,8 @@
 /* The cheapest order in which to get a round's kernels from one set of points.
  *
- * Points that hold the primes of steps [first, end) are copied. The copy is multiplied by the primes
- * of [split, end) and serves [first, split); the original is pushed through those isogenies and
- * serves the rest. Everything here is public. */
+ * Points that hold the primes of steps [first, end) are copied. The copy is multiplied by the
+ * primes of [split, end) and serves [first, split); the original is pushed through those isogenies
+ * and serves the rest. Everything here is public. */
 #ifndef ISOKEX_CSIDH_STRATEGY_H
 #define ISOKEX_CSIDH_STRATEGY_H
 

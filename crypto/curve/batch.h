@@ -8,7 +8,7 @@
  * a and b if its bit is set, lowest bit first, and moves on to (b, a + b, a + 2b). */
 struct small_prime {
     uint16_t value;
-    uint16_t chain; /* The steps' bits, below a leading 1. */
+    uint32_t chain; /* The steps' bits, below a leading 1. */
 };
 
 /* How an isogeny of degree l covers the (l - 1) / 2 pairs of points in its kernel: by rows of

@@ -27,13 +27,15 @@ def shortest_chain(prime: int) -> int:
 
     def chain_ending_in(a: int) -> int:
         b, bits = prime - a, 1
-        while (a, b) != (1, 2) and bits < 2**16:
+        while (a, b) != (1, 2) and bits < 2**32:
             exchanged = b - a > a
             a, b = (a, b - a) if exchanged else (b - a, a)
             bits = 2 * bits + exchanged
         return bits
 
-    return min(chain_ending_in(a) for a in range(1, prime // 2 + 1))
+    chain = min(chain_ending_in(a) for a in range(1, prime // 2 + 1))
+    assert chain < 2**32
+    return chain
 
 
 def chain_steps(prime: int) -> int:

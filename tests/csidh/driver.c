@@ -112,8 +112,8 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } commands[] = {{"act", act},       {"validate", validate},  {"sample", sample},
-                    {"check", check},   {"circl", import_circl}, {"spaces", spaces},
+    } commands[] = {{"act", act},          {"validate", validate},  {"sample", sample},
+                    {"check", check},      {"circl", import_circl}, {"spaces", spaces},
                     {"backends", backends}};
     const char *command;
 

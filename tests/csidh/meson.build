@@ -8,3 +8,5 @@ test('csidh', python,
   suite: 'core',
   timeout: 300,
 )
+
+csidh_speed = executable('csidh_speed', '../../bench/csidh_speed.c', dependencies: [csidh_dep, sodium_dep])

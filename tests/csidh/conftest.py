@@ -1,0 +1,1 @@
+from csidh_support import fastest, library  # noqa: F401
