@@ -167,6 +167,7 @@ void remote_note_failure(struct remote *remote, Isokex__PingReply__Stage stage, 
 struct link *link_new(struct mesh *mesh, enum link_state state);
 void link_dial(struct remote *remote);
 void link_start_opening(struct link *link, const uint8_t *challenge);
+void link_greet(struct link *link);
 void link_on_hello(struct link *link, const Isokex__Link__Hello *hello);
 void link_reschedule(struct link *link);
 

@@ -78,7 +78,7 @@ void link_lost(struct link *link, Isokex__PingReply__Stage stage, const char *re
     if (remote->link || !list_empty(&remote->candidates))
         return; /* Both dialled at once, and this one lost. */
 
-    if (stage == STAGE(CONNECT) && state == LINK_HANDSHAKE) {
+    if (stage == STAGE(CONNECT) && (state == LINK_HANDSHAKE || state == LINK_GREETING)) {
         /* A listener that refuses us gives no reason. */
         stage = STAGE(HANDSHAKE);
         error_set(&cause, 0,
@@ -236,6 +236,14 @@ static bool we_lead(const struct mesh *mesh, const struct ake_result *secret)
     return order < 0;
 }
 
+/* The dialler waits for the listener's header, so nothing follows M3 while that is being checked. */
+void link_greet(struct link *link)
+{
+    stream_start_out(link, &link->session->in.secret);
+    if (!link->session->leads)
+        send_hello(link);
+}
+
 static void on_authenticated(struct link *link, const struct ake_result *secret)
 {
     struct mesh *mesh = link->mesh;
@@ -260,9 +268,8 @@ static void on_authenticated(struct link *link, const struct ake_result *secret)
     calls_init(link);
     offers_init(link);
     stream_start_in(link, secret);
-    stream_start_out(link, secret);
-    if (!session->leads)
-        send_hello(link);
+    if (!link->dialled)
+        link_greet(link);
 }
 
 struct link *link_new(struct mesh *mesh, enum link_state state)

@@ -123,6 +123,8 @@ static void take_header(struct link *link, const uint8_t *header, size_t size)
     (void)STREAM(init_pull)(&in->state, header, key); /* Any header is valid. */
     sodium_memzero(key, sizeof key);
     link->session->header_due = false;
+    if (link->dialled && link->state == LINK_GREETING)
+        link_greet(link);
 }
 
 void stream_receive(struct link *link, const uint8_t *frame, size_t size)
