@@ -1,0 +1,27 @@
+foreach name : ['pool', 'schedule']
+  test('daemon-' + name,
+    executable('test_' + name, 'test_' + name + '.c', dependencies: [daemon_core_dep, cmocka_dep]),
+    suite: 'service', timeout: 300,
+  )
+endforeach
+
+# A case named test_long_* or test_extra_* belongs to that suite.
+cases = {'service': 'not test_long_ and not test_extra_', 'long': 'test_long_', 'extra': 'test_extra_'}
+foreach name, suites : {
+  'limits': ['service', 'long'],
+  'memory': ['service', 'long'],
+  'model': ['service', 'long'],
+  'primitives': ['service'],
+  'relay': ['service', 'long'],
+  'socket': ['service'],
+  'status': ['service', 'extra'],
+  'stock': ['service'],
+}
+  foreach suite : suites
+    test('daemon-' + name + (suite == 'service' ? '' : '-' + suite), python,
+      args: [pytest, files('test_daemon_' + name + '.py'), '-k', cases[suite]],
+      env: test_env, depends: [isokexd, proto_python], suite: suite,
+      timeout: suite == 'long' ? 1200 : 300,
+    )
+  endforeach
+endforeach

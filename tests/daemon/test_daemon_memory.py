@@ -1,0 +1,150 @@
+"""What the daemon's memory holds, and how much of it there is."""
+
+import re
+
+import handshake
+import pytest
+import sodium
+import suite
+from daemon_kit import FLOWS, DaemonEnd, Model, burst, settings, until
+from support.daemons import CHEAP_SUITE, needs_plain_build
+from support.wire import pb, relay
+
+pytestmark = needs_plain_build
+
+
+def memory_of(daemon):
+    """Every writable page, dead stack frames and freed blocks included."""
+    until(daemon, "workers_busy", lambda count: count == 0)
+    daemon.call("noop")
+    pid, parts = daemon.process.pid, []
+    with open(f"/proc/{pid}/maps") as maps, open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        for start, end in re.findall(r"^(\w+)-(\w+) rw", maps.read(), re.MULTILINE):
+            memory.seek(int(start, 16))
+            parts.append(memory.read(int(end, 16) - int(start, 16)))
+    return b"".join(parts)
+
+
+@pytest.fixture
+def secrets(monkeypatch):
+    """Collects the secrets of the model's side, which are also the daemon's."""
+    seen = {}
+
+    def spy(key, label, *fields, hashed=suite.F):
+        value = hashed(key, label, *fields)
+        if label in ("secret", "master", "export", "combine", "kem-x25519"):
+            seen[f"{label} {len(seen)}"] = value[:32]
+        if label in ("combine", "kem-x25519"):
+            seen[f"input of {label} {len(seen)}"] = fields[2]  # ML-KEM's secret, and X25519's.
+        return value
+
+    monkeypatch.setattr(suite, "F", spy)
+    monkeypatch.setattr(handshake, "F", spy)
+    return seen
+
+
+def traces(memory, secrets):
+    return [name for name, value in secrets.items() if value[:16] in memory or value[16:] in memory]
+
+
+def x25519_secret_near(memory, public_key):
+    for found in re.finditer(re.escape(public_key), memory):
+        for start in range(found.start() - 64, found.start() + 64):
+            if sodium.x25519(memory[start : start + 32]) == public_key:
+                return memory[start : start + 32]
+    raise AssertionError("the search does not find even a live secret")
+
+
+@pytest.mark.parametrize("flow", FLOWS)
+def test_an_initiator_keeps_no_secret_of_a_finished_handshake(hosts, secrets, flow):
+    alice = hosts.start("alice", "--debuggable")
+    model = Model(alice, CHEAP_SUITE)
+    end = DaemonEnd(alice.wire, "model", flow=FLOWS[flow])
+    midway = memory_of(alice)
+    if flow != "bcnp":
+        secrets["one-time key"] = x25519_secret_near(midway, end.step.message[40:72])
+    key = handshake.respond(end, flow, model.me, [model.peer], handshake.context_for()).key()
+    assert end.step.key.key == key and traces(midway, secrets)
+    assert traces(memory_of(alice), secrets) == []
+
+
+@pytest.mark.parametrize("flow", FLOWS)
+def test_a_responder_keeps_no_secret_of_a_finished_handshake(hosts, secrets, flow):
+    alice = hosts.start("alice", "--debuggable")
+    model, snapshots = Model(alice, CHEAP_SUITE), []
+
+    class Watched(DaemonEnd):
+        def receive(self):
+            snapshots.append(memory_of(alice))
+            return super().receive()
+
+    end = Watched(alice.wire, flow=FLOWS[flow])
+    key = handshake.initiate(end, flow, model.me, model.peer, handshake.context_for()).key()
+    assert end.step.key.key == key and traces(snapshots[0], secrets)
+    assert traces(memory_of(alice), secrets) == []
+
+
+def test_an_abandoned_handshake_leaves_no_secret(hosts):
+    alice, _ = hosts.pair("--debuggable")
+    with alice.connect() as wire:
+        message = wire.call("initiate", peer="bob").message
+        secret = x25519_secret_near(memory_of(alice), message[40:72])
+    until(alice, "handshakes_open", lambda count: count == 0)
+    assert traces(memory_of(alice), {"one-time key": secret}) == []
+
+
+def test_primitives_and_nike_leave_no_secret(hosts):
+    alice, _ = hosts.pair("--debuggable", "--allow-insecure")
+    keys = alice.call("kem_keygen", suite="mlkem768")
+    sent = alice.call("kem_encaps", suite="mlkem768", public_key=keys.public_key)
+    alice.call("kem_decaps", suite="mlkem768", secret_key=keys.secret_key, ciphertext=sent.ciphertext)
+    exponents = alice.call("csidh", generate=True)
+    shared = alice.call("csidh", secret_key=exponents.secret_key, public_key=exponents.curve).curve
+    secrets = {
+        "key": keys.secret_key[:32],
+        "secret": sent.secret,
+        "exponents": exponents.secret_key[:32],
+        "curve": shared[:32],
+        "nike": alice.call("nike", peer="bob").key,
+    }
+    assert traces(memory_of(alice), secrets) == []
+
+
+def test_an_idle_daemon_is_under_ten_megabytes(hosts):
+    alice, bob = hosts.pair(suite=None, config=settings(stock=4))
+    relay(alice.wire, bob.wire, "bob")
+    until(alice, "stock", lambda count: count == 4)
+    assert alice.resident_kib() * 1024 < 10e6
+
+
+def test_long_a_thousand_default_handshakes_grow_it_by_under_five_percent(hosts):
+    alice, bob = hosts.pair("--workers", 1, suite=None)
+
+    def steps(wire, ids):
+        return [wire.answer(request_id) for request_id in ids]
+
+    def advance(wire, mine, theirs):
+        return steps(wire, [wire.send("advance", handle=a.handle, message=b.message) for a, b in zip(mine, theirs)])
+
+    def rounds(count):
+        """Eight at a time, half begun by each, so that both daemons always have work."""
+        for _ in range(count):
+            ends = [(alice.wire, bob.wire, "bob"), (bob.wire, alice.wire, "alice")]
+            sent = [burst(wire, 4, "initiate", peer=peer, terms={"flow": pb.FSXY}) for wire, _, peer in ends]
+            firsts = [steps(wire, ids) for (wire, _, _), ids in zip(ends, sent)]
+            sent = [[far.send("respond", message=s.message) for s in first] for (_, far, _), first in zip(ends, firsts)]
+            seconds = [steps(far, ids) for (_, far, _), ids in zip(ends, sent)]
+            sent = [
+                [wire.send("advance", handle=a.handle, message=b.message) for a, b in zip(first, second)]
+                for (wire, _, _), first, second in zip(ends, firsts, seconds)
+            ]
+            for (wire, far, _), ids, second in zip(ends, sent, seconds):
+                thirds = steps(wire, ids)
+                assert [s.key.key for s in advance(far, second, thirds)] == [s.key.key for s in thirds]
+
+    rounds(2)
+    before = alice.resident_kib(), bob.resident_kib()
+    rounds(125)
+    after = alice.resident_kib(), bob.resident_kib()
+    print("resident KiB", before, after)
+    assert all(new < 1.05 * old and new * 1024 < 10e6 for old, new in zip(before, after))

@@ -1,0 +1,51 @@
+"""status, health and metrics."""
+
+import shutil
+import subprocess
+
+import pytest
+from support.daemons import CHEAP_SUITE
+from support.wire import pb, relay
+
+
+def samples(daemon):
+    lines = [line.rsplit(" ", 1) for line in daemon.call("metrics").text.splitlines() if not line.startswith("#")]
+    assert len(dict(lines)) == len(lines)
+    return {name.removeprefix("isokex_"): float(value) for name, value in lines}
+
+
+def test_status_describes_the_daemon(hosts):
+    alice = hosts.start("alice", "--workers", 3, "--backend", "portable")
+    status = alice.call("status")
+    assert (status.name, status.backend, status.workers, status.listen) == ("alice", "portable", 3, "")
+    assert [(identity.suite, identity.card) for identity in status.identities] == [(CHEAP_SUITE, "")]
+    names = [counter.name for counter in status.counters] + list(pb.Status.DESCRIPTOR.fields_by_name)
+    assert len(set(names)) == len(names)
+    assert alice.call("health") == pb.Health(healthy=True)
+
+
+def test_metrics_count_handshakes_by_flow_and_outcome(hosts):
+    alice, bob = hosts.pair()
+    for flow in (pb.FSXY, pb.FSXY, pb.OPTLS):
+        relay(alice.wire, bob.wire, "bob", flow=flow)
+    alice.wire.refusal("respond", message=b"junk", terms={"flow": pb.BCNP})
+    alice.call("cancel", handle=alice.call("initiate", peer="bob").handle)
+    seen = samples(alice)
+    assert {name: value for name, value in seen.items() if name.startswith("handshakes_total") and value} == {
+        'handshakes_total{flow="fsxy",outcome="established"}': 2,
+        'handshakes_total{flow="fsxy",outcome="abandoned"}': 1,
+        'handshakes_total{flow="bcnp",outcome="failed"}': 1,
+        'handshakes_total{flow="optls",outcome="established"}': 1,
+    }
+    buckets = [value for name, value in seen.items() if name.startswith("handshake_duration_seconds_bucket")]
+    assert buckets == sorted(buckets) and buckets[-1] == seen["handshake_duration_seconds_count"] == 3
+    assert seen["queue_wait_seconds_count"] > 0 == seen["queued_jobs"]
+
+
+@pytest.mark.skipif(not shutil.which("promtool"), reason="needs promtool, from the package prometheus")
+def test_extra_metrics_pass_promtool(hosts):
+    alice, bob = hosts.pair("--listen", "127.0.0.1:0")
+    relay(alice.wire, bob.wire, "bob")
+    alice.call("key_new", peer="bob")
+    check = subprocess.run(["promtool", "check", "metrics"], input=alice.call("metrics").text, text=True)
+    assert check.returncode == 0

@@ -1,0 +1,48 @@
+"""One-time keys made ahead."""
+
+from daemon_kit import FLOWS, settings, until
+from support.daemons import DEFAULT_SUITE
+from support.wire import pb, relay
+
+
+def full(daemon, size):
+    until(daemon, "stock", lambda count: count == size)
+    until(daemon, "workers_busy", lambda count: count == 0)
+
+
+def test_only_use_fills_the_stock_and_it_halves_the_work(hosts):
+    alice, bob = hosts.pair(suite=DEFAULT_SUITE, config=settings(stock=2))
+    assert (alice.counter("stock"), alice.counter("csidh_actions_ahead")) == (0, 1)  # The pair secret.
+    relay(alice.wire, bob.wire, "bob")
+    for daemon in (alice, bob):
+        full(daemon, 2)
+        assert (daemon.counter("csidh_actions"), daemon.counter("csidh_actions_ahead")) == (5, 3)
+    ours, theirs = relay(alice.wire, bob.wire, "bob")
+    assert ours.key == theirs.key
+    for daemon in (alice, bob):
+        assert (daemon.counter("csidh_actions"), daemon.counter("stock_hits")) == (5 + 3, 2)
+    assert alice.restart().counter("stock") == 0
+
+
+def test_each_key_is_used_once_in_every_flow(hosts):
+    alice, bob = hosts.pair("--allow-insecure", suite="sikep434", config=settings(stock=4))
+    one_time_keys = []
+    for flow in 3 * ["fsxy", "optls", "sigma-i"]:
+        terms = {"flow": FLOWS[flow]}
+        first = alice.call("initiate", peer="bob", terms=terms)
+        second = bob.call("respond", message=first.message, terms=terms)
+        third = alice.call("advance", handle=first.handle, message=second.message)
+        assert bob.call("advance", handle=second.handle, message=third.message).key.key == third.key.key
+        one_time_keys.append(first.message[40:370])
+        until(alice, "stock", bool)
+    assert len(set(one_time_keys)) == 9 and alice.counter("stock_hits") == 8
+
+
+def test_strangers_cannot_drain_the_stock(hosts):
+    alice, bob = hosts.pair(suite="csidh512", config=settings(stock=2))
+    relay(alice.wire, bob.wire, "bob", flow=pb.SIGMA_I)
+    full(bob, 2)
+    for _ in range(2):
+        message = alice.call("initiate", peer="bob", terms={"flow": pb.SIGMA_I}).message
+        bob.call("respond", message=message, terms={"flow": pb.SIGMA_I})
+    assert bob.counter("stock") == 1

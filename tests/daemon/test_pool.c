@@ -1,0 +1,208 @@
+/* The pool's threads, and the stock on top of them. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <sodium.h>
+
+#include "daemon/pool.h"
+#include "daemon/stock.h"
+
+#define DEEP_BYTES (POOL_STACK_BYTES - (64 << 10))
+
+static uv_loop_t loop;
+static struct daemon context;
+
+/* A call that holds its worker until the test lets it go. */
+struct gated {
+    uv_sem_t began, may_end;
+    bool ran, cancelled;
+    unsigned finishes;
+};
+
+static void run_gated(void *data)
+{
+    struct gated *call = data;
+
+    call->ran = true;
+    uv_sem_post(&call->began);
+    uv_sem_wait(&call->may_end);
+}
+
+static void finish_gated(void *data, bool cancelled)
+{
+    struct gated *call = data;
+
+    call->finishes++;
+    call->cancelled = cancelled;
+    uv_sem_destroy(&call->began);
+    uv_sem_destroy(&call->may_end);
+}
+
+static struct pool_task *submit(struct gated *call)
+{
+    *call = (struct gated){0};
+    uv_sem_init(&call->began, 0);
+    uv_sem_init(&call->may_end, 0);
+    return pool_run_call(context.pool, POOL_NEW, 0, 1, run_gated, finish_gated, call);
+}
+
+static void await(const unsigned *count)
+{
+    while (*count == 0)
+        uv_run(&loop, UV_RUN_ONCE);
+}
+
+static int set_up(void **state)
+{
+    struct pool_options options = {backend_choose(NULL), 2, 10000, &context.metrics};
+
+    (void)state;
+    context = (struct daemon){.loop = &loop};
+    return uv_loop_init(&loop) || pool_start(&context.pool, &loop, &options);
+}
+
+static int tear_down(void **state)
+{
+    (void)state;
+    pool_stop(context.pool);
+    uv_run(&loop, UV_RUN_DEFAULT);
+    return uv_loop_close(&loop);
+}
+
+static void cancelling_drops_queued_work_and_waits_for_running_work(void **state)
+{
+    struct gated running[2], queued;
+    struct pool_task *task = submit(&running[0]);
+
+    (void)state;
+    submit(&running[1]);
+    uv_sem_wait(&running[0].began);
+    uv_sem_wait(&running[1].began);
+    pool_cancel(task);
+    pool_cancel(submit(&queued));
+    await(&queued.finishes);
+    assert_true(queued.cancelled && !queued.ran);
+    assert_int_equal(running[0].finishes, 0);
+
+    for (size_t i = 0; i < 2; i++) {
+        uv_sem_post(&running[i].may_end);
+        await(&running[i].finishes);
+        assert_int_equal(running[i].cancelled, i == 0);
+    }
+}
+
+static void a_stop_finishes_every_call_once(void **state)
+{
+    struct gated calls[50];
+
+    (void)state;
+    for (size_t i = 0; i < 50; i++) {
+        submit(&calls[i]);
+        uv_sem_post(&calls[i].may_end);
+    }
+    pool_stop(context.pool);
+    context.pool = NULL;
+    for (size_t i = 0; i < 50; i++)
+        assert_true(calls[i].finishes == 1 && calls[i].cancelled);
+}
+
+struct litter {
+    uintptr_t start;
+    size_t seen_by_worker;
+    unsigned finishes;
+};
+
+__attribute__((no_sanitize("address", "thread"))) static size_t count_litter(uintptr_t start)
+{
+    const volatile uint8_t *bytes = (const volatile uint8_t *)start;
+    size_t count = 0;
+
+    /* Runs, since the frames of a waiting worker hold bytes of every value. */
+    for (size_t i = 3; i < DEEP_BYTES; i++)
+        count += bytes[i] == 0xa5 && bytes[i - 1] == 0xa5 && bytes[i - 2] == 0xa5 && bytes[i - 3] == 0xa5;
+    return count;
+}
+
+/* Leaves a gap of untouched pages between its two marks. */
+__attribute__((no_sanitize("address"))) static void drop_litter(void *data)
+{
+    struct litter *litter = data;
+    volatile uint8_t deep[DEEP_BYTES];
+
+    for (size_t i = 0; i < 64; i++)
+        deep[i] = deep[DEEP_BYTES - 1 - i] = 0xa5;
+    litter->start = (uintptr_t)deep;
+    litter->seen_by_worker = count_litter(litter->start);
+} /* NOLINT(clang-analyzer-core.StackAddressEscape): the dead frame is what the test looks at. */
+
+static void finish_litter(void *data, bool cancelled)
+{
+    ((struct litter *)data)->finishes += !cancelled;
+}
+
+static void a_worker_has_its_whole_stack_and_wipes_it(void **state)
+{
+    struct litter litter = {0};
+
+    (void)state;
+    pool_run_call(context.pool, POOL_NEW, 0, 1, drop_litter, finish_litter, &litter);
+    await(&litter.finishes);
+    assert_true(litter.seen_by_worker >= 2 * 61);
+    assert_int_equal(count_litter(litter.start), 0);
+}
+
+static void create_identity(struct identity *identity)
+{
+    const uint8_t seed[JOB_SEED_BYTES] = {1};
+    struct job_list jobs = {0};
+    struct fault fault;
+
+    assert_true(identity_create_start(&jobs, (struct suite){1 << SCHEME_SIKEP434}, NULL, false, seed, &fault));
+    job_list_run(backend_choose(NULL), &jobs);
+    assert_true(identity_create_finish(identity, "alice", &jobs, &fault));
+    job_list_clear(&jobs);
+}
+
+static void the_stock_expires_and_is_not_made_again(void **state)
+{
+    struct ake_host host = {.random = randombytes_buf};
+    struct stock *stock = stock_start(&context, 3, 1500);
+    static struct identity identity;
+    const uint8_t terms[CONTEXT_BYTES] = {0};
+    const struct pairing pairing = {0};
+    struct handshake_step step;
+    struct fault fault;
+
+    (void)state;
+    create_identity(&identity);
+
+    struct handshake_setup setup = {FLOW_SIGMA_I, terms, &identity, identity.card, &pairing, NULL};
+    handshake_free(handshake_initiate(&step, &host, &setup, &fault));
+    stock_draw(stock, &step.jobs, false);
+    job_list_clear(&step.jobs);
+    stock_refill(stock, &host, &identity);
+    while (stock_count(stock) < 3)
+        uv_run(&loop, UV_RUN_ONCE);
+    while (stock_count(stock) > 0)
+        uv_run(&loop, UV_RUN_ONCE);
+    assert_int_equal(pool_load(context.pool).busy_workers, 0);
+    stock_stop(stock);
+    identity_clear(&identity);
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(cancelling_drops_queued_work_and_waits_for_running_work),
+        TEST(a_stop_finishes_every_call_once),
+        TEST(a_worker_has_its_whole_stack_and_wipes_it),
+        TEST(the_stock_expires_and_is_not_made_again),
+    };
+
+    return sodium_init() < 0 || cmocka_run_group_tests(tests, NULL, NULL) != 0;
+}
