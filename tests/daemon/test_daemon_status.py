@@ -1,11 +1,16 @@
 """status, health and metrics."""
 
+import pathlib
+import re
 import shutil
 import subprocess
 
 import pytest
 from support.daemons import CHEAP_SUITE
 from support.wire import pb, relay
+
+TOP = pathlib.Path(__file__).resolve().parents[2]
+ALERTS = TOP / "deploy" / "alerts.yml"
 
 
 def samples(daemon):
@@ -43,9 +48,18 @@ def test_metrics_count_handshakes_by_flow_and_outcome(hosts):
 
 
 @pytest.mark.skipif(not shutil.which("promtool"), reason="needs promtool, from the package prometheus")
-def test_extra_metrics_pass_promtool(hosts):
+def test_extra_metrics_and_alerts_pass_promtool(hosts):
     alice, bob = hosts.pair("--listen", "127.0.0.1:0")
     relay(alice.wire, bob.wire, "bob")
     alice.call("key_new", peer="bob")
-    check = subprocess.run(["promtool", "check", "metrics"], input=alice.call("metrics").text, text=True)
-    assert check.returncode == 0
+    subprocess.run(["promtool", "check", "metrics"], input=alice.call("metrics").text, text=True, check=True)
+    subprocess.run(["promtool", "check", "rules", ALERTS], check=True)
+
+
+def test_the_manual_lists_every_metric_and_the_alerts_use_no_other(hosts):
+    families = set(re.findall(r"^# TYPE isokex_(\w+)", hosts.start("alice").call("metrics").text, re.MULTILINE))
+    manual, alerts = (TOP / "docs" / "operations.md").read_text(), ALERTS.read_text()
+    table = manual.split("| Metric, after `isokex_` |")[1].split("\n\n")[0]
+    assert set(re.findall(r"`(\w+)`", "".join(row.split("|")[1] for row in table.splitlines()[2:]))) == families
+    assert set() < set(re.findall(r"isokex_(\w+?)(?:_bucket)?\b", alerts)) <= families
+    assert set(re.findall(r"alert: (\w+)", alerts)) == set(re.findall(r"`(Isokex\w+)`", manual))
