@@ -8,6 +8,7 @@
 #include "daemon/exchange_internal.h"
 #include "daemon/outcome.h"
 #include "daemon/stock.h"
+#include "daemon/util/log.h"
 
 /* The exchanges that are due get this long before the loop's other work. */
 #define TURN_NS 2000000
@@ -80,6 +81,7 @@ void exchange_fail(struct exchange *exchange, const struct error *error)
         outcome = OUTCOME_BUSY;
     else if (error->code == ERROR_CODE(TIMEOUT))
         outcome = OUTCOME_TIMED_OUT;
+    log_debug("a %s handshake failed: %s", flow_name(exchange->flow), error->text);
     end(exchange, outcome);
     exchange->events->failed(exchange->owner, (Isokex__Error__Code)error->code, error->text);
 }

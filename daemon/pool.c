@@ -18,6 +18,8 @@
 /* How long the pool must go without real work before it works ahead. */
 #define LULL_MS 150
 
+#define LARGEST_SURPRISE 16
+
 /* The worker's from schedule_take until it reports back under the lock. */
 struct piece {
     struct work work;
@@ -103,10 +105,13 @@ static void run_batch(void *data)
 static void learn_speed(struct pool *pool, const struct batch *batch, uint64_t spent_ns)
 {
     double nominal_us = (double)batch->works[0]->cost_us * (double)batch->size;
+    double expected_us = pool->slowness * nominal_us, spent_us = (double)spent_ns / 1e3;
 
+    /* A process that was stopped for an hour has not become that slow. */
+    if (spent_us > LARGEST_SURPRISE * expected_us)
+        spent_us = LARGEST_SURPRISE * expected_us;
     if (batch->works[0]->cost_us > SMALLEST_COST_US)
-        pool->slowness +=
-            ((double)spent_ns / 1e3 - pool->slowness * nominal_us) / (nominal_us + 1e6);
+        pool->slowness += (spent_us - expected_us) / (nominal_us + 1e6);
 }
 
 /* Called with the lock, which it drops meanwhile. */
