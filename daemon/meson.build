@@ -1,16 +1,6 @@
 subdir('util')
-
-# The program is built once all of its parts are in the tree.
-fs = import('fs')
-if not is_variable('ake_dep')
-  subdir_done()
-endif
-if fs.exists('host/meson.build')
-  subdir('host')
-endif
-if fs.exists('link/meson.build')
-  subdir('link')
-endif
+subdir('host')
+subdir('link')
 
 daemon_deps = [daemon_util_dep, ake_dep, proto_dep, uv_dep, threads_dep]
 
@@ -25,11 +15,9 @@ daemon_core_dep = declare_dependency(
   ),
 )
 
-if is_variable('host_dep') and is_variable('link_dep')
-  # Lazy binding would spill a worker's registers, and leave the table of functions writable.
-  isokexd = executable('isokexd', 'main.c',
-    dependencies: [daemon_core_dep, host_dep, link_dep],
-    link_args: ['-Wl,-z,relro,-z,now'],
-    install: true,
-  )
-endif
+# Lazy binding would spill a worker's registers, and leave the table of functions writable.
+isokexd = executable('isokexd', 'main.c',
+  dependencies: [daemon_core_dep, host_dep, link_dep],
+  link_args: '-Wl,-z,relro,-z,now',
+  install: true,
+)

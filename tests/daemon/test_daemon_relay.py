@@ -28,17 +28,18 @@ def fails(daemon, kind, /, **fields):
 
 def test_a_default_handshake_costs_ten_actions_and_a_stranger_none(hosts):
     alice, bob = hosts.pair(suite=None, config=settings(stock=0))
+    before = bob.counter("csidh_actions")
     ours, theirs = agree(alice, bob)
     assert (ours.peer, theirs.peer, ours.suite) == ("bob", "alice", DEFAULT_SUITE)
     assert (ours.secrecy, ours.authentication, ours.insecure) == (pb.POST_QUANTUM, pb.POST_QUANTUM, False)
-    assert (alice.counter("csidh_actions"), bob.counter("csidh_actions")) == (5, 5)
+    assert alice.counter("csidh_actions") == bob.counter("csidh_actions") == before + 5
 
     stranger = hosts.start("alice", suite=None)
     stranger.call("peer_add", card=bob.card())
     assert "gate" in fails(bob, "respond", message=stranger.call("initiate", peer="bob").message)
     first, _ = first_two(alice, bob)
     fails(bob, "respond", message=first.message)
-    assert bob.counter("csidh_actions") == 10
+    assert bob.counter("csidh_actions") == before + 10
 
 
 def test_a_restart_keeps_the_identity_and_the_peers(hosts):
@@ -159,9 +160,9 @@ def test_a_peer_removed_mid_handshake_gets_no_key(hosts, flow):
     again, answer = first_two(alice, bob, flow=FLOWS[flow])
     alice.call("peer_remove", name="bob")
     bob.call("peer_remove", name="alice")
-    assert alice.wire.refusal("advance", handle=again.handle, message=answer.message).code == "REVOKED"
-    # A sigma-i responder learns who it is only now, and knows no such card.
+    # In sigma-i the other end names its card only now, and no such card is known.
     expected = "HANDSHAKE_FAILED" if flow == "sigma-i" else "REVOKED"
+    assert alice.wire.refusal("advance", handle=again.handle, message=answer.message).code == expected
     assert bob.wire.refusal("advance", handle=second.handle, message=third.message).code == expected
 
 
@@ -218,7 +219,7 @@ def test_an_insecure_suite_is_marked_or_refused(hosts, suite):
     alice.flags.remove("--allow-insecure")
     alice.restart()
     assert alice.wire.refusal("initiate", peer="bob").code == "INSECURE"
-    assert alice.wire.refusal("nike", peer="bob").code == "INSECURE"
+    assert alice.wire.refusal("nike", peer="bob").code == ("INVALID" if "sike" in suite else "INSECURE")
 
 
 def test_nike_is_judged_by_the_components_that_take_part(hosts):

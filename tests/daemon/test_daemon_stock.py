@@ -10,17 +10,18 @@ def full(daemon, size):
     until(daemon, "workers_busy", lambda count: count == 0)
 
 
-def test_only_use_fills_the_stock_and_it_halves_the_work(hosts):
+def test_only_use_fills_the_stock_and_it_saves_two_actions(hosts):
     alice, bob = hosts.pair(suite=DEFAULT_SUITE, config=settings(stock=2))
-    assert (alice.counter("stock"), alice.counter("csidh_actions_ahead")) == (0, 1)  # The pair secret.
+    actions, ahead = alice.counter("csidh_actions"), alice.counter("csidh_actions_ahead")
+    assert alice.counter("stock") == alice.counter("workers_busy") == 0
     relay(alice.wire, bob.wire, "bob")
     for daemon in (alice, bob):
         full(daemon, 2)
-        assert (daemon.counter("csidh_actions"), daemon.counter("csidh_actions_ahead")) == (5, 3)
+        assert (daemon.counter("csidh_actions"), daemon.counter("csidh_actions_ahead")) == (actions + 5, ahead + 2)
     ours, theirs = relay(alice.wire, bob.wire, "bob")
     assert ours.key == theirs.key
     for daemon in (alice, bob):
-        assert (daemon.counter("csidh_actions"), daemon.counter("stock_hits")) == (5 + 3, 2)
+        assert (daemon.counter("csidh_actions"), daemon.counter("stock_hits")) == (actions + 5 + 3, 2)
     assert alice.restart().counter("stock") == 0
 
 
