@@ -247,7 +247,7 @@ void report_key_properties(struct cli *cli, const struct isokex_key *key)
     report_text(cli, "proven", key->mutual ? "both" : "responder");
     report_bool(cli, "forward_secrecy", key->forward_secrecy);
     report_text(cli, "secrecy", standing_name(key->secrecy));
-    report_text(cli, "authentication", standing_name(key->authentication));
+    report_text(cli, "authentication", key->peer[0] ? standing_name(key->authentication) : "none");
     if (cli->json || key->insecure)
         report_bool(cli, "insecure", key->insecure);
     if (key->expires_in_ms)

@@ -175,7 +175,7 @@ struct isokex_key {
     const char *suite;
     enum isokex_flow flow;
     enum isokex_standing secrecy;
-    enum isokex_standing authentication;
+    enum isokex_standing authentication; /* Of the peer, so unknown for an anonymous one. */
     bool mutual; /* Both ends were proven; otherwise only the responder was. */
     bool forward_secrecy;
     bool insecure;

@@ -62,7 +62,8 @@ def test_each_flow_gives_one_key_and_says_what_it_proves(hosts, background, flow
     assert (first["peer"], second["peer"], second["anonymous"]) == ("bob", initiator, initiator is None)
     for end in (first, second):
         assert (end["flow"], end["proven"], end["forward_secrecy"]) == (flow, proven, forward)
-        assert (end["secrecy"], end["authentication"], end["insecure"]) == ("post-quantum", authentication, False)
+        assert (end["secrecy"], end["insecure"]) == ("post-quantum", False)
+        assert end["authentication"] == (authentication if end["peer"] else "none")
 
 
 def test_a_wrong_context_fails_both_ends_and_the_responder_says_why(hosts, background):
@@ -214,12 +215,13 @@ def test_metrics_are_served_over_http_across_a_restart(hosts, background):
 def test_a_users_command_finds_that_users_daemon_with_no_flags(background, folder, variable):
     os.chown(folder, 4242, 4242)
     for program in (ISOKEX, ISOKEXD):  # The build folder may be closed to other users.
-        (folder / program.name).write_bytes(program.read_bytes())
-        (folder / program.name).chmod(0o755)
+        (folder / f"{program.name}.copy").write_bytes(program.read_bytes())
+        (folder / f"{program.name}.copy").chmod(0o755)
     user = {"user": 4242, "group": 4242, "env": {"HOME": str(folder), variable: str(folder)}}
-    daemon = background("--name", "mine", "--suite", CHEAP_SUITE, program=folder / "isokexd", **user)
+    daemon = background("--name", "mine", "--suite", CHEAP_SUITE, program=folder / "isokexd.copy", **user)
     daemon.err.wait_for("ready on ")
-    assert background("status", "--json", program=folder / "isokex", **user).ends_with(0).next_json()["name"] == "mine"
+    status = background("status", "--json", program=folder / "isokex.copy", **user)
+    assert status.ends_with(0).next_json()["name"] == "mine"
     daemon.stop()
 
 
