@@ -48,7 +48,7 @@ def stale_words(text):
     code = re.findall(r"```.*?```|`[^`]+`|^(?:    |Exec|\*isokex)[^\n]*", text.replace("\\\n", ""), re.S | re.M)
     for program, rest in re.findall(r"(?:^|[`*=$(|&;] ?|sudo |bin/|cli/|daemon/| {4})(isokexd?) ([^\n`|;&#)]*)",
                                     "\n".join(code), re.MULTILINE):
-        words = re.sub(r"--(socket|wait|timeout) \S+|--json|\*", "", rest).split()
+        words = re.sub(r"--(socket|wait|timeout) \S+|--json|(?<=\w)\*", "", rest).split()
         command = next((c.split() for c in commands() if words[:len(c.split())] == c.split()), [])
         if program == "isokex" and words and words[0].isalpha() and words[0].islower() and not command:
             if len(words) > 1 and words[1].islower() or not any(c.startswith(words[0] + " ") for c in commands()):
