@@ -138,13 +138,11 @@ def test_users_share_the_open_handshakes_fairly(hosts):
 
 def test_silent_peers_time_out_while_others_go_on(hosts):
     alice, bob = hosts.pair(config=settings(max_handshakes=301))
-    for _ in range(2):
-        burst(alice.wire, 150, "initiate", peer="bob", terms={"timeout_ms": 1500})
-        handles = [alice.wire.receive().step.handle for _ in range(150)]
+    handles = [alice.call("initiate", peer="bob", terms={"timeout_ms": 2000}).handle for _ in range(300)]
     relay(alice.wire, bob.wire, "bob")
     until(alice, "handshakes_timed_out", lambda count: count == 300)
-    assert "timed out" in alice.wire.refusal("advance", handle=max(handles)).message
-    assert alice.wire.refusal("advance", handle=1).code == "NOT_FOUND"  # Only the latest are remembered.
+    codes = [alice.wire.refusal("advance", handle=handle).code for handle in handles]
+    assert sorted(codes) == ["NOT_FOUND"] * 44 + ["TIMEOUT"] * 256  # Only the latest are remembered.
     assert alice.counter("handshakes_open") == 0
 
 

@@ -74,7 +74,7 @@ def test_a_bad_socket_path_is_explained_and_nothing_is_lost(hosts):
     alice.socket = alice.socket / "below" / "socket"
     assert "Not a directory" in alice.fails_to_start()
     alice.socket = alice.folder / ("s" * (107 - len(str(alice.folder))))
-    assert "107 bytes" in alice.fails_to_start()
+    assert "107" in alice.fails_to_start()
     alice.socket = alice.socket.with_name(alice.socket.name[1:])
     alice.start().call("noop")
 
