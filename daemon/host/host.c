@@ -21,6 +21,7 @@ struct host *host_new(struct config *config)
     host->state = (struct state){.path = config->state, .folder = -1};
     host->owner = geteuid();
     list_init(&host->observers);
+    list_init(&host->retired);
     list_init(&host->rotations);
     list_init(&host->peers);
     list_init(&host->waiting);
@@ -103,6 +104,7 @@ static void on_tick(uv_timer_t *timer)
     tally_clear(&host->rates);
     audit_flush(host);
     log_flush();
+    identities_expire(host, uv_now(timer->loop));
     pairings_advance(host);
     if (++host->ticks % TICKS_BETWEEN_SAVES == 0)
         pair_cache_save(host);
@@ -286,6 +288,6 @@ void host_write_metrics(const struct host *host, FILE *out)
     metrics_write_gauge(out, "memory_locked", "1 if every secret is locked in memory.",
                         usage.unlocked == 0);
     metrics_write_gauge(out, "secret_memory_bytes", "Secrets held.", (double)usage.allocated);
-    metrics_write_counter(out, "log_lines_dropped_total", "Lines dropped by log-rate.",
+    metrics_write_counter(out, "log_lines_dropped_total", "Lines dropped by log-rate, or unread.",
                           log_dropped_total());
 }

@@ -3,10 +3,17 @@
 #include "daemon/util/secret.h"
 
 #include <sodium.h>
+#include <stdlib.h>
 #include <time.h>
 
 /* In the file, each identity follows le64(created) and le32(its size). */
 #define RECORD_HEADER_BYTES 12
+
+struct retired {
+    struct list link;
+    struct identity *keys;
+    uint64_t until_ms;
+};
 
 const struct identity *identities_at(const struct host *host, size_t index)
 {
@@ -29,6 +36,18 @@ const struct identity *identities_find(const struct host *host, const uint8_t *f
             0)
             return host->identities[i].keys;
     return NULL;
+}
+
+const struct identity *identities_find_recent(const struct host *host, const uint8_t *fingerprint)
+{
+    list_for_each(link, &host->retired)
+    {
+        const struct identity *keys = container_of(link, struct retired, link)->keys;
+
+        if (memcmp(keys->card->fingerprint, fingerprint, FINGERPRINT_BYTES) == 0)
+            return keys;
+    }
+    return identities_find(host, fingerprint);
 }
 
 bool identities_share_a_key(const struct host *host, const struct card *card)
@@ -73,8 +92,23 @@ static void free_keys(struct identity *keys)
     secret_free(keys, sizeof *keys);
 }
 
+void identities_expire(struct host *host, uint64_t now_ms)
+{
+    list_for_each(link, &host->retired)
+    {
+        struct retired *retired = container_of(link, struct retired, link);
+
+        if (retired->until_ms <= now_ms) {
+            list_remove(link);
+            free_keys(retired->keys);
+            free(retired);
+        }
+    }
+}
+
 void identities_free(struct host *host)
 {
+    identities_expire(host, UINT64_MAX);
     while (host->identity_count)
         free_keys(host->identities[--host->identity_count].keys);
 }
@@ -192,10 +226,18 @@ bool identities_remove(struct host *host, const struct identity *identity, struc
     for (size_t i = 0; i < host->identity_count; i++)
         if (host->identities[i].keys != identity)
             all[count++] = host->identities[i];
-    if (!commit(host, all, count, error))
+
+    struct retired *retired = malloc(sizeof *retired);
+    if (!retired)
+        return error_no_memory(error);
+    if (!commit(host, all, count, error)) {
+        free(retired);
         return false;
+    }
     pairings_forget_identity(host, identity);
-    free_keys((struct identity *)identity);
+    retired->keys = (struct identity *)identity;
+    retired->until_ms = uv_now(host->daemon->loop) + host->config->handshake_timeout_ms;
+    list_append(&host->retired, &retired->link);
     return true;
 }
 

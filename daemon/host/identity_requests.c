@@ -270,10 +270,9 @@ static bool retire(struct host *host, struct request *request, const char *suite
                     "shortly",
                     stranded);
 
-    struct card retired = *older->card;
     if (!identities_remove(host, older, error))
         return false;
-    audit_change(request_caller(request), "identity-retire", &retired);
+    audit_change(request_caller(request), "identity-retire", older->card);
     host_changed(host);
     pair_cache_save(host);
     reply_with_card(request, host, newer, NULL);

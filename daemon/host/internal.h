@@ -54,6 +54,7 @@ struct host {
 
     struct own_identity identities[MAX_IDENTITIES];
     size_t identity_count;
+    struct list retired;
     struct list rotations; /* Those that wait for their pairings. */
 
     struct list peers;
@@ -105,12 +106,16 @@ struct identity_plan identities_plan(const struct host *host, struct suite suite
 struct pool_task *identities_generate(struct host *host, const struct identity_plan *plan,
                                       pool_jobs_done *done, void *owner, struct error *error);
 
-/* Both change the disk first, and change nothing if that fails. */
+/* Both change the disk first, and change nothing if that fails. A removed identity stays in memory
+ * until identities_expire. */
 const struct identity *identities_add(struct host *host, const struct job_list *jobs,
                                       struct error *error);
 bool identities_remove(struct host *host, const struct identity *identity, struct error *error);
 
 bool identities_parse(struct host *host, struct span body, struct error *error);
+
+/* Wipes the retired identities whose time, by the loop's clock, is up. */
+void identities_expire(struct host *host, uint64_t now_ms);
 void identities_free(struct host *host);
 
 bool identities_share_a_key(const struct host *host, const struct card *card);
@@ -163,6 +168,9 @@ bool peer_is_ready(const struct host *host, const struct known_peer *peer);
 /* False if memory is short. Needs a pairing that the peer lacks. */
 bool pairings_keep(struct known_peer *peer, const struct identity *identity,
                    const struct pairing *pairing);
+
+/* Marks the cache stale, if this peer's pairings belong in it. */
+void pairings_changed(const struct known_peer *peer);
 
 /* Queues every pairing that is missing. Up to `at_once` that need no CSIDH are made right here. */
 void pairings_catch_up(struct host *host, size_t at_once);

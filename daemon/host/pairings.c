@@ -40,6 +40,11 @@ static bool needs_csidh(const struct known_peer *peer)
     return suite_csidh_set(peer->peer.card->suite) != NULL;
 }
 
+void pairings_changed(const struct known_peer *peer)
+{
+    peer->host->cache_stale |= needs_csidh(peer) && !peer->settled;
+}
+
 bool pairings_keep(struct known_peer *peer, const struct identity *identity,
                    const struct pairing *pairing)
 {
@@ -72,7 +77,8 @@ static bool finish(struct known_peer *peer, const struct identity *identity,
               (pairings_keep(peer, identity, &pairing) || fault_no_memory(fault));
 
     sodium_memzero(&pairing, sizeof pairing);
-    peer->host->cache_stale |= ok && needs_csidh(peer);
+    if (ok)
+        pairings_changed(peer);
     return ok;
 }
 
@@ -209,7 +215,7 @@ static void drop_slots(struct known_peer *peer, const struct identity *identity)
         if (slot->identity && (!identity || slot->identity == identity)) {
             secret_free(slot->pairing, sizeof *slot->pairing);
             *slot = (struct pair_slot){0};
-            peer->host->cache_stale |= needs_csidh(peer);
+            pairings_changed(peer);
         }
     }
 }

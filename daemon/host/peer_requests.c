@@ -112,9 +112,11 @@ static bool update(struct known_peer *listed, struct known_peer *copy, struct er
     for (size_t i = 0; i < IDENTITIES_PER_SUITE; i++) {
         const struct pair_slot *slot = &copy->slots[i];
 
-        if (slot->identity && !peer_pairing(&listed->peer, slot->identity) &&
-            !pairings_keep(listed, slot->identity, slot->pairing))
+        if (!slot->identity || peer_pairing(&listed->peer, slot->identity))
+            continue;
+        if (!pairings_keep(listed, slot->identity, slot->pairing))
             return error_no_memory(error);
+        pairings_changed(listed);
     }
     if (!moves(&listed->peer, copy->peer.address))
         return true;
@@ -139,6 +141,7 @@ static bool insert(struct known_peer *peer, struct error *error)
         return false;
     peer->settled = NULL;
     peers_list(peer->host, peer);
+    pairings_changed(peer);
     return true;
 }
 
@@ -160,8 +163,6 @@ static bool complete(struct addition *addition, struct error *error)
     }
     audit_change(request_caller(addition->request), "peer-add", listed->peer.card);
     host_changed(host);
-    /* The cache may have been saved while this peer's pairing was not yet listed. */
-    host->cache_stale |= suite_csidh_set(listed->peer.card->suite) != NULL;
     pair_cache_save(host);
     describe(&message, &suite, listed);
     response.body_case = ISOKEX__RESPONSE__BODY_PEER;

@@ -58,10 +58,12 @@ static bool make_folders(const char *path, struct error *error)
     return true;
 }
 
+/* The default socket, which is bound first, may share the folder. */
 static bool note_entry(void *found, const char *name, struct error *error)
 {
     (void)error;
-    *(bool *)found |= strcmp(name, ".") != 0 && strcmp(name, "..") != 0;
+    *(bool *)found |= strcmp(name, ".") != 0 && strcmp(name, "..") != 0 &&
+                      strncmp(name, "isokex.sock", strlen("isokex.sock")) != 0;
     return true;
 }
 

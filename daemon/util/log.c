@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -12,6 +13,7 @@
 #include <unistd.h>
 
 #define LINE_SIZE 1024
+#define PATIENCE_MS 1000
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static enum log_level threshold = LOG_LEVEL_INFO;
@@ -19,6 +21,7 @@ static uint32_t lines_per_second;
 static bool to_journal;
 static struct log_site *dropping; /* The sites with a count to report. */
 static uint64_t dropped_total;
+static uint64_t unread; /* Lines lost since the reader of stderr stalled. */
 
 /* systemd names the journal's stream by device and inode, and reads a "<priority>" prefix on it. */
 static bool stderr_is_journal(void)
@@ -42,7 +45,7 @@ void log_configure(enum log_level level, uint32_t rate)
     pthread_mutex_unlock(&lock);
 }
 
-static void emit(enum log_level level, const char *message)
+static void write_line(enum log_level level, const char *message)
 {
     static const char *const plain[] = {"isokexd: audit: ", "isokexd: error: ",
                                         "isokexd: warning: ", "isokexd: ", "isokexd: debug: "};
@@ -55,6 +58,34 @@ static void emit(enum log_level level, const char *message)
     /* One write below PIPE_BUF is atomic. There is nowhere to report a failure. */
     while (write(STDERR_FILENO, line, length) < 0 && errno == EINTR)
         continue;
+}
+
+/* A reader that is only slow loses nothing. One that has stalled holds up the daemon once. */
+static bool can_write(void)
+{
+    struct pollfd output = {.fd = STDERR_FILENO, .events = POLLOUT};
+    char message[96];
+    int ready;
+
+    while ((ready = poll(&output, 1, unread ? 0 : PATIENCE_MS)) < 0 && errno == EINTR)
+        continue;
+    if (ready == 0 || !unread)
+        return ready != 0;
+    snprintf(message, sizeof message, "lost %" PRIu64 " lines while the log was not being read",
+             unread);
+    write_line(LOG_LEVEL_ERROR, message);
+    unread = 0;
+    return poll(&output, 1, PATIENCE_MS) != 0;
+}
+
+static void emit(enum log_level level, const char *message)
+{
+    if (can_write()) {
+        write_line(level, message);
+    } else {
+        unread++;
+        dropped_total++;
+    }
 }
 
 static bool admit(struct log_site *site, enum log_level level, const char *format)
@@ -101,6 +132,8 @@ void log_write(struct log_site *site, enum log_level level, const char *format, 
 void log_flush(void)
 {
     pthread_mutex_lock(&lock);
+    if (unread)
+        (void)can_write();
     for (; dropping; dropping = dropping->next_dropping) {
         char message[LINE_SIZE];
 

@@ -1,0 +1,186 @@
+/* Linked into a copy of isokexd with --wrap, so that its own calls fail on request.
+ *
+ * FAULT_DISK=kill:N  dies at the N-th step of changing the state folder, half-way through a write.
+ * FAULT_DISK=full:N  fails that step with ENOSPC.
+ * FAULT_MEMORY=FILE  fails an allocation whenever its call stack is new. FILE, of zeros at first,
+ *                    remembers the stacks from one run to the next.
+ *
+ * Each fault is announced on stderr. */
+#include <errno.h>
+#include <execinfo.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "tests/support/wrap.h"
+
+#define STACK_DEPTH 6
+#define STACK_SLOTS 65536
+
+extern const char __executable_start[], etext[];
+
+static long steps_left;
+static bool kills;
+static atomic_int state_file = -1;
+static _Atomic uint64_t *seen_stacks;
+
+__attribute__((constructor)) static void read_plan(void)
+{
+    const char *disk = getenv("FAULT_DISK"), *memory = getenv("FAULT_MEMORY");
+
+    if (disk) {
+        kills = strncmp(disk, "kill:", 5) == 0;
+        steps_left = strtol(disk + 5, NULL, 10);
+    }
+    if (memory) {
+        int file = open(memory, O_RDWR | O_CLOEXEC);
+        void *frame;
+
+        backtrace(&frame, 1); /* Its first call loads a library. */
+        seen_stacks = mmap(NULL, STACK_SLOTS * sizeof *seen_stacks, PROT_READ | PROT_WRITE,
+                           MAP_SHARED, file, 0);
+        if (seen_stacks == MAP_FAILED)
+            abort();
+        close(file);
+    }
+}
+
+static bool disk_fails(const char *step)
+{
+    if (--steps_left != 0)
+        return false;
+    fprintf(stderr, "fault: %s\n", step);
+    if (kills)
+        raise(SIGKILL);
+    errno = ENOSPC;
+    return true;
+}
+
+WRAP(int, openat64, int folder, const char *name, int flags, ...)
+{
+    if (!(flags & O_CREAT))
+        return __real_openat64(folder, name, flags);
+    va_list arguments;
+    va_start(arguments, flags);
+    mode_t mode = va_arg(arguments, mode_t);
+    va_end(arguments);
+    return state_file = disk_fails("open") ? -1 : __real_openat64(folder, name, flags, mode);
+}
+
+WRAP(ssize_t, write, int descriptor, const void *bytes, size_t size)
+{
+    if (descriptor != state_file)
+        return __real_write(descriptor, bytes, size);
+    if (steps_left == 1)
+        __real_write(descriptor, bytes, size / 2);
+    return disk_fails("write") ? -1 : __real_write(descriptor, bytes, size);
+}
+
+WRAP(int, close, int descriptor)
+{
+    bool is_state = descriptor == state_file;
+    int status = __real_close(descriptor);
+
+    if (is_state)
+        state_file = -1;
+    return is_state && disk_fails("close") ? -1 : status;
+}
+
+WRAP(int, fsync, int descriptor)
+{
+    return disk_fails(descriptor == state_file ? "sync" : "sync folder") ? -1
+                                                                         : __real_fsync(descriptor);
+}
+
+WRAP(int, renameat, int from_folder, const char *from, int to_folder, const char *to)
+{
+    return disk_fails("rename") ? -1 : __real_renameat(from_folder, from, to_folder, to);
+}
+
+WRAP(int, unlinkat, int folder, const char *name, int flags)
+{
+    return strstr(name, ".peer") && disk_fails("unlink") ? -1
+                                                         : __real_unlinkat(folder, name, flags);
+}
+
+/* Of the program's own frames, by their offsets, which are the same in every run. */
+static uint64_t hash_stack(void)
+{
+    void *frames[STACK_DEPTH];
+    int count = backtrace(frames, STACK_DEPTH);
+    uint64_t hash = 0;
+
+    for (int i = 0; i < count; i++) {
+        uintptr_t at = (uintptr_t)frames[i], start = (uintptr_t)__executable_start;
+
+        if (at >= start && at < (uintptr_t)etext)
+            hash = (hash ^ (at - start)) * UINT64_C(0x9e3779b97f4a7c15);
+    }
+    return hash | 1;
+}
+
+static bool memory_fails(void)
+{
+    if (!seen_stacks)
+        return false;
+    uint64_t hash = hash_stack();
+    for (size_t slot = hash >> 48;; slot = (slot + 1) % STACK_SLOTS) {
+        uint64_t found = 0;
+
+        if (atomic_compare_exchange_strong(&seen_stacks[slot], &found, hash))
+            break;
+        if (found == hash)
+            return false;
+    }
+    fputs("fault: memory\n", stderr);
+    errno = ENOMEM;
+    return true;
+}
+
+WRAP(void *, malloc, size_t size)
+{
+    return memory_fails() ? NULL : __real_malloc(size);
+}
+
+WRAP(void *, calloc, size_t count, size_t size)
+{
+    return memory_fails() ? NULL : __real_calloc(count, size);
+}
+
+WRAP(void *, realloc, void *block, size_t size)
+{
+    return memory_fails() ? NULL : __real_realloc(block, size);
+}
+
+WRAP(void *, reallocarray, void *block, size_t count, size_t size)
+{
+    return memory_fails() ? NULL : __real_reallocarray(block, count, size);
+}
+
+WRAP(void *, secret_alloc, size_t size)
+{
+    return memory_fails() ? NULL : __real_secret_alloc(size);
+}
+
+WRAP(char *, strdup, const char *text)
+{
+    return memory_fails() ? NULL : __real_strdup(text);
+}
+
+WRAP(char *, strndup, const char *text, size_t size)
+{
+    return memory_fails() ? NULL : __real_strndup(text, size);
+}
+
+WRAP(FILE *, open_memstream, char **text, size_t *size)
+{
+    return memory_fails() ? NULL : __real_open_memstream(text, size);
+}

@@ -1,0 +1,151 @@
+"""Every allocation that the daemon's own code makes fails once, for each call stack that leads to it."""
+
+import os
+import re
+
+import pytest
+
+from host_support import agree, peer_names, peers, renamed, use_faulty_build, wait_until, with_roster, write_roster
+from support.wire import Refused
+
+CONFIG = "[daemon]\nroster = roster\nlink-timeout = 1s\n[service s]\nusers = 0\ngroups = 0\npeers = *\nrate = 99999\n"
+FLOWS = "FSXY", "BCNP", "OPTLS", "SIGMA_I"
+MOST_TRIES = 300
+
+
+class Scene:
+    """Two daemons that share one record of the stacks that have failed."""
+
+    def __init__(self, hosts, suite):
+        self.record = hosts.folder / "stacks"
+        self.record.write_bytes(bytes(8 << 16))
+        self.environment = os.environ | {"FAULT_MEMORY": str(self.record)}
+        self.daemons = [with_roster(hosts, name, [], "--listen", "127.0.0.1:0", "--stock", "1", suite=suite,
+                                    env=self.environment) for name in ("alice", "bob")]
+        for daemon in self.daemons:
+            daemon.config.write_text(CONFIG)
+            self.start(use_faulty_build(daemon))
+
+    def faults(self):
+        return sum(map(bool, memoryview(self.record.read_bytes()).cast("Q")))
+
+    def start(self, daemon):
+        for _ in range(MOST_TRIES):
+            daemon.spawn()
+            if "ready on " in daemon.log.wait_for("ready on |isokexd: error: "):
+                return
+            assert daemon.wait() in (1, 2), daemon.log
+            assert "fault: memory" in daemon.log.lines and "memory" in daemon.log.lines[-1], daemon.log
+            assert not re.search("Sanitizer|damaged", str(daemon.log)), daemon.log
+        pytest.fail("it never starts")
+
+    def persist(self, action):
+        """Tries until it works. A failure is allowed only if an allocation has failed since the last but one."""
+        counts = [-1, self.faults()]
+        for _ in range(MOST_TRIES):
+            try:
+                return action()
+            except (Refused, EOFError, ConnectionError) as failure:
+                counts.append(self.faults())
+                assert counts[-1] > counts[-3], failure
+            for daemon in self.daemons:
+                assert daemon.process.poll() is None, daemon.log
+                daemon.wire.close()
+                daemon._wire = None
+        pytest.fail("it never works")
+
+    def change(self, daemon, kind, done, **fields):
+        """For a request that cannot be repeated: its answer may be lost after it took effect."""
+        self.persist(lambda: done() or daemon.call(kind, **fields))
+        assert self.persist(done)
+
+    def reload(self, daemon):
+        while "reload failed" in (said := daemon.reload()):
+            assert "memory" in said
+
+
+def meet(scene):
+    for daemon, other in scene.daemons, scene.daemons[::-1]:
+        scene.persist(lambda: daemon.call("peer_add", card=other.card(), address=other.call("status").listen))
+
+
+def use_primitives(daemon, suite):
+    keys = daemon.call("kem_keygen", suite=suite)
+    sent = daemon.call("kem_encaps", suite=suite, public_key=keys.public_key)
+    assert daemon.call("kem_decaps", suite=suite, secret_key=keys.secret_key, ciphertext=sent.ciphertext).secret \
+        == sent.secret
+
+
+def use_a_key_by_id(alice, bob, **fields):
+    key = alice.call("key_new", peer="bob", service="s", **fields)
+    assert bob.call("key_get", id=key.id, service="s").key == key.key
+    bob.call("key_release", id=key.id, service="s")
+
+
+def watch_an_epoch(alice, bob):
+    with alice.connect() as near, bob.connect() as far:
+        ends = [(wire, wire.send("watch", peer=peer, service="s")) for wire, peer in ((near, "bob"), (far, "alice"))]
+        for wire, watch in ends:
+            wire.answer(watch)
+        keys = [wire.answer(watch) for wire, watch in ends]
+        assert keys[0].epoch != keys[1].epoch or keys[0].key.key == keys[1].key.key
+        near.call("watch_report", watch=ends[0][1], problem="the sink is full")
+        near.call("health")
+        near.call("unwatch", watch=ends[0][1])
+
+
+def manage(scene, alice, bob):
+    def identities():
+        return len(bob.call("identity_list").identities)
+
+    old = scene.persist(bob.card)
+    write_roster(alice, renamed(old, "carol") + " carol.example:1", renamed(old, "dave"))
+    scene.reload(alice)
+    scene.change(bob, "identity_rotate", lambda: identities() == 2)
+    scene.persist(lambda: alice.call("peer_add", card=bob.card(), second_card=True))
+    scene.persist(lambda: alice.call("peer_add", card=old, address="elsewhere:1"))
+    wait_until(lambda: all(peer.ready for peer in scene.persist(lambda: peers(bob))))
+    scene.change(bob, "identity_retire", lambda: identities() == 1)
+    oldest = scene.persist(lambda: peers(alice))[0].fingerprint
+    scene.change(alice, "peer_remove", lambda: len(peers(alice)) == 3, name="bob", fingerprint=oldest)
+    scene.change(bob, "identity_create", lambda: identities() == 2, suite="mlkem768")
+
+
+def run_scene(hosts, suite):
+    scene = Scene(hosts, suite)
+    alice, bob = scene.daemons
+    meet(scene)
+    for kind in "hello", "status", "health", "metrics":
+        scene.persist(lambda: alice.call(kind))
+    for flow in FLOWS:
+        scene.persist(lambda: agree(alice, bob, flow=flow, context=b"text"))
+    scene.persist(lambda: use_primitives(alice, suite))
+    scene.persist(lambda: use_a_key_by_id(alice, bob))
+    scene.persist(lambda: use_a_key_by_id(alice, bob, fresh=True))
+    scene.persist(lambda: alice.call("ping", peer="bob"))
+    scene.persist(lambda: watch_an_epoch(alice, bob))
+    manage(scene, alice, bob)
+
+    cards = [scene.persist(daemon.card) for daemon in scene.daemons]
+    for daemon in scene.daemons:
+        daemon.stop()
+        scene.start(daemon)
+    assert [scene.persist(daemon.card) for daemon in scene.daemons] == cards
+    assert scene.persist(lambda: peer_names(alice)) == ["bob", "carol", "dave"]
+    wait_until(lambda: all(scene.persist(lambda: daemon.call("health")).healthy for daemon in scene.daemons))
+    scene.persist(lambda: agree(alice, bob))
+    return scene
+
+
+def test_nothing_is_lost_and_nothing_hangs(hosts):
+    faults = run_scene(hosts, "x25519+mlkem768").faults()
+    print(faults, "allocations failed")
+    assert faults > 150
+
+
+def test_the_same_with_every_kind_of_job(hosts):
+    scene = run_scene(hosts, "x25519+csidh512+mlkem768+sikep434")
+    alice, bob = scene.daemons
+    assert scene.persist(lambda: alice.call("nike", peer="bob").key == bob.call("nike", peer="alice").key)
+    assert scene.persist(lambda: alice.call("csidh", generate=True)).curve
+    print(scene.faults(), "allocations failed")
