@@ -99,7 +99,7 @@ static void report_latency(struct cli *cli, const char *name, const struct histo
     if (cli->json)
         report_real(cli, "mean", mean_ms);
     else
-        printf("%-16s mean %.3f", name, mean_ms);
+        printf("%-*s mean %.3f", LABEL_WIDTH, name, mean_ms);
     for (size_t i = 0; i < sizeof marks / sizeof *marks; i++) {
         double ms = (double)histogram_percentile(histogram, marks[i].thousandths) / 1e6;
         if (cli->json)

@@ -43,7 +43,7 @@ static void report_identities(struct cli *cli, const char *label)
             report_close(cli);
             continue;
         }
-        print_escaped(stdout, label ? label : identity->name, 16);
+        print_escaped(stdout, label ? label : identity->name, LABEL_WIDTH);
         putchar(' ');
         print_escaped(stdout, identity->suite, 24);
         putchar(' ');

@@ -40,7 +40,7 @@ static void report_peer(struct cli *cli, const struct isokex_peer *peer)
         report_close(cli);
         return;
     }
-    print_escaped(stdout, peer->name, 15);
+    print_escaped(stdout, peer->name, LABEL_WIDTH);
     putchar(' ');
     print_escaped(stdout, peer->suite, 24);
     putchar(' ');

@@ -8,7 +8,6 @@
 #include "proto/unpack.h"
 
 #define MESSAGE_SIZE 1024
-#define LABEL_WIDTH 16
 
 /* C0 and C1 controls could drive a terminal, or forge a line in a log. */
 void print_escaped(FILE *stream, const char *text, int width)

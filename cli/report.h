@@ -6,6 +6,8 @@
 
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
+#define LABEL_WIDTH 20
+
 /* A line on stderr. */
 void notice(const char *format, ...) PRINTF_LIKE(1);
 

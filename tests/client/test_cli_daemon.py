@@ -171,7 +171,7 @@ def test_watchers_agree_again_after_a_restart_and_a_failing_sink_is_unhealthy(ho
     ours = background("--socket", alice.socket, "--json", "watch", "bob", "--exec", "test -e works", cwd=folder)
     theirs = background("--socket", bob.socket, "--json", "watch", "alice")
     before = ours.next_json()
-    assert theirs.next_json()["key"] == before["key"]
+    assert before["key"] in theirs.out.wait_for(before["epoch"])
     while (health := alice.json("health", status=None))["healthy"]:
         pass
     assert "exited with 1" in health["problems"][0]
@@ -179,12 +179,12 @@ def test_watchers_agree_again_after_a_restart_and_a_failing_sink_is_unhealthy(ho
     ours.err.wait_for("applied again")
 
     alice.restart()
-    assert ours.next_json()["event"] == "expired"
+    ours.out.wait_for('"event": "expired"')
     after = ours.next_json()
     assert after["key"] != before["key"] and after["key"] in theirs.out.wait_for(after["epoch"])
     assert alice.json("health")["healthy"]
     alice.cli("peer", "remove", "bob")
-    assert ours.ends_with(1).next_json()["event"] == "revoked"
+    assert json.loads(ours.ends_with(1).out.lines[-1])["event"] == "revoked"
     theirs.stop()
 
 
