@@ -6,6 +6,7 @@ project('isokex', 'c',
 )
 
 cc = meson.get_compiler('c')
+core_only = get_option('core_only')
 client_only = get_option('client_only') or meson.is_subproject()
 
 add_project_arguments(
@@ -22,6 +23,17 @@ add_project_arguments(
 
 # Includes name their folder from the top: "crypto/base/ct.h".
 top_include = include_directories('.')
+
+if core_only
+  python = import('python').find_installation()
+  # Drops the few tests and benchmarks that need these.
+  sodium_dep = disabler()
+  cmocka_dep = disabler()
+  threads_dep = disabler()
+  subdir('crypto')
+  subdir(host_machine.system() == 'none' ? 'tests/arm' : 'tests')
+  subdir_done()
+endif
 
 subdir('proto')
 subdir('libclient')
@@ -43,5 +55,4 @@ subdir('deploy')
 cmocka_dep = dependency('cmocka', required: get_option('tests'))
 if cmocka_dep.found()
   subdir('tests')
-  subdir('bench')
 endif

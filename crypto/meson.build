@@ -6,5 +6,9 @@ subdir('curve')
 subdir('csidh')
 subdir('sike')
 subdir('mlkem')
+if core_only
+  subdir_done()
+endif
+
 subdir('kem')
 subdir('ake')

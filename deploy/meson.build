@@ -1,0 +1,21 @@
+fs = import('fs')
+
+install_data('isokex.conf', 'alerts.yml', install_dir: get_option('datadir') / 'isokex')
+
+# The units need a daemon that takes its sockets from systemd.
+if dependency('libsystemd', required: get_option('systemd')).found()
+  unit_dir = 'lib/systemd/system'
+  foreach unit : ['isokex.service', 'isokex-wg@.service']
+    configure_file(
+      input: 'systemd' / unit + '.in',
+      output: unit,
+      configuration: {
+        'bindir': get_option('prefix') / get_option('bindir'),
+        'hardening': fs.read('systemd/hardening.in').strip(),
+      },
+      install_dir: unit_dir,
+    )
+  endforeach
+  install_data('systemd/isokex.socket', 'systemd/isokex-link.socket', install_dir: unit_dir)
+  install_data('systemd/isokex.sysusers', rename: 'isokex.conf', install_dir: 'lib/sysusers.d')
+endif

@@ -7,8 +7,13 @@ subdir('field')
 subdir('csidh')
 subdir('sike')
 subdir('mlkem')
+if core_only
+  subdir_done()
+endif
+
 subdir('protocol')
 subdir('host')
 subdir('daemon')
 subdir('link')
 subdir('client')
+subdir('deploy')

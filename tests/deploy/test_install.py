@@ -1,0 +1,75 @@
+"""Installs for real, into overlays that only one process sees, and runs the demo with the checkout hidden."""
+
+import json
+import shlex
+import subprocess
+
+from support.daemons import needs_root
+from support.driver import SOURCE
+
+OVERLAYS = """
+mount -t tmpfs scratch layers
+for top in usr etc var; do
+    mkdir layers/$top layers/$top.work
+    mount -t overlay overlay -o lowerdir=/$top,upperdir=layers/$top,workdir=layers/$top.work /$top
+done
+mount -t tmpfs empty /run
+"""
+
+INSTALLED_FILES = [
+    "bin/isokex",
+    "bin/isokexd",
+    "include/isokex.h",
+    "share/isokex/isokex.proto",
+    "share/isokex/alerts.yml",
+    "share/bash-completion/completions/isokex",
+    "share/man/man1/isokex.1*",
+    "share/man/man8/isokexd.8*",
+    "lib/sysusers.d/isokex.conf",
+]
+
+
+def check_installation(folder, install, prefix, afterwards=""):
+    (folder / "layers").mkdir()
+    (folder / "example").mkdir()
+    script = f"""
+        {OVERLAYS}
+        cp {shlex.quote(str(SOURCE))}/examples/* example
+        {install}
+        mount -t tmpfs empty {shlex.quote(str(SOURCE))}
+        ls {" ".join(f"{prefix}/{name}" for name in INSTALLED_FILES)}
+        cc -o example/blocking example/blocking.c $(pkg-config --cflags --libs isokex)
+        ldd example/blocking | grep 'libisokex.so.1 => /'
+        {prefix}/bin/isokex demo --json >demo.json
+        {afterwards}
+    """
+    subprocess.run(["unshare", "--mount", "bash", "-euxc", script], cwd=folder, check=True, timeout=900)
+    demo = json.loads((folder / "demo.json").read_text())
+    assert demo["initiator_key"] == demo["responder_key"] and len(demo["initiator_key"]) == 64
+
+
+@needs_root
+def test_the_debian_packages_install_run_and_keep_the_state_when_purged(tmp_path):
+    subprocess.run([SOURCE / "deploy/build-deb", tmp_path / "packages"], check=True, timeout=900)
+    afterwards = """
+        getent passwd isokex isokex-wg
+        isokexd --check
+        test -L /etc/systemd/system/sockets.target.wants/isokex.socket
+        test ! -L /etc/systemd/system/sockets.target.wants/isokex-link.socket
+        install -D /dev/null /var/lib/isokex/kept
+        dpkg --purge isokex libisokex-dev libisokex1
+        test -e /var/lib/isokex/kept
+    """
+    check_installation(tmp_path, "dpkg --install packages/*.deb", "/usr", afterwards)
+
+
+@needs_root
+def test_a_clone_installs_and_runs(tmp_path):
+    install = f"""
+        git clone --quiet {shlex.quote(SOURCE.as_uri())} clone
+        meson setup clone/build clone -Dtests=disabled
+        meson install -C clone/build
+        ldconfig
+        rm -rf clone
+    """
+    check_installation(tmp_path, install, "/usr/local")

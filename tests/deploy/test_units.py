@@ -1,0 +1,46 @@
+"""The systemd units, as `meson install` writes them."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+from support.driver import BUILD, SOURCE
+
+SERVICES = ["isokex.service", "isokex-wg@db.service"]
+
+
+@pytest.fixture
+def units(tmp_path):
+    for path in (SOURCE / "deploy/systemd").glob("*.socket"):
+        shutil.copy(path, tmp_path)
+    for name in SERVICES:
+        text = (BUILD / "deploy" / name.replace("@db", "@")).read_text()
+        text = re.sub(r"=\S+/isokexd ", f"={BUILD}/daemon/isokexd ", text)
+        (tmp_path / name).write_text(re.sub(r"=\S+/isokex ", f"={BUILD}/cli/isokex ", text))
+    return tmp_path
+
+
+def analyze(*arguments):
+    return subprocess.run(["systemd-analyze", *arguments], capture_output=True, text=True)
+
+
+def verify(units):
+    return analyze("verify", "--man=no", "--recursive-errors=yes", *sorted(units.iterdir()))
+
+
+def test_the_units_verify(units):
+    run = verify(units)
+    assert run.returncode == 0, run.stderr
+
+
+def test_verification_notices_a_misspelt_key(units):
+    service = units / "isokex.service"
+    service.write_text(service.read_text().replace("ProtectHome", "ProtectHoem"))
+    assert verify(units).returncode != 0
+
+
+@pytest.mark.parametrize("name", SERVICES)
+def test_exposure_is_at_most_two(units, name):
+    report = analyze("security", "--offline=true", units / name).stdout
+    assert float(re.search(r"Overall exposure level.*: (\d+\.\d)", report)[1]) <= 2.0, report
