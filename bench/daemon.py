@@ -55,6 +55,11 @@ def handshake_cpu_ms(pair: tuple[Any, Any], count: int) -> float:
     return (cpu_ms(*pair) - before) / count
 
 
+def action_and_validation_ms(command: list[str]) -> tuple[float, float]:
+    validation = milliseconds(command, "validate-512", "8")
+    return milliseconds(command, "action-512", "8") - validation, validation
+
+
 def spread(name: str, values: list[float]) -> Figures:
     return {name: statistics.median(values), f"{name}_min": min(values), f"{name}_max": max(values)}
 
@@ -65,8 +70,8 @@ def overhead(hosts: Any, options: argparse.Namespace) -> Figures:
     default, without_csidh = hosts.pair(*flags, suite=None, config=config), hosts.pair(*flags, config=config)
     direct, rest = [], []
     for _ in range(options.rounds):
-        floor = 10 * milliseconds([options.csidh], "action512", "10")
-        floor += 4 * milliseconds([options.csidh], "validate512", "8")
+        action, validation = action_and_validation_ms([options.csidh])
+        floor = 10 * action + 4 * validation
         direct.append(handshake_cpu_ms(default, 1) / floor - 1)
         rest.append(handshake_cpu_ms(without_csidh, 10) / floor)
     # The second is the same handshake less its CSIDH, which the actions' own noise cannot hide.
@@ -160,7 +165,7 @@ def latency(hosts: Any, options: argparse.Namespace) -> Figures:
     for _ in range(options.rounds):
         while any(daemon.counter("stock") < size for daemon in pair):
             time.sleep(0.02)
-        action_ms = milliseconds(peer, "action512", "5") if peer else None
+        action_ms = action_and_validation_ms(peer)[0] if peer else None
         times.append(elapsed_ms(lambda: shake(*pair)))
         if action_ms:
             ratios.append(times[-1] / action_ms)
