@@ -66,14 +66,17 @@ def spread(name: str, values: list[float]) -> Figures:
 
 def overhead(hosts: Any, options: argparse.Namespace) -> Figures:
     """Without the stock and with a worker for each job, so that no action is made ahead or in lanes."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)})  # Threads that share a physical core each count its whole time.
     flags, config = ("--workers", 5), "[daemon]\nstock = 0\n"
     default, without_csidh = hosts.pair(*flags, suite=None, config=config), hosts.pair(*flags, config=config)
     direct, rest = [], []
     for _ in range(options.rounds):
         action, validation = action_and_validation_ms([options.csidh])
         floor = 10 * action + 4 * validation
-        direct.append(handshake_cpu_ms(default, 1) / floor - 1)
+        direct.append(handshake_cpu_ms(default, 2) / floor - 1)
         rest.append(handshake_cpu_ms(without_csidh, 10) / floor)
+    os.sched_setaffinity(0, cores)
     # The second is the same handshake less its CSIDH, which the actions' own noise cannot hide.
     return spread("overhead", direct) | spread("overhead_of_the_rest", rest)
 

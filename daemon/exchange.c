@@ -331,7 +331,7 @@ struct exchange *exchange_start(struct daemon *daemon, const struct exchange_opt
 
 static const struct identity *find_identity(void *host, const uint8_t *fingerprint)
 {
-    return identities_find(host, fingerprint);
+    return identities_find_recent(host, fingerprint);
 }
 
 static const struct card *find_peer(void *host, const uint8_t *fingerprint)

@@ -101,8 +101,7 @@ struct gate_set *gates_get(struct gates *gates, struct suite suite, const char *
         return set_new(gates, suite, name, error);
     if (gates->generation != host_generation(gates->host))
         drop_cache(gates);
-    list_for_each(node, &gates->cached)
-    {
+    list_for_each(node, &gates->cached) {
         set = container_of(node, struct gate_set, link);
         if (set->suite.id == suite.id) {
             set->references++;

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "crypto/kem/provider.h"
 #include "daemon/exchange.h"
 #include "daemon/host/host.h"
 #include "daemon/host/system.h"
@@ -95,8 +96,12 @@ static void prepare_process(void)
     signal(SIGPIPE, SIG_IGN);
 }
 
-static bool choose_backend(struct daemon *daemon, struct error *error)
+static bool choose_crypto(struct daemon *daemon, struct error *error)
 {
+    struct fault fault;
+
+    if (!provider_check(&fault))
+        return error_from_fault(error, &fault);
     daemon->backend = backend_choose(daemon->config->backend);
     return daemon->backend ||
            FAIL(error, 0, "the back end %s does not run on this CPU; leave it out to get %s",
@@ -196,7 +201,7 @@ static bool run(struct program *program, struct error *error)
     }
     log_configure(config->log_level, config->log_rate);
     program->daemon.config = config;
-    if (!choose_backend(&program->daemon, error))
+    if (!choose_crypto(&program->daemon, error))
         return false;
     return config->check ? host_check(config, error) : serve(program, error);
 }

@@ -259,8 +259,7 @@ void handle_respond(struct daemon *daemon, struct request *request, const Isokex
 
 static struct relay *find_in(const struct list *list, uint64_t handle)
 {
-    list_for_each(node, list)
-    {
+    list_for_each(node, list) {
         struct relay *relay = container_of(node, struct relay, link);
 
         if (relay->handle == handle)
@@ -372,6 +371,8 @@ void relays_init(struct relays *relays)
 
 void relays_drop(struct relays *relays)
 {
-    list_for_each(node, &relays->open) relay_free(container_of(node, struct relay, link));
-    list_for_each(node, &relays->lapsed) forget_lapsed(container_of(node, struct relay, link));
+    list_for_each(node, &relays->open)
+        relay_free(container_of(node, struct relay, link));
+    list_for_each(node, &relays->lapsed)
+        forget_lapsed(container_of(node, struct relay, link));
 }

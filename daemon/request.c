@@ -19,8 +19,7 @@ struct request {
 
 static struct request *find(const struct connection *connection, uint64_t id)
 {
-    list_for_each(node, &connection->requests)
-    {
+    list_for_each(node, &connection->requests) {
         struct request *request = container_of(node, struct request, link);
 
         if (request->id == id)

@@ -34,8 +34,7 @@ void schedule_init(struct schedule *schedule)
 
 static struct turn *find_turn(const struct schedule *schedule, enum pool_class class, uint32_t user)
 {
-    list_for_each(node, &schedule->classes[class].turns)
-    {
+    list_for_each(node, &schedule->classes[class].turns) {
         struct turn *turn = container_of(node, struct turn, link);
 
         if (turn->user == user)
@@ -158,10 +157,8 @@ static void search_class(struct search *search, const struct schedule_class *que
 {
     size_t budget = BATCH_SEARCH_LIMIT;
 
-    list_for_each(turn, &queue->turns)
-    {
-        list_for_each(node, &container_of(turn, struct turn, link)->works)
-        {
+    list_for_each(turn, &queue->turns) {
+        list_for_each(node, &container_of(turn, struct turn, link)->works) {
             struct work *work = container_of(node, struct work, link);
 
             if (search->seen == search->wanted || budget-- == 0)

@@ -16,8 +16,7 @@ void seats_init(struct seats *seats)
 
 static struct seat_holder *find_holder(const struct seats *seats, uint32_t user)
 {
-    list_for_each(node, &seats->holders)
-    {
+    list_for_each(node, &seats->holders) {
         struct seat_holder *holder = container_of(node, struct seat_holder, link);
 
         if (holder->user == user)
@@ -32,8 +31,7 @@ struct seat *seats_to_yield(const struct seats *seats, uint32_t user)
     size_t most = (asker ? asker->count : 0) + 1; /* A closer pair would only swap places. */
     struct seat *seat = NULL;
 
-    list_for_each(node, &seats->holders)
-    {
+    list_for_each(node, &seats->holders) {
         const struct seat_holder *holder = container_of(node, struct seat_holder, link);
 
         if (holder->count > most) {

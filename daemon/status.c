@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "crypto/kem/provider.h"
 #include "daemon/exchange.h"
 #include "daemon/host/host.h"
 #include "daemon/link/links.h"
@@ -146,10 +147,10 @@ static void write_metrics(FILE *out, const struct daemon *daemon)
     struct figures figures = gather_figures(daemon);
 
     fprintf(out,
-            "# HELP isokex_build_info The version and the back end.\n"
+            "# HELP isokex_build_info The version, the back end and the source of ML-KEM.\n"
             "# TYPE isokex_build_info gauge\n"
-            "isokex_build_info{version=\"%s\",backend=\"%s\"} 1\n",
-            ISOKEX_BUILD_VERSION, daemon->backend->name);
+            "isokex_build_info{version=\"%s\",backend=\"%s\",mlkem=\"%s\"} 1\n",
+            ISOKEX_BUILD_VERSION, daemon->backend->name, provider_name());
     metrics_write_gauge(out, "uptime_seconds", "Since the start.", (double)uptime_ms(daemon) / 1e3);
     metrics_write_gauge(out, "workers", "Threads in the pool.", daemon->config->workers);
     metrics_write_gauge(out, "queued_seconds", "How long the queued jobs will take.",

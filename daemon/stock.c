@@ -60,12 +60,10 @@ static void review(struct stock *stock)
     uint64_t now = now_ms(), next = UINT64_MAX;
     bool low = false;
 
-    list_for_each(shelf_node, &stock->shelves)
-    {
+    list_for_each(shelf_node, &stock->shelves) {
         struct shelf *shelf = container_of(shelf_node, struct shelf, link);
 
-        list_for_each(node, &shelf->items)
-        {
+        list_for_each(node, &shelf->items) {
             struct item *item = container_of(node, struct item, link);
 
             if (item->expires_ms > now) {
@@ -88,8 +86,7 @@ static void on_expiry(uv_timer_t *timer)
 
 static struct shelf *find_shelf(const struct stock *stock, uint32_t likeness)
 {
-    list_for_each(node, &stock->shelves)
-    {
+    list_for_each(node, &stock->shelves) {
         struct shelf *shelf = container_of(node, struct shelf, link);
 
         if (shelf->likeness == likeness)
@@ -123,8 +120,7 @@ static struct job *take(void *user, uint32_t likeness)
     if (!shelf) {
         add_shelf(draw->stock, likeness);
     } else if (shelf->ready > draw->keep) {
-        list_for_each(node, &shelf->items)
-        {
+        list_for_each(node, &shelf->items) {
             struct item *item = container_of(node, struct item, link);
 
             if (item->job) {
@@ -192,7 +188,8 @@ size_t stock_count(const struct stock *stock)
 {
     size_t count = 0;
 
-    list_for_each(node, &stock->shelves) count += container_of(node, struct shelf, link)->ready;
+    list_for_each(node, &stock->shelves)
+        count += container_of(node, struct shelf, link)->ready;
     return count;
 }
 
@@ -216,8 +213,7 @@ static void on_closed(uv_handle_t *handle)
 
 void stock_stop(struct stock *stock)
 {
-    list_for_each(shelf_node, &stock->shelves)
-    {
+    list_for_each(shelf_node, &stock->shelves) {
         struct shelf *shelf = container_of(shelf_node, struct shelf, link);
 
         list_for_each(node, &shelf->items)

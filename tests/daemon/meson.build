@@ -25,3 +25,9 @@ foreach name, suites : {
     )
   endforeach
 endforeach
+
+benchmark('daemon', python,
+  args: [files('../../bench/daemon.py'), '--csidh', csidh_speed, '--peer', 'ISOKEX_PEER_HIGHCTIDH',
+    'overhead', 'status', 'scaling', 'latency', 'overload'],
+  env: test_env, depends: [isokexd, proto_python], timeout: 600,
+)

@@ -122,7 +122,8 @@ __attribute__((no_sanitize("address", "thread"))) static size_t count_litter(uin
 
     /* Runs, since the frames of a waiting worker hold bytes of every value. */
     for (size_t i = 3; i < DEEP_BYTES; i++)
-        count += bytes[i] == 0xa5 && bytes[i - 1] == 0xa5 && bytes[i - 2] == 0xa5 && bytes[i - 3] == 0xa5;
+        count += bytes[i] == 0xa5 && bytes[i - 1] == 0xa5 && bytes[i - 2] == 0xa5 &&
+                 bytes[i - 3] == 0xa5;
     return count;
 }
 
@@ -160,7 +161,8 @@ static void create_identity(struct identity *identity)
     struct job_list jobs = {0};
     struct fault fault;
 
-    assert_true(identity_create_start(&jobs, (struct suite){1 << SCHEME_SIKEP434}, NULL, false, seed, &fault));
+    assert_true(identity_create_start(&jobs, (struct suite){1 << SCHEME_SIKEP434}, NULL, false,
+                                      seed, &fault));
     job_list_run(backend_choose(NULL), &jobs);
     assert_true(identity_create_finish(identity, "alice", &jobs, &fault));
     job_list_clear(&jobs);

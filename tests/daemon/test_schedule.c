@@ -105,7 +105,8 @@ static void users_take_turns(void **state)
 
 static void open_gates_get_a_fifth_and_nothing_starves(void **state)
 {
-    const struct work *open = add(300, POOL_OPEN, 1, 0), *background = add(300, POOL_BACKGROUND, 1, 0);
+    const struct work *open = add(300, POOL_OPEN, 1, 0),
+                      *background = add(300, POOL_BACKGROUND, 1, 0);
 
     (void)state;
     add(300, POOL_NEW, 1, 0);
