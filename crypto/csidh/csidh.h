@@ -18,6 +18,9 @@
 #define CSIDH_MAX_KEY_BYTES 231
 #define CSIDH_CIRCL_KEY_BYTES 37
 
+/* The most stack that any call takes, in an optimised build. */
+#define CSIDH_STACK_BYTES (768 * 1024)
+
 enum csidh_method {
     CSIDH_CTIDH,      /* In each batch of primes, the sum of |e| is at most the batch's bound. */
     CSIDH_MCR,        /* 0 <= e <= m. */

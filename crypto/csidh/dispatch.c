@@ -2,7 +2,7 @@
 #include "crypto/csidh/engine.h"
 
 /* Four stacked lanes take as long whether they are full or not. */
-#define ACTIONS_THAT_PAY 3
+#define ACTIONS_THAT_PAY 4
 #define VALIDATIONS_THAT_PAY 3
 
 static bool has_lanes(const struct backend *backend, const struct csidh_set *set)

@@ -8,5 +8,65 @@ test('csidh', python,
   suite: 'core',
   timeout: 300,
 )
+test('csidh-exhaustive', find_program('env'),
+  args: ['ISOKEX_LONG=1', python.full_path(), pytest, files('test_csidh_action.py')],
+  env: test_env,
+  depends: csidh_driver,
+  suite: 'long',
+  timeout: 900,
+)
+
+csidh_leakage = executable('test_csidh_leakage', 'test_leakage.c',
+  dependencies: [csidh_dep, cmocka_dep, cc.find_library('m')],
+  link_args: ['-Wl,--wrap=ct_declassify_bytes', '-Wl,--wrap=keccak_squeeze_word'],
+)
+test('csidh-leakage', csidh_leakage, suite: 'core', timeout: 300)
+test('csidh-leakage-closely', csidh_leakage, args: '300', suite: 'long', timeout: 900)
+
+short_space_dep = declare_dependency(sources: 'short_space.c', dependencies: csidh_dep)
+
+# Sanitizers pad every frame, and an unoptimised build shares no slots.
+if get_option('b_sanitize') == 'none' and get_option('optimization') != '0'
+  test('csidh-stack',
+    executable('test_csidh_stack', 'test_stack.c', dependencies: [short_space_dep, cmocka_dep, threads_dep]),
+    suite: 'core',
+    timeout: 300,
+  )
+endif
+
+if have_taint
+  test('csidh-taint', valgrind,
+    args: [taint_args, executable('csidh_taint', 'taint.c', dependencies: [short_space_dep, taint_dep])],
+    suite: 'taint',
+    timeout: 600,
+  )
+endif
+
+# csidh512's scalar engines again, counting. Linked whole, they take the shipped ones' place.
+csidh_counting_engines = []
+foreach name, instance : field_instances
+  if instance['prime'] == 'csidh512' and instance['lanes'] == 1
+    csidh_counting_engines += static_library('counting_' + name, csidh_engine_sources,
+      c_args: [csidh_builds[name]['c_args'], '-DCURVE_SPREAD=0', '-DFP_COUNT'],
+      dependencies: csidh_builds[name]['dep'],
+    )
+  endif
+endforeach
+csidh_counting_dep = declare_dependency(
+  compile_args: '-DFP_COUNT',
+  link_whole: csidh_counting_engines,
+  dependencies: csidh_set_deps['csidh512'],
+)
+csidh_count = executable('csidh_count', '../../bench/csidh_count.c', dependencies: csidh_counting_dep)
+test('csidh-operation-count', csidh_count, args: ['ctidh', '16', '450000'], suite: 'core', timeout: 300)
 
 csidh_speed = executable('csidh_speed', '../../bench/csidh_speed.c', dependencies: [csidh_dep, sodium_dep])
+benchmark('csidh', python,
+  args: [
+    files('../../bench/compare.py'), csidh_speed, '--peer', 'ISOKEX_PEER_HIGHCTIDH',
+    'action-512:16', 'batch-512=action-512:16', 'validate-512:64',
+    'action-1024:4', 'batch-1024=action-1024:4', 'validate-1024:16',
+    'action-2048:2', 'batch-2048=action-2048:4', 'validate-2048:4',
+  ],
+  timeout: 600,
+)
