@@ -20,6 +20,8 @@ if host_machine.cpu_family() == 'x86_64'
     'adx': {'generator': adx_generator_files},
     'avx2': {'generator': avx2_generator_files, 'lanes': 4, 'c_args': ['-mavx2']},
   }
+elif host_machine.cpu_family() == 'aarch64'
+  field_kernels += {'aarch64': {'generator': aarch64_generator_files}}
 endif
 
 field_instances = {}

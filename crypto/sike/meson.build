@@ -24,11 +24,12 @@ foreach name, engine : sike_engines
   sike_engine_libraries += engine['library']
 endforeach
 
+sike_generator_files = [generator_files, files('../gen/sike_tables.py')]
 sike_tables = custom_target(
   output: 'tables.c',
   command: [generate, 'sike_tables', sike_engines.keys()],
   capture: true,
-  depend_files: [generator_files, files('../gen/sike_tables.py')],
+  depend_files: sike_generator_files,
 )
 
 # The test driver links every engine whole, so a forgotten prefix fails there.

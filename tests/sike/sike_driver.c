@@ -93,18 +93,16 @@ int main(int argc, char **argv)
     const struct backend *backend = backend_built(argc == 2 ? strtoul(argv[1], NULL, 10) : 0);
 
     for (const char *command; (command = line_next()) != NULL;) {
-        if (strcmp(command, "backend") == 0) {
-            if (backend != NULL) {
-                line_reply(backend->name, strlen(backend->name));
-                line_reply_status(backend_runs_here(backend));
-            }
-            continue;
+        if (backend == NULL)
+            continue; /* Past the last one, every reply is empty. */
+        if (strcmp(command, "run") == 0) {
+            run(backend, &sike_sets[line_number()]);
+        } else if (strcmp(command, "basis") == 0) {
+            check_basis(backend, &sike_sets[line_number()]);
+        } else {
+            line_reply(backend->name, strlen(backend->name));
+            line_reply_status(backend_runs_here(backend));
         }
-        const struct sike_set *set = &sike_sets[line_number()];
-        if (strcmp(command, "run") == 0)
-            run(backend, set);
-        else
-            check_basis(backend, set);
     }
     return 0;
 }

@@ -1,0 +1,18 @@
+# Firmware for a Cortex-M4, built by scripts/cross/cortex-m4. Each image holds one prime.
+sikep434_tables = custom_target(
+  output: 'sikep434_tables.c',
+  command: [generate, 'sike_tables', 'sikep434_portable'],
+  capture: true,
+  depend_files: sike_generator_files,
+)
+
+foreach name, parts : {
+  'sike': {'sources': sikep434_tables, 'dep': sike_dep},
+  'csidh': {'sources': [], 'dep': csidh_set_deps['csidh512']},
+}
+  executable(name + '.elf', name + '_firmware.c', 'board.c', 'semihost.s', parts['sources'],
+    dependencies: parts['dep'],
+    link_args: ['-T', meson.current_source_dir() / 'board.ld'],
+    link_depends: 'board.ld',
+  )
+endforeach
