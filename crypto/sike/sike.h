@@ -3,7 +3,8 @@
  * BOTH ARE BROKEN: since 2022 a secret key follows from its public key in seconds.
  *
  * The 3-side owns the key and the 2-side encapsulates. Buffers have exactly the sizes that the set
- * gives, and outputs overlap no input. A failed call leaves its outputs zero. */
+ * gives, and outputs overlap no input. A failed call leaves its outputs zero. Calls wipe their
+ * working state, but field temporaries stay in dead frames: the caller wipes the stack. */
 #ifndef ISOKEX_SIKE_H
 #define ISOKEX_SIKE_H
 
