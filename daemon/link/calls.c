@@ -311,8 +311,7 @@ void calls_requeue(struct remote *remote, struct session *session)
 
 static void give_up(struct list *queue, uint64_t now)
 {
-    list_for_each(node, queue)
-    {
+    list_for_each(node, queue) {
         struct call *call = container_of(node, struct call, in_queue);
 
         if (now >= call->started + call->patience)

@@ -236,7 +236,8 @@ static bool we_lead(const struct mesh *mesh, const struct ake_result *secret)
     return order < 0;
 }
 
-/* The dialler waits for the listener's header, so nothing follows M3 while that is being checked. */
+/* The dialler waits for the listener's header, so nothing follows M3 while that is being checked.
+ */
 void link_greet(struct link *link)
 {
     stream_start_out(link, &link->session->in.secret);

@@ -20,8 +20,7 @@ static struct source *open_source(struct mesh *mesh, const uint8_t *address)
     uint64_t hash = table_hash(&mesh->sources, address, LINK_SOURCE_BYTES);
     struct source *source;
 
-    table_for_each_match(node, &mesh->sources, hash)
-    {
+    table_for_each_match(node, &mesh->sources, hash) {
         source = container_of(node, struct source, node);
         if (memcmp(source->address, address, LINK_SOURCE_BYTES) == 0)
             return source;
@@ -46,8 +45,7 @@ static void make_room(struct mesh *mesh)
 {
     struct link *victim = container_of(mesh->lobby.next, struct link, in_owner);
 
-    list_for_each(node, &mesh->lobby)
-    {
+    list_for_each(node, &mesh->lobby) {
         struct link *link = container_of(node, struct link, in_owner);
 
         if (expendability(link) > expendability(victim))
@@ -121,8 +119,7 @@ static struct link *next_in_turn(const struct mesh *mesh)
 {
     struct link *best = NULL;
 
-    list_for_each(node, &mesh->lobby)
-    {
+    list_for_each(node, &mesh->lobby) {
         struct link *link = container_of(node, struct link, in_owner);
 
         if (link->state == LINK_KNOCKING && (!best || link->source->links <= best->source->links))

@@ -32,8 +32,7 @@ static uint64_t name_hash(const struct mesh *mesh, const char *name)
 
 struct remote *remote_find(const struct mesh *mesh, const char *name)
 {
-    table_for_each_match(node, &mesh->remotes_by_name, name_hash(mesh, name))
-    {
+    table_for_each_match(node, &mesh->remotes_by_name, name_hash(mesh, name)) {
         struct remote *remote = container_of(node, struct remote, by_name);
 
         if (strcmp(remote->name, name) == 0)
@@ -92,7 +91,8 @@ static void remote_close_links(struct remote *remote)
 {
     if (remote->link)
         link_close(remote->link);
-    list_for_each(node, &remote->candidates) link_close(container_of(node, struct link, in_owner));
+    list_for_each(node, &remote->candidates)
+        link_close(container_of(node, struct link, in_owner));
 }
 
 void remote_note_failure(struct remote *remote, Isokex__PingReply__Stage stage, const char *reason)
@@ -206,8 +206,7 @@ static void review_link(struct link *link)
 void mesh_review(struct mesh *mesh, const struct mesh_limits *limits)
 {
     mesh->limits = *limits;
-    list_for_each(node, &mesh->remotes)
-    {
+    list_for_each(node, &mesh->remotes) {
         struct remote *remote = container_of(node, struct remote, in_mesh);
 
         if (remote->link)
@@ -243,8 +242,7 @@ struct mesh_ages mesh_ages(const struct mesh *mesh)
 {
     uint64_t now = mesh_now(mesh), keyed_at = now, activated_at = now;
 
-    list_for_each(node, &mesh->remotes)
-    {
+    list_for_each(node, &mesh->remotes) {
         const struct remote *remote = container_of(node, struct remote, in_mesh);
 
         if (remote->link)
@@ -281,9 +279,9 @@ void mesh_free(struct mesh *mesh)
 {
     if (!mesh)
         return;
-    list_for_each(node, &mesh->lobby) link_close(container_of(node, struct link, in_owner));
-    list_for_each(node, &mesh->remotes)
-    {
+    list_for_each(node, &mesh->lobby)
+        link_close(container_of(node, struct link, in_owner));
+    list_for_each(node, &mesh->remotes) {
         struct remote *remote = container_of(node, struct remote, in_mesh);
 
         remote_close_links(remote);

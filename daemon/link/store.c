@@ -75,8 +75,7 @@ static struct maker_name maker_name(const char *peer, uint32_t uid)
 
 static struct maker *find_maker(const struct store *store, struct maker_name name)
 {
-    table_for_each_match(node, &store->makers, table_hash(&store->makers, &name, sizeof name))
-    {
+    table_for_each_match(node, &store->makers, table_hash(&store->makers, &name, sizeof name)) {
         struct maker *maker = container_of(node, struct maker, node);
 
         if (memcmp(&maker->name, &name, sizeof name) == 0)
@@ -121,8 +120,7 @@ static struct shelf *open_shelf(struct store *store, const struct key_label *lab
         return store->last_used;
 
     uint64_t hash = table_hash(&store->shelves, label, sizeof *label);
-    table_for_each_match(node, &store->shelves, hash)
-    {
+    table_for_each_match(node, &store->shelves, hash) {
         struct shelf *shelf = container_of(node, struct shelf, node);
 
         if (memcmp(&shelf->label, label, sizeof *label) == 0)
@@ -198,8 +196,7 @@ enum store_status store_add(struct store *store, struct stored_key **entry,
 struct stored_key *store_find(const struct store *store, const uint8_t id[LINK_ID_BYTES],
                               const char *service, uint64_t now)
 {
-    table_for_each_match(node, &store->keys, table_hash(&store->keys, id, LINK_ID_BYTES))
-    {
+    table_for_each_match(node, &store->keys, table_hash(&store->keys, id, LINK_ID_BYTES)) {
         struct stored_key *entry = container_of(node, struct stored_key, by_id);
 
         if (memcmp(entry->id, id, LINK_ID_BYTES) == 0 && now < entry->expiry.time &&

@@ -166,8 +166,7 @@ void subscriptions_review(struct links *links)
 {
     const struct host *host = links->daemon->host;
 
-    list_for_each(node, &links->subscriptions)
-    {
+    list_for_each(node, &links->subscriptions) {
         struct subscription *subscription = container_of(node, struct subscription, in_links);
         const struct peer *peer = peers_find(host, subscription->peer);
         struct access access = {
@@ -186,8 +185,8 @@ size_t subscriptions_starved(const struct links *links)
 {
     size_t count = 0;
 
-    list_for_each(node, &links->subscriptions) count +=
-        container_of(node, struct subscription, in_links)->expired;
+    list_for_each(node, &links->subscriptions)
+        count += container_of(node, struct subscription, in_links)->expired;
     return count;
 }
 
@@ -196,8 +195,7 @@ const char *links_problem(struct daemon *daemon)
 {
     struct links *links = daemon->links;
 
-    list_for_each(node, &links->subscriptions)
-    {
+    list_for_each(node, &links->subscriptions) {
         const struct subscription *subscription = container_of(node, struct subscription, in_links);
 
         if (subscription->problem[0]) {

@@ -51,8 +51,7 @@ static void notify_all(struct watch *watch, Isokex__WatchEvent__Kind kind)
 {
     struct key_view view = view_of(watch, kind == EVENT(NEW));
 
-    list_for_each(node, &watch->watchers)
-    {
+    list_for_each(node, &watch->watchers) {
         struct watcher *watcher = container_of(node, struct watcher, in_watch);
 
         watcher->notify(watcher, kind, &view);
@@ -154,8 +153,7 @@ static void schedule(struct watch *watch, bool restart)
 
 static struct watch *find_watch(const struct remote *remote, const char *service, size_t length)
 {
-    list_for_each(node, &remote->watches)
-    {
+    list_for_each(node, &remote->watches) {
         struct watch *watch = container_of(node, struct watch, in_remote);
 
         if (watch->length == length && strcmp(watch->service, service) == 0)
@@ -193,8 +191,7 @@ static void activate(struct link *link, struct watch *watch)
 
 void watch_on_activate(struct link *link, uint64_t number)
 {
-    list_for_each(node, &link->remote->watches)
-    {
+    list_for_each(node, &link->remote->watches) {
         struct watch *watch = container_of(node, struct watch, in_remote);
 
         if (watch->prepared.number == number) {
@@ -267,8 +264,8 @@ static void watchers_changed(struct watch *watch)
 {
     uint64_t period = list_empty(&watch->watchers) ? 0 : NEVER;
 
-    list_for_each(node, &watch->watchers) period =
-        earlier(period, container_of(node, struct watcher, in_watch)->period);
+    list_for_each(node, &watch->watchers)
+        period = earlier(period, container_of(node, struct watcher, in_watch)->period);
     if (!period) {
         drop_current(watch);
         drop_prepared(watch);
@@ -344,13 +341,13 @@ void mesh_dismiss(struct mesh *mesh, struct watcher *watcher)
 
 void watches_link_up(struct remote *remote)
 {
-    list_for_each(node, &remote->watches) subscribe(container_of(node, struct watch, in_remote));
+    list_for_each(node, &remote->watches)
+        subscribe(container_of(node, struct watch, in_remote));
 }
 
 void watches_link_down(struct remote *remote)
 {
-    list_for_each(node, &remote->watches)
-    {
+    list_for_each(node, &remote->watches) {
         struct watch *watch = container_of(node, struct watch, in_remote);
 
         drop_prepared(watch);
@@ -360,15 +357,15 @@ void watches_link_down(struct remote *remote)
 
 void watches_revoke(struct remote *remote)
 {
-    list_for_each(node, &remote->watches) dismiss_all(container_of(node, struct watch, in_remote));
+    list_for_each(node, &remote->watches)
+        dismiss_all(container_of(node, struct watch, in_remote));
 }
 
 uint64_t watches_oldest_key(const struct remote *remote)
 {
     uint64_t oldest = NEVER;
 
-    list_for_each(node, &remote->watches)
-    {
+    list_for_each(node, &remote->watches) {
         const struct watch *watch = container_of(node, struct watch, in_remote);
 
         if (watch->current.number)
