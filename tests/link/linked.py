@@ -1,0 +1,182 @@
+"""Daemons that link with each other, and ways to observe and disturb them."""
+
+import contextlib
+import itertools
+import os
+import signal
+import socket
+import threading
+import time
+
+from support.daemons import introduce
+from support.wire import PATIENCE, frame, pb
+
+FOREVER = PATIENCE * 1000  # As a timeout_ms.
+NEW, EXPIRED, REVOKED = pb.WatchEvent.NEW, pb.WatchEvent.EXPIRED, pb.WatchEvent.REVOKED
+
+# A loopback address for this process alone, so that nobody takes a port while its daemon restarts.
+LOOPBACK = "127.%d.%d.%d" % (1 + (os.getpid() >> 16), os.getpid() >> 8 & 255, os.getpid() & 255)
+
+
+def settings(**keys):
+    return "[daemon]\n" + "".join(f"{key.replace('_', '-')} = {value}\n" for key, value in keys.items())
+
+
+def until(condition):
+    """For what the daemon does not announce. Returns the condition's first true value."""
+    deadline = time.monotonic() + PATIENCE
+    for pause in itertools.count(1):
+        if value := condition():
+            return value
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(min(pause * 0.002, 0.05))
+
+
+def address_of(daemon):
+    return daemon.call("status").listen
+
+
+def endpoint(address):
+    host, port = address.rsplit(":", 1)
+    return host.strip("[]"), int(port)
+
+
+def listening(hosts, name, *flags, **options):
+    """A started daemon that keeps its port when it restarts."""
+    daemon = hosts.start(name, *flags, "--listen", f"{LOOPBACK}:0", **options)
+    daemon.flags[-1] = address_of(daemon)
+    return daemon
+
+
+def linked(hosts, *flags, names=("alice", "bob"), **options):
+    daemons = [listening(hosts, name, *flags, **options) for name in names]
+    introduce(*daemons)
+    return daemons
+
+
+@contextlib.contextmanager
+def frozen(daemon):
+    daemon.process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, daemon.process.pid, os.WSTOPPED)
+    try:
+        yield
+    finally:
+        daemon.process.send_signal(signal.SIGCONT)
+
+
+def new_key(maker, taker, **fields):
+    """Makes a key by id, and checks that the peer serves it."""
+    key = maker.call("key_new", peer=taker.name, **{"timeout_ms": FOREVER, **fields})
+    theirs = taker.call("key_get", id=key.id, service=fields.get("service", ""))
+    assert len(key.key) == fields.get("length", 32) and theirs.key == key.key
+    assert (key.peer, theirs.peer) == (taker.name, maker.name)
+    return key
+
+
+class Watch:
+    """Collects a watch's events on a thread, until its connection ends."""
+
+    def __init__(self, daemon, peer, wire=None, **fields):
+        self.wire, self.events = wire or daemon.connect(), []
+        self.id = self.wire.send("watch", peer=peer, **fields)
+        self.wire.answer(self.id)
+        threading.Thread(target=self._collect, daemon=True).start()
+
+    def _collect(self):
+        with contextlib.suppress(OSError, ValueError):
+            while response := self.wire.receive():
+                self.events.append(response.event)
+
+    def kinds(self):
+        return [event.kind for event in self.events]
+
+    def keys(self):
+        events = [event for event in self.events if event.kind == NEW]
+        keys = {event.epoch: event.key.key for event in events}
+        assert len(keys) == len(set(keys.values())) == len(events), "an epoch or a key came twice"
+        return keys
+
+    def leave(self):
+        self.wire.socket.shutdown(socket.SHUT_RDWR)
+
+
+def check_agreement(*watches):
+    seen = {}
+    for watch in watches:
+        for epoch, key in watch.keys().items():
+            assert seen.setdefault(epoch, key) == key, "one epoch has two keys"
+
+
+def await_common_epoch(first, second):
+    """Waits for an epoch that both ends have, and that was not yet common."""
+    old = first.keys().keys() & second.keys().keys()
+    until(lambda: first.keys().keys() & second.keys().keys() - old)
+    check_agreement(first, second)
+
+
+def read_frame(reader):
+    """None at the end of the stream."""
+    with contextlib.suppress(ConnectionError):
+        if len(prefix := reader.read(4)) == 4:
+            return reader.read(int.from_bytes(prefix, "big"))
+    return None
+
+
+class Proxy:
+    """Carries links frame by frame. `meddle(number, body)` returns the bodies to send in its place, or None to
+    cut the connection; `number` counts the frames of both directions since the connection opened."""
+
+    def __init__(self, target):
+        self.target, self.meddle, self.byte_by_byte = endpoint(target), None, False
+        self.frames, self._sockets = [], []
+        self._listener = socket.create_server((LOOPBACK, 0))
+        self.address = "%s:%d" % self._listener.getsockname()
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def cut(self, *sockets):
+        for connection in sockets or list(self._sockets):
+            with contextlib.suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+
+    def _accept(self):
+        with contextlib.suppress(OSError):
+            while True:
+                near, far, numbers = self._listener.accept()[0], socket.socket(), itertools.count()
+                self._sockets += [near, far]
+                if far.connect_ex(self.target) != 0:
+                    self.cut(near)
+                    continue
+                for source, sink in (near, far), (far, near):
+                    sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                    threading.Thread(target=self._carry, args=(source, sink, numbers), daemon=True).start()
+
+    def _carry(self, source, sink, numbers):
+        with contextlib.suppress(OSError), source.makefile("rb") as reader:
+            while (body := read_frame(reader)) is not None:
+                self.frames.append(body)
+                number, meddle = next(numbers), self.meddle
+                bodies = meddle(number, body) if meddle else [body]
+                if bodies is None:
+                    break
+                data = b"".join(map(frame, bodies))
+                for piece in [data[i : i + 1] for i in range(len(data))] if self.byte_by_byte else [data]:
+                    sink.sendall(piece)
+        self.cut(source, sink)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.cut(self._listener, *self._sockets)
+        for connection in self._listener, *self._sockets:
+            connection.close()
+
+
+@contextlib.contextmanager
+def proxied(hosts, dialler="alice", other="bob", **options):
+    """(dialler, listener, proxy). The listener has no address for the dialler."""
+    near, far = hosts.start(dialler, **options), listening(hosts, other, **options)
+    with Proxy(address_of(far)) as proxy:
+        near.call("peer_add", card=far.card(), address=proxy.address)
+        far.call("peer_add", card=near.card())
+        yield near, far, proxy

@@ -1,0 +1,253 @@
+"""The daemon against a model of docs/links.md: first as the page says, then in every way that it forbids."""
+
+import random
+import socket
+
+import pytest
+
+from link_model import HELLO, TAG_FINAL, TAG_REKEY, Closed, Link, derive, known_to, records
+from linked import Watch, listening, settings, until
+from support.daemons import Hosts
+
+ACCEPTED, DENIED, FULL, TTL_TOO_LONG = range(4)
+OFFER = {"number": 1, "service": "orders", "length": 32, "ttl_ms": 60_000}
+SUBSCRIBE = {"service": "vpn", "length": 32, "period_ms": 600_000}
+PREPARE = {"number": 1, **SUBSCRIBE}
+CONFIG = settings(link_timeout="10m", log_rate=0) + "[service closed]\npeers = nobody\n"
+
+
+@pytest.fixture(scope="module")
+def bob():
+    with Hosts() as hosts:
+        yield listening(hosts, "bob", config=CONFIG)
+
+
+@pytest.fixture(scope="module")
+def zoe(bob):
+    """bob leads her links."""
+    return known_to(bob, "zoe")
+
+
+@pytest.fixture(scope="module")
+def amy(bob):
+    """She leads her links."""
+    return known_to(bob, "amy")
+
+
+def offer(link, **changes):
+    link.send(offer=OFFER | changes)
+    answer = link.expect("answer")
+    assert answer.number == (OFFER | changes)["number"]
+    return answer.verdict
+
+
+def served(bob, key_id, service="orders"):
+    return key_id, bob.call("key_get", id=key_id, service=service).key
+
+
+def test_offers_give_the_specified_keys_across_a_renewal(bob, zoe):
+    link = Link(zoe, bob)
+    assert link.peer_hello.version == 1 and link.peer_hello.serial > 0
+    for number, length in enumerate((16, 33, 64), 1):
+        assert offer(link, number=number, length=length) == ACCEPTED
+        expected = derive(link.secret, zoe.card, number, "new", "orders", length)
+        assert served(bob, expected[0]) == expected
+        link.renew()
+
+
+def test_a_fresh_key_comes_from_its_own_handshake(bob, zoe):
+    link = Link(zoe, bob)
+    link.send(offer=OFFER | {"fresh": True})
+    expected = derive(link.shake_afresh(1), zoe.card, 1, "new", "orders", 32)
+    assert link.expect("answer").verdict == ACCEPTED
+    assert served(bob, expected[0]) == expected
+
+
+def test_new_is_answered_only_once_the_peer_has_accepted(bob, zoe):
+    link, wire = Link(zoe, bob), bob.connect()
+    request = wire.send("key_new", peer="zoe", service="orders", length=48)
+    record = link.expect("offer")
+    noop = wire.send("noop")
+    assert wire.receive().id == noop
+    link.send(answer={"number": record.number})
+    key = wire.answer(request)
+    assert (key.id, key.key) == derive(link.secret, link.peer, record.number, "new", "orders", 48)
+    wire.call("key_release", id=key.id, service="orders")
+    assert link.expect("release").id == key.id
+
+
+def test_the_leader_emits_an_epoch_once_it_is_acknowledged(bob, zoe):
+    link, watch = Link(zoe, bob), Watch(bob, "zoe", service="vpn")
+    assert link.expect("subscribe").period_ms == 120_000
+    link.send(subscribe=SUBSCRIBE)
+    number = link.expect("prepare").number
+    assert offer(link) == ACCEPTED and not watch.events
+    link.send({"acknowledge": number}, {"acknowledge": number})
+    assert link.expect("activate") == number
+    assert offer(link, number=2) == ACCEPTED
+    assert list(until(watch.keys).items()) == [derive(link.secret, link.peer, number, "watch", "vpn", 32)]
+    watch.leave()
+    assert link.expect("subscribe").period_ms == 0
+
+
+def test_the_follower_emits_an_epoch_once_it_is_activated(bob, amy):
+    link, watch = Link(amy, bob), Watch(bob, "amy", service="vpn")
+    link.expect("subscribe")
+    link.send({"subscribe": SUBSCRIBE}, {"prepare": PREPARE})
+    assert link.expect("acknowledge") == 1
+    link.renew()  # The epoch keeps the secret of the stream that carried its Prepare.
+    assert not watch.events
+    link.send({"activate": 1}, {"activate": 1}, {"prepare": PREPARE | {"number": 2}}, {"activate": 2})
+    until(lambda: len(watch.keys()) == 2)
+    assert list(watch.keys().items())[1] == derive(link.secret, amy.card, 2, "watch", "vpn", 32)
+    watch.leave()
+    until(lambda: bob.counter("watchers") == 0)
+
+
+def test_a_refused_offer_leaves_the_link_up(bob, zoe):
+    link = Link(zoe, bob)
+    assert offer(link, service="closed") == DENIED
+    bob.log.wait_for('deny action=offer service="closed" peer="zoe"')
+    assert offer(link, number=2, ttl_ms=3_600_001) == TTL_TOO_LONG
+    assert offer(link, number=3, ttl_ms=3_600_000) == ACCEPTED
+
+
+def test_a_peer_releases_only_keys_that_it_shares(bob, zoe, amy):
+    owner, other = Link(zoe, bob), Link(amy, bob)
+    assert offer(owner) == ACCEPTED
+    key_id, key = derive(owner.secret, zoe.card, 1, "new", "orders", 32)
+    other.send(release={"id": key_id, "service": "orders"})
+    owner.send(release={"id": key_id, "service": "other"})
+    assert offer(other) == offer(owner, number=2) == ACCEPTED
+    assert served(bob, key_id)[1] == key
+    owner.send(release={"id": key_id, "service": "orders"})
+    assert offer(owner, number=3) == ACCEPTED
+    assert bob.wire.refusal("key_get", id=key_id, service="orders").code == "NOT_FOUND"
+
+
+def test_a_later_version_and_unknown_fields_are_tolerated(bob, zoe):
+    link = Link(zoe, bob, hello=HELLO | {"version": 7})
+    link.send_plain(b"\xf8\x07\x01")
+    assert offer(link) == ACCEPTED
+
+
+BAD_SERVICES = ["", "s" * 64, "a b", "a\nb", "orders\0x", "é"]
+BAD_RECORDS = [
+    {},
+    {"hello": HELLO},
+    *({"offer": OFFER | {"number": number}} for number in (0, 2, 2**64 - 1)),
+    *({"offer": OFFER | {"length": length}} for length in (0, 15, 65, 2**32 - 1)),
+    *({"offer": OFFER | {"ttl_ms": ttl}} for ttl in (0, 2**64 - 1)),
+    *({"offer": OFFER | {"service": service}} for service in BAD_SERVICES),
+    {"probe": {"number": 2, "service": "orders"}},
+    {"probe": {"number": 1, "service": "s" * 4000}},
+    *({"answer": {"number": number}} for number in (0, 1)),
+    *({"release": {"id": bytes(size), "service": "orders"}} for size in (0, 15, 17)),
+    {"release": {"id": bytes(16), "service": "s" * 64}},
+    *({"subscribe": SUBSCRIBE | change} for change in ({"period_ms": 99}, {"period_ms": 2**63}, {"length": 65})),
+    {"subscribe": SUBSCRIBE | {"service": "s" * 64}},
+    *({"prepare": PREPARE | change} for change in ({"number": 2}, {"period_ms": 0}, {"length": 65}, {"service": ""})),
+    *({step: number} for step in ("acknowledge", "activate") for number in (0, 1)),
+    *({kind: body} for kind in ("renewal", "fresh_initiator", "fresh_responder") for body in (b"", bytes(100))),
+    {"renewal": bytes(8000)},
+]
+MISDEEDS = {
+    "a number twice": lambda link: link.send({"probe": {"number": 1, "service": "a"}}, {"offer": OFFER}),
+    "two fresh offers": lambda link: link.send(*({"offer": OFFER | {"number": n, "fresh": True}} for n in (1, 2))),
+    "not protobuf": lambda link: link.send_plain(b"\xff" * 20),
+    "a record of the future": lambda link: link.send_plain(b"\x0a\x03\xf8\x07\x01"),
+    "an end without a renewal": lambda link: link.send_plain(b"", TAG_FINAL),
+    "another tag": lambda link: link.send_plain(b"", TAG_REKEY),
+    "a batch too long": lambda link: link.send(*[{"keepalive": True}] * 2049),
+    "a frame too short": lambda link: link.socket.sendall(b"\0\0\0\1x"),
+    "an empty frame": lambda link: link.socket.sendall(bytes(4)),
+    "too many subjects": lambda link: [link.send(subscribe=SUBSCRIBE | {"service": f"s{i}"}) for i in range(1025)],
+}
+
+
+def assert_expelled(bob, link, misdeed):
+    keys = bob.counter("keys_taken")
+    misdeed(link)
+    link.await_close()
+    assert bob.counter("keys_taken") == keys
+
+
+def test_a_record_out_of_range_or_out_of_turn_closes_the_link(bob, zoe, amy):
+    for i, record in enumerate(BAD_RECORDS):
+        for identity in (zoe, amy) if record.keys() & {"prepare", "acknowledge", "activate"} else [(zoe, amy)[i % 2]]:
+            assert_expelled(bob, Link(identity, bob), lambda link: link.send(record))
+    assert_expelled(bob, Link(zoe, bob), lambda link: link.send(prepare=PREPARE))
+    assert offer(Link(zoe, bob)) == ACCEPTED
+
+
+@pytest.mark.parametrize("misdeed", MISDEEDS)
+def test_a_broken_stream_closes_the_link(bob, zoe, misdeed):
+    assert_expelled(bob, Link(zoe, bob), MISDEEDS[misdeed])
+
+
+@pytest.mark.parametrize(
+    "first",
+    [{"offer": OFFER}, *({"hello": HELLO | {field: 0}} for field in HELLO), {"hello": HELLO | {"renew_ms": 2**64 - 1}}],
+)
+def test_a_link_starts_with_a_valid_hello(bob, zoe, first):
+    assert_expelled(bob, Link(zoe, bob, hello=None), lambda link: link.send(first))
+
+
+@pytest.mark.parametrize("answers", [[(2, 0)], [(3, 0)], [(1, 9)], [(1, -1)], [(1, 1), (1, 0)]])
+def test_answers_come_once_and_in_order(bob, zoe, answers):
+    link, wire = Link(zoe, bob), bob.connect()
+    for _ in range(2):
+        wire.send("key_new", peer="zoe")
+        link.expect("offer")
+    link.send(*({"answer": {"number": number, "verdict": verdict}} for number, verdict in answers))
+    link.await_close()
+    assert all(wire.receive().HasField("error") for _ in range(2))
+
+
+def test_every_truncation_and_random_damage_of_a_batch_is_survived(bob, amy):
+    coins = random.Random(1)
+    whole = records.Batch(
+        records=[{"offer": OFFER}, {"subscribe": SUBSCRIBE}, {"prepare": PREPARE | {"number": 2}}, {"activate": 2}]
+    ).SerializeToString()
+    damaged = [bytes(byte ^ (coins.random() < 0.03) << coins.randrange(8) for byte in whole) for _ in range(20)]
+    for plain in [whole[:size] for size in range(len(whole))] + damaged:
+        link = Link(amy, bob)
+        link.send_plain(plain)
+        link.socket.shutdown(socket.SHUT_WR)
+        link.await_close()
+    assert offer(Link(amy, bob)) == ACCEPTED
+
+
+def test_a_renewal_must_prove_the_same_peer_and_the_same_link(bob, zoe, amy):
+    for impostor in {"identity": amy}, {"context": bytes(32)}:
+        with pytest.raises(Closed):
+            Link(zoe, bob).renew(**impostor)
+
+
+def test_a_relayed_handshake_cannot_open_a_link(bob, zoe):
+    with pytest.raises(ValueError, match="hung up"):
+        Link(zoe, bob, purpose="relay")
+
+
+def test_a_link_that_is_not_renewed_closes_however_lively(bob, zoe):
+    link = Link(zoe, bob, hello=HELLO | {"renew_ms": 100, "timeout_ms": 1000})
+    with pytest.raises((Closed, ConnectionError)):
+        while True:
+            link.frame()
+            link.send(keepalive=True)
+    bob.log.wait_for("was not renewed in time")
+
+
+def test_a_peer_that_never_reads_is_dropped(hosts):
+    daemon = listening(hosts, "bob", config=settings(link_timeout="10m", audit_grants="no"))
+    link = Link(known_to(daemon, "zoe"), daemon)
+    link.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 65536)
+
+    def probe(number):
+        """A batch of one Probe, encoded by hand for speed."""
+        return b"\x0a\x0b\x22\x09\x08" + bytes(number >> shift & 127 | 128 for shift in (0, 7, 14, 21)) + b"\0\x12\1a"
+
+    with pytest.raises(ConnectionError):
+        for first in range(1, 5_000_000, 600):
+            link.send_plain(b"".join(map(probe, range(first, first + 600))))
+    daemon.log.wait_for("does not read what it is sent")

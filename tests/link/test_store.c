@@ -1,0 +1,146 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <malloc.h>
+#include <sodium.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "daemon/link/store.h"
+#include "daemon/util/secret.h"
+
+#define MILLION 1000000
+
+static const struct store_limits ample = {MILLION, SIZE_MAX};
+
+static struct key_label label_of(const char *peer, const char *service, uint32_t maker)
+{
+    struct ake_result secret = {0};
+    struct key_label label;
+
+    snprintf(secret.peer_name, sizeof secret.peer_name, "%s", peer);
+    key_label_init(&label, &secret, service, maker);
+    return label;
+}
+
+static enum store_status add(struct store *store, uint64_t number, struct key_label label,
+                             uint64_t expiry, struct store_limits limits)
+{
+    struct stored_key *entry;
+
+    return store_add(store, &entry, (const uint8_t *)(uint64_t[2]){number}, &label, expiry, limits);
+}
+
+static struct stored_key *find(struct store *store, uint64_t number, const char *service,
+                               uint64_t now)
+{
+    return store_find(store, (const uint8_t *)(uint64_t[2]){number}, service, now);
+}
+
+static int open_store(void **state)
+{
+    static struct store store;
+
+    store_init(&store);
+    *state = &store;
+    return 0;
+}
+
+static int close_store(void **state)
+{
+    store_free(*state);
+    return secret_usage().allocated != 0;
+}
+
+/* A sanitizer's allocator reports nothing here, which leaves the secret memory. */
+static size_t bytes_in_use(void)
+{
+    struct mallinfo2 heap = mallinfo2();
+    struct secret_usage secrets = secret_usage();
+
+    return heap.uordblks + heap.hblkhd + secrets.locked + secrets.unlocked;
+}
+
+static void a_million_keys_fit_in_256_bytes_each(void **state)
+{
+    struct key_label label = label_of("bob", "orders", 0);
+    size_t before = bytes_in_use();
+
+    for (uint64_t i = 0; i < MILLION; i++)
+        assert_int_equal(add(*state, i, label, 100, ample), STORE_OK);
+    print_message("%zu bytes a key\n", (bytes_in_use() - before) / MILLION);
+    assert_in_range(bytes_in_use() - before, 80 * MILLION, 256 * MILLION);
+    assert_int_equal(add(*state, MILLION, label, 100, ample), STORE_FULL);
+    store_erase(*state, find(*state, 7, "orders", 0));
+    assert_int_equal(add(*state, MILLION, label, 100, ample), STORE_OK);
+}
+
+static void keys_expire_in_any_order_and_not_before(void **state)
+{
+    struct store *store = *state;
+
+    for (uint64_t i = 0; i < 1009; i++)
+        add(store, i, label_of("bob", "orders", 0), 1 + i * 577 % 1009, ample);
+    for (uint64_t now = 0; now < 1009; now++) {
+        assert_int_equal(store_expire(store, now), now + 1);
+        assert_int_equal(store->keys.count, 1009 - now);
+    }
+    assert_true(store_expire(store, 1009) == NEVER);
+    assert_int_equal(store->shelves.count + store->makers.count, 0);
+}
+
+static void a_key_is_found_only_by_its_service_and_in_its_life(void **state)
+{
+    add(*state, 1, label_of("bob", "orders", 0), 100, ample);
+    assert_non_null(find(*state, 1, "orders", 99));
+    assert_null(find(*state, 1, "orders", 100));
+    assert_null(find(*state, 1, "order", 0));
+    assert_null(find(*state, 2, "orders", 0));
+}
+
+static void each_maker_has_a_quota_of_its_own(void **state)
+{
+    const struct store_limits one = {MILLION, 1};
+
+    assert_int_equal(add(*state, 1, label_of("bob", "a", 1000), 9, one), STORE_OK);
+    assert_int_equal(add(*state, 2, label_of("eve", "b", 1000), 9, one), STORE_OVER_QUOTA);
+    assert_int_equal(add(*state, 3, label_of("bob", "a", 1001), 9, one), STORE_OK);
+    assert_int_equal(add(*state, 4, label_of("bob", "a", MADE_BY_PEER), 9, one), STORE_OK);
+    assert_int_equal(add(*state, 5, label_of("bob", "b", MADE_BY_PEER), 9, one), STORE_OVER_QUOTA);
+    assert_int_equal(add(*state, 6, label_of("eve", "a", MADE_BY_PEER), 9, one), STORE_OK);
+
+    store_erase_peer(*state, "bob");
+    assert_int_equal(((struct store *)*state)->keys.count, 1);
+    assert_non_null(find(*state, 6, "a", 0));
+    assert_int_equal(add(*state, 2, label_of("eve", "b", 1000), 9, one), STORE_OK);
+}
+
+static void a_peer_cannot_make_a_label_for_every_key(void **state)
+{
+    for (unsigned i = 0; i <= MAX_LABELS_PER_PEER; i++) {
+        char service[16];
+
+        snprintf(service, sizeof service, "s%u", i);
+        assert_int_equal(add(*state, i, label_of("bob", service, MADE_BY_PEER), 9, ample),
+                         i < MAX_LABELS_PER_PEER ? STORE_OK : STORE_OVER_QUOTA);
+    }
+    assert_int_equal(add(*state, MILLION, label_of("bob", "s0", MADE_BY_PEER), 9, ample), STORE_OK);
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, open_store, close_store)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(a_million_keys_fit_in_256_bytes_each),
+        TEST(keys_expire_in_any_order_and_not_before),
+        TEST(a_key_is_found_only_by_its_service_and_in_its_life),
+        TEST(each_maker_has_a_quota_of_its_own),
+        TEST(a_peer_cannot_make_a_label_for_every_key),
+    };
+
+    return sodium_init() < 0 || cmocka_run_group_tests(tests, NULL, NULL) != 0;
+}
