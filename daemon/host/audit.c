@@ -52,8 +52,7 @@ void audit_access(struct host *host, const struct access *access, const char *ca
 
 void audit_flush(struct host *host)
 {
-    list_for_each(link, &host->audited.entries)
-    {
+    list_for_each(link, &host->audited.entries) {
         const struct tally_entry *entry = container_of(link, struct tally_entry, link);
         char line[640];
 

@@ -40,7 +40,8 @@ void host_free(struct host *host)
         return;
     audit_flush(host);
     log_flush();
-    list_for_each(link, &host->peers) peer_free(container_of(link, struct known_peer, link));
+    list_for_each(link, &host->peers)
+        peer_free(container_of(link, struct known_peer, link));
     identities_free(host);
     table_free(&host->by_name);
     table_free(&host->by_fingerprint);
@@ -219,8 +220,7 @@ void host_observe(struct host *host, struct host_observer *observer)
 void host_changed(struct host *host)
 {
     host->generation++;
-    list_for_each(link, &host->observers)
-    {
+    list_for_each(link, &host->observers) {
         const struct host_observer *observer = container_of(link, struct host_observer, link);
 
         if (observer->changed)
@@ -230,8 +230,7 @@ void host_changed(struct host *host)
 
 void host_announce_revoked(struct host *host, const char *name)
 {
-    list_for_each(link, &host->observers)
-    {
+    list_for_each(link, &host->observers) {
         const struct host_observer *observer = container_of(link, struct host_observer, link);
 
         if (observer->peer_revoked)

@@ -40,8 +40,7 @@ const struct identity *identities_find(const struct host *host, const uint8_t *f
 
 const struct identity *identities_find_recent(const struct host *host, const uint8_t *fingerprint)
 {
-    list_for_each(link, &host->retired)
-    {
+    list_for_each(link, &host->retired) {
         const struct identity *keys = container_of(link, struct retired, link)->keys;
 
         if (memcmp(keys->card->fingerprint, fingerprint, FINGERPRINT_BYTES) == 0)
@@ -94,8 +93,7 @@ static void free_keys(struct identity *keys)
 
 void identities_expire(struct host *host, uint64_t now_ms)
 {
-    list_for_each(link, &host->retired)
-    {
+    list_for_each(link, &host->retired) {
         struct retired *retired = container_of(link, struct retired, link);
 
         if (retired->until_ms <= now_ms) {

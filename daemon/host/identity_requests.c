@@ -130,8 +130,7 @@ static void end_creation(void *owner)
 
 void rotations_answer(struct host *host)
 {
-    list_for_each(link, &host->rotations)
-    {
+    list_for_each(link, &host->rotations) {
         struct creation *creation = container_of(link, struct creation, link);
 
         reply_with_card(creation->request, host, newest(host, creation->suite), NULL);

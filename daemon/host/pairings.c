@@ -192,8 +192,7 @@ static void pair_here(struct known_peer *peer)
 
 void pairings_catch_up(struct host *host, size_t at_once)
 {
-    list_for_each(link, &host->peers)
-    {
+    list_for_each(link, &host->peers) {
         struct known_peer *peer = container_of(link, struct known_peer, link);
 
         if (peer->invalid || !list_empty(&peer->work_link) || !find_unpaired(host, peer))
@@ -238,8 +237,7 @@ void pairings_forget_identity(struct host *host, const struct identity *identity
 
 void pairings_stop(struct host *host)
 {
-    list_for_each(link, &host->running)
-    {
+    list_for_each(link, &host->running) {
         struct known_peer *peer = container_of(link, struct known_peer, work_link);
 
         pool_cancel(peer->task);

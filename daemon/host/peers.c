@@ -17,8 +17,7 @@ static struct known_peer *find_before(const struct host *host, const char *name,
 {
     struct known_peer *best = NULL;
 
-    table_for_each_match(node, &host->by_name, hash_name(host, name))
-    {
+    table_for_each_match(node, &host->by_name, hash_name(host, name)) {
         struct known_peer *peer = container_of(node, struct known_peer, by_name);
 
         if (strcmp(peer->peer.card->name, name) == 0 && peer->serial < serial &&
@@ -44,8 +43,7 @@ const struct peer *peers_find(const struct host *host, const char *name)
 
 const struct peer *peers_find_fingerprint(const struct host *host, const uint8_t *fingerprint)
 {
-    table_for_each_match(node, &host->by_fingerprint, hash_fingerprint(host, fingerprint))
-    {
+    table_for_each_match(node, &host->by_fingerprint, hash_fingerprint(host, fingerprint)) {
         const struct peer *peer = &container_of(node, struct known_peer, by_fingerprint)->peer;
 
         if (memcmp(peer->card->fingerprint, fingerprint, FINGERPRINT_BYTES) == 0)

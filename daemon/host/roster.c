@@ -202,8 +202,7 @@ static void drop_absent(const struct roster *roster, struct list *revoked)
 {
     struct host *host = roster->host;
 
-    list_for_each(link, &host->peers)
-    {
+    list_for_each(link, &host->peers) {
         struct known_peer *peer = container_of(link, struct known_peer, link);
         const struct entry *entry = find_entry(roster, peer);
 
@@ -225,6 +224,8 @@ static void apply(struct roster *roster)
 
     list_init(&revoked);
     drop_absent(roster, &revoked);
+    if (!roster->count && !list_empty(&revoked))
+        log_warning("the roster now lists no peer at all, so all of its peers are revoked");
     for (size_t i = 0; i < roster->count; i++) {
         struct entry *entry = &roster->entries[i];
         struct known_peer *peer = entry->peer;
@@ -242,8 +243,7 @@ static void apply(struct roster *roster)
         peers_list(host, peer);
     }
     roster->count = 0;
-    list_for_each(link, &revoked)
-    {
+    list_for_each(link, &revoked) {
         struct known_peer *peer = container_of(link, struct known_peer, link);
 
         host_announce_revoked(host, peer->peer.card->name);

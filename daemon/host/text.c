@@ -99,9 +99,8 @@ static bool is_utf16(const uint8_t *bytes, size_t size)
     return size >= 2 && (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0);
 }
 
-/* Takes the content, which has room for one more byte. */
-static bool adopt(struct text *text, const char *path, char *content, size_t size,
-                  struct error *error)
+bool text_adopt(struct text *text, const char *path, char *content, size_t size,
+                struct error *error)
 {
     if (content && is_utf16((const uint8_t *)content, size)) {
         char *wide = content;
@@ -128,16 +127,6 @@ static bool adopt(struct text *text, const char *path, char *content, size_t siz
                 line);
 }
 
-bool text_from_bytes(struct text *text, const char *path, const uint8_t *bytes, size_t size,
-                     struct error *error)
-{
-    char *content = malloc(size + 1);
-
-    if (content)
-        memcpy(content, bytes, size);
-    return adopt(text, path, content, size, error);
-}
-
 static bool read_text(struct text *text, int file, const char *path, size_t max_size,
                       struct error *error)
 {
@@ -162,7 +151,7 @@ static bool read_text(struct text *text, int file, const char *path, size_t max_
         free(content);
         return false;
     }
-    return adopt(text, path, content, (size_t)size, error);
+    return text_adopt(text, path, content, (size_t)size, error);
 }
 
 bool text_open(struct text *text, const char *path, size_t max_size, struct error *error)

@@ -6,7 +6,6 @@
 #include "daemon/util/error.h"
 
 #include <stddef.h>
-#include <stdint.h>
 
 struct text {
     const char *path; /* Borrowed, for messages. */
@@ -17,8 +16,10 @@ struct text {
 
 /* Each leaves nothing to close after a failure. */
 bool text_open(struct text *text, const char *path, size_t max_size, struct error *error);
-bool text_from_bytes(struct text *text, const char *path, const uint8_t *bytes, size_t size,
-                     struct error *error);
+
+/* Takes content from malloc, with room for one byte more than its size. NULL means no memory. */
+bool text_adopt(struct text *text, const char *path, char *content, size_t size,
+                struct error *error);
 
 /* The next line that is not blank, trimmed and without its comment; NULL at the end. A comment
  * opens with # or ; at the start of a line or after a blank. */

@@ -11,8 +11,7 @@ void tally_init(struct tally *tally)
 
 struct tally_entry *tally_find(const struct tally *tally, const void *key, size_t size)
 {
-    table_for_each_match(node, &tally->table, table_hash(&tally->table, key, size))
-    {
+    table_for_each_match(node, &tally->table, table_hash(&tally->table, key, size)) {
         struct tally_entry *entry = container_of(node, struct tally_entry, node);
 
         if (entry->size == size && memcmp(entry->key, key, size) == 0)
@@ -46,7 +45,8 @@ void tally_drop(struct tally *tally, struct tally_entry *entry)
 
 void tally_clear(struct tally *tally)
 {
-    list_for_each(link, &tally->entries) free(container_of(link, struct tally_entry, link));
+    list_for_each(link, &tally->entries)
+        free(container_of(link, struct tally_entry, link));
     list_init(&tally->entries);
     table_free(&tally->table);
 }

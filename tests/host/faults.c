@@ -3,7 +3,8 @@
  * FAULT_DISK=kill:N  dies at the N-th step of changing the state folder, half-way through a write.
  * FAULT_DISK=full:N  fails that step with ENOSPC.
  * FAULT_MEMORY=FILE  fails an allocation whenever its call stack is new. FILE, of zeros at first,
- *                    remembers the stacks from one run to the next.
+ *                    remembers the stacks from one run to the next: each word is a hash above the
+ *                    offset that the call returns to.
  *
  * Each fault is announced on stderr. */
 #include <errno.h>
@@ -19,6 +20,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#include <uv.h>
 
 #include "tests/support/wrap.h"
 
@@ -124,14 +126,16 @@ static uint64_t hash_stack(void)
         if (at >= start && at < (uintptr_t)etext)
             hash = (hash ^ (at - start)) * UINT64_C(0x9e3779b97f4a7c15);
     }
-    return hash | 1;
+    return hash >> 32;
 }
 
-static bool memory_fails(void)
+#define MEMORY_FAILS() memory_fails(__builtin_return_address(0))
+
+static bool memory_fails(const char *site)
 {
     if (!seen_stacks)
         return false;
-    uint64_t hash = hash_stack();
+    uint64_t hash = hash_stack() << 32 | (uint32_t)(site - __executable_start);
     for (size_t slot = hash >> 48;; slot = (slot + 1) % STACK_SLOTS) {
         uint64_t found = 0;
 
@@ -147,40 +151,62 @@ static bool memory_fails(void)
 
 WRAP(void *, malloc, size_t size)
 {
-    return memory_fails() ? NULL : __real_malloc(size);
+    return MEMORY_FAILS() ? NULL : __real_malloc(size);
 }
 
 WRAP(void *, calloc, size_t count, size_t size)
 {
-    return memory_fails() ? NULL : __real_calloc(count, size);
+    return MEMORY_FAILS() ? NULL : __real_calloc(count, size);
 }
 
 WRAP(void *, realloc, void *block, size_t size)
 {
-    return memory_fails() ? NULL : __real_realloc(block, size);
+    return MEMORY_FAILS() ? NULL : __real_realloc(block, size);
 }
 
 WRAP(void *, reallocarray, void *block, size_t count, size_t size)
 {
-    return memory_fails() ? NULL : __real_reallocarray(block, count, size);
+    return MEMORY_FAILS() ? NULL : __real_reallocarray(block, count, size);
 }
 
 WRAP(void *, secret_alloc, size_t size)
 {
-    return memory_fails() ? NULL : __real_secret_alloc(size);
+    return MEMORY_FAILS() ? NULL : __real_secret_alloc(size);
 }
 
 WRAP(char *, strdup, const char *text)
 {
-    return memory_fails() ? NULL : __real_strdup(text);
+    return MEMORY_FAILS() ? NULL : __real_strdup(text);
 }
 
 WRAP(char *, strndup, const char *text, size_t size)
 {
-    return memory_fails() ? NULL : __real_strndup(text, size);
+    return MEMORY_FAILS() ? NULL : __real_strndup(text, size);
 }
 
 WRAP(FILE *, open_memstream, char **text, size_t *size)
 {
-    return memory_fails() ? NULL : __real_open_memstream(text, size);
+    return MEMORY_FAILS() ? NULL : __real_open_memstream(text, size);
+}
+
+WRAP(int, asprintf, char **text, const char *format, ...)
+{
+    va_list arguments;
+
+    if (MEMORY_FAILS())
+        return -1;
+    va_start(arguments, format);
+#pragma GCC diagnostic ignored "-Wformat-nonliteral"
+    int length = vasprintf(text, format, arguments);
+    va_end(arguments);
+    return length;
+}
+
+/* A socket that is full now and then leads to the allocations for what must wait. */
+WRAP(int, uv_try_write, uv_stream_t *stream, const uv_buf_t *buffers, unsigned count)
+{
+    static unsigned calls;
+
+    return seen_stacks && ++calls % 5 == 0 ? UV_EAGAIN
+                                           : __real_uv_try_write(stream, buffers, count);
 }

@@ -11,6 +11,8 @@ from support.daemons import ISOKEXD, WRAPPER
 from support.driver import BUILD
 from support.wire import PATIENCE, relay
 
+FAULTY_ISOKEXD = BUILD / "tests" / "host" / "isokexd_with_faults"
+
 
 def renamed(card, name):
     """Another peer with the same keys, which costs no key generation."""
@@ -103,8 +105,8 @@ def run_isokexd(*flags, **options):
 
 def use_faulty_build(daemon):
     """From its next start on, it runs the copy of isokexd that has faults.c in it."""
-    command, faulty = daemon.command, str(BUILD / "tests" / "host" / "isokexd_with_faults")
-    daemon.command = lambda: [faulty if word == str(ISOKEXD) else word for word in command()]
+    command = daemon.command
+    daemon.command = lambda: [str(FAULTY_ISOKEXD) if word == str(ISOKEXD) else word for word in command()]
     return daemon
 
 

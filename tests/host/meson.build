@@ -13,7 +13,7 @@ endif
 
 wraps = []
 foreach name : ['openat64', 'write', 'close', 'fsync', 'renameat', 'unlinkat', 'malloc', 'calloc', 'realloc',
-                'reallocarray', 'secret_alloc', 'strdup', 'strndup', 'open_memstream']
+                'reallocarray', 'secret_alloc', 'strdup', 'strndup', 'asprintf', 'open_memstream', 'uv_try_write']
   wraps += '-Wl,--wrap=' + name
 endforeach
 executable('isokexd_with_faults', 'faults.c',
@@ -35,7 +35,7 @@ endforeach
 test('host memory_faults', python, args: [pytest, files('test_memory_faults.py'), '-k', 'nothing_is_lost'],
   env: host_env, suite: 'service', timeout: 300,
 )
-test('host memory_faults with isogenies', python, args: [pytest, files('test_memory_faults.py'), '-k', 'every_kind'],
+test('host memory_faults at every site', python, args: [pytest, files('test_memory_faults.py'), '-k', 'every_site'],
   env: host_env, suite: 'long', timeout: 600,
 )
 test('host systemd', python, args: [pytest, files('test_systemd.py')], env: host_env, suite: 'extra', timeout: 300)

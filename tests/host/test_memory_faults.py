@@ -2,11 +2,14 @@
 
 import os
 import re
+import socket
+import subprocess
 
 import pytest
 
-from host_support import agree, peer_names, peers, renamed, use_faulty_build, wait_until, with_roster, write_roster
-from support.wire import Refused
+from host_support import (FAULTY_ISOKEXD, agree, metric, peer_names, peers, renamed, use_faulty_build, wait_until,
+                          with_roster, write_roster)
+from support.wire import PATIENCE, Refused
 
 CONFIG = "[daemon]\nroster = roster\nlink-timeout = 1s\n[service s]\nusers = 0\ngroups = 0\npeers = *\nrate = 99999\n"
 FLOWS = "FSXY", "BCNP", "OPTLS", "SIGMA_I"
@@ -28,6 +31,21 @@ class Scene:
 
     def faults(self):
         return sum(map(bool, memoryview(self.record.read_bytes()).cast("Q")))
+
+    def sites_missed(self):
+        """The lines whose allocation never failed."""
+        def tool(*command):
+            return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+        def lines_of(returns):
+            places = tool("addr2line", "-fse", FAULTY_ISOKEXD, *(hex(at - 1) for at in returns))
+            return set(re.findall(r"(\w+)\n(\S+):(\d+)", places))
+
+        code = tool("objdump", "-d", "--no-show-raw-insn", FAULTY_ISOKEXD)
+        calls = re.findall(r"<__wrap_\w*(?:alloc|dup|printf|memstream)\w*>\n +([0-9a-f]+):", code)
+        failed = {word & 0xffffffff for word in memoryview(self.record.read_bytes()).cast("Q") if word}
+        assert len(calls) > 50
+        return lines_of(int(at, 16) for at in calls) - lines_of(failed)
 
     def start(self, daemon):
         for _ in range(MOST_TRIES):
@@ -111,6 +129,31 @@ def manage(scene, alice, bob):
     scene.change(bob, "identity_create", lambda: identities() == 2, suite="mlkem768")
 
 
+def take_the_byways(scene, alice, bob):
+    """A crowded roster in UTF-16, a handshake that lapses, half a frame, and a default path."""
+    card = scene.persist(lambda: bob.card(suite="mlkem768"))
+    crowd = [renamed(card, f"p{i}") for i in range(200)]
+    crowd += [renamed(card, "twice") + " twice.example:1", renamed(scene.persist(bob.card), "twice")]
+    (alice.folder / "roster").write_text("\n".join(crowd), "utf-16")
+    scene.change(alice, "identity_create", lambda: len(alice.call("identity_list").identities) == 2, suite="mlkem768")
+    scene.reload(alice)
+    wait_until(lambda: scene.persist(lambda: metric(alice, "peers_pending")) == 0)
+    scene.persist(lambda: alice.call("peer_add", card=card, second_card=True))
+    scene.persist(lambda: bob.call("peer_add", card=alice.card(suite="mlkem768"), second_card=True))
+    scene.persist(lambda: alice.call("respond", message=bob.call("initiate", peer="alice").message))
+
+    scene.persist(lambda: alice.call("initiate", peer="p0", terms={"timeout_ms": 300}))
+    wait_until(lambda: 'outcome="timed_out"} 1' in scene.persist(lambda: alice.call("metrics")).text)
+    host, port = scene.persist(lambda: alice.call("status")).listen.split(":")
+    with socket.create_connection((host, port), PATIENCE) as stranger:
+        stranger.sendall(bytes(1))
+        while stranger.recv(64):
+            continue
+    check = [FAULTY_ISOKEXD, "--check", "--config", "/dev/null", "--state", alice.folder / "none"]
+    while (run := subprocess.run(check, env=scene.environment, capture_output=True, text=True)).returncode:
+        assert "out of memory" in run.stderr
+
+
 def run_scene(hosts, suite):
     scene = Scene(hosts, suite)
     alice, bob = scene.daemons
@@ -143,9 +186,10 @@ def test_nothing_is_lost_and_nothing_hangs(hosts):
     assert faults > 150
 
 
-def test_the_same_with_every_kind_of_job(hosts):
+def test_the_same_at_every_site(hosts):
     scene = run_scene(hosts, "x25519+csidh512+mlkem768+sikep434")
     alice, bob = scene.daemons
     assert scene.persist(lambda: alice.call("nike", peer="bob").key == bob.call("nike", peer="alice").key)
     assert scene.persist(lambda: alice.call("csidh", generate=True)).curve
-    print(scene.faults(), "allocations failed")
+    take_the_byways(scene, alice, bob)
+    assert not (missed := scene.sites_missed()), f"never failed: {sorted(missed)}"

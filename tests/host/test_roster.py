@@ -129,6 +129,7 @@ def test_the_roster_takes_over_an_added_card_but_never_replaces_one(hosts):
     assert alice.wire.refusal("peer_add", card=bob.card(), address="a:1").code == "EXISTS"
     write_roster(alice)
     alice.reload()
+    assert "lists no peer at all" in str(alice.log)
     assert peer_names(alice) == peer_names(alice.restart()) == []
 
 
