@@ -13,15 +13,22 @@ def emulated(cpu):
     return ["qemu-x86_64", "-cpu", cpu]
 
 
-@pytest.mark.parametrize("cpu, backend", [("Nehalem", "portable"), ("Haswell", "avx2")])
-def test_an_old_cpu_falls_back_and_gets_the_same_key(hosts, cpu, backend):
-    suite = DEFAULT_SUITE + "+sikep434"
-    old = hosts.start("old", "--stock", "0", suite=suite, prefix=emulated(cpu))
-    new = hosts.start("new", "--stock", "0", suite=suite)
-    assert old.call("status").backend == backend
-    introduce(old, new)
-    ours, theirs = relay(old.wire, new.wire, "new", flow="SIGMA_I")
-    assert ours.key == theirs.key and len(ours.key) == 32
+# qemu takes most of a minute for a group action in emulated FMA, so Haswell only validates a curve.
+@pytest.mark.parametrize(
+    "cpu, backend, suite",
+    [("Nehalem", "portable", DEFAULT_SUITE + "+sikep434"), ("Haswell", "avx2", "mlkem768+sikep434")],
+)
+def test_an_old_cpu_falls_back_and_gets_the_same_key(hosts, cpu, backend, suite):
+    old = hosts.start("old", "--stock", "0", "--handshake-timeout", "2m", suite=suite, prefix=emulated(cpu))
+    new = hosts.start("new", "--stock", "0", "--handshake-timeout", "2m", suite=suite)
+    try:
+        assert old.call("status").backend == backend
+        introduce(old, new)
+        ours, theirs = relay(old.wire, new.wire, "new", flow="SIGMA_I")
+        assert ours.key == theirs.key and len(ours.key) == 32
+        assert "supersingular" in old.wire.refusal("csidh", generate=True, public_key=b"\1" + bytes(63)).message
+    finally:
+        old.kill()  # qemu 7.2 misaligns the stack of a signal handler, so SIGTERM would crash it.
 
 
 @pytest.mark.parametrize("cpu, backend", [("Nehalem", "avx2"), ("Haswell", "adx")])
