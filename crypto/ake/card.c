@@ -62,14 +62,6 @@ struct card *card_new(struct span name, struct suite suite, struct span keys, st
     return card;
 }
 
-struct card *card_copy(const struct card *card)
-{
-    size_t size = sizeof *card + card->keys_size;
-    struct card *copy = malloc(size);
-
-    return copy != NULL ? memcpy(copy, card, size) : NULL;
-}
-
 void card_free(struct card *card)
 {
     free(card);

@@ -47,8 +47,6 @@ size_t card_format(char text[CARD_MAX_TEXT_BYTES], const struct card *card, cons
 /* From the parts: keys = KEM public key || signing key. */
 struct card *card_new(struct span name, struct suite suite, struct span keys, struct fault *fault);
 
-/* NULL if memory is short. */
-struct card *card_copy(const struct card *card);
 void card_free(struct card *card);
 
 struct span card_kem_key(const struct card *card);

@@ -1,14 +1,12 @@
 /* The steps of a handshake, in the order in which they happen. One text serves all four flows: a
  * field that a flow lacks is skipped, and hashed as empty. */
-#include <stdlib.h>
-
 #include "crypto/ake/engine.h"
 #include "crypto/base/ct.h"
+#include "crypto/kem/heap.h"
 
 void handshake_drop_held(struct handshake *h)
 {
-    wipe(h->held, h->held_size);
-    free(h->held);
+    secret_heap.release(h->held, h->held_size);
     h->held = NULL;
     h->held_size = 0;
 }
@@ -19,7 +17,7 @@ static bool hold(const struct event *event, size_t size)
     struct handshake *h = event->handshake;
 
     handshake_drop_held(h);
-    h->held = malloc(size);
+    h->held = secret_heap.allocate(size);
     if (h->held == NULL)
         return fault_no_memory(event->fault);
     h->held_size = size;

@@ -2,10 +2,10 @@
 #include "crypto/ake/handshake.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "crypto/ake/engine.h"
 #include "crypto/base/ct.h"
+#include "crypto/kem/heap.h"
 
 static void end_and_wipe(struct handshake *h)
 {
@@ -17,8 +17,8 @@ static void end_and_wipe(struct handshake *h)
 void handshake_free(struct handshake *handshake)
 {
     if (handshake != NULL)
-        end_and_wipe(handshake);
-    free(handshake);
+        handshake_drop_held(handshake);
+    secret_heap.release(handshake, sizeof *handshake);
 }
 
 static void empty_step(struct handshake_step *step)
@@ -71,7 +71,7 @@ static bool create(struct event *event, struct ake_host *host, const struct hand
     empty_step(event->step);
     if (!check_setup(setup, initiating, event->fault))
         return false;
-    struct handshake *h = calloc(1, sizeof *h);
+    struct handshake *h = secret_heap.allocate(sizeof *h);
     if (h == NULL)
         return fault_no_memory(event->fault);
     event->handshake = h;

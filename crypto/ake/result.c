@@ -9,7 +9,7 @@ const struct flow_shape *flow_shape(enum flow flow)
         [FLOW_BCNP] = {"bcnp", .to_responder = true, .to_initiator = true},
         [FLOW_OPTLS] = {"optls", .one_time = true, .to_responder = true},
         [FLOW_SIGMA_I] = {"sigma-i", .one_time = true, .signs = true},
-        [FLOW_NIKE] = {"nike", .to_responder = true, .to_initiator = true},
+        [FLOW_NIKE] = {.name = "nike"},
     };
 
     return &shapes[flow];

@@ -105,11 +105,12 @@ static bool unseal(uint8_t *proof, const struct handshake *h, struct span auth)
     size_t claim_size = auth.size - SEAL_BYTES - PROOF_MAC_BYTES;
 
     seal_key(key, h, !h->initiating);
-    bool opened =
-        crypto_aead_chacha20poly1305_ietf_decrypt(proof, NULL, NULL, auth.bytes, auth.size, h->th,
-                                                  sizeof h->th, zero_nonce, key) == 0;
+    int refused = crypto_aead_chacha20poly1305_ietf_decrypt(
+        proof, NULL, NULL, auth.bytes, auth.size, h->th, sizeof h->th, zero_nonce, key);
     wipe(key, sizeof key);
-    if (!opened)
+    /* Public: the handshake ends if the seal does not open. */
+    ct_declassify_bytes(&refused, sizeof refused);
+    if (refused)
         return false;
     /* Public: a fingerprint, a signature and a PRF's output. The seal hides them from the network;
      * hiding a peer's name from a process that times ours is not claimed. */

@@ -1,16 +1,12 @@
 #include "crypto/kem/job.h"
 
-#include <stdlib.h>
-
-#include "crypto/base/ct.h"
+#include "crypto/kem/heap.h"
 #include "crypto/kem/plan.h"
 
 void job_free(struct job *job)
 {
-    if (job == NULL)
-        return;
-    wipe(job, sizeof *job + job->offsets[JOB_PARTS]);
-    free(job);
+    if (job != NULL)
+        secret_heap.release(job, sizeof *job + job->offsets[JOB_PARTS]);
 }
 
 void job_list_clear(struct job_list *list)

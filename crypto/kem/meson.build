@@ -1,5 +1,5 @@
 libcrypto_dep = dependency('libcrypto', version: '>= 3.5', required: get_option('libcrypto'))
-kem_dependencies = [base_dep, get_variable('csidh_dep', []), sike_dep, mlkem_dep, sodium_dep]
+kem_dependencies = [base_dep, csidh_dep, sike_dep, mlkem_dep, sodium_dep]
 kem_provider = 'provider_builtin.c'
 if libcrypto_dep.found()
   kem_provider = 'provider_libcrypto.c'
@@ -14,8 +14,8 @@ endif
 
 kem_dep = declare_dependency(
   dependencies: kem_dependencies,
-  link_with: static_library('kem', is_variable('csidh_dep') ? [] : 'csidh_absent.c',
-    'fault.c', 'hash.c', 'job.c', 'kem.c', 'plan.c', 'primitives.c', 'run.c', 'scheme.c',
+  link_with: static_library('kem',
+    'fault.c', 'hash.c', 'heap.c', 'job.c', 'kem.c', 'plan.c', 'primitives.c', 'run.c', 'scheme.c',
     'stored.c', 'suite.c', kem_provider,
     dependencies: kem_dependencies,
   ),

@@ -1,6 +1,6 @@
 #include "crypto/kem/plan.h"
 
-#include <stdlib.h>
+#include "crypto/kem/heap.h"
 
 struct span job_agreed(const struct job *job)
 {
@@ -73,7 +73,7 @@ struct job *plan_add(struct plan *plan, struct job_kind kind, struct span secret
 
     set_offsets(offsets, kind, secret_in.size, public_in.size);
     if (!plan->failed && plan->list->count < JOB_LIST_MAX)
-        job = calloc(1, sizeof *job + offsets[JOB_PARTS]);
+        job = secret_heap.allocate(sizeof *job + offsets[JOB_PARTS]);
     if (job == NULL) {
         plan->failed = true;
         return NULL;

@@ -1,0 +1,35 @@
+executable('protocol_driver', 'protocol_driver.c', 'host.c',
+  dependencies: [ake_dep, lines_dep],
+  link_args: ['-Wl,--wrap=malloc', '-Wl,--wrap=calloc'],
+)
+
+protocol_env = test_env
+if libcrypto_dep.found()
+  protocol_env.set('ISOKEX_OPENSSL', libcrypto_dep.get_variable(pkgconfig: 'prefix') / 'bin' / 'openssl')
+endif
+protocol_long_env = protocol_env
+protocol_long_env.set('ISOKEX_LONG', '1')
+
+foreach name : ['cards', 'flows', 'provider', 'suites', 'tampering']
+  arguments = [pytest, files('test_@0@.py'.format(name))]
+  test('protocol-' + name, python, args: arguments, env: protocol_env, timeout: 300,
+    suite: libcrypto_dep.found() ? ['core', 'libcrypto'] : 'core',
+  )
+  if name in ['flows', 'suites', 'tampering']
+    test('protocol-' + name + '-long', python, args: arguments, env: protocol_long_env, suite: 'long', timeout: 900)
+  endif
+endforeach
+
+# libcrypto declassifies nothing, so valgrind would report its every public branch.
+if have_taint and not libcrypto_dep.found()
+  test('protocol-taint', valgrind, suite: 'taint', timeout: 300,
+    args: [
+      taint_args,
+      '--suppressions=' + meson.current_source_dir() / 'libsodium.supp',
+      executable('protocol_taint', 'protocol_taint.c', 'host.c',
+        dependencies: [ake_dep, taint_dep],
+        link_args: ['-Wl,--wrap=csidh_act_batch', '-Wl,--wrap=csidh_validate_batch'],
+      ),
+    ],
+  )
+endif

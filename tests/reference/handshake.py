@@ -37,7 +37,11 @@ class Card:
         magic, name, suite_name, body = line.split()[:4]
         need(magic == "isokex1", "not a card")
         suite, keys = Suite(suite_name), base64.b64decode(body, validate=True)
-        return cls(name, suite, keys[: suite.pk_size], keys[suite.pk_size :])
+        return cls(name, suite, keys[: suite.pk_size], keys[suite.pk_size:])
+
+    def verify(self, message, signature):
+        need(len(self.signing_key) == 32, "this card needs ML-DSA")
+        return sodium.verify(self.signing_key, message, signature)
 
     def __str__(self):
         body = base64.b64encode(self.kem_key + self.signing_key).decode()
@@ -50,6 +54,9 @@ class Identity:
         self.kem_secret, kem_key = self.suite.keygen()
         self.signing_secret, signing_key = sodium.signing_keys(os.urandom(32))
         self.card = Card(name, self.suite, kem_key, signing_key)
+
+    def sign(self, message):
+        return sodium.sign(self.signing_secret, message)
 
     def may_meet(self, peer):
         return peer.suite.id == self.suite.id and peer.kem_key != self.card.kem_key
@@ -103,7 +110,7 @@ def _prove(flow_name, role, hs, th, me):
     if flow_name != "sigma-i":
         return F(hs, "confirm-" + role)[:32], th
     claim = me.card.fingerprint
-    signature = sodium.sign(me.signing_secret, H("sig-" + role, th, claim))
+    signature = me.sign(H("sig-" + role, th, claim))
     proof = claim + signature + F(hs, "mac-" + role, th, claim, signature)[:32]
     return sodium.seal(F(hs, "enc-" + role)[:32], th, proof), H("th", th, proof)
 
@@ -118,8 +125,7 @@ def _check(flow_name, role, hs, th, auth, peers):
     peer = next((card for card in peers if card.fingerprint == claim), None)
     need(peer, "unknown peer")
     need(mac == F(hs, "mac-" + role, th, claim, signature)[:32], "wrong identity MAC")
-    need(len(peer.signing_key) == 32, "this card needs ML-DSA")
-    need(sodium.verify(peer.signing_key, H("sig-" + role, th, claim), signature), "wrong signature")
+    need(peer.verify(H("sig-" + role, th, claim), signature), "wrong signature")
     return peer, H("th", th, proof)
 
 
@@ -135,7 +141,7 @@ def initiate(channel, flow_name, me, peer, context):
 
     body = envelope.unwrap(channel.receive(), 2, th1)
     sizes = [40, once.ct_size * flow.one_time, static.ct_size * flow.to_initiator]
-    core2, auth = body[: sum(sizes)], body[sum(sizes) :]
+    core2, auth = body[: sum(sizes)], body[sum(sizes):]
     _, ct_e, ct_i = cut(core2, sizes)
     ss_e = once.decaps(dk, ct_e) if flow.one_time else b""
     ss_i = static.decaps(me.kem_secret, ct_i) if flow.to_initiator else b""

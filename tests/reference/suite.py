@@ -36,7 +36,7 @@ def need(condition, problem):
 
 def cut(data, sizes):
     need(len(data) == sum(sizes), "wrong length")
-    return [data[sum(sizes[:i]) :][:size] for i, size in enumerate(sizes)]
+    return [data[sum(sizes[:i]):][:size] for i, size in enumerate(sizes)]
 
 
 class X25519:
