@@ -10,9 +10,17 @@
 #define DEFAULT_CONCURRENCY 8
 #define DEFAULT_DURATION_MS 5000
 
+/* Nobody releases the keys of --op new, so they must expire before they fill a quota. */
+#define UNRELEASED_TTL_MS 500
+
+static bool uses_link(const struct bench *bench)
+{
+    return bench->op == OP_KEY || bench->op == OP_NEW;
+}
+
 static bool has_two_ends(const struct bench *bench)
 {
-    return bench->op == OP_HANDSHAKE || bench->op == OP_KEY;
+    return bench->op == OP_HANDSHAKE || uses_link(bench);
 }
 
 static int check_options(const struct bench *bench)
@@ -31,8 +39,8 @@ static int check_options(const struct bench *bench)
         return fail_usage(cli, "--workers and --backend are for private daemons, not --socket");
     if (text[OPT_SOCKET] && bench->op == OP_HANDSHAKE && !text[OPT_PEER_SOCKET])
         return fail_usage(cli, "a handshake needs the other daemon too: give --peer-socket");
-    if (text[OPT_SOCKET] && bench->op == OP_KEY && !text[OPT_PEER_SOCKET] && !text[OPT_PEER])
-        return fail_usage(cli, "--op key needs --peer-socket, or --peer if that is out of reach");
+    if (text[OPT_SOCKET] && uses_link(bench) && !text[OPT_PEER_SOCKET] && !text[OPT_PEER])
+        return fail_usage(cli, "keys by id need --peer-socket, or --peer if that is out of reach");
     return EXIT_DONE;
 }
 
@@ -43,6 +51,8 @@ static void plan(struct bench *bench, struct cli *cli)
     bench->cli = cli;
     bench->op = (enum bench_op)number[OPT_OP];
     bench->options = cli_options(cli);
+    if (bench->op == OP_NEW && !bench->options.ttl_ms)
+        bench->options.ttl_ms = UNRELEASED_TTL_MS;
     bench->rate = cli->args.rate;
     if (!cli->args.text[OPT_RATE])
         bench->concurrency =
@@ -61,7 +71,7 @@ static int find_daemons(struct bench *bench, struct private_daemons *set)
         return EXIT_DONE;
     }
     set->count = has_two_ends(bench) ? 2 : 1;
-    set->linked = bench->op == OP_KEY;
+    set->linked = uses_link(bench);
     /* Primitives need no identity, and this one has no key pairs to make ahead while we measure. */
     set->suite = has_two_ends(bench) ? cli->args.text[OPT_SUITE] : "x25519+mlkem768";
     bench->options.flags |= ISOKEX_ALLOW_INSECURE;

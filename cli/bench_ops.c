@@ -50,6 +50,7 @@ int operation_prepare(struct bench *bench, isokex *client)
                     isokex_kem_encaps(client, bench->suite,
                                       isokex_result_primitive(bench->key_pair)->public_key, flags));
     case OP_KEY:
+    case OP_NEW:
         /* Warms the link up. A failure shows again, with a better message, at the first key. */
         isokex_free(bench->cli->call);
         bench->cli->call = isokex_ping(client, bench->peer, &bench->options);
@@ -78,6 +79,7 @@ static isokex_call *first_call(const struct bench *bench, isokex *client)
         return isokex_kem_decaps(client, bench->suite, pair->secret_key,
                                  isokex_result_primitive(bench->encapsulation)->ciphertext, flags);
     case OP_KEY:
+    case OP_NEW:
         return isokex_key_new(client, bench->peer, &bench->options);
     default:
         return isokex_noop(client);

@@ -91,7 +91,7 @@ CSIDH nor ML-KEM is insecure, and every result from it says so.
 
 *isokex bench* [--op _OP_] [--concurrency _N_|--rate _R_] [--duration _TIME_|--count _N_]
 	Measure throughput and latency. _OP_ is handshake, action, keygen, encaps,
-	decaps, key or noop. Private daemons take --workers and --backend; running
+	decaps, key, new or noop. Private daemons take --workers and --backend; running
 	ones are named by --socket, --peer-socket and --peer. With
 	keys by id, --compare-every _N_ checks only every Nth.
 

@@ -17,7 +17,7 @@ _isokex() {
     case $previous in
     --flow) choices='fsxy bcnp optls sigma-i' ;;
     --format) choices='hex base64 raw' ;;
-    --op) choices='handshake action keygen encaps decaps key noop' ;;
+    --op) choices='handshake action keygen encaps decaps key new noop' ;;
     --sign) choices='ed25519 ed25519+mldsa65' ;;
     --socket) ;;
     *)

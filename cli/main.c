@@ -32,7 +32,8 @@ static const struct command commands[] = {
      "--flow may also be nike."},
     {NULL, "bench", "", 0, 0,
      PRIVATE_DAEMONS | ONE(OP) | ONE(CONCURRENCY) | ONE(RATE) | ONE(DURATION) | ONE(COUNT) |
-         ONE(PEER) | ONE(PEER_SOCKET) | ONE(SERVICE) | ONE(FRESH) | ONE(COMPARE_EVERY), 0, run_bench,
+         ONE(PEER) | ONE(PEER_SOCKET) | ONE(SERVICE) | ONE(FRESH) | ONE(TTL) | ONE(COMPARE_EVERY),
+     0, run_bench,
      "measure throughput and latency under load",
      "Starts private daemons, unless --socket names a running one. With --rate, latency counts\n"
      "from when an operation should have started. `busy` answers are not failures."},

@@ -27,8 +27,8 @@ struct definition {
     const char *const *words;
 };
 
-static const char *const ops[] = {"handshake", "action", "keygen", "encaps",
-                                  "decaps",    "key",    "noop",   NULL};
+static const char *const ops[] = {"handshake", "action", "keygen", "encaps", "decaps",
+                                  "key",       "new",    "noop",   NULL};
 static const char *const flows[] = {"default", "fsxy", "bcnp", "optls", "sigma-i", "nike", NULL};
 static const char *const formats[] = {"hex", "base64", "raw", NULL};
 
@@ -42,8 +42,9 @@ static const char *const formats[] = {"hex", "base64", "raw", NULL};
     }
 
 static const struct definition definitions[OPTION_COUNT] = {
-    [OPT_OP] = VALUE("op", "OP", "handshake (default), action, keygen, encaps, decaps, key, noop",
-                     WORD, .words = ops),
+    [OPT_OP] =
+        VALUE("op", "OP", "handshake (default), action, keygen, encaps, decaps, key, new, noop",
+              WORD, .words = ops),
     [OPT_SUITE] =
         VALUE("suite", "SUITE", "components joined by +, as in x25519+csidh512+mlkem768", TEXT),
     [OPT_FLOW] = VALUE("flow", "FLOW", "fsxy (default), bcnp, optls or sigma-i", WORD, .min = 1,

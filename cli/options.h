@@ -68,6 +68,7 @@ enum bench_op {
     OP_ENCAPS,
     OP_DECAPS,
     OP_KEY,
+    OP_NEW,
     OP_NOOP,
 };
 

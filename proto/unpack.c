@@ -6,12 +6,10 @@ struct reader {
     const uint8_t *next, *end;
 };
 
-/* The length of the UTF-8 character at text, or 0 if it is NUL, overlong, a surrogate or cut. */
+/* The length of the multibyte character at text, or 0 if it is overlong, a surrogate or cut. */
 static size_t character_size(const uint8_t *text, size_t size)
 {
     static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    if (text[0] < 0x80)
-        return text[0] != 0;
     size_t length = text[0] >= 0xf0 ? 4 : text[0] >= 0xe0 ? 3 : 2;
     if (text[0] < 0xc0 || text[0] > 0xf4 || length > size)
         return 0;
@@ -29,7 +27,8 @@ static size_t valid_prefix(const uint8_t *text, size_t size)
 {
     size_t valid = 0;
     while (valid < size) {
-        size_t length = character_size(text + valid, size - valid);
+        size_t length =
+            text[valid] < 0x80 ? text[valid] != 0 : character_size(text + valid, size - valid);
         if (length == 0)
             break;
         valid += length;
@@ -77,6 +76,15 @@ static bool read_payload_size(uint64_t *size, struct reader *reader, unsigned wi
     }
 }
 
+/* Most messages number their fields from 1 with no gap. */
+static const ProtobufCFieldDescriptor *find_field(const ProtobufCMessageDescriptor *descriptor,
+                                                  uint64_t number)
+{
+    if (number - 1 < descriptor->n_fields && descriptor->fields[number - 1].id == number)
+        return &descriptor->fields[number - 1];
+    return protobuf_c_message_descriptor_get_field(descriptor, (unsigned)number);
+}
+
 /* Works on the encoding, since unpacking forgets the length of a string. */
 static bool strings_are_text(const ProtobufCMessageDescriptor *descriptor, struct reader reader)
 {
@@ -89,8 +97,7 @@ static bool strings_are_text(const ProtobufCMessageDescriptor *descriptor, struc
         struct reader payload = {reader.next, reader.next + size};
         reader.next = payload.end;
 
-        const ProtobufCFieldDescriptor *field =
-            protobuf_c_message_descriptor_get_field(descriptor, (unsigned)(key >> 3));
+        const ProtobufCFieldDescriptor *field = size ? find_field(descriptor, key >> 3) : NULL;
         if (!field)
             continue;
         if (field->type == PROTOBUF_C_TYPE_STRING && valid_prefix(payload.next, size) != size)

@@ -264,7 +264,7 @@ def test_bench_shows_progress_on_a_terminal_and_cleans_up_when_killed(folder, si
 
 @pytest.mark.parametrize("op, count, compared", [("handshake", 20, 20), ("keygen", 20, 0), ("encaps", 20, 0),
                                                  ("decaps", 20, 20), ("key", 600, 600), ("noop", 600, 0),
-                                                 ("action", 2, 0)])
+                                                 ("new", 600, 0), ("action", 2, 0)])
 def test_bench_runs_each_operation_on_private_daemons(op, count, compared):
     suite = "csidh512" if op == "action" else CHEAP_SUITE
     result = json.loads(run_isokex("bench", "--op", op, "--suite", suite, "--count", count, "--concurrency", 300,
