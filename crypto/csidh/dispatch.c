@@ -1,7 +1,8 @@
 /* Picks the engine for a back end and a number of jobs. */
 #include "crypto/csidh/engine.h"
 
-/* Four stacked lanes take as long whether they are full or not. */
+/* Stacked lanes take as long whether they are full or not, and a lone job spreads over all four:
+ * an action nearly fills them, and a validation fills two. */
 #define ACTIONS_THAT_PAY 4
 #define VALIDATIONS_THAT_PAY 3
 

@@ -75,8 +75,9 @@ int main(void)
     handle_keys(&csidh2048);
 
     for (size_t b = 0; (backend = backend_built(b)) != NULL; b++) {
-        /* The lane engines use no scalar kernels, so one back end with lanes covers them. */
-        if (backend->avx2_lanes && lanes_done)
+        /* The lane engines use no scalar kernels, so the first back end with lanes covers them.
+         * It needs no ADX, which is all that valgrind hides. */
+        if (backend->avx2_lanes && (lanes_done || !backend_runs_here(backend)))
             continue;
         lanes_done |= backend->avx2_lanes;
         for (size_t i = 0; i < sizeof spaces / sizeof spaces[0]; i++) {
