@@ -67,12 +67,12 @@ void exchange_cancel(struct exchange *exchange);
 bool exchanges_start(struct daemon *daemon);
 
 /* Needs every exchange to have ended. The loop frees the rest. NULL is fine. */
-void exchanges_stop(struct exchanges *exchanges);
+void exchanges_stop(struct exchanges *all);
 
 struct exchange_load {
     size_t open, stocked_keys;
 };
 
-struct exchange_load exchanges_load(const struct exchanges *exchanges);
+struct exchange_load exchanges_load(const struct exchanges *all);
 
 #endif

@@ -398,6 +398,7 @@ static int start_threads(struct pool *pool)
         pool->threads_started += status == 0;
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    stacks_lock(pool->threads, pool->threads_started, options.stack_size);
     return status;
 }
 

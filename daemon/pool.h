@@ -71,7 +71,7 @@ struct pool_load {
 };
 
 /* Returns 0 or a libuv error. Call pool_stop either way. */
-int pool_start(struct pool **pool, uv_loop_t *loop, const struct pool_options *options);
+int pool_start(struct pool **result, uv_loop_t *loop, const struct pool_options *options);
 
 /* Waits for the jobs that are running, and cancels every task. The loop frees the pool.
  * NULL is fine. */

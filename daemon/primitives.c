@@ -99,13 +99,13 @@ static bool start_csidh(struct call *call, struct start *start)
     return true;
 }
 
-static void reply_kem(const struct call *call, Isokex__KemReply *reply)
+static void reply_kem(const struct call *call, Isokex__KemReply reply)
 {
     struct suite_name name = suite_name(call->suite);
 
-    reply->suite = name.text;
-    reply->insecure = suite_is_insecure(call->suite);
-    REQUEST_REPLY(call->request, KEM, kem, reply);
+    reply.suite = name.text;
+    reply.insecure = suite_is_insecure(call->suite);
+    REQUEST_REPLY(call->request, KEM, kem, &reply);
 }
 
 static void reply_key_pair(const struct call *call, ProtobufCBinaryData public_key,
@@ -115,7 +115,7 @@ static void reply_key_pair(const struct call *call, ProtobufCBinaryData public_k
 
     reply.public_key = public_key;
     reply.secret_key = secret_key;
-    reply_kem(call, &reply);
+    reply_kem(call, reply);
 }
 
 static void reply_secret(const struct call *call, ProtobufCBinaryData ciphertext,
@@ -125,7 +125,7 @@ static void reply_secret(const struct call *call, ProtobufCBinaryData ciphertext
 
     reply.ciphertext = ciphertext;
     reply.secret = secret;
-    reply_kem(call, &reply);
+    reply_kem(call, reply);
 }
 
 static void reply_curve(const struct call *call, ProtobufCBinaryData curve,

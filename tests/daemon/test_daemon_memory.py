@@ -1,6 +1,9 @@
 """What the daemon's memory holds, and how much of it there is."""
 
+import os
+import pathlib
 import re
+import resource
 
 import handshake
 import pytest
@@ -50,8 +53,8 @@ def traces(memory, secrets):
 def x25519_secret_near(memory, public_key):
     for found in re.finditer(re.escape(public_key), memory):
         for start in range(found.start() - 64, found.start() + 64):
-            if sodium.x25519(memory[start : start + 32]) == public_key:
-                return memory[start : start + 32]
+            if sodium.x25519(secret := memory[start:start + 32]) == public_key:
+                return secret
     raise AssertionError("the search does not find even a live secret")
 
 
@@ -108,6 +111,15 @@ def test_primitives_and_nike_leave_no_secret(hosts):
         "nike": alice.call("nike", peer="bob").key,
     }
     assert traces(memory_of(alice), secrets) == []
+
+
+@pytest.mark.parametrize("workers, locked", [(1, True), (2, False)])
+def test_stacks_are_locked_if_they_take_at_most_half_of_the_limit(hosts, workers, locked):
+    if 0 <= resource.getrlimit(resource.RLIMIT_MEMLOCK)[1] < 4 << 20 and os.geteuid() != 0:
+        pytest.skip("needs a memlock limit of 4 MiB")
+    alice = hosts.start("alice", "--workers", workers, prefix=["prlimit", f"--memlock={4 << 20}"])
+    status = pathlib.Path(f"/proc/{alice.process.pid}/status").read_text()
+    assert (int(re.search(r"VmLck:\s+(\d+)", status)[1]) > 1024) == locked
 
 
 def test_an_idle_daemon_is_under_ten_megabytes(hosts):

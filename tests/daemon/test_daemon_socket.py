@@ -157,7 +157,7 @@ def flood_without_reading(daemon, wire):
             if daemon.counter("requests") == before + 1 and not select.select([], [wire.socket], [], 0)[1]:
                 return sent
         else:
-            sent += wire.socket.send(data[sent % 8 :])
+            sent += wire.socket.send(data[sent % 8:])
     raise AssertionError("the daemon never stopped reading")
 
 
