@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "crypto/kem/heap.h"
 #include "crypto/kem/provider.h"
 #include "daemon/exchange.h"
 #include "daemon/host/host.h"
@@ -17,6 +18,7 @@
 #include "daemon/server.h"
 #include "daemon/stack.h"
 #include "daemon/util/log.h"
+#include "daemon/util/secret.h"
 
 /* More than the loop's callbacks use, and half of the least `ulimit -s` that is supported. */
 #define LOOP_STACK_BYTES ((size_t)128 << 10)
@@ -211,6 +213,7 @@ int main(int argc, char **argv)
     struct program program = {.listener.socket = -1};
     struct error error;
 
+    secret_heap = (struct secret_heap){secret_alloc, secret_free};
     if (sodium_init() < 0) {
         log_error("cannot initialise libsodium");
         return EXIT_FAILURE;

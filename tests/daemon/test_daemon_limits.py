@@ -2,7 +2,6 @@
 
 import os
 import resource
-import socket
 
 import pytest
 from daemon_kit import ALSO_NOBODY, NOBODY, OPEN_SERVICE, burst, outcome, outcomes, settings, until
@@ -166,21 +165,24 @@ def fill_the_queue(wire):
 
 @needs_root
 def test_a_full_queue_says_busy_and_still_serves_a_light_user(hosts):
-    alice, bob = hosts.pair("--workers", 1, config=settings(max_queue="3s") + OPEN_SERVICE)
+    alice = hosts.start("alice", "--workers", 1, config=settings(max_queue="3s") + OPEN_SERVICE)
     heavy, light = alice.connect_as(NOBODY), alice.connect_as(ALSO_NOBODY)
     admitted = fill_the_queue(heavy)
     assert 10 <= admitted <= 100
     assert light.call("kem_keygen", suite="mlkem768").public_key
     assert alice.counter("queued_jobs") > 0
-    heavy.socket.shutdown(socket.SHUT_RDWR)
 
 
 def test_a_first_message_refused_as_busy_can_be_offered_again(hosts):
     alice, bob = hosts.pair("--workers", 1, config=settings(max_queue="3s"))
-    message = alice.call("initiate", peer="bob").message
-    with bob.connect() as heavy:
-        fill_the_queue(heavy)
-        refusal = bob.wire.refusal("respond", message=message)
-    assert refusal.code == "BUSY"
+    for _ in range(20):  # A job that ends just then makes room.
+        message = alice.call("initiate", peer="bob").message
+        with bob.connect() as heavy:
+            fill_the_queue(heavy)
+            request_id = heavy.send("respond", message=message)
+            response = next(r for r in iter(heavy.receive, None) if r.id == request_id)
+        if outcome(response) != "OK":
+            break
+    assert outcome(response) == "BUSY"
     until(bob, "queued_jobs", lambda count: count == 0)
     assert bob.call("respond", message=message).handle
