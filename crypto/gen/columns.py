@@ -9,14 +9,30 @@ that its last bit weighs one base:
 That is two multiplications and two additions, which fills the four vector pipes of a Zen core evenly.
 """
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 from crypto.gen.exact import EXACT_LIMIT, Program, Value, add, integer, multiply_add, require
 
+Limbs = list[Value]
 Term = tuple[Value, Value]
+
+# Pairs of an index and that column's total, in the order in which they become ready.
+Totals = Iterator[tuple[int, Value]]
 
 # Columns summed side by side, to hide the four cycles between one h and the next.
 GROUP = 6
+
+
+def bounds_of(limbs: Limbs) -> list[int]:
+    return [limb.bound for limb in limbs]
+
+
+def groups(start: int, stop: int, longest: int = GROUP) -> list[range]:
+    """Runs of nearly equal length."""
+    count = -(-(stop - start) // longest)
+    edges = [start + (stop - start) * i // count for i in range(count + 1)]
+    return list(map(range, edges, edges[1:]))
 
 
 class Splitter:
@@ -25,18 +41,18 @@ class Splitter:
     def __init__(self, program: Program, base: int) -> None:
         self.program, self.base = program, base
         self.offset = program.constant(3 * 2**51 * base)
-        self.high_limit = 2**51 * base  # Within this of the offset, the last bit weighs one base.
         self.shift = program.constant(1 / base)
 
     def high(self, bound: int, mnemonic: str, *sources: Value) -> Value:
-        require(bound < self.high_limit)
+        require(bound < 2**51 * self.base)  # This close to the offset, the last bit weighs one base.
         return Value(bound, mnemonic, sources)
 
     def product(self, a: Value, b: Value, high: Value | None) -> tuple[Value, Value]:
         """(high + a b rounded to the base, the remainder)"""
         before = high or self.offset
-        after = self.high((high.bound if high else 0) + a.bound * b.bound + self.base // 2, "vfmadd", a, b, before)
-        return after, Value(self.base // 2, "vfmadd", (a, b, Value(after.bound, "vsubpd", (before, after))))
+        bound = (high.bound if high else 0) + a.bound * b.bound + self.base // 2
+        after = self.high(bound, "vfmadd", a, b, before)
+        return after, Value(self.base // 2, "vfmadd", (a, b, Value(2 * bound, "vsubpd", (before, after))))
 
     def without_offset(self, high: Value) -> Value:
         return Value(high.bound, "vsubpd", (high, self.offset))
@@ -52,25 +68,27 @@ class Splitter:
         rounded = self.without_offset(self.high(x.bound + self.base // 2, "vaddpd", x, self.offset))
         return rounded, Value(min(x.bound, self.base // 2), "vsubpd", (x, rounded))
 
-    def carry(self, limbs: list[Value]) -> list[Value]:
+    def carry(self, limbs: Limbs) -> Limbs:
         """The same number after one parallel carry. The top limb keeps its own excess."""
         parts = [self.split(limb) for limb in limbs[:-1]]
         lows = [low for _, low in parts] + limbs[-1:]
         return lows[:1] + [self.add_shifted(rounded, low) for (rounded, _), low in zip(parts, lows[1:])]
 
 
+@dataclass
 class Column:
-    def __init__(self, splitter: Splitter, low: Value | None = None) -> None:
-        self.splitter = splitter
-        self.low = low
-        self.high: Value | None = None
+    splitter: Splitter
+    low: Value | None = None
+    high: Value | None = None
 
     def add_product(self, a: Value, b: Value) -> None:
-        if self.low is not None and b.is_constant and a.bound * b.bound <= EXACT_LIMIT // 16:
-            self.low = multiply_add(a, b, self.low)
+        """Emits its instructions at once, so the order of calls is the schedule."""
+        if self.low is not None and b.lanes and a.bound * b.bound <= EXACT_LIMIT // 16:
+            self.low = multiply_add(a, b, self.low)  # A short constant needs no split.
         else:
             self.high, remainder = self.splitter.product(a, b, self.high)
             self.low = remainder if self.low is None else add(self.low, remainder)
+        self.splitter.program.force(self.low)
 
     def total(self, below: "Column | None") -> Value:
         """This column's low parts, plus the high parts of the one below."""
@@ -80,44 +98,34 @@ class Column:
         return self.low
 
 
-def add_rows(program: Program, rows: list[list[tuple[Column, Term]]]) -> None:
-    """Emits a group of columns row by row. The terms of a row go to different columns."""
-    for row in rows:
-        for column, term in row:
-            column.add_product(*term)
-        columns = [column for column, _ in row]
-        program.force(*(c.low for c in columns if c.low))
+def sum_columns(splitter: Splitter, terms: list[dict[int, Term]]) -> Totals:
+    """terms[k] maps a step to its term in column k, of 2n. Column k + n takes over where column k ends,
+    so every step has as many independent terms."""
+    n = len(terms) // 2
+    columns = [Column(splitter) for _ in terms]
+    remaining = [len(column) for column in terms]
+    unfinished = list(range(2 * n))
+    for group in groups(0, n):
+        for step in range(n):
+            for k in [k + half for k in group for half in [0, n] if step in terms[k + half]]:
+                columns[k].add_product(*terms[k][step])
+                remaining[k] -= 1
+            for k in [k for k in unfinished if not any(remaining[max(k - 1, 0):k + 1])]:
+                unfinished.remove(k)
+                yield k, columns[k].total(columns[k - 1] if k else None)
 
 
-def groups(start: int, stop: int, longest: int = GROUP) -> list[range]:
-    """Runs of nearly equal length."""
-    count = -(-(stop - start) // longest)
-    edges = [start + (stop - start) * i // count for i in range(count + 1)]
-    return [range(low, high) for low, high in zip(edges, edges[1:])]
-
-
-def sum_columns(
-    splitter: Splitter, terms: list[dict[int, Term]], finish: Callable[[int, Value], None]
-) -> None:
-    """terms[k] maps a row to its term in column k. Calls finish(k, total) in order, once more for the top."""
-    columns = [Column(splitter) for _ in range(len(terms) + 1)]
-    for group in groups(0, len(terms)):
-        rows = sorted({row for k in group for row in terms[k]})
-        add_rows(splitter.program, [[(columns[k], terms[k][row]) for k in group if row in terms[k]] for row in rows])
-        for k in group:
-            finish(k, columns[k].total(columns[k - 1] if k else None))
-    finish(len(terms), columns[-1].total(columns[-2]))
-
-
-def product_terms(a: list[Value], b: list[Value]) -> list[dict[int, Term]]:
-    n = len(a)
-    return [{i: (a[i], b[k - i]) for i in range(n) if 0 <= k - i < n} for k in range(2 * n - 1)]
-
-
-def square_terms(a: list[Value]) -> list[dict[int, Term]]:
-    n = len(a)
+def schoolbook(splitter: Splitter, factors: list[Limbs]) -> Totals:
+    """The product of two factors, or the square of one."""
+    a, b, n = factors[0], factors[-1], len(factors[0])
+    if len(factors) == 2:
+        return sum_columns(splitter, [{i: (a[i], b[k - i]) for i in range(n) if 0 <= k - i < n} for k in range(2 * n)])
     twice = [add(limb, limb) for limb in a]
-    return [
-        {i: (a[i] if 2 * i == k else twice[i], a[k - i]) for i in range(n) if i <= k - i < n}
-        for k in range(2 * n - 1)
-    ]
+
+    def term(i: int, j: int) -> Term:
+        return (a[i] if i == j else twice[i], a[j])
+
+    # A step doubles one low limb for the low columns, and one high limb for the high ones.
+    low = [{i: term(i, k - i) for i in range(k // 2 + 1)} for k in range(n)]
+    high = [{i - (n - 1) // 2: term(i, k - i) for i in range((k + 1) // 2, n)} for k in range(n, 2 * n)]
+    return sum_columns(splitter, low + high)

@@ -38,20 +38,20 @@ class X86(Assembly):
 
     @contextmanager
     def function(
-        self, name: str, contract: str, exported: bool = True, clobbers_all: bool = False, alignment: int = 8
+        self, name: str, contract: str, exported: bool = True, clobbers_all: bool = False, alignment: int = 0
     ) -> Iterator[None]:
         """Wraps the body in a frame, and saves the registers that it names.
 
-        A function that is not exported saves none, so its callers must pass clobbers_all.
-        A frame with a larger alignment takes rbp.
+        A scalar function that is not exported saves none, so its callers must pass clobbers_all.
+        A vector function gives its alignment, which takes rbp.
         """
         with self.symbol_scope(name, contract, exported):
             outer, self.lines, self.frame_size = self.lines, [], 0
             yield
             body, self.lines = self.lines, outer
             named = set(re.findall(r"\w+", " ".join(body)))
-            saved = [register for register in CALLEE_SAVED if exported and (clobbers_all or register in named)]
-            realigned = alignment > 8 and self.frame_size > 0
+            saved = [r for r in CALLEE_SAVED if (exported or alignment) and (clobbers_all or r in named)]
+            realigned = alignment > 0 and self.frame_size > 0
             for register in saved + ["rbp"] * realigned:
                 self("push", register)
                 self(".cfi_adjust_cfa_offset", 8)

@@ -1,0 +1,159 @@
+"""Arithmetic on whole numbers in lanes. A number is carried only where the bounds demand it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from crypto.gen import allocation
+from crypto.gen.columns import Limbs, Splitter, bounds_of, schoolbook
+from crypto.gen.exact import (
+    EXACT_LIMIT, VECTOR_BYTES, Address, Inexact, Program, Value, add, load, multiply_add, require, subtract,
+)
+from crypto.gen.lanes import Layout
+from crypto.gen.x86 import X86
+
+# The arguments of local routines. They leave the kernels' own alone.
+PRODUCT, FACTORS, WIDE = "rax", ["r9", "r10"], "r11"
+
+# Where a routine that calls others keeps those.
+KEPT_PRODUCT, KEPT_FACTORS = "rbx", ["r12", "r13"]
+
+
+def routine_name(limbs: int, factor_count: int) -> str:
+    return f"{'square' if factor_count == 1 else 'multiply'}_{limbs}_limbs"
+
+
+class Module:
+    """One instance's functions."""
+
+    def __init__(self, asm: X86, layout: Layout) -> None:
+        self.asm, self.layout = asm, layout
+        # For each Karatsuba routine, the bounds that it needs of a factor and those that it gives.
+        self.contracts: dict[str, tuple[list[int], list[int]]] = {}
+
+    @contextmanager
+    def function(self, name: str, contract: str, exported: bool = True) -> Iterator["Body"]:
+        with self.asm.function(name, contract, exported, alignment=VECTOR_BYTES):
+            body = Body(self)
+            yield body
+            body.emit()
+            if exported:
+                self.asm("vzeroupper")
+
+    def emit_product_routines(self) -> None:
+        size = self.layout.block
+        while size <= self.layout.limbs:
+            for count, equation in [(2, "[rax] = [r9] * [r10]"), (1, "[rax] = [r9]^2")]:
+                with self.function(routine_name(size, count), equation + ", not carried", exported=False) as body:
+                    (self.block_routine if size == self.layout.block else self.karatsuba_routine)(body, size, count)
+            size *= 2
+
+    def block_routine(self, body: "Body", size: int, count: int) -> None:
+        factors = [load(Address(register), [self.layout.limb_bound] * size) for register in FACTORS[:count]]
+        for k, total in schoolbook(body, factors):
+            body.program.store(Address(PRODUCT) + k, [total])
+
+    def karatsuba_routine(self, body: "Body", size: int, count: int) -> None:
+        layout, half = self.layout, size // 2
+        self.asm.move([KEPT_PRODUCT, *KEPT_FACTORS[:count]], [PRODUCT, *FACTORS[:count]])
+        # A sum of halves keeps the excess of its top limb.
+        top = layout.bounds(layout.tight, 2)[-1] + 3 * layout.limb_bound * (layout.limbs // size - 1)
+        needs = [2 * layout.limb_bound] * (size - 1) + [top]
+        factors = [load(Address(register), needs) for register in KEPT_FACTORS[:count]]
+        middle = body.multiply(*(body.add(x[:half], x[half:]) for x in factors))
+        low, high = body.multiply(*(x[:half] for x in factors)), body.multiply(*(x[half:] for x in factors))
+        product = body.join_halves(low, high, middle)
+        body.program.store(Address(KEPT_PRODUCT), product)
+        self.contracts[routine_name(size, count)] = needs, bounds_of(product)
+
+
+class Body(Splitter):
+    def __init__(self, module: Module) -> None:
+        super().__init__(Program(module.asm), module.layout.base)
+        self.module, self.layout = module, module.layout
+        # What the reduction accepts in a column, leaving room for its own rows.
+        self.wide_limit = EXACT_LIMIT - (self.layout.block + 1) * self.base
+
+    def emit(self) -> None:
+        allocation.emit(self.program)
+
+    def element(self, register: str, multiple: int, index: int = 0) -> Limbs:
+        """An argument: tight for multiple 1, loose for 2."""
+        return load(Address(register) + index * self.layout.limbs, self.layout.bounds(self.layout.tight, multiple))
+
+    def constants(self, value: int) -> Limbs:
+        return [self.program.constant(digit) for digit in self.layout.digits(value)]
+
+    def stored(self, limbs: Limbs) -> Limbs:
+        return load(self.program.in_memory(limbs), bounds_of(limbs))
+
+    def with_room(self, operation: Callable[..., Limbs], *numbers: Limbs) -> Limbs:
+        """The operation's result, after carrying as few of the numbers as it takes, the largest first."""
+        operands = list(numbers)
+        for index in sorted(range(len(numbers)), key=lambda i: -max(bounds_of(numbers[i]))):
+            try:
+                return operation(*operands)
+            except Inexact:
+                operands[index] = self.carry(operands[index])
+        return operation(*operands)
+
+    def add(self, a: Limbs, b: Limbs, shift: int = 0) -> Limbs:
+        """a + b base^shift, where b lies within a."""
+        return self.with_room(lambda x, y: x[:shift] + list(map(add, x[shift:], y)) + x[shift + len(y):], a, b)
+
+    def subtract(self, a: Limbs, b: Limbs) -> Limbs:
+        return self.with_room(lambda x, y: list(map(subtract, x, y)), a, b)
+
+    def product_bounds(self, factors: tuple[Limbs, ...]) -> list[int]:
+        """Proves that the routine is exact for these factors. A block's steps are simply run on their bounds."""
+        size = len(factors[0])
+        if size == self.layout.block:
+            stand_ins = [load(Address("nowhere"), bounds_of(factor)) for factor in factors]
+            totals = dict(schoolbook(Splitter(Program(self.program.asm), self.base), stand_ins))
+            return [totals[k].bound for k in range(2 * size)]
+        needs, gives = self.module.contracts[routine_name(size, len(factors))]
+        require(all(limb.bound <= need for factor in factors for limb, need in zip(factor, needs)))
+        return gives
+
+    def multiply(self, *factors: Limbs, into: Address | None = None) -> Limbs:
+        """The product of two factors, or the square of one."""
+        def call(*fitting: Limbs) -> Limbs:
+            bounds = self.product_bounds(fitting)
+            product = into or self.program.scratch(len(bounds))
+            pointers = dict(zip(FACTORS, map(self.program.in_memory, fitting)))
+            self.program.call(routine_name(len(fitting[0]), len(fitting)), {**pointers, PRODUCT: product})
+            return load(product, bounds)
+
+        return self.with_room(call, *factors)
+
+    def join_halves(self, low: Limbs, high: Limbs, middle: Limbs) -> Limbs:
+        """Karatsuba, from the halves' products and that of their sums, with the shared term computed once."""
+        half = len(low) // 2
+
+        def join(low: Limbs, high: Limbs, middle: Limbs) -> Limbs:
+            shared = list(map(subtract, low[half:], high[:half]))
+            second = map(add, map(subtract, middle[:half], low[:half]), shared)
+            third = map(subtract, map(subtract, middle[half:], high[half:]), shared)
+            return [*low[:half], *second, *third, *high[half:]]
+
+        return self.with_room(join, low, high, middle)
+
+    def reduce(self, wide: Limbs, index: int = 0) -> None:
+        """Element `index` of [rdi] = wide / R mod p. Leaves rdi at that element."""
+        if max(bounds_of(wide)) > self.wide_limit:
+            wide = self.carry(wide)
+        require(max(bounds_of(wide)) <= self.wide_limit)
+        pointers = {"rdi": Address("rdi") + index * self.layout.limbs} if index else {}
+        self.program.call("reduce", {WIDE: self.program.in_memory(wide), **pointers})
+
+    def tighten(self, x: Limbs) -> Limbs:
+        """x less the nearest multiple of p, which the top limbs give to within 1/16."""
+        layout, constant = self.layout, self.program.constant
+        rounder = estimate = constant(3 * 2**51)
+        weights = [layout.base**i / layout.field.p for i in range(layout.limbs)]
+        (top,) = [i for i, digit in enumerate(layout.digits(layout.field.p)) if digit][-1:]
+        require(sum(limb.bound * weight for limb, weight in zip(x[:top], weights)) < 1 / 32)
+        for limb, weight in zip(x[top:], weights[top:]):
+            estimate = Value(0, "vfmadd", (limb, constant(weight), estimate))
+        quotient = Value(int(x[top].bound * weights[top]) + 2, "vsubpd", (estimate, rounder))
+        minus_p = self.constants(-layout.field.p)
+        return self.carry([multiply_add(quotient, digit, limb) for digit, limb in zip(minus_p, x)])
