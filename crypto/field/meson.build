@@ -46,7 +46,7 @@ foreach prime, family : field_primes
     kernel_source = 'portable.c'
     if 'generator' in traits
       kernel_source = custom_target(
-        output: name + '.s',
+        output: name + '.S',
         command: [generate, kernels, prime],
         capture: true,
         depend_files: [generator_files, traits['generator']],

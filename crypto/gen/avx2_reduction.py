@@ -88,12 +88,12 @@ def reduce_by_folding(body: Body, wide: Limbs) -> None:
     ahead = [(limb, digits[0]) for limb, digits in rows]
     last_row = []
     for group in groups(1, n, GROUP - 1):
-        for limb, digits in rows:
+        for index, (limb, digits) in enumerate(rows):
             for k in group:
                 if ahead and k in (group[0], group[len(group) // 2]):
                     columns[0].add_product(*ahead.pop(0))
                 columns[k].add_product(limb, digits[k])
-            if not ahead and not last_row:
+            if not last_row and index == 2 * len(rows) // 3:
                 factor = clear_column(body, columns[0], columns[1])
                 last_row = [(factor, digit) for digit in body.constants(layout.field.p)]
         for k in group:
