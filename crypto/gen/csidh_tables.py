@@ -65,8 +65,9 @@ def read_space(name: str, entry: dict[str, Any], primes: list[int]) -> Space:
 
 
 def read_set(name: str) -> tuple[list[int], list[Space]]:
-    entry = TOY if name == "toy" else PARAMETERS[name]
-    return entry["primes"], [read_space(*item, entry["primes"]) for item in entry["key_spaces"].items()]
+    entry: dict[str, Any] = TOY if name == "toy" else PARAMETERS[name]
+    primes = entry["primes"]
+    return primes, [read_space(space, bounds, primes) for space, bounds in entry["key_spaces"].items()]
 
 
 @functools.cache
@@ -84,13 +85,14 @@ def limits(name: str) -> list[str]:
         f"#define CSIDH_MAX_BATCHES {most_batches}",
         f"#define ISOGENY_MAX_POINTS {12 if most_batches > 32 else 6}",
     ]
-    for field, macro in (("babies", "ISOGENY_MAX_BABIES"), ("rows", "ISOGENY_MAX_ROWS")):
-        stacked, spread = (
-            max(1, *(getattr(shape, field) for batch in batches for shape in best_shapes(layout, batch)))
-            for layout in LAYOUTS
-        )
-        lines.append(f"#define {macro} (CURVE_SPREAD ? {spread} : {stacked})")
-    return lines
+    for layout, directive in ((SPREAD, "#if CURVE_SPREAD"), (STACKED, "#else")):
+        shapes = [shape for batch in batches for shape in best_shapes(layout, batch)]
+        lines += [
+            directive,
+            f"#define ISOGENY_MAX_BABIES {max(1, *(shape.babies for shape in shapes))}",
+            f"#define ISOGENY_MAX_ROWS {max(1, *(shape.rows for shape in shapes))}",
+        ]
+    return [*lines, "#endif"]
 
 
 def plan(layout: Layout, batch: Batch) -> str:
@@ -113,7 +115,7 @@ def batch_table(index: int, batches: tuple[Batch, ...], primes: list[int]) -> li
 
 
 def engine_table(name: str, all_kernels: list[str]) -> list[str]:
-    slots = {}
+    slots: dict[str, str] = {}
     for kernels in all_kernels:
         if kernels == "avx2":
             slots |= {"stacked": f"{name}_avx2_engine", "spread": f"{name}_avx2_spread_engine"}
