@@ -39,7 +39,8 @@ foreach prime, count : {'434': 40, '503': 32, '610': 16, '751': 12}
     cases += 'batch-@0@-@1@=@0@-@1@:@2@'.format(operation, prime, count)
   endforeach
   benchmark('sikep' + prime, python,
-    args: [files('../../bench/compare.py'), sike_speed, '--peer', 'ISOKEX_PEER_SIDH', cases],
+    args: [files('../../bench/compare.py'), sike_speed, '--peer', 'ISOKEX_PEER_SIDH', cases,
+      '--json', 'sikep' + prime + '.json'],
     timeout: 600,
   )
 endforeach
