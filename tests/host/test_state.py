@@ -1,12 +1,14 @@
 """The state folder: what survives, and what is refused."""
 
+import json
 import os
+import pathlib
 import shutil
 import stat
 
 import pytest
 
-from host_support import agree, peer_names, peers, run_isokexd, snapshot, state_body, state_file
+from host_support import agree, peer_names, peers, run_isokexd, snapshot, state_body, state_file, wait_until
 from support.daemons import CHEAP_SUITE, needs_root
 
 KINDS = {"identities": b"I", "bob.peer": b"P", "pairs": b"S"}
@@ -162,3 +164,29 @@ def test_a_second_daemon_is_refused_but_a_check_is_not(hosts):
     run = run_isokexd("--check", "--config", alice.config, "--state", alice.state)
     assert run.returncode == 0 and "1 identities" in run.stderr
     assert alice.call("health").healthy
+
+
+@pytest.mark.parametrize("cached", [True, False])
+def test_a_folder_of_format_version_1_always_opens(hosts, cached):
+    fixture = pathlib.Path(__file__).parent / "state-v1"
+    expected = json.loads((fixture / "expected.json").read_text())
+    alice, bob = (hosts.make(name, "--stock", "0", suite=None) for name in ("alice", "bob"))
+    for daemon in alice, bob:
+        daemon.state.mkdir(0o700)
+        for path in (fixture / daemon.name).iterdir():
+            if cached or path.name != "pairs":
+                pathlib.Path(shutil.copy(path, daemon.state)).chmod(0o600)
+        daemon.start()
+        wait_until(lambda: cached or daemon.call("health").healthy)
+    identities = alice.call("identity_list").identities
+    assert [[i.suite, i.key_space, i.fingerprint.hex()] for i in identities] == expected["identities"]
+    assert [[p.name, p.address, p.fingerprint.hex()] for p in peers(alice) if p.ready] == expected["peers"]
+    assert alice.call("nike", peer="bob").key.hex() == bob.call("nike", peer="alice").key.hex() == expected["nike"]
+    if cached:
+        agree(bob, alice, flow="SIGMA_I")
+        suite = identities[-1].suite
+        bob.call("peer_add", card=alice.card(suite=suite), second_card=True)
+        alice.call("peer_add", card=bob.card(suite=suite), second_card=True)
+        assert agree(bob, alice, flow="BCNP").suite == suite
+    else:
+        agree(bob, alice, flow="BCNP")

@@ -1,0 +1,77 @@
+/* Link records. Two meshes run in the simulated network, and each piece of the input is one move
+ * against one of them, by its first byte. */
+#include "daemon/link/internal.h"
+#include "tests/fuzz/fuzz.h"
+#include "tests/link/simulation.h"
+
+#define MAX_MOVES 32
+
+enum move {
+    MOVE_RECORDS, /* A batch, as if the peer had sealed it. */
+    MOVE_BYTES,   /* From the wire, to the link that is furthest along. */
+    MOVE_WAIT,
+    MOVE_CALL,
+    MOVE_WATCH,
+    MOVES,
+};
+
+void fuzz_prepare(void)
+{
+}
+
+static struct link *first_link(const struct list *links)
+{
+    return list_empty(links) ? NULL : container_of(links->next, struct link, in_owner);
+}
+
+static struct link *find_link(const struct node *node)
+{
+    const struct remote *remote = remote_find(node->mesh, other_node(node)->name);
+    struct link *link = remote ? remote->link : NULL;
+
+    if (!link && remote)
+        link = first_link(&remote->candidates);
+    return link ? link : first_link(&node->mesh->lobby);
+}
+
+static void make_move(struct simulation *simulation, struct span piece)
+{
+    uint8_t choice = take_byte(&piece);
+    int end = choice % 2;
+    struct node *node = &simulation->network.nodes[end];
+    struct link *link = find_link(node);
+
+    switch (choice / 2 % MOVES) {
+    case MOVE_RECORDS:
+        if (link && link->session && !link->session->header_due && piece.size <= BATCH_MAX_BYTES)
+            records_receive(link, piece.bytes, piece.size);
+        break;
+    case MOVE_BYTES:
+        if (link && link->state != LINK_CONNECTING)
+            link_receive(link, piece.bytes, piece.size);
+        break;
+    case MOVE_WAIT:
+        simulation_wait(simulation, (uint64_t)take_byte(&piece) * (piece.size > 1 ? 8 : 1));
+        break;
+    case MOVE_CALL:
+        simulation_call(simulation, end, take_byte(&piece) % 3);
+        break;
+    default:
+        simulation_watch(simulation, end, 200 * (uint64_t)(take_byte(&piece) % 4));
+    }
+    node->due = mesh_run(node->mesh);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct span input = SPAN(data, size), piece;
+    struct simulation *simulation = simulation_new(take_byte(&input));
+
+    network_start(&simulation->network);
+    for (int moves = 0; moves < MAX_MOVES && take_piece(&piece, &input); moves++)
+        make_move(simulation, piece);
+    simulation_wait(simulation, 300);
+    /* The other invariants suppose an honest peer. */
+    REQUIRE(!(simulation_end(simulation) & SECRET_LEFT));
+    return 0;
+}

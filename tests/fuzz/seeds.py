@@ -1,0 +1,163 @@
+"""Usage: seeds.py FOLDER. Writes a folder of well-formed inputs for each fuzz target."""
+
+import base64
+import itertools
+import pathlib
+import random
+import sys
+
+import isokex_pb2 as api
+import records_pb2 as link
+
+SOURCE = pathlib.Path(__file__).resolve().parents[2]
+FIXTURE = SOURCE / "tests" / "host" / "state-v1" / "alice"
+MARK = b"~~~~"
+KEY_BYTES = {"x25519": 32, "csidh512": 64, "sikep434": 330, "x25519+mlkem768": 1216, "x25519+csidh512+mlkem768": 1280}
+coins = random.Random(1)
+
+
+def card(name, suite="x25519", address="", signing_bytes=32):
+    keys = coins.randbytes(32) + bytes(KEY_BYTES[suite] - 32) + coins.randbytes(signing_bytes)
+    return f"isokex1 {name} {suite} {base64.b64encode(keys).decode()} {address}".strip()
+
+
+def cards():
+    for suite in KEY_BYTES:
+        yield card("db-1", suite).encode()
+    yield card("db-1", address="[fe80::1%eth0]:7440", signing_bytes=32 + 1952).encode()
+    wrapped = card("db-1", address="db.example:1")
+    yield f"\ufeff# a card\r\n\r\n {wrapped[:60]}\r\n{wrapped[60:]} # here\r\n".encode()
+
+
+def configs():
+    full = ("[daemon]\nlisten = [::]:7440\nroster: 'a b' ; c\nsuite = x25519+csidh512\nsign = ed25519\nname = a\n"
+            "key-space = oayt\nbackend = portable\nworkers = 2\nkey-ttl = 1m 30.5s\nlog-level = debug\nseccomp = off\n"
+            '[service "db"]\nusers = u1, 12\n  u2\ngroups = g\npeers = web-* db-?\nanonymous = yes\nrate = 9\n'
+            "[service web]\npeers = *\n")
+    yield (SOURCE / "deploy" / "isokex.conf").read_bytes()
+    yield full.encode()
+    yield ("# \U0001f511\u201c\xa0\r\n" + full).encode("utf-16")
+
+
+def rosters():
+    added, old, new, other = card("added", address="a:1"), card("db", address="b:2"), card("db"), card("web")
+    history = [[added], [old, other, card("own")], [old, "# next", new, other, other], [new, added], []]
+    yield MARK.join("".join(line + "\n" for line in lines).encode() for lines in history)
+    yield MARK + "\r\n".join(card(f"p{i}") for i in range(6)).encode()
+
+
+def states():
+    files = [(FIXTURE / name).read_bytes() for name in ("identities", "bob.peer", "pairs")]
+    for forges, count in itertools.product(b"\0\1", (1, 2, 3)):
+        yield bytes([forges]) + MARK.join(files[:count])
+
+
+def framed(messages):
+    return b"".join(len(message).to_bytes(4, "big") + message for message in messages)
+
+
+def message(flow, number, size):
+    """A handshake message in x25519+mlkem768, which passes once its tags are forged."""
+    return bytes([1, flow, number, 0, 0x11, 0, 0, 0]) + (b"\x09" + bytes(31)) * 2 + bytes(size - 72)
+
+
+def requests():
+    terms, key_id = {"service": "s", "context": b"text", "length": 32, "timeout_ms": 9000}, bytes(16)
+    guest = card("guest", "x25519+mlkem768", "guest.invalid:1")
+    scenes = [
+        [("hello", {"version": 1}), ("noop", {}), ("status", {}), ("health", {}), ("metrics", {})],
+        [("card", {"suite": "mlkem768+x25519", "address": "a:1"}), ("identity_list", {})],
+        [("identity_create", {"suite": "x25519", "sign": "ed25519", "key_space": "ctidh"}),
+         ("peer_add", {"card": card("guest")}), ("peer_add", {"card": card("guest"), "second_card": True}),
+         ("identity_rotate", {"suite": "x25519"}), ("nike", {"peer": "guest"}),
+         ("identity_retire", {"suite": "x25519"}), ("peer_list", {"cursor": b"a"}), ("peer_remove", {"name": "guest"})],
+        [("peer_add", {"card": guest, "address": "b.invalid:2"}), ("watch", {"peer": "guest"}),
+         ("initiate", {"peer": "guest"}), ("peer_remove", {"name": "guest", "fingerprint": bytes(32)})],
+        [("initiate", {"peer": "peer", "terms": terms}), ("advance", {"handle": 1, "message": message(1, 2, 2328)})],
+        [("respond", {"message": message(1, 1, 2392), "terms": terms}), ("cancel", {"handle": 1})],
+        [("respond", {"message": message(4, 1, 1272), "peer": "peer", "terms": {"flow": 4}}),
+         ("advance", {"handle": 1, "message": message(4, 3, 168)})],
+        [("kem_keygen", {"suite": "x25519+mlkem768"}), ("kem_encaps", {"suite": "mlkem768", "public_key": bytes(1184)})],
+        [("kem_decaps", {"suite": "mlkem768", "secret_key": bytes(2400), "ciphertext": bytes(1088)})],
+        [("kem_decaps", {"suite": "x25519", "allow_insecure": True, "secret_key": b"isokex" + bytes(60)})],
+        [("kem_encaps", {"suite": "sikep434", "allow_insecure": True, "public_key": b"\xff" * 330})],
+        [("csidh", {"set": "csidh512", "key_space": "ctidh", "secret_key": bytes(74), "public_key": bytes(64)}),
+         ("csidh", {"secret_key": bytes(37)})],
+        [("key_new", {"peer": "peer", "service": "s", "length": 16, "ttl_ms": 100, "fresh": True, "timeout_ms": 1}),
+         ("key_get", {"id": key_id, "service": "s"}), ("key_release", {"id": key_id}), ("ping", {"peer": "peer"})],
+        [("watch", {"peer": "peer", "service": "s", "every_ms": 500}), ("watch_report", {"watch": 1, "problem": "x"}),
+         ("health", {}), ("unwatch", {"watch": 1})],
+    ]
+    for scene in scenes:
+        messages = [api.Request(id=i + 1, **{kind: fields}).SerializeToString() for i, (kind, fields) in enumerate(scene)]
+        for mode in 0b0111, 0b0101, 0b1111:
+            yield bytes([mode]) + MARK.join(messages)
+        yield b"\2" + framed(messages)
+
+
+def responses():
+    key = {"key": bytes(32), "session": bytes(32), "id": bytes(16), "peer": "p", "peer_fingerprint": bytes(32),
+           "own_fingerprint": bytes(32), "suite": "s", "flow": 1, "proven": 1, "secrecy": 4, "expires_in_ms": 9000}
+    identity = {"name": "n", "suite": "s", "fingerprint": bytes(32), "card": "c", "sign": "e", "key_space": "k"}
+    peer = {"name": "n", "suite": "s", "fingerprint": bytes(32), "address": "a:1"}
+    step = {"handle": 1, "message": b"m"}
+    in_call_order = [
+        ("done", {}), ("status", {"name": "n", "identities": [identity], "counters": [{"name": "c", "value": 1}]}),
+        ("health", {"problems": ["p"]}), ("metrics", {"text": "t"}), ("identity", identity),
+        ("identities", {"identities": [identity] * 2}), ("peer", peer), ("peers", {"peers": [peer], "cursor": b"c"}),
+        ("step", step), ("step", step), ("key", key), ("kem", {"suite": "s", "secret": bytes(32)}),
+        ("csidh", {"curve": bytes(64), "secret_key": bytes(74)}), ("key", key), ("key", key), ("done", {}),
+        ("ping", {"failed": 2, "detail": "d"}),
+    ]
+    watch, first_advance = 17, 19
+    scenes = [[(i + 2, kind, fields)] for i, (kind, fields) in enumerate(in_call_order)] + [
+        [(10, "step", step), (first_advance, "step", {"message": b"m", "key": key})],
+        [(watch, "done", {})] + [(watch, "event", {"kind": k, "epoch": bytes(16), "key": key}) for k in (1, 1, 2, 3)],
+        [(3, "error", {"code": 6, "message": "m"}), (0, "error", {"code": 7, "message": "m"})],
+    ]
+    for scene in scenes:
+        scene = [(1, "hello", {"version": 1, "max_frame": 65536, "max_in_flight": 256})] + scene
+        messages = [api.Response(id=i, **{kind: fields}).SerializeToString() for i, kind, fields in scene]
+        yield b"\1" + MARK.join(messages)
+        yield b"\0" + framed(messages)
+
+
+def handshakes():
+    for choice in itertools.product(range(3), range(4), range(3), range(3)):
+        yield bytes(choice) + bytes([0, coins.randrange(4)]) + bytes(8) + b"\1"
+    yield bytes([255, 3, 0, 1, 0, 6, 1])
+    yield bytes([0, 0, 0, 0, 1, 0]) + bytes(20)
+
+
+def links():
+    records, wire, wait, call, watch = range(0, 10, 2)
+    subject = {"service": "vpn", "length": 32, "period_ms": 200}
+    batches = [
+        [{"hello": {"version": 1, "renew_ms": 500, "timeout_ms": 500, "instance": 1, "serial": 1}}],
+        [{"keepalive": True}, {"release": {"id": bytes(16), "service": "orders"}}, {"subscribe": subject}],
+        [{"offer": {"number": 1, "service": "orders", "length": 32, "ttl_ms": 100}},
+         {"probe": {"number": 2, "service": "orders"}}],
+        [{"offer": {"number": 1, "service": "s", "length": 16, "ttl_ms": 9, "fresh": True}}, {"fresh_initiator": b"m"}],
+        [{"answer": {"number": 1, "verdict": 1}}], [{"fresh_responder": b"m"}], [{"renewal": b"m"}],
+        [{"prepare": {"number": 2, **subject}}, {"activate": 2}], [{"acknowledge": 1}],
+    ]
+    for end, batch, delay in itertools.product((0, 1), batches, (12, 120)):
+        moves = [[watch, 1], [watch + 1, delay % 2], [wait, delay], [call + end, len(batch)],
+                 bytes([records + end]) + link.Batch(records=batch).SerializeToString(), [wait, 40, 0]]
+        yield b"\0" + MARK.join(map(bytes, moves))
+    for end, delay in itertools.product((0, 1), range(0, 24, 3)):
+        yield b"\0" + MARK.join([bytes([call, 0]), bytes([wait, delay]), bytes([wire + end]) + framed([bytes(32)])])
+
+
+def main():
+    targets = {"card": cards, "config": configs, "handshake": handshakes, "link": links, "request": requests,
+               "response": responses, "roster": rosters, "state": states}
+    for target, seeds in targets.items():
+        folder = pathlib.Path(sys.argv[1]) / target
+        folder.mkdir(parents=True, exist_ok=True)
+        for index, seed in enumerate(seeds()):
+            (folder / f"seed-{index}").write_bytes(seed)
+
+
+if __name__ == "__main__":
+    main()
