@@ -8,13 +8,6 @@
 
 _Static_assert((FP_BYTES & (FP_BYTES - 1)) == 0, "encoding_factor squares its way there");
 
-static method *const methods[] = {
-    [CSIDH_CTIDH] = ctidh,
-    [CSIDH_MCR] = ctidh,
-    [CSIDH_OAYT] = ctidh,
-    [CSIDH_DUMMY_FREE] = ctidh,
-};
-
 /* Lanes without a job of their own repeat the first, and so add nothing to the schedule. */
 static size_t job_in_lane(size_t lane, size_t count)
 {
@@ -83,7 +76,7 @@ static void act(const struct csidh_space *space, const struct csidh_action *jobs
         }
     }
     decode(&e, curves);
-    methods[space->method](&e, exponents, space, coins);
+    method_run(&e, exponents, space, coins);
     encode(results, &e);
 
     wipe(exponents, sizeof exponents);

@@ -1,7 +1,7 @@
 csidh_generator_files = [generator_files, files('../gen/csidh_costs.py', '../gen/csidh_tables.py')]
 
 # Compiled once for each instance and layout.
-csidh_engine_sources = [curve_sources, files('ctidh.c', 'engine.c', 'round.c')]
+csidh_engine_sources = [curve_sources, files('dummy_free.c', 'engine.c', 'methods.c', 'round.c')]
 
 csidh_common = static_library('csidh_common', 'dispatch.c', 'keys.c', 'strategy.c',
   dependencies: base_dep,

@@ -1,5 +1,10 @@
-/* The ways to walk a key. Each moves e to [exponents]e for every job, and spends the exponents.
- * Its running time may depend on the coins and the space, and on nothing else. */
+/* The ways to walk a key. All share one loop and one round, and differ in little:
+ *
+ * CTIDH        Banegas et al. (2021). A secret chooses each step's prime within a batch.
+ * OAYT         Onuki, Aikawa, Yamazaki and Takagi (2019). The same, with batches of one prime.
+ * MCR          Meyer, Campos and Reith (2019). No exponent is negative, so a round needs one point.
+ * Dummy-free   Cervantes-Vazquez et al. (2019). Past an exponent's own steps, the rest go to and
+ * fro and cancel, so every isogeny counts towards the result. */
 #ifndef ISOKEX_CSIDH_METHODS_H
 #define ISOKEX_CSIDH_METHODS_H
 
@@ -7,10 +12,9 @@
 #include "crypto/csidh/csidh.h"
 #include "crypto/curve/point.h"
 
-typedef void method(curve *e, int8_t exponents[JOBS][CSIDH_PRIMES], const struct csidh_space *space,
-                    struct keccak coins[JOBS]);
-
-/* CTIDH (Banegas et al. 2021). Takes any key within the batches' bounds. */
-method ctidh PER_LAYOUT(ctidh);
+/* Moves e to [exponents]e for every job, by the space's method, and spends the exponents.
+ * The running time depends on the coins and the space, and on nothing else. */
+void method_run(curve *e, int8_t exponents[JOBS][CSIDH_PRIMES], const struct csidh_space *space,
+                struct keccak coins[JOBS]) PER_LAYOUT(method_run);
 
 #endif

@@ -1,6 +1,7 @@
 #include "crypto/csidh/round.h"
 
 #include "crypto/csidh/coin.h"
+#include "crypto/csidh/dummy_free.h"
 #include "crypto/csidh/strategy.h"
 #include "crypto/curve/elligator.h"
 #include "crypto/curve/isogeny.h"
@@ -12,9 +13,11 @@ struct round {
     struct step *steps;
     fp_mask heads[CSIDH_MAX_BATCHES];
     struct strategy strategy;
+    bool one_point; /* Where all steps have one sign. */
 
-    /* A stack. A range of several steps owns a pair (+, -); a single step owns the one point of
-     * its sign. All but the kernel on top are pushed through each isogeny. */
+    /* A stack. A range of several steps owns a pair (+, -); a single step, or any range in a
+     * round of one point, owns the point of its sign. All but the kernel on top are pushed through
+     * each isogeny. */
     size_t depth;
     twin points[ISOGENY_MAX_POINTS + 1];
 };
@@ -34,7 +37,7 @@ static fp_mask toss(const struct step *step, struct keccak coins[JOBS])
     return heads;
 }
 
-static void draw_points(struct round *round, const struct small_prime *primes, size_t count,
+static void draw_points(struct round *round, const struct csidh_space *space, size_t count,
                         struct keccak coins[JOBS])
 {
     struct kept_prime kept[CSIDH_MAX_BATCHES];
@@ -46,13 +49,17 @@ static void draw_points(struct round *round, const struct small_prime *primes, s
         fp_mask wanted = fp_mask_and(step->real, round->heads[i]);
         kept[i].chosen = &step->prime;
         kept[i].wanted[1] = fp_mask_and(wanted, step->negative);
-        kept[i].wanted[0] = count == 1 ? wanted : fp_mask_xor(wanted, kept[i].wanted[1]);
+        kept[i].wanted[0] = round->one_point ? wanted : fp_mask_xor(wanted, kept[i].wanted[1]);
     }
     elligator(round->points, round->e, coins);
-    round->depth = count == 1 ? 1 : 2;
+    round->depth = round->one_point ? 1 : 2;
     if (count == 1)
         twin_cswap(&round->points[0], &round->points[1], round->steps[0].negative);
-    points_clear_cofactor(round->points, round->depth, primes, kept, count, round->e);
+    if (space->method == CSIDH_DUMMY_FREE && count > 1)
+        dummy_free_clear_cofactor(round->points, space, round->steps, count, round->e);
+    else
+        points_clear_cofactor(round->points, round->depth, space->set->primes, kept, count,
+                              round->e);
 }
 
 static void plan(struct round *round, size_t count)
@@ -64,7 +71,7 @@ static void plan(struct round *round, size_t count)
 
         costs[i].clear = batch->clear_cost;
         costs[i].push[0] = batch->push_cost[0];
-        costs[i].push[1] = batch->push_cost[1];
+        costs[i].push[1] = batch->push_cost[!round->one_point];
     }
     strategy_plan(&round->strategy, costs, count);
 }
@@ -88,7 +95,7 @@ static void take_step(struct round *round, size_t index)
 }
 
 /* Leaves the points for [split, end) on the stack, and above them those for [first, split). */
-static void descend(struct round *round, size_t first, size_t split, size_t end)
+static void descend_with_pair(struct round *round, size_t first, size_t split, size_t end)
 {
     const struct step *steps = round->steps;
     twin *saved = &round->points[round->depth - 2];
@@ -113,6 +120,15 @@ static void descend(struct round *round, size_t first, size_t split, size_t end)
         round->points[round->depth++] = copy[1];
 }
 
+static void descend_with_point(struct round *round, size_t split, size_t end)
+{
+    twin *copy = &round->points[round->depth++];
+
+    *copy = copy[-1];
+    for (size_t i = split; i < end; i++)
+        point_clear(copy, &round->steps[i].prime, round->e);
+}
+
 static void walk(struct round *round, size_t count)
 {
     uint8_t ends[ISOGENY_MAX_POINTS + 1] = {(uint8_t)count}; /* Of the ranges on the stack. */
@@ -123,21 +139,25 @@ static void walk(struct round *round, size_t count)
             bool room = round->depth + 2 <= ISOGENY_MAX_POINTS;
             size_t split = room ? strategy_split(&round->strategy, first, ends[top]) : first + 1;
 
-            descend(round, first, split, ends[top]);
+            if (round->one_point)
+                descend_with_point(round, split, ends[top]);
+            else
+                descend_with_pair(round, first, split, ends[top]);
             ends[++top] = (uint8_t)split;
         }
         take_step(round, first);
     }
 }
 
-void round_run(curve *e, const struct small_prime *primes, struct step *steps, size_t count,
+void round_run(curve *e, const struct csidh_space *space, struct step *steps, size_t count,
                struct keccak coins[JOBS])
 {
     struct round round;
 
     round.e = e;
     round.steps = steps;
-    draw_points(&round, primes, count, coins);
+    round.one_point = count == 1 || space->method == CSIDH_MCR;
+    draw_points(&round, space, count, coins);
     plan(&round, count);
     walk(&round, count);
 }

@@ -13,6 +13,7 @@
 #define ISOKEX_CSIDH_ROUND_H
 
 #include "crypto/base/keccak.h"
+#include "crypto/csidh/csidh.h"
 #include "crypto/curve/chain.h"
 
 struct step {
@@ -24,8 +25,8 @@ struct step {
     bool live[JOBS];
 };
 
-/* Moves e along each real step that succeeds. The batches must rise, and lie in `primes`. */
-void round_run(curve *e, const struct small_prime *primes, struct step *steps, size_t count,
+/* Moves e along each real step that succeeds. The batches must rise, and be the space's. */
+void round_run(curve *e, const struct csidh_space *space, struct step *steps, size_t count,
                struct keccak coins[JOBS]) PER_LAYOUT(round_run);
 
 #endif

@@ -31,6 +31,7 @@ TOY = {
         "mcr": {"bounds": [2, 5, 4]},
         "oayt": {"bounds": [4, 2, 2]},
         "dummy-free": {"bounds": [3, 2, 1]},
+        "dummy-free-even": {"bounds": [4, 2, 2]},
     },
 }
 

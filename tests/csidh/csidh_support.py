@@ -24,6 +24,7 @@ MODELS["toy"] = Csidh(
         "mcr": {"bounds": [2, 5, 4]},
         "oayt": {"bounds": [4, 2, 2]},
         "dummy-free": {"bounds": [3, 2, 1]},
+        "dummy-free-even": {"bounds": [4, 2, 2]},
     },
 )
 LONG = "ISOKEX_LONG" in os.environ

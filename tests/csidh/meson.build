@@ -36,7 +36,7 @@ endif
 
 if have_taint
   test('csidh-taint', valgrind,
-    args: [taint_args, executable('csidh_taint', 'taint.c', dependencies: [short_space_dep, taint_dep])],
+    args: [taint_args, executable('csidh_taint', 'taint.c', dependencies: [short_space_dep, csidh_set_deps['toy'], taint_dep])],
     suite: 'taint',
     timeout: 600,
   )
@@ -67,6 +67,39 @@ benchmark('csidh', python,
     'action-512:16', 'batch-512=action-512:16', 'validate-512:64',
     'action-1024:4', 'batch-1024=action-1024:4', 'validate-1024:16',
     'action-2048:2', 'batch-2048=action-2048:4', 'validate-2048:4',
+  ],
+  timeout: 600,
+)
+
+# The 2019 methods.
+foreach name, how : {
+  'csidh-methods': ['test_csidh_methods.py', 'core', []],
+  'csidh-methods-exhaustive': ['test_csidh_methods.py', 'long', 'ISOKEX_LONG=1'],
+  'csidh-circl': ['test_csidh_circl.py', 'extra', []],
+}
+  test(name, find_program('env'),
+    args: [how[2], python.full_path(), pytest, files(how[0])],
+    env: test_env,
+    depends: csidh_driver,
+    suite: how[1],
+    timeout: 600,
+  )
+endforeach
+
+csidh_faults = executable('test_csidh_faults', 'test_faults.c',
+  dependencies: [short_space_dep, cmocka_dep],
+  link_args: ['-Wl,--wrap=csidh512_portable_isogeny', '-Wl,--wrap=csidh512_adx_isogeny'],
+)
+test('csidh-faults', csidh_faults, suite: 'core', timeout: 300)
+test('csidh-faults-whole', csidh_faults, args: 'whole', suite: 'long', timeout: 900)
+
+csidh_table = [files('../../bench/csidh_table.py'), csidh_count]
+test('csidh-method-counts', python, args: [csidh_table, '--keys', '4'], suite: 'core', timeout: 300)
+benchmark('csidh-method-counts', python, args: csidh_table, timeout: 900)
+benchmark('csidh-methods', python,
+  args: [
+    files('../../bench/compare.py'), csidh_speed, '--peer', 'ISOKEX_PEER_STRATEGIES',
+    'action-512-mcr-2020:6', 'action-512-oayt-2020:6', 'action-512-dummy-free-2020:6',
   ],
   timeout: 600,
 )

@@ -1,4 +1,4 @@
-/* Under valgrind: no branch or address in the shipped CTIDH code depends on a key or a seed.
+/* Under valgrind: no branch or address in the shipped CSIDH code depends on a key or a seed.
  * Every back end is forced, and every engine runs. */
 #include "tests/support/taint.h"
 
@@ -6,6 +6,8 @@
 #include <stdlib.h>
 
 #include "tests/csidh/short_space.h"
+
+extern const struct csidh_set toy;
 
 static void need_taint(const void *bytes, size_t size)
 {
@@ -52,24 +54,34 @@ static void run_jobs(const struct backend *backend, const struct csidh_space *sp
             .curve = e0, .size = space->set->curve_bytes, .seed = seeds[i]};
     }
     /* Validation has no secret but its seed, and no code that the action does not run too. */
-    if (space->set->curve_bytes == csidh512.curve_bytes)
+    if (space->set->curve_bytes == csidh512.curve_bytes && space->method == CSIDH_CTIDH)
         csidh_validate_batch(backend, space->set, validations, count);
     csidh_act_batch(backend, space, actions, count);
     for (size_t i = 0; i < count; i++)
         need_taint(results[i], space->set->curve_bytes);
-    printf("%s on %s, %zu at once\n", space->set->name, backend->name, count);
+    printf("%s %s on %s, %zu at once\n", space->set->name, space->name, backend->name, count);
+}
+
+static void run_each_layout(const struct backend *backend, const struct csidh_space *space)
+{
+    run_jobs(backend, space, 1);
+    if (backend->avx2_lanes)
+        run_jobs(backend, space, BACKEND_MAX_LANES);
 }
 
 int main(void)
 {
     /* For csidh512, a true round of every batch. For the others, a few batches with rows. */
-    static struct short_space spaces[3];
+    static struct short_space spaces[6];
     const struct backend *backend;
     bool lanes_done = false;
 
     short_space_init(&spaces[0], csidh512.spaces, 0, csidh512.spaces->batch_count, false);
     short_space_init(&spaces[1], csidh1024.spaces, 4, 3, true);
     short_space_init(&spaces[2], csidh2048.spaces, 1, 2, true);
+    short_space_init(&spaces[3], csidh_space_named(&csidh512, "mcr"), 24, 5, true);
+    short_space_init(&spaces[4], csidh_space_named(&csidh512, "oayt"), 24, 5, true);
+    short_space_init(&spaces[5], csidh_space_named(&csidh512, "dummy-free"), 24, 5, true);
     handle_keys(&csidh512);
     handle_keys(&csidh1024);
     handle_keys(&csidh2048);
@@ -80,11 +92,11 @@ int main(void)
         if (backend->avx2_lanes && (lanes_done || !backend_runs_here(backend)))
             continue;
         lanes_done |= backend->avx2_lanes;
-        for (size_t i = 0; i < sizeof spaces / sizeof spaces[0]; i++) {
-            run_jobs(backend, &spaces[i].space, 1);
-            if (backend->avx2_lanes)
-                run_jobs(backend, &spaces[i].space, BACKEND_MAX_LANES);
-        }
+        for (size_t i = 0; i < sizeof spaces / sizeof spaces[0]; i++)
+            run_each_layout(backend, &spaces[i].space);
+        /* Only whole actions have steps that fail, and lanes that finish early. */
+        for (size_t i = 0; i < toy.space_count; i++)
+            run_each_layout(backend, &toy.spaces[i]);
     }
     return 0;
 }

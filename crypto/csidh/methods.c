@@ -1,11 +1,13 @@
-/* Each batch takes exactly as many steps as its bound: the key's own, then dummies. A round tries
+/* Each batch takes exactly as many steps as its bound: the key's own, then fillers. A round tries
  * one step in every batch where some job has steps left, so the schedule follows only from the
  * bounds and from which steps succeeded. */
 #include "crypto/csidh/methods.h"
 #include "crypto/csidh/round.h"
 
-/* The job's next step is on the batch's first prime with a nonzero exponent, or else a dummy. */
-static void choose(struct step *step, unsigned job, const int8_t *exponents)
+/* The job's next step is on the batch's first prime with a nonzero exponent, or else a filler.
+ * That is a dummy or, without dummies, a real step forwards: it leaves the exponent at -1, and the
+ * key's parity leaves room for the step back. */
+static void choose(struct step *step, unsigned job, const int8_t *exponents, bool dummy_free)
 {
     const struct prime_batch *batch = step->prime.batch;
     uint64_t value = batch->primes[0].value, chain = batch->primes[0].chain, exponent = 0;
@@ -20,10 +22,10 @@ static void choose(struct step *step, unsigned job, const int8_t *exponents)
     step->prime.value.lane[job] = (uint32_t)value;
     step->prime.chain.lane[job] = (uint32_t)chain;
     step->negative.lane[job] = ct_from_bit(exponent >> 7);
-    step->real.lane[job] = ct_not(ct_is_zero(exponent));
+    step->real.lane[job] = ct_or(ct_from_bit(dummy_free), ct_not(ct_is_zero(exponent)));
 }
 
-/* Brings the chosen exponent one nearer to zero, if the step was real. */
+/* Takes the step from the chosen exponent, if it was real. */
 static void spend(int8_t *exponents, const struct step *step, unsigned job)
 {
     const struct prime_batch *batch = step->prime.batch;
@@ -49,7 +51,8 @@ static size_t schedule(struct step *steps, int8_t exponents[JOBS][CSIDH_PRIMES],
         for (unsigned job = 0; job < JOBS; job++) {
             step->live[job] = steps_left[b][job] > 0;
             wanted |= step->live[job];
-            choose(step, job, &exponents[job][space->batches[b].primes - space->set->primes]);
+            choose(step, job, &exponents[job][space->batches[b].primes - space->set->primes],
+                   space->method == CSIDH_DUMMY_FREE);
         }
         FILL_WAYS(step->prime.value);
         FILL_WAYS(step->prime.chain);
@@ -60,8 +63,8 @@ static size_t schedule(struct step *steps, int8_t exponents[JOBS][CSIDH_PRIMES],
     return count;
 }
 
-void ctidh(curve *e, int8_t exponents[JOBS][CSIDH_PRIMES], const struct csidh_space *space,
-           struct keccak coins[JOBS])
+void method_run(curve *e, int8_t exponents[JOBS][CSIDH_PRIMES], const struct csidh_space *space,
+                struct keccak coins[JOBS])
 {
     uint8_t steps_left[CSIDH_MAX_BATCHES][JOBS];
     struct step steps[CSIDH_MAX_BATCHES];
@@ -72,7 +75,7 @@ void ctidh(curve *e, int8_t exponents[JOBS][CSIDH_PRIMES], const struct csidh_sp
             steps_left[b][job] = space->bounds[b];
     }
     while ((count = schedule(steps, exponents, steps_left, space)) > 0) {
-        round_run(e, space->set->primes, steps, count, coins);
+        round_run(e, space, steps, count, coins);
         for (size_t i = 0; i < count; i++) {
             const struct prime_batch *batch = steps[i].prime.batch;
 

@@ -1,0 +1,65 @@
+#include "crypto/csidh/dummy_free.h"
+
+static void clear_four(twin *p, const curve *e)
+{
+    addend multiple;
+
+    addend_from_point(&multiple, p);
+    point_double(&multiple, &multiple, e);
+    point_double(&multiple, &multiple, e);
+    *p = multiple.xz;
+}
+
+static void clear_from_both(twin points[2], const struct prime_batch *batch, const curve *e)
+{
+    struct chosen_prime prime;
+
+    chosen_prime_init(&prime, batch);
+#if CURVE_SPREAD
+    twin_join(&points[1], &points[0], &points[1]);
+    point_clear(&points[1], &prime, e);
+    twin_split(&points[0], &points[1], &points[1]);
+#else
+    point_clear(&points[0], &prime, e);
+    point_clear(&points[1], &prime, e);
+#endif
+}
+
+/* Stacked jobs share a schedule, so some may have finished with this prime. Which is public. */
+static void clear_where_finished(twin *p, const struct step *step, const curve *e)
+{
+    fp_mask finished;
+    bool any = false;
+
+    for (unsigned job = 0; job < JOBS; job++) {
+        finished.lane[job] = ct_from_bit(!step->live[job]);
+        any |= !step->live[job];
+    }
+    FILL_WAYS(finished);
+    if (any) {
+        twin multiple = *p;
+
+        point_clear(&multiple, &step->prime, e);
+        twin_cmov(p, &multiple, finished);
+    }
+}
+
+void dummy_free_clear_cofactor(twin points[2], const struct csidh_space *space,
+                               const struct step *steps, size_t count, const curve *e)
+{
+    const struct step *step = steps;
+
+    clear_four(&points[0], e);
+    clear_four(&points[1], e);
+    for (size_t b = 0; b < space->batch_count; b++) {
+        if (step == steps + count || step->prime.batch != &space->batches[b]) {
+            clear_from_both(points, &space->batches[b], e);
+            continue;
+        }
+        twin_cswap(&points[0], &points[1], step->negative);
+        point_clear(&points[1], &step->prime, e);
+        clear_where_finished(&points[0], step, e);
+        twin_cswap(&points[0], &points[1], step->negative);
+        step++;
+    }
+}
