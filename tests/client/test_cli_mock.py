@@ -243,3 +243,12 @@ def test_an_open_loop_keeps_sending_to_a_stalled_daemon_and_counts_the_stall(moc
         mock.answer(request, done={})
     result = command.ends_with(0).next_json()
     assert result["completed"] == 21 and result["latency_ms"]["max"] >= 200 and result["latency_ms"]["p50"] >= 100
+
+
+def test_bench_stops_with_its_figures_when_the_daemon_goes(mock, background):
+    command = start_bench(background, mock, "--op", "noop", "--duration", "1h", "--concurrency", 1)
+    mock.answer(mock.expect("noop"), done={})
+    mock.expect("noop")
+    mock.close()
+    result = command.ends_with(3).next_json()
+    assert (result["completed"], result["error"]) == (1, "disconnected")
