@@ -5,7 +5,7 @@ import os
 import socket
 import subprocess
 
-from support.daemons import ISOKEX, Lines
+from support.daemons import ISOKEX, Lines, introduce
 from support.driver import WRAPPER
 from support.wire import PATIENCE, frame, pb
 
@@ -43,6 +43,13 @@ class Background:
     def stop(self, status=0):
         self.process.terminate()
         return self.ends_with(status)
+
+
+def linked_pair(hosts, **options):
+    """Only alice dials, so there is one link and its first epoch reaches both."""
+    daemons = hosts.start("alice", **options), hosts.start("bob", "--listen", "127.0.0.1:0", **options)
+    introduce(*daemons)
+    return daemons
 
 
 class MockDaemon:

@@ -10,11 +10,10 @@ import subprocess
 
 import pytest
 
+from client_support import linked_pair
 from support.daemons import CHEAP_SUITE, DEFAULT_SUITE, ISOKEX, ISOKEXD, Lines, needs_root, run_isokex
 from support.driver import BUILD, WRAPPER
 from support.wire import PATIENCE
-
-LISTEN = ("--listen", "127.0.0.1:0")
 
 
 def test_status_id_and_health_describe_the_daemon(hosts):
@@ -149,7 +148,7 @@ def test_an_identity_is_added_rotated_and_retired(hosts, background):
 
 
 def test_a_key_by_id_is_the_same_at_the_peer_until_released(hosts):
-    alice, bob = hosts.pair(*LISTEN)
+    alice, bob = linked_pair(hosts)
     assert alice.json("ping", "bob")["ok"]
     made = alice.json("new", "bob", "--length", 16, "--ttl", "1h")
     fetched = bob.json("get", made["id"].upper())
@@ -167,7 +166,7 @@ def test_ping_names_the_step_that_fails(hosts):
 
 
 def test_watchers_agree_again_after_a_restart_and_a_failing_sink_is_unhealthy(hosts, background, folder):
-    alice, bob = hosts.pair(*LISTEN)
+    alice, bob = linked_pair(hosts)
     ours = background("--socket", alice.socket, "--json", "watch", "bob", "--exec", "test -e works", cwd=folder)
     theirs = background("--socket", bob.socket, "--json", "watch", "alice")
     before = ours.next_json()
@@ -191,7 +190,7 @@ def test_watchers_agree_again_after_a_restart_and_a_failing_sink_is_unhealthy(ho
 @pytest.mark.skipif(os.environ.get("ISOKEX_HTTP") == "0", reason="built without libmicrohttpd")
 def test_metrics_are_served_over_http_across_a_restart(hosts, background):
     alice = hosts.start("alice")
-    server = background("--socket", alice.socket, "metrics", *LISTEN)
+    server = background("--socket", alice.socket, "metrics", "--listen", "127.0.0.1:0")
     address = server.address()
 
     def fetch(path, method="GET"):
@@ -275,7 +274,7 @@ def test_bench_runs_each_operation_on_private_daemons(op, count, compared):
 
 
 def test_bench_drives_running_daemons_and_releases_its_keys(hosts):
-    alice, bob = hosts.pair(*LISTEN)
+    alice, bob = linked_pair(hosts)
     both = ("bench", "--peer-socket", bob.socket, "--count", 10)
     assert alice.json(*both, "--flow", "optls", "--rate", 200)["compared"] == 10
     assert "ms " in alice.cli(*both, "--op", "key").stdout and alice.counter("keys") == 0
@@ -288,14 +287,14 @@ def start_example(background, name, daemon, *arguments, **popen):
 
 
 def test_the_blocking_example_shares_a_key(hosts, background):
-    alice, bob = hosts.pair(*LISTEN)
+    alice, bob = linked_pair(hosts)
     _, key_id, key = start_example(background, "blocking", alice, "new", "bob").ends_with(0).out.lines[0].split()
     assert start_example(background, "blocking", bob, "get", key_id).ends_with(0).out.lines == [f"alice {key_id} {key}"]
     assert "carol" in str(start_example(background, "blocking", alice, "new", "carol").ends_with(1).err)
 
 
 def test_the_poll_loop_example_starts_before_its_daemon(hosts, background):
-    alice, bob = hosts.pair(*LISTEN)
+    alice, bob = linked_pair(hosts)
     alice.stop()
     example = start_example(background, "poll_loop", alice, "bob", stdin=subprocess.PIPE)
     alice.start()

@@ -5,6 +5,7 @@ import socket
 
 import pytest
 
+from client_support import linked_pair
 from support.daemons import DEFAULT_SUITE
 
 
@@ -31,7 +32,7 @@ def test_an_optls_responder_gets_no_name(isokex, hosts):
 
 
 def test_keys_by_id_nike_and_errors(isokex, hosts):
-    alice, bob = (isokex.Client(str(d.socket)) for d in hosts.pair("--listen", "127.0.0.1:0", suite=DEFAULT_SUITE))
+    alice, bob = (isokex.Client(str(d.socket)) for d in linked_pair(hosts, suite=DEFAULT_SUITE))
     with alice, bob:
         assert alice.nike("bob").secret == bob.nike("alice").secret
         key = alice.new_key("bob", length=64, ttl=60)
@@ -43,7 +44,7 @@ def test_keys_by_id_nike_and_errors(isokex, hosts):
 
 
 def test_a_client_and_its_watch_outlive_a_restart(isokex, hosts, background):
-    alice, bob = hosts.pair("--listen", "127.0.0.1:0")
+    alice, bob = linked_pair(hosts)
     theirs = background("--socket", bob.socket, "watch", "alice")
     with isokex.Client(str(alice.socket)) as client:
         events, card = client.watch("bob"), client.card()
