@@ -19,6 +19,7 @@ struct connection {
 
     struct list requests; /* Those that have not ended. */
     size_t request_count;
+    uint64_t highest_id; /* So far. Ids that only rise need no search for a twin. */
     struct relays relays;
 };
 

@@ -81,6 +81,15 @@ static void wipe_loop_stack(uv_prepare_t *handle)
     stack_wipe(LOOP_STACK_BYTES);
 }
 
+/* Not every system grows a stack for a read below its pointer. */
+__attribute__((noinline)) static void map_loop_stack(void)
+{
+    char stack[LOOP_STACK_BYTES + LOOP_STACK_BYTES / 8];
+
+    stack[0] = 0;
+    __asm__ volatile("" : : "r"(stack) : "memory");
+}
+
 static void prepare_process(void)
 {
     struct rlimit files;
@@ -96,6 +105,7 @@ static void prepare_process(void)
         (void)setrlimit(RLIMIT_NOFILE, &files);
     }
     signal(SIGPIPE, SIG_IGN);
+    map_loop_stack();
 }
 
 static bool choose_crypto(struct daemon *daemon, struct error *error)

@@ -36,13 +36,17 @@ void request_begin(struct connection *connection, const Isokex__Request *message
 
     daemon->metrics.requests++;
     /* An answer under such an id could not be told from another, so the connection ends. */
-    if (message->id == 0 || find(connection, message->id)) {
+    if (message->id == 0 ||
+        (message->id <= connection->highest_id && find(connection, message->id))) {
         error_set(&error, ERROR_CODE(INVALID),
                   "a request's id must not be 0 or that of another in flight, and this is %" PRIu64,
                   message->id);
         connection_send_error(connection, 0, &error);
         return;
     }
+    if (message->id > connection->highest_id)
+        connection->highest_id = message->id;
+
     struct request *request = malloc(sizeof *request);
     if (!request) {
         error_no_memory(&error);
