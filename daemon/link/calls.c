@@ -117,18 +117,6 @@ static bool make_key(struct call *call, const struct ake_result *secret, const s
     }
 }
 
-static void send_offer(struct link *link, const struct offer *offer, bool fresh)
-{
-    Isokex__Link__Offer record = ISOKEX__LINK__OFFER__INIT;
-
-    record.number = offer->number;
-    record.service = (char *)offer->service;
-    record.length = (uint32_t)offer->length;
-    record.ttl_ms = offer->ttl;
-    record.fresh = fresh;
-    SEND(link, OFFER, offer, &record);
-}
-
 static void send_probe(struct link *link, struct call *call)
 {
     Isokex__Link__Probe probe = ISOKEX__LINK__PROBE__INIT;
@@ -269,25 +257,23 @@ static bool take_fresh_answer(struct link *link, Isokex__Link__Answer__Verdict v
     return true;
 }
 
-bool calls_on_answer(struct link *link, const Isokex__Link__Answer *answer)
+bool calls_on_answer(struct link *link, uint64_t number, Isokex__Link__Answer__Verdict verdict)
 {
     struct session *session = link->session;
     struct call *call = first_call(&link->remote->unanswered);
 
-    if ((unsigned)answer->verdict > VERDICT(TTL_TOO_LONG) || answer->number < 1)
-        return false;
-    if (answer->number == session->own_offer.number)
-        return take_fresh_answer(link, answer->verdict);
+    if (number == session->own_offer.number)
+        return take_fresh_answer(link, verdict);
 
     /* A number below the first call's is that of a call that has ended meanwhile. */
-    if (!session->unanswered || answer->number <= session->answered ||
-        answer->number > (call ? call->number : session->out.number))
+    if (!session->unanswered || number <= session->answered ||
+        number > (call ? call->number : session->out.number))
         return false;
-    session->answered = answer->number;
+    session->answered = number;
     session->unanswered--;
     remote_changed(link->remote);
-    if (call && call->number == answer->number)
-        conclude(call, answer->verdict);
+    if (call && call->number == number)
+        conclude(call, verdict);
     return true;
 }
 

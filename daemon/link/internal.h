@@ -13,6 +13,8 @@
 #define LINK_MAX_FRAME (BATCH_MAX_BYTES + crypto_secretstream_xchacha20poly1305_ABYTES)
 #define MAX_UNANSWERED 4096 /* Calls in flight on one link. */
 
+#define MAX_RUN 64 /* Offers, answers or releases in one record. */
+
 #define CODE(name) ISOKEX__ERROR__CODE__##name
 #define STAGE(name) ISOKEX__PING_REPLY__STAGE__##name
 #define EVENT(name) ISOKEX__WATCH_EVENT__KIND__##name
@@ -82,6 +84,25 @@ struct stream {
     uint64_t number; /* Of its last Offer, Probe or Prepare. */
 };
 
+struct offer {
+    uint64_t number; /* 0 for none. */
+    char service[NAME_MAX_LENGTH + 1];
+    size_t length;
+    uint64_t ttl;
+};
+
+/* What has been sent but not yet sealed: a batch, and after it a run that may still grow. */
+struct outbox {
+    Isokex__Link__Record__BodyCase run;
+    uint32_t run_length;
+    struct offer first; /* Of the run: as much as its kind has. */
+    Isokex__Link__Answer__Verdict verdict;
+    uint8_t ids[MAX_RUN][LINK_ID_BYTES];
+
+    size_t size;
+    uint8_t batch[BATCH_MAX_BYTES];
+};
+
 enum link_state {
     LINK_CONNECTING,
     LINK_CHALLENGE, /* The dialler waits for the challenge. */
@@ -101,16 +122,12 @@ struct session {
     bool has_next;
 
     struct channel renewal, own_fresh, peer_fresh;
-    struct offer {
-        uint64_t number; /* 0 for none. */
-        char service[NAME_MAX_LENGTH + 1];
-        size_t length;
-        uint64_t ttl;
-    } own_offer, peer_offer;
-    struct call *fresh_call; /* NULL once it has ended, whatever becomes of own_offer. */
+    struct offer own_offer, peer_offer; /* The fresh ones. */
+    struct call *fresh_call;            /* NULL once it has ended, whatever becomes of own_offer. */
     uint8_t fresh_id[LINK_ID_BYTES];
     uint64_t answered; /* The number of the last Answer in order. */
     size_t unanswered; /* Offers and Probes, even of calls that have ended. */
+    size_t owed;       /* The peer's offers since the last flush. */
 
     bool leads;
     bool used, outdated; /* Since the last handshake. */
@@ -133,10 +150,10 @@ struct link {
     uint8_t challenge[CHALLENGE_BYTES];
     struct channel opening;
     struct session *session;
+    struct outbox *outbox;
 
     uint8_t *knock, *partial; /* A stranger's M1; the start of a frame. */
-    uint8_t *batch;           /* Records that are not yet sealed. */
-    size_t knock_size, partial_size, batch_size;
+    size_t knock_size, partial_size;
     size_t backlog; /* As of the last write. */
 };
 
@@ -192,12 +209,25 @@ void stream_start_out(struct link *link, const struct ake_result *secret);
 void stream_start_in(struct link *link, const struct ake_result *secret);
 
 void stream_send(struct link *link, const Isokex__Link__Record *record);
+void stream_will_flush(struct link *link);
+void stream_seal(struct link *link);
 void stream_flush(struct link *link);
 void stream_end_out(struct link *link);
 void stream_receive(struct link *link, const uint8_t *frame, size_t size);
 
 /* Whether so much waits to be sent that what is optional should be left out. */
 bool stream_is_congested(const struct link *link);
+
+/* ---- runs.c: like records in a row travel as one ---- */
+
+void send_offer(struct link *link, const struct offer *offer, bool fresh);
+void send_answer(struct link *link, uint64_t number, Isokex__Link__Answer__Verdict verdict);
+
+/* Does nothing without a link, or on a congested one: the peer's copy still expires. */
+void send_release(struct link *link, const uint8_t *id, const char *service);
+
+/* Moves the run into the batch. */
+void run_end(struct link *link);
 
 /* ---- channel.c ---- */
 
@@ -220,7 +250,7 @@ void calls_init(struct link *link);
 void calls_send(struct remote *remote);
 
 /* False if the record breaks the protocol, as with watch_on_subscribe. */
-bool calls_on_answer(struct link *link, const Isokex__Link__Answer *answer);
+bool calls_on_answer(struct link *link, uint64_t number, Isokex__Link__Answer__Verdict verdict);
 
 /* The link has gone: what it left unanswered waits for the next. */
 void calls_requeue(struct remote *remote, struct session *session);
@@ -237,13 +267,10 @@ enum store_status key_derive(struct mesh *mesh, struct stored_key **entry,
                              uint32_t maker, size_t quota);
 void fresh_start(struct channel *channel, bool initiator, const struct stream *carrier);
 
-/* `link` may be NULL. */
-void send_release(struct link *link, const uint8_t *id, const char *service);
-
 void offers_init(struct link *link);
 void offers_on_offer(struct link *link, const Isokex__Link__Offer *offer);
 void offers_on_probe(struct link *link, const Isokex__Link__Probe *probe);
-void offers_on_release(struct link *link, const Isokex__Link__Release *release);
+void offers_on_release(struct link *link, const uint8_t *id, const char *service);
 
 /* ---- watch.c ---- */
 

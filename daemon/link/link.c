@@ -53,7 +53,7 @@ void link_close(struct link *link)
 
 void link_free(struct link *link)
 {
-    free(link->batch);
+    free(link->outbox);
     secret_free(link->session, sizeof *link->session);
     free(link->knock);
     free(link->partial);
@@ -250,8 +250,8 @@ static void on_authenticated(struct link *link, const struct ake_result *secret)
     struct mesh *mesh = link->mesh;
     struct remote *remote = remote_open(mesh, secret->peer_name);
 
-    link->batch = remote ? malloc(BATCH_MAX_BYTES) : NULL;
-    struct session *session = link->batch ? secret_alloc(sizeof *session) : NULL;
+    link->outbox = remote ? calloc(1, sizeof *link->outbox) : NULL;
+    struct session *session = link->outbox ? secret_alloc(sizeof *session) : NULL;
     if (!session) {
         link_fail(link, "out of memory");
         return;

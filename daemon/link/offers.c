@@ -39,12 +39,8 @@ void fresh_start(struct channel *channel, bool initiator, const struct stream *c
 
 static void answer(struct link *link, uint64_t number, Isokex__Link__Answer__Verdict verdict)
 {
-    Isokex__Link__Answer reply = ISOKEX__LINK__ANSWER__INIT;
-
-    reply.number = number;
-    reply.verdict = verdict;
     link->session->used = true;
-    SEND(link, ANSWER, answer, &reply);
+    send_answer(link, number, verdict);
 }
 
 static Isokex__Link__Answer__Verdict take_key(struct mesh *mesh, const struct ake_result *secret,
@@ -73,9 +69,10 @@ void offers_on_offer(struct link *link, const Isokex__Link__Offer *record)
     if (record->fresh) {
         session->peer_offer = offer;
         fresh_start(&session->peer_fresh, false, &session->in);
-    } else {
-        answer(link, offer.number, take_key(link->mesh, &session->in.secret, &offer));
+        return;
     }
+    for (; offer.number <= record->number + record->more; offer.number++)
+        answer(link, offer.number, take_key(link->mesh, &session->in.secret, &offer));
 }
 
 static void send_fresh(struct link *link, const uint8_t *message, size_t size)
@@ -106,25 +103,13 @@ void offers_on_probe(struct link *link, const Isokex__Link__Probe *probe)
     answer(link, probe->number, granted ? VERDICT(ACCEPTED) : VERDICT(DENIED));
 }
 
-void offers_on_release(struct link *link, const Isokex__Link__Release *release)
+void offers_on_release(struct link *link, const uint8_t *id, const char *service)
 {
     struct mesh *mesh = link->mesh;
-    struct stored_key *entry =
-        store_find(&mesh->store, release->id.data, release->service, mesh_now(mesh));
+    struct stored_key *entry = store_find(&mesh->store, id, service, mesh_now(mesh));
 
     if (entry && strcmp(entry->label->peer, link->remote->name) == 0)
         store_erase(&mesh->store, entry);
-}
-
-void send_release(struct link *link, const uint8_t *id, const char *service)
-{
-    Isokex__Link__Release release = ISOKEX__LINK__RELEASE__INIT;
-
-    if (!link || stream_is_congested(link))
-        return; /* The peer's copy still expires. */
-    release.id = (ProtobufCBinaryData){LINK_ID_BYTES, (uint8_t *)id};
-    release.service = (char *)service;
-    SEND(link, RELEASE, release, &release);
 }
 
 void mesh_release(struct mesh *mesh, const uint8_t *id, const char *service)

@@ -37,11 +37,31 @@ static bool take_hello(struct link *link, const Isokex__Link__Hello *hello)
 
 static bool take_offer(struct link *link, const Isokex__Link__Offer *offer)
 {
+    struct session *session = link->session;
+
     if (!take_number(link, offer->number) || !is_service(offer->service) ||
         !is_length(offer->length) || offer->ttl_ms < 1 || offer->ttl_ms > LINK_MAX_PERIOD_MS ||
-        (offer->fresh && link->session->peer_offer.number))
+        offer->more >= MAX_RUN || (offer->fresh && (offer->more || session->peer_offer.number)))
         return false;
+
+    /* A few bytes ask for many hashes, so the window bounds the work of one turn. The margin is for
+     * answers that left early, with a full batch. */
+    session->owed += 1 + offer->more;
+    if (session->owed > 2 * MAX_UNANSWERED)
+        return false;
+    session->in.number += offer->more;
     offers_on_offer(link, offer);
+    return true;
+}
+
+static bool take_answer(struct link *link, const Isokex__Link__Answer *answer)
+{
+    if (answer->number < 1 || answer->number > link->session->out.number ||
+        answer->more >= MAX_RUN || (unsigned)answer->verdict > VERDICT(TTL_TOO_LONG))
+        return false;
+    for (uint32_t i = 0; i <= answer->more; i++)
+        if (!calls_on_answer(link, answer->number + i, answer->verdict))
+            return false;
     return true;
 }
 
@@ -55,9 +75,13 @@ static bool take_probe(struct link *link, const Isokex__Link__Probe *probe)
 
 static bool take_release(struct link *link, const Isokex__Link__Release *release)
 {
-    if (release->id.len != LINK_ID_BYTES || !is_service(release->service))
+    size_t count = release->ids.len / LINK_ID_BYTES;
+
+    if (count < 1 || count > MAX_RUN || release->ids.len % LINK_ID_BYTES ||
+        !is_service(release->service))
         return false;
-    offers_on_release(link, release);
+    for (size_t i = 0; i < count; i++)
+        offers_on_release(link, release->ids.data + i * LINK_ID_BYTES, release->service);
     return true;
 }
 
@@ -117,7 +141,7 @@ static bool take_record(struct link *link, const Isokex__Link__Record *record)
     case BODY(PROBE):
         return take_probe(link, record->probe);
     case BODY(ANSWER):
-        return calls_on_answer(link, record->answer);
+        return take_answer(link, record->answer);
     case BODY(RELEASE):
         return take_release(link, record->release);
     case BODY(SUBSCRIBE):

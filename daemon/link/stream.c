@@ -67,47 +67,59 @@ void stream_start_in(struct link *link, const struct ake_result *secret)
 
 static void seal(struct link *link, uint8_t tag)
 {
-    struct session *session = link->session;
-    uint8_t frame[FRAME_HEADER_SIZE + LINK_MAX_FRAME];
-    size_t size = link->batch_size;
+    crypto_secretstream_xchacha20poly1305_state *state = &link->session->out.state;
+    uint8_t frame[FRAME_HEADER_SIZE + LINK_MAX_FRAME], *body = frame + FRAME_HEADER_SIZE;
+    struct outbox *outbox = link->outbox;
 
-    STREAM(push)
-    (&session->out.state, frame + FRAME_HEADER_SIZE, NULL, link->batch, size, NULL, 0, tag);
-    link->batch_size = 0;
-    write_framed(link, frame, size + STREAM(ABYTES));
+    (void)STREAM(push)(state, body, NULL, outbox->batch, outbox->size, NULL, 0, tag);
+    write_framed(link, frame, outbox->size + STREAM(ABYTES));
+    outbox->size = 0;
 }
 
 void stream_end_out(struct link *link)
 {
+    run_end(link);
     seal(link, STREAM(TAG_FINAL));
+}
+
+void stream_seal(struct link *link)
+{
+    run_end(link);
+    if (link->outbox->size)
+        seal(link, STREAM(TAG_MESSAGE));
 }
 
 void stream_flush(struct link *link)
 {
-    if (link->batch_size)
-        seal(link, STREAM(TAG_MESSAGE));
+    stream_seal(link);
+    list_remove(&link->in_unflushed);
+    link->session->owed = 0;
     if (link->backlog > MAX_BACKLOG_BYTES)
         link_fail(link, "it does not read what it is sent");
 }
 
+void stream_will_flush(struct link *link)
+{
+    if (link->state != LINK_CLOSED && list_empty(&link->in_unflushed)) {
+        list_append(&link->mesh->unflushed_links, &link->in_unflushed);
+        link->session->spoke_at = mesh_now(link->mesh);
+    }
+}
+
 void stream_send(struct link *link, const Isokex__Link__Record *record)
 {
-    struct session *session = link->session;
+    struct outbox *outbox = link->outbox;
     Isokex__Link__Record *records = (Isokex__Link__Record *)record;
     Isokex__Link__Batch one = ISOKEX__LINK__BATCH__INIT;
 
-    if (link->state == LINK_CLOSED)
-        return;
+    run_end(link);
     /* Batches of one record, end to end, are the encoding of a batch of them all. */
     one.n_records = 1;
     one.records = &records;
-    if (link->batch_size + isokex__link__batch__get_packed_size(&one) > BATCH_MAX_BYTES)
+    if (outbox->size + isokex__link__batch__get_packed_size(&one) > BATCH_MAX_BYTES)
         seal(link, STREAM(TAG_MESSAGE));
-    link->batch_size += isokex__link__batch__pack(&one, link->batch + link->batch_size);
-    if (list_empty(&link->in_unflushed)) {
-        list_append(&link->mesh->unflushed_links, &link->in_unflushed);
-        session->spoke_at = mesh_now(link->mesh);
-    }
+    outbox->size += isokex__link__batch__pack(&one, outbox->batch + outbox->size);
+    stream_will_flush(link);
 }
 
 static void take_header(struct link *link, const uint8_t *header, size_t size)

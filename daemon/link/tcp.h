@@ -19,7 +19,7 @@ struct tcp {
     struct listener *listeners[MAX_LISTENERS];
     size_t listener_count;
     char listening[ADDRESS_TEXT_BYTES]; /* The first listener's address. */
-    char read_buffer[32768];
+    char read_buffer[16384];
 };
 
 /* Binds every address that HOST:PORT names. After a failure, still call tcp_stop_listening. */

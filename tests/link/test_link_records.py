@@ -55,6 +55,24 @@ def test_offers_give_the_specified_keys_across_a_renewal(bob, zoe):
         link.renew()
 
 
+def test_one_record_stands_for_a_run(bob, zoe):
+    link = Link(zoe, bob)
+    link.send(offer=OFFER | {"more": 63})
+    assert link.expect("answer") == records.Answer(number=1, more=63)
+    expected = [derive(link.secret, zoe.card, number, "new", "orders", 32) for number in range(1, 65)]
+    assert [served(bob, key_id) for key_id, _ in expected] == expected
+    keys = bob.counter("keys")
+    link.send(release={"ids": b"".join(key_id for key_id, _ in expected), "service": "orders"})
+    assert offer(link, number=65) == ACCEPTED and bob.counter("keys") == keys - 63
+
+
+def test_offers_far_beyond_the_window_close_the_link(bob, zoe):
+    link, taken = Link(zoe, bob), bob.counter("keys_taken")
+    link.send(*({"offer": OFFER | {"number": 1 + 64 * i, "more": 63}} for i in range(300)))
+    link.await_close()
+    assert bob.counter("keys_taken") - taken <= 2 * 4096
+
+
 def test_a_fresh_key_comes_from_its_own_handshake(bob, zoe):
     link = Link(zoe, bob)
     link.send(offer=OFFER | {"fresh": True})
@@ -73,7 +91,7 @@ def test_new_is_answered_only_once_the_peer_has_accepted(bob, zoe):
     key = wire.answer(request)
     assert (key.id, key.key) == derive(link.secret, link.peer, record.number, "new", "orders", 48)
     wire.call("key_release", id=key.id, service="orders")
-    assert link.expect("release").id == key.id
+    assert link.expect("release").ids == key.id
 
 
 def test_the_leader_emits_an_epoch_once_it_is_acknowledged(bob, zoe):
@@ -116,11 +134,11 @@ def test_a_peer_releases_only_keys_that_it_shares(bob, zoe, amy):
     owner, other = Link(zoe, bob), Link(amy, bob)
     assert offer(owner) == ACCEPTED
     key_id, key = derive(owner.secret, zoe.card, 1, "new", "orders", 32)
-    other.send(release={"id": key_id, "service": "orders"})
-    owner.send(release={"id": key_id, "service": "other"})
+    other.send(release={"ids": key_id, "service": "orders"})
+    owner.send(release={"ids": key_id, "service": "other"})
     assert offer(other) == offer(owner, number=2) == ACCEPTED
     assert served(bob, key_id)[1] == key
-    owner.send(release={"id": key_id, "service": "orders"})
+    owner.send(release={"ids": key_id, "service": "orders"})
     assert offer(owner, number=3) == ACCEPTED
     assert bob.wire.refusal("key_get", id=key_id, service="orders").code == "NOT_FOUND"
 
@@ -139,11 +157,12 @@ BAD_RECORDS = [
     *({"offer": OFFER | {"length": length}} for length in (0, 15, 65, 2**32 - 1)),
     *({"offer": OFFER | {"ttl_ms": ttl}} for ttl in (0, 2**64 - 1)),
     *({"offer": OFFER | {"service": service}} for service in BAD_SERVICES),
+    *({"offer": OFFER | change} for change in ({"more": 64}, {"more": 2**32 - 1}, {"more": 1, "fresh": True})),
     {"probe": {"number": 2, "service": "orders"}},
     {"probe": {"number": 1, "service": "s" * 4000}},
     *({"answer": {"number": number}} for number in (0, 1)),
-    *({"release": {"id": bytes(size), "service": "orders"}} for size in (0, 15, 17)),
-    {"release": {"id": bytes(16), "service": "s" * 64}},
+    *({"release": {"ids": bytes(size), "service": "orders"}} for size in (0, 15, 17, 65 * 16)),
+    {"release": {"ids": bytes(16), "service": "s" * 64}},
     *({"subscribe": SUBSCRIBE | change} for change in ({"period_ms": 99}, {"period_ms": 2**63}, {"length": 65})),
     {"subscribe": SUBSCRIBE | {"service": "s" * 64}},
     *({"prepare": PREPARE | change} for change in ({"number": 2}, {"period_ms": 0}, {"length": 65}, {"service": ""})),
@@ -193,13 +212,15 @@ def test_a_link_starts_with_a_valid_hello(bob, zoe, first):
     assert_expelled(bob, Link(zoe, bob, hello=None), lambda link: link.send(first))
 
 
-@pytest.mark.parametrize("answers", [[(2, 0)], [(3, 0)], [(1, 9)], [(1, -1)], [(1, 1), (1, 0)]])
+@pytest.mark.parametrize(
+    "answers", [[(2, 0, 0)], [(3, 0, 0)], [(1, 9, 0)], [(1, -1, 0)], [(1, 1, 2)], [(1, 0, 64)], [(1, 1, 0), (1, 0, 0)]]
+)
 def test_answers_come_once_and_in_order(bob, zoe, answers):
     link, wire = Link(zoe, bob), bob.connect()
     for _ in range(2):
         wire.send("key_new", peer="zoe")
         link.expect("offer")
-    link.send(*({"answer": {"number": number, "verdict": verdict}} for number, verdict in answers))
+    link.send(*({"answer": dict(zip(("number", "verdict", "more"), answer))} for answer in answers))
     link.await_close()
     assert all(wire.receive().HasField("error") for _ in range(2))
 
@@ -239,13 +260,14 @@ def test_a_link_that_is_not_renewed_closes_however_lively(bob, zoe):
 
 
 def test_a_peer_that_never_reads_is_dropped(hosts):
-    daemon = listening(hosts, "bob", config=settings(link_timeout="10m", audit_grants="no"))
+    daemon = listening(hosts, "bob", config=settings(link_timeout="10m") + "[service b]\npeers = nobody\n")
     link = Link(known_to(daemon, "zoe"), daemon)
     link.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 65536)
 
     def probe(number):
-        """A batch of one Probe, encoded by hand for speed."""
-        return b"\x0a\x0b\x22\x09\x08" + bytes(number >> shift & 127 | 128 for shift in (0, 7, 14, 21)) + b"\0\x12\1a"
+        """A batch of one Probe, encoded by hand for speed. Verdicts alternate, so each needs a record."""
+        varint = bytes(number >> shift & 127 | 128 for shift in (0, 7, 14, 21)) + b"\0"
+        return b"\x0a\x0b\x22\x09\x08" + varint + b"\x12\1" + (b"a", b"b")[number % 2]
 
     with pytest.raises(ConnectionError):
         for first in range(1, 5_000_000, 600):
