@@ -189,8 +189,18 @@ static void send_hello(struct link *link)
     SEND(link, HELLO, hello, &hello);
 }
 
-/* Of two links, the leader keeps the one whose Hello reached it last: the other may be what is left
- * of a peer that has restarted. The follower obeys, in whatever order the two decisions arrive. */
+/* The leader chooses between two links. It keeps the first if that has been heard from since the
+ * second was opened, as when both ends dial at once; else the first may be what is left of a peer
+ * that has restarted. The follower obeys, in whatever order two such choices arrive. */
+static bool rival_wins(const struct link *link, const Isokex__Link__Hello *hello)
+{
+    const struct session *rival = link->remote->link->session;
+
+    if (link->session->leads)
+        return rival->heard_at >= link->opened_at;
+    return hello->instance == rival->instance && hello->serial < rival->serial;
+}
+
 void link_on_hello(struct link *link, const Isokex__Link__Hello *hello)
 {
     struct mesh *mesh = link->mesh;
@@ -198,8 +208,7 @@ void link_on_hello(struct link *link, const Isokex__Link__Hello *hello)
     struct remote *remote = link->remote;
     struct link *rival = remote->link;
 
-    if (rival && !session->leads && hello->instance == rival->session->instance &&
-        hello->serial < rival->session->serial) {
+    if (rival && rival_wins(link, hello)) {
         link_close(link);
         return;
     }

@@ -1,5 +1,6 @@
 """The dialling end of a link, written from docs/links.md. It sends whatever it is told to."""
 
+import contextlib
 import ctypes
 import ctypes.util
 import socket
@@ -77,8 +78,13 @@ def derive(secret, creator, number, use, service, length):
 
 
 class Link:
+    """Closes the identity's last link first."""
+
     def __init__(self, identity, daemon, hello=HELLO, purpose="link"):
         self.me, self.peer = identity, handshake.Card.parse(daemon.card())
+        if earlier := getattr(identity, "link", None):
+            earlier.close()
+        identity.link = self
         self.socket = socket.create_connection(endpoint(address_of(daemon)), PATIENCE)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._channel, self._records = handshake.Channel(self.socket), []
@@ -140,8 +146,11 @@ class Link:
     def await_close(self):
         while read_frame(self._channel.reader) is not None:
             pass
-        self.close()
 
     def close(self):
+        """Returns once the daemon has closed its end too."""
+        with contextlib.suppress(OSError):
+            self.socket.shutdown(socket.SHUT_WR)
+        self.await_close()
         self._channel.reader.close()
         self.socket.close()

@@ -47,12 +47,9 @@ def test_wireguard_carries_a_ping_only_while_both_ends_have_the_key(network):
         return {machine.run("wg show wg0 preshared-keys").stdout.split()[1] for machine in (web, db)}
 
     def pings(seconds):
-        """Taking the interfaces down ends WireGuard's session, so that this needs a handshake."""
+        """Setting the same configuration again ends WireGuard's session, so that this needs a handshake."""
         for machine in db, web:
-            machine.run("ip link set wg0 down")
-            until(lambda: ":51820" not in machine.run("ss -Hlun").stdout)
-            machine.run("ip link set wg0 up")
-            until(lambda: ":51820" in machine.run("ss -Hlun").stdout)
+            machine.run("umask 077; wg showconf wg0 > wg0.conf && wg setconf wg0 wg0.conf")
         return web.run(f"ping -c 1 -w {seconds} 10.9.0.2", check=False).returncode == 0
 
     assert " 1 received" in network.follow("wireguard-and-tls.md", "WireGuard")

@@ -222,14 +222,13 @@ def test_both_dialling_at_once_leaves_one_link_and_one_first_key(hosts):
     alice, bob = linked(hosts)
     wires = alice.connect(), bob.connect()
     with frozen(alice), frozen(bob):
-        wires[0].send("watch", peer="bob"), wires[1].send("watch", peer="alice")
+        watches = wires[0].send("watch", peer="bob"), wires[1].send("watch", peer="alice")
         requests = wires[0].send("key_new", peer="bob"), wires[1].send("key_new", peer="alice")
     for wire, request, other in zip(wires, requests, (bob, alice)):
         key = wire.answer(request)
         assert other.call("key_get", id=key.id).key == key.key
-    watches = Watch(alice, "bob"), Watch(bob, "alice")
-    until(lambda: all(map(Watch.keys, watches)) and watches[0].events[-1].epoch == watches[1].events[-1].epoch)
-    check_agreement(*watches)
+    first, second = (wire.answer(watch) and wire.answer(watch) for wire, watch in zip(wires, watches))
+    assert (first.kind, first.epoch, first.key.key) == (NEW, second.epoch, second.key.key)
     until(lambda: all(daemon.counter("links") == 1 and daemon.counter("strangers") == 0 for daemon in (alice, bob)))
 
 

@@ -232,10 +232,7 @@ def test_every_truncation_and_random_damage_of_a_batch_is_survived(bob, amy):
     ).SerializeToString()
     damaged = [bytes(byte ^ (coins.random() < 0.03) << coins.randrange(8) for byte in whole) for _ in range(20)]
     for plain in [whole[:size] for size in range(len(whole))] + damaged:
-        link = Link(amy, bob)
-        link.send_plain(plain)
-        link.socket.shutdown(socket.SHUT_WR)
-        link.await_close()
+        Link(amy, bob).send_plain(plain)
     assert offer(Link(amy, bob)) == ACCEPTED
 
 

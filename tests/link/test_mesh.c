@@ -142,8 +142,7 @@ static void the_invariants_notice_sabotage(void **state)
     assert_int_equal(simulation_end(simulation), NOT_RECOVERED);
 }
 
-/* With long delays, the leader's two decisions reach the follower in either order. */
-static void dialling_at_once_leaves_one_link_without_another_dial(void **state)
+static void dialling_at_once_leaves_one_link_and_loses_no_epoch(void **state)
 {
     (void)state;
     for (uint64_t seed = 0; seed < 300 * effort; seed++) {
@@ -154,6 +153,8 @@ static void dialling_at_once_leaves_one_link_without_another_dial(void **state)
         assert_int_equal(simulation->network.nodes[ALICE].dials, 1);
         assert_int_equal(simulation->network.nodes[BOB].dials, 1);
         simulation->network.max_delay = 10;
+        simulation_wait(simulation, 500);
+        assert_int_equal(simulation->users[ALICE].epochs, simulation->users[BOB].epochs);
         simulation_settle(simulation);
         assert_int_equal(simulation_end(simulation), 0);
     }
@@ -312,7 +313,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(each_mishap_at_each_frame_is_survived),
         cmocka_unit_test(storms_of_mishaps_are_survived),
         cmocka_unit_test(the_invariants_notice_sabotage),
-        cmocka_unit_test(dialling_at_once_leaves_one_link_without_another_dial),
+        cmocka_unit_test(dialling_at_once_leaves_one_link_and_loses_no_epoch),
         cmocka_unit_test(a_slow_renewal_delays_no_key),
         cmocka_unit_test(a_link_that_cannot_renew_closes_at_its_age_limit),
         cmocka_unit_test(an_unused_link_closes_and_its_keys_last_until_they_expire),
