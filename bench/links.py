@@ -35,6 +35,7 @@ def rate(seconds: float) -> None:
     key = ["--op", "key", "--suite", daemons.CHEAP_SUITE]
     cases = {
         "noop": ["--op", "noop"],
+        "new": ["--op", "new", "--suite", daemons.CHEAP_SUITE],
         "new, release, and get of 1 in 100": [*key, "--compare-every", "100"],
         "new, get and release": key,
     }
@@ -61,7 +62,8 @@ def flood(seconds: float) -> None:
     with daemons.Hosts() as hosts:
         alice, bob = strangers.crowded_pair(hosts, PEERS)
         well_formed = strangers.unknown_first_message(bob)
-        for name, payloads in ("mixed", strangers.nuisances(well_formed)), ("well-formed", [strangers.frame(well_formed)]):
+        floods = {"mixed": strangers.nuisances(well_formed), "well-formed": [strangers.frame(well_formed)]}
+        for name, payloads in floods.items():
             connections, times = [], []
             for _ in range(10):
                 connections += strangers.flood(bob, payloads, STRANGERS // 10)

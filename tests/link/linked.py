@@ -159,7 +159,7 @@ class Proxy:
                 if bodies is None:
                     break
                 data = b"".join(map(frame, bodies))
-                for piece in [data[i : i + 1] for i in range(len(data))] if self.byte_by_byte else [data]:
+                for piece in [bytes([byte]) for byte in data] if self.byte_by_byte else [data]:
                     sink.sendall(piece)
         self.cut(source, sink)
 

@@ -270,7 +270,8 @@ def test_a_failing_sink_is_retried_and_shows_as_unhealthy(hosts):
             until(lambda: alice.call("health").healthy)
         finally:
             watcher.terminate()
-    assert (folder / "key").read_text().strip() == event["key"] == until(theirs.keys)[bytes.fromhex(event["epoch"])].hex()
+    assert (folder / "key").read_text().strip() == event["key"]
+    assert until(theirs.keys) == {bytes.fromhex(event["epoch"]): bytes.fromhex(event["key"])}
 
 
 def test_removing_a_peer_revokes_it_at_once(hosts):
@@ -341,7 +342,8 @@ def test_a_reload_under_load_leaves_other_links_alone(hosts):
 
 
 def test_a_mesh_of_twenty_agrees_on_every_key(hosts):
-    daemons = linked(hosts, "--workers", "1", names=[f"host-{i}" for i in range(20)], config=settings(link_timeout="2m"))
+    names = [f"host-{i}" for i in range(20)]
+    daemons = linked(hosts, "--workers", "1", names=names, config=settings(link_timeout="2m"))
     pairs = list(itertools.permutations(daemons, 2))
     requests = [maker.wire.send("key_new", peer=taker.name, timeout_ms=FOREVER) for maker, taker in pairs]
     keys = [maker.wire.answer(request) for (maker, _), request in zip(pairs, requests)]

@@ -109,7 +109,8 @@ def test_an_address_that_swallows_packets_does_not_hide_the_next(hosts, network)
     network["alice"].write("/etc/hosts", "2001:db8::2 bob\n192.0.2.2 bob\n")
     network["alice"].write("/etc/host.conf", "multi on\n")
     network["bob"].run(
-        "nft -f -", stdin="table ip6 hole { chain in { type filter hook input priority 0; tcp dport 7440 counter drop; }; }\n"
+        "nft -f -",
+        stdin="table ip6 hole { chain in { type filter hook input priority 0; tcp dport 7440 counter drop; }; }\n",
     )
     alice, bob = pair(hosts, network)
     new_key(alice, bob)

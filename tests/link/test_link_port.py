@@ -12,11 +12,12 @@ CHALLENGE_FRAME = 36
 
 def test_garbage_silence_a_replay_and_an_unknown_identity_cost_no_group_action(hosts):
     with proxied(hosts, suite=None, config=settings(link_timeout="2m", stock=0)) as (alice, bob, proxy):
+        before = bob.counter("csidh_actions")
         new_key(alice, bob)
         stranger = hosts.start("mallory", suite=None)
         stranger.call("peer_add", card=bob.card(), address=proxy.address)
         actions, genuine = bob.counter("csidh_actions"), proxy.frames[1]
-        assert actions == 5
+        assert actions == before + 5
 
         assert stranger.call("ping", peer="bob").failed == pb.PingReply.HANDSHAKE
         bob.config.write_text(settings(link_timeout="300ms", stock=0))
