@@ -20,6 +20,7 @@ struct round {
      * each isogeny. */
     size_t depth;
     twin points[ISOGENY_MAX_POINTS + 1];
+    twin decoy;
 };
 
 static fp_mask toss(const struct step *step, struct keccak coins[JOBS])
@@ -52,6 +53,7 @@ static void draw_points(struct round *round, const struct csidh_space *space, si
         kept[i].wanted[0] = round->one_point ? wanted : fp_mask_xor(wanted, kept[i].wanted[1]);
     }
     elligator(round->points, round->e, coins);
+    round->decoy = round->points[0];
     round->depth = round->one_point ? 1 : 2;
     if (count == 1)
         twin_cswap(&round->points[0], &round->points[1], round->steps[0].negative);
@@ -76,10 +78,19 @@ static void plan(struct round *round, size_t count)
     strategy_plan(&round->strategy, costs, count);
 }
 
+/* A dummy's point would end at infinity, and its chains and isogeny would run on zeros. Those take
+ * the same time but less power, so it works on a random point instead. */
+static void use_decoy(twin *p, const struct round *round, size_t index)
+{
+    fp_mask wanted = fp_mask_and(round->steps[index].real, round->heads[index]);
+
+    twin_cmov(p, &round->decoy, fp_mask_not(wanted));
+}
+
 static void take_step(struct round *round, size_t index)
 {
     struct step *step = &round->steps[index];
-    const twin *kernel = &round->points[--round->depth];
+    twin *kernel = &round->points[--round->depth];
     fp_mask no_kernel = fp_mask_and(step->real, twin_is_zero(kernel, 1));
     fp_mask success = fp_mask_and(round->heads[index], fp_mask_not(no_kernel));
     bool any = false;
@@ -89,6 +100,7 @@ static void take_step(struct round *round, size_t index)
         step->live[job] = ct_declassify(success.lane[job]);
         any |= step->live[job];
     }
+    use_decoy(kernel, round, index);
     if (any)
         isogeny(round->e, round->points, round->depth, kernel, &step->prime,
                 fp_mask_and(success, step->real));
@@ -106,8 +118,10 @@ static void descend_with_pair(struct round *round, size_t first, size_t split, s
         twin_cmov(&saved[0], &saved[1], steps[split].negative);
         round->depth--;
     }
-    if (single)
+    if (single) {
         twin_cmov(&copy[0], &copy[1], steps[first].negative);
+        use_decoy(&copy[0], round, first);
+    }
     for (size_t i = split; i < end; i++) {
         if (!single)
             twin_cswap(&copy[0], &copy[1], steps[i].negative);
@@ -120,11 +134,13 @@ static void descend_with_pair(struct round *round, size_t first, size_t split, s
         round->points[round->depth++] = copy[1];
 }
 
-static void descend_with_point(struct round *round, size_t split, size_t end)
+static void descend_with_point(struct round *round, size_t first, size_t split, size_t end)
 {
     twin *copy = &round->points[round->depth++];
 
     *copy = copy[-1];
+    if (first + 1 == split)
+        use_decoy(copy, round, first);
     for (size_t i = split; i < end; i++)
         point_clear(copy, &round->steps[i].prime, round->e);
 }
@@ -140,7 +156,7 @@ static void walk(struct round *round, size_t count)
             size_t split = room ? strategy_split(&round->strategy, first, ends[top]) : first + 1;
 
             if (round->one_point)
-                descend_with_point(round, split, ends[top]);
+                descend_with_point(round, first, split, ends[top]);
             else
                 descend_with_pair(round, first, split, ends[top]);
             ends[++top] = (uint8_t)split;

@@ -63,7 +63,7 @@ test('csidh-operation-count', csidh_count, args: ['ctidh', '16', '450000'], suit
 csidh_speed = executable('csidh_speed', '../../bench/csidh_speed.c', dependencies: [csidh_dep, sodium_dep])
 benchmark('csidh', python,
   args: [
-    files('../../bench/compare.py'), csidh_speed, '--peer', 'ISOKEX_PEER_HIGHCTIDH',
+    files('../../bench/compare.py'), csidh_speed, '--peer', 'ISOKEX_PEER_HIGHCTIDH', '--json', 'csidh.json',
     'action-512:16', 'batch-512=action-512:16', 'validate-512:64',
     'action-1024:4', 'batch-1024=action-1024:4', 'validate-1024:16',
     'action-2048:2', 'batch-2048=action-2048:4', 'validate-2048:4',
