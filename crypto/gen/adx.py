@@ -1,6 +1,6 @@
 """Usage: adx PRIME. Prints the scalar kernels of crypto/field/kernels.h for x86-64 with BMI2 and ADX.
 
-Most products are formed in full and then reduced, so one reduction serves products, squares and sums.
+A product is formed in full and then reduced, so one reduction serves products, squares and sums.
 """
 
 import sys
@@ -24,7 +24,6 @@ class Kernels:
         self.n = field.words
         self.inline = self.n <= adx_products.MAX_SCHOOLBOOK_WORDS
         self.row_registers = registers_except("rdx", A, B)
-        (self.inverse,) = asm.number([field.negated_inverse(64)])
 
     def times_p(self, multiple: int) -> Number:
         return self.asm.number(self.field.to_words(multiple * self.field.p))
@@ -57,7 +56,7 @@ class Kernels:
             low = asm.row(upper, spare, asm.number(self.field.to_words(self.field.p + 1)[zeros:]))
             spare, window[:] = window[0], [*window[1:zeros], low, *upper]
             return spare
-        asm("imul", "rdx", self.inverse)
+        asm("imul", "rdx", asm.number([self.field.negated_inverse(64)])[0])
         if kept is not None:
             asm("mov", kept, "rdx")
         return asm.row(window, spare, self.times_p(1)[:len(window)])
@@ -118,33 +117,11 @@ class Kernels:
                 asm("lea", "rdi", t[0])
                 asm("call", asm.symbol("reduce_blocks"))
                 x = t[self.n:]
-            self.store_reduced(out, x)
-
-    def store_reduced(self, out: str, x: Number) -> None:
-        """[out] = x, tight, for x below 2p."""
-        self.asm("mov", "rdx", out)
-        if self.field.tight == 1:
-            self.wrap(self.at("rdx"), x, 1, registers_except("rdx"))
-        else:
-            self.asm.move(self.at("rdx"), x)
-
-    def emit_interleaved_product(self) -> None:
-        """Each row of a general reduction waits for the last one's factor. Rows of the product fill that time."""
-        asm = self.asm
-        with asm.function("fp_mul", "[rdi] = [rsi] * [rdx] / R mod p"):
-            out = asm.spill("rdi")
-            asm("mov", B, "rdx")
-            *window, low, high = self.row_registers[:self.n + 2]
-            for i, word in enumerate(self.at(B)):
-                asm("mov", "rdx", word)
-                if i == 0:
-                    asm.first_row(window, low, self.at(A))
-                else:
-                    low = asm.row(window, low, self.at(A))
-                asm("mov", "rdx", self.inverse)
-                asm("imul", "rdx", low)
-                asm.accumulate([low, *window], self.times_p(1), high)
-            self.store_reduced(out, window)
+            asm("mov", "rdx", out)
+            if self.field.tight == 1:
+                self.wrap(self.at("rdx"), x, 1, registers_except("rdx"))
+            else:
+                asm.move(self.at("rdx"), x)
 
     def call_product(self, t: Number, squaring: bool = False) -> None:
         self.asm("lea", "rdi", t[0])
@@ -174,12 +151,9 @@ class Kernels:
 
     def emit_products(self) -> None:
         asm, n = self.asm, self.n
-        if n + 2 <= len(self.row_registers) and not self.field.zero_words:
-            self.emit_interleaved_product()
-        else:
-            with self.reducing_function("fp_mul", "[rdi] = [rsi] * [rdx]") as t:
-                asm("mov", B, "rdx")
-                self.product(t)
+        with self.reducing_function("fp_mul", "[rdi] = [rsi] * [rdx]") as t:
+            asm("mov", B, "rdx")
+            self.product(t)
         with self.reducing_function("fp_sqr", "[rdi] = [rsi]^2") as t:
             if self.inline:
                 scratch, registers = t[:], registers_except("rdx", A)

@@ -149,16 +149,3 @@ class X86(Assembly):
             self("adox", window[j], window[j + 1] if j + 1 < len(a) else self.number([0])[0])
         self("adc", window[-1], 0)
         return low
-
-    def accumulate(self, total: Number, a: Number, high: str) -> None:
-        """total += a * rdx, which must fit. Only total[0] may be in memory."""
-        self.clear_flags()
-        for word, lower, upper in zip(a, total[:-1], total[1:], strict=True):
-            self("mulx", high, "rax", word)
-            if in_memory(lower):
-                self("adcx", "rax", lower)
-                self("mov", lower, "rax")
-            else:
-                self("adcx", lower, "rax")
-            self("adox", upper, high)
-        self("adc", total[-1], 0)
