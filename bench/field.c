@@ -5,7 +5,8 @@
  *     bench_field INSTANCE/OPERATION COUNT    mean CPU nanoseconds per call
  *
  * The table is in cycles per call, by a clock calibrated on a chain of dependent additions. Its
- * limit is the schoolbook count of word products at the multiplier's peak rate, one per cycle. */
+ * limit is the schoolbook count of word products at one per cycle: the peak rate of MULX, and of
+ * the four instructions that make a product in lanes on a core with four vector pipes. */
 #include <stdalign.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -13,7 +14,6 @@
 #include <string.h>
 #include <time.h>
 
-#include "crypto/base/backend.h"
 #include "crypto/base/ct.h"
 #include "tests/field/driver.h"
 
@@ -87,11 +87,6 @@ static double cycles_per_call(const struct operation *operation)
     return call / cycle;
 }
 
-static bool runs_here(const char *instance)
-{
-    return backend_choose(strchr(instance, '_') + 1) != NULL;
-}
-
 static void print_row(const struct instance *instance)
 {
     double multiplication = 0;
@@ -115,10 +110,11 @@ static void print_table(int prefix_count, char **prefixes)
     printf(" %9s %9s\n", "mul limit", "mul/limit");
     for (size_t i = 0; instances[i] != NULL; i++) {
         const char *name = instances[i]->name;
-        bool wanted = prefix_count == 0 && strncmp(name, "toy", 3) != 0;
+        bool wanted =
+            prefix_count == 0 && strncmp(name, "toy", 3) != 0 && !strstr(name, "portable32");
         for (int j = 0; j < prefix_count; j++)
             wanted |= strncmp(name, prefixes[j], strlen(prefixes[j])) == 0;
-        if (wanted && runs_here(name))
+        if (wanted && instance_runs_here(instances[i]))
             print_row(instances[i]);
     }
 }
@@ -134,7 +130,7 @@ int main(int argc, char **argv)
     *slash = '\0';
     const struct operation *operation = find_operation(argv[1], slash + 1);
     unsigned long count = strtoul(argv[2], NULL, 10);
-    if (operation == NULL || count == 0 || !runs_here(argv[1])) {
+    if (operation == NULL || count == 0) {
         fputs("bench_field: give an INSTANCE/OPERATION that this CPU runs, and a count\n", stderr);
         return 2;
     }

@@ -1,13 +1,15 @@
 /* Conversions for four-lane instances, whose limbs are signed integers held in doubles. */
 #include "crypto/field/residue.h"
 
+#define UNROLLED _Pragma("GCC unroll 22")
+
 #define BASE ((uint64_t)1 << FP_LIMB_BITS)
 
-/* Adding this to a double below 2^51 puts the integer in its low bits, offset by 2^51. */
+/* An integer x below 2^51 in magnitude, plus this, is the double with bits ROUNDER_BITS + x. */
 #define ROUNDER 0x1.8p52
 #define ROUNDER_BITS 0x4338000000000000
 
-/* Adding this makes a limb's carry one larger, and never negative. */
+/* Every carry is kept this much too large, so that none is negative. */
 #define CARRY_BIAS 4
 
 void fp_to_residues(fp_packed r[FP_LANES], const fp *a)
@@ -20,6 +22,7 @@ void fp_to_residues(fp_packed r[FP_LANES], const fp *a)
     fp_add(&small, a, &fp_zero);
     for (unsigned lane = 0; lane < FP_LANES; lane++)
         r[lane] = (fp_packed){0};
+    UNROLLED
     for (unsigned i = 0; i < FP_LIMBS; i++) {
         unsigned position = FP_LIMB_BITS * i;
         carry += (fp_limb)((fp_doubles)small.limb[i] + ROUNDER) - ROUNDER_BITS;
@@ -37,8 +40,8 @@ static inline void load_lanes(fp *r, const fp_packed *a, size_t stride)
 {
     fp_limb borrowed = {0};
 
-    _Pragma("GCC unroll 22") for (unsigned i = 0; i < FP_LIMBS; i++)
-    {
+    UNROLLED
+    for (unsigned i = 0; i < FP_LIMBS; i++) {
         unsigned position = FP_LIMB_BITS * i;
         fp_limb bits = {
             residue_bits(a, position, FP_LIMB_BITS),

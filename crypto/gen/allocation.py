@@ -1,6 +1,5 @@
 """Turns a Program of exact.py into instructions: vector registers first, then short addresses."""
 
-import os
 from bisect import bisect_left
 from collections import defaultdict
 
@@ -12,10 +11,10 @@ Instruction = tuple[str, list[Operand]]
 VECTOR_REGISTERS = [f"ymm{i}" for i in range(16)]
 
 # A value in memory is worth a register if this many of the next so many instructions read it.
-LOAD_USES, LOAD_HORIZON = int(os.environ.get("USES", 7)), 40
+LOAD_USES, LOAD_HORIZON = 7, 40
 
 # A pointer is worth setting up if this many of the next so many addresses are within a byte's reach of it.
-POINTER_USES, POINTER_HORIZON = int(os.environ.get("PU", 8)), int(os.environ.get("PH", 48))
+POINTER_USES, POINTER_HORIZON = 8, 48
 POINTER_REGISTERS = ["r14", "r15"]
 REACH = range(-128, 128)
 

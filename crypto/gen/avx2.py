@@ -10,7 +10,7 @@ in which these instructions take longer. Rounding must be to nearest, as the ABI
 import sys
 
 from crypto.gen import avx2_reduction
-from crypto.gen.avx2_numbers import Body, Module
+from crypto.gen.avx2_numbers import Module
 from crypto.gen.columns import Limbs, bounds_of
 from crypto.gen.exact import VECTOR_BYTES, Address, Value, add, integer, load, multiply_add, require, subtract
 from crypto.gen.field import DOT_MAX, load as load_field
@@ -23,10 +23,11 @@ def emit_products(module: Module) -> None:
         body.reduce(body.multiply(body.element("rsi", 2), body.element("rdx", 2)))
     with module.function("fp_sqr", "[rdi] = [rsi]^2 / R mod p") as body:
         body.reduce(body.multiply(body.element("rsi", 2)))
-    for name, sign, join in [("fp_mul_add", "+", Body.add), ("fp_mul_sub", "-", Body.subtract)]:
+    for name, sign in [("fp_mul_add", "+"), ("fp_mul_sub", "-")]:
         with module.function(name, f"[rdi] = ([rsi] * [rdx] {sign} [rcx] * [r8]) / R mod p") as body:
             a, b, c, d = (body.element(register, 2) for register in ["rsi", "rdx", "rcx", "r8"])
-            body.reduce(join(body, body.multiply(a, b), body.multiply(c, d)))
+            first, second = body.multiply(a, b), body.multiply(c, d)
+            body.reduce(body.add(first, second) if sign == "+" else body.subtract(first, second))
 
 
 def emit_dot(module: Module) -> None:

@@ -98,7 +98,7 @@ class Body(Splitter):
 
     def add(self, a: Limbs, b: Limbs, shift: int = 0) -> Limbs:
         """a + b base^shift, where b lies within a."""
-        return self.with_room(lambda x, y: x[:shift] + list(map(add, x[shift:], y)) + x[shift + len(y):], a, b)
+        return self.with_room(lambda x, y: [*x[:shift], *map(add, x[shift:], y), *x[shift + len(y):]], a, b)
 
     def subtract(self, a: Limbs, b: Limbs) -> Limbs:
         return self.with_room(lambda x, y: list(map(subtract, x, y)), a, b)

@@ -1,7 +1,7 @@
 """Montgomery reduction in lanes: [rdi] = [r11] / R mod p. Layout.growth bounds the result."""
 
 from crypto.gen.avx2_numbers import WIDE, Body, Module
-from crypto.gen.columns import GROUP, Column, Limbs, bounds_of, groups
+from crypto.gen.columns import GROUP, Column, Limbs, Term, bounds_of, groups
 from crypto.gen.exact import Address, Value, load, require
 
 
@@ -86,7 +86,7 @@ def reduce_by_folding(body: Body, wide: Limbs) -> None:
     carrier = Carrier(body)
     # The column to be cleared takes two terms a row, so that its factor is ready for the others' last row.
     ahead = [(limb, digits[0]) for limb, digits in rows]
-    last_row = []
+    last_row: list[Term] = []
     for group in groups(1, n, GROUP - 1):
         for index, (limb, digits) in enumerate(rows):
             for k in group:

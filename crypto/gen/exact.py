@@ -75,7 +75,8 @@ class Program:
 
     def constant(self, *lanes: float) -> Value:
         """One number for all lanes, or a pattern that repeats."""
-        return self.constants.setdefault(lanes, Value(int(max(map(abs, lanes))), lanes=lanes * (4 // len(lanes))))
+        bound = int(max(abs(lane) for lane in lanes))
+        return self.constants.setdefault(lanes, Value(bound, lanes=lanes * (4 // len(lanes))))
 
     def table(self, numbers: list[int]) -> list[Value]:
         """Constants that lie side by side."""

@@ -80,8 +80,8 @@ class Layout:
     def growth(self) -> int:
         """A reduction of t gives at most |t| / R plus this.
 
-        Each multiplier lands on the last limb that R drops, or lower, and is about half the base. The
-        spare p / 64 covers the slack of carries, and the rows that land lower.
+        Each fold, and the Montgomery factor, multiplies its constant by at most about R / 2. The spare
+        p / 64 covers the slack of their carries.
         """
         p = self.field.p
         distances = [*range(1, self.block), *(self.block << i for i in range((self.limbs // self.block) // 2))]
@@ -94,8 +94,10 @@ class Layout:
     @cached_property
     def tight(self) -> int:
         """The least number of eighths of p that holds a reduced sum of two products of loose factors."""
-        candidates = (self.field.p * eighths // 8 for eighths in range(5, 64))
-        return next(bound for bound in candidates if self.reduced_bound(2, 2 * bound) <= bound)
+        for bound in (self.field.p * eighths // 8 for eighths in range(5, 64)):
+            if self.reduced_bound(2, 2 * bound) <= bound:
+                return bound
+        raise ValueError(f"{self.limbs} limbs of {self.width} bits leave no room above {self.field.name}")
 
     def bounds(self, value_bound: int, multiple: int = 1) -> list[int]:
         """For the limbs of a sum of `multiple` carried numbers that are each within value_bound."""

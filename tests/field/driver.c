@@ -1,6 +1,6 @@
 /* Runs field operations on raw memory, for test_field.py.
  *
- *     driver                                 prints the kernels that this CPU runs
+ *     driver                                 lists instances, whether they run, and operations
  *     driver INSTANCE OPERATION SIZE SLOTS   filters records
  *
  * A record is one block of SIZE bytes for each slot. SLOTS gives each operand's slot as a digit,
@@ -12,15 +12,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "crypto/base/backend.h"
-
-static void print_kernels(void)
+static void list_instances(void)
 {
-    const struct backend *backend;
-
-    for (size_t i = 0; (backend = backend_built(i)) != NULL; i++) {
-        if (backend_runs_here(backend))
-            puts(backend->name);
+    for (size_t i = 0; instances[i] != NULL; i++) {
+        printf("%s %d", instances[i]->name, instance_runs_here(instances[i]));
+        for (const struct operation *each = instances[i]->operations; each->name != NULL; each++)
+            printf(" %s", each->name);
+        putchar('\n');
     }
 }
 
@@ -52,7 +50,7 @@ static int filter(const struct operation *operation, size_t size, const char *sl
 int main(int argc, char **argv)
 {
     if (argc == 1) {
-        print_kernels();
+        list_instances();
         return EXIT_SUCCESS;
     }
     const struct operation *operation = argc == 5 ? find_operation(argv[1], argv[2]) : NULL;

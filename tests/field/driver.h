@@ -2,6 +2,7 @@
 #ifndef ISOKEX_TESTS_FIELD_DRIVER_H
 #define ISOKEX_TESTS_FIELD_DRIVER_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #define OPERAND_COUNT 6
@@ -24,7 +25,9 @@ struct instance {
 /* Every instance in the build, from a generated list. Ends with NULL. */
 extern const struct instance *const instances[];
 
-/* NULL if there is none of that name. */
+bool instance_runs_here(const struct instance *instance);
+
+/* NULL if there is none of that name which this CPU runs. */
 const struct operation *find_operation(const char *instance, const char *operation);
 
 #endif

@@ -5,32 +5,22 @@ import os
 import shlex
 import struct
 import subprocess
-import sys
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[2]))
-from crypto.gen.field import DOT_MAX, load  # noqa: E402, F401
-from crypto.gen.lanes import layout_of  # noqa: E402
+from crypto.gen.field import load
+from crypto.gen.lanes import layout_of
 
 BUILD = Path(os.environ["ISOKEX_BUILD_DIR"])
 DRIVER = [*shlex.split(os.environ.get("ISOKEX_EXE_WRAPPER", "")), str(BUILD / "tests/field/field_driver")]
 
 
-@functools.cache
-def kernels_that_run():
-    return {"portable32", *subprocess.check_output(DRIVER, text=True).split()}
-
-
 class Instance:
     """A lane's content is an integer (scalar) or a list of limbs (lanes); an element is a list of those."""
 
-    def __init__(self, name):
-        self.name = name
-        self.prime, self.kernels = name.split("_")
-        self.field = load(self.prime)
+    def __init__(self, name, runs, *operations):
+        self.name, self.runs, self.operations = name, runs == "1", operations
+        self.field = load(name.split("_")[0])
         self.p = self.field.p
-        self.header = (BUILD / f"crypto/field/{name}.h").read_text()
-        self.has_fp2 = "FP_HAS_FP2_KERNELS 1" in self.header
 
     def run(self, operation, slots, records):
         """Each record maps slots to their bytes. Returns the bytes of every slot of each record afterwards."""
@@ -56,8 +46,8 @@ class Instance:
 class Scalar(Instance):
     lanes = 1
 
-    def __init__(self, name):
-        super().__init__(name)
+    def __init__(self, *listing):
+        super().__init__(*listing)
         self.radix = self.field.radix
         self.size = 8 * self.field.words
         self.limits = {"tight": self.field.tight * self.p, "loose": self.field.loose * self.p}
@@ -98,8 +88,8 @@ class Scalar(Instance):
 class Lanes(Instance):
     lanes = 4
 
-    def __init__(self, name):
-        super().__init__(name)
+    def __init__(self, *listing):
+        super().__init__(*listing)
         self.layout = layout_of(self.field)
         self.radix = self.layout.radix
         self.size = 32 * self.layout.limbs
@@ -153,5 +143,5 @@ class Lanes(Instance):
 
 
 def built_instances():
-    names = sorted(header.stem for header in (BUILD / "crypto/field").glob("*.h"))
-    return [Lanes(name) if name.endswith("avx2") else Scalar(name) for name in names]
+    listings = map(str.split, subprocess.check_output(DRIVER, text=True).splitlines())
+    return [(Lanes if listing[0].endswith("avx2") else Scalar)(*listing) for listing in listings]

@@ -23,13 +23,22 @@ field_operations_dep = declare_dependency(
 )
 
 field_driver = executable('field_driver', 'driver.c', dependencies: field_operations_dep)
-test('field', python,
-  args: [pytest, files('test_field.py')],
-  env: test_env,
-  depends: field_driver,
-  suite: 'core',
-  timeout: 300,
-)
+field_tests = [python.full_path(), pytest, files('test_field.py', 'test_lane_generator.py')]
+field_path = 'PYTHONPATH=' + meson.project_source_root()
+foreach suite, effort : {'core': '1', 'long': '12'}
+  test(suite == 'core' ? 'field' : 'field-at-length', find_program('env'),
+    args: [field_path, 'ISOKEX_FIELD_EFFORT=' + effort, field_tests],
+    env: test_env,
+    depends: field_driver,
+    suite: suite,
+    timeout: 600,
+  )
+endforeach
+
+if have_taint
+  field_taint = executable('field_taint', 'taint.c', dependencies: [field_operations_dep, taint_dep])
+  test('field-taint', valgrind, args: [taint_args, field_taint], suite: 'taint', timeout: 300)
+endif
 
 bench_field = executable('bench_field', '../../bench/field.c', dependencies: field_operations_dep)
 benchmark('field', bench_field, timeout: 300)

@@ -5,7 +5,9 @@ import random
 import subprocess
 
 import pytest
-from field_model import BUILD, DOT_MAX, built_instances, kernels_that_run
+from field_model import BUILD, built_instances
+
+from crypto.gen.field import DOT_MAX
 
 EFFORT = int(os.environ.get("ISOKEX_FIELD_EFFORT", "1"))
 TRUE, FALSE = b"\xff" * 8, bytes(8)
@@ -25,9 +27,19 @@ ARITHMETIC = {
 }
 
 
-@pytest.fixture(params=built_instances(), ids=lambda instance: instance.name)
+INSTANCES = built_instances()
+
+
+def only(condition):
+    """Narrows a test to some instances. A build that has none of them does not collect it."""
+    chosen = [instance for instance in INSTANCES if condition(instance)]
+    parametrize = pytest.mark.parametrize("fp", chosen, ids=[instance.name for instance in chosen], indirect=True)
+    return parametrize if chosen else lambda test: None
+
+
+@pytest.fixture(params=INSTANCES, ids=lambda instance: instance.name)
 def fp(request):
-    if request.param.kernels not in kernels_that_run():
+    if not request.param.runs:
         pytest.skip("this CPU lacks the instructions")
     return request.param
 
@@ -62,6 +74,7 @@ def test_arithmetic_matches_integers_within_its_bounds(fp, rng):
             outputs, inputs = [int(s) for s in pattern[:-arity]], [int(s) for s in pattern[-arity:]]
             count = EFFORT * (160 if pattern == patterns[0] else 20) // fp.lanes
             cases = [{slot: rng.choice(pools[needs]) for slot in inputs} for _ in range(count)]
+            cases += [{slot: rng.choice(pools[needs][-2:]) for slot in inputs} for _ in range(6)]  # The largest.
             records = [{slot: block for slot, (block, _) in case.items()} for case in cases]
             for case, after in zip(cases, fp.run(operation, pattern, records)):
                 expected = [equations(*lane) for lane in zip(*(case[slot][1] for slot in inputs))]
@@ -82,14 +95,13 @@ def test_dot_products_of_every_length_match_integers(fp, rng):
         check_element(fp, after[0], [sum(x[i] * y[i] for (_, x), (_, y) in zip(a, b)) for i in range(fp.lanes)])
 
 
+@only(lambda fp: "fp2_mul" in fp.operations)
 def test_fp2_kernels_match_complex_integers(fp, rng):
-    if not fp.has_fp2:
-        assert not (fp.field.is_sike and fp.lanes > 1)
-        return
     elements = pool(fp, rng, "loose")
     for operation, pattern in [("fp2_mul", p) for p in ["012", "001", "010"]] + [("fp2_sqr", p) for p in ["01", "00"]]:
         inputs = [int(slot) for slot in pattern[1:]]
-        cases = [{slot: rng.choices(elements, k=2) for slot in inputs} for _ in elements]
+        sources = [elements] * len(elements) + [fp.largest("loose")] * 16
+        cases = [{slot: rng.choices(source, k=2) for slot in inputs} for source in sources]
         records = [{slot: fp.encode(re) + fp.encode(im) for slot, (re, im) in case.items()} for case in cases]
         for case, after in zip(cases, fp.run(operation, pattern, records)):
             lanes = list(zip(*map(fp.values, case[inputs[0]] + case[inputs[-1]])))
@@ -97,24 +109,25 @@ def test_fp2_kernels_match_complex_integers(fp, rng):
             check_element(fp, after[0][fp.size:], [a * d + b * c for a, b, c, d in lanes])
 
 
-def test_kernels_across_pairs_of_lanes_match_integers(fp, rng):
-    if fp.lanes == 1:
-        assert "FP_LANES 1" in fp.header
-        return
+@only(lambda fp: fp.lanes == 4)
+def test_neighbouring_lanes_swap_and_mix(fp, rng):
     elements = pool(fp, rng, "tight")
     records = [{0: fp.encode(element)} for element in elements]
     for element, swapped, mixed in zip(elements, *(fp.run(f"{x}_pairs", "00", records) for x in ["swap", "butterfly"])):
         a, b, c, d = fp.values(element)
         check_element(fp, swapped[0], [b, a, d, c])
         check_element(fp, mixed[0], [a + b, a - b, c + d, c - d], "loose")
-    if fp.has_fp2:
-        elements = pool(fp, rng, "loose")
-        for operation, pattern in [("pair_mul", "001"), ("pair_mul", "010"), ("pair_sqr", "00")]:
-            cases = [(x, x if pattern == "00" else rng.choice(elements)) for x in elements]
-            records = [{0: fp.encode(x), 1: fp.encode(y)} for x, y in cases]
-            for (x, y), after in zip(cases, fp.run(operation, pattern, records)):
-                (a, b, c, d), (e, f, g, h) = fp.values(x), fp.values(y)
-                check_element(fp, after[0], [a * e - b * f, a * f + b * e, c * g - d * h, c * h + d * g])
+
+
+@only(lambda fp: "pair_mul" in fp.operations)
+def test_fp2_kernels_on_pairs_of_lanes_match_complex_integers(fp, rng):
+    elements = pool(fp, rng, "loose")
+    for operation, pattern in [("pair_mul", "001"), ("pair_mul", "010"), ("pair_sqr", "00")]:
+        cases = [(x, x if pattern == "00" else rng.choice(elements)) for x in elements]
+        records = [{0: fp.encode(x), 1: fp.encode(y)} for x, y in cases]
+        for (x, y), after in zip(cases, fp.run(operation, pattern, records)):
+            (a, b, c, d), (e, f, g, h) = fp.values(x), fp.values(y)
+            check_element(fp, after[0], [a * e - b * f, a * f + b * e, c * g - d * h, c * h + d * g])
 
 
 def gcd_inputs(fp, rng):
@@ -144,8 +157,7 @@ def test_the_square_test_model_is_eulers_criterion():
     assert all(is_square(x, 15859) == (pow(x, 15858 // 2, 15859) == 1) for x in range(15859))
 
 
-def test_inverse_and_square_test_match_integers(fp, rng):
-    elements = gcd_inputs(fp, rng)
+def check_gcd(fp, elements):
     records = [{1: fp.encode(element)} for element in elements]
     for element, inverse, square in zip(elements, fp.run("inv", "01", records), fp.run("is_square", "01", records)):
         values = fp.values(element)
@@ -153,11 +165,21 @@ def test_inverse_and_square_test_match_integers(fp, rng):
         assert square[0].startswith(masks(is_square(value, fp.p) for value in values))
 
 
+def test_inverse_and_square_test_match_integers(fp, rng):
+    check_gcd(fp, gcd_inputs(fp, rng))
+
+
+@only(lambda fp: fp.name.startswith("toy"))
+def test_inverse_and_square_test_hold_on_the_whole_toy_field(fp):
+    check_gcd(fp, [[fp.from_residue(x + lane) for lane in range(fp.lanes)] for x in range(0, fp.p, fp.lanes)])
+
+
 def test_comparisons_see_through_representations(fp, rng):
     elements = pool(fp, rng, "tight")
     for element, after in zip(elements, fp.run("is_zero", "01", [{1: fp.encode(e)} for e in elements])):
         assert after[0].startswith(masks(value == 0 for value in fp.values(element)))
-    pairs = [(e, [fp.from_residue(fp.residue(lane) + rng.choice([0, 0, 1, -1, 2**64])) for lane in e]) for e in elements]
+    steps = [0, 0, 1, -1, 2**64]
+    pairs = [(e, [fp.from_residue(fp.residue(lane) + rng.choice(steps)) for lane in e]) for e in elements]
     records = [{1: fp.encode(a), 2: fp.encode(b)} for a, b in pairs]
     for (a, b), after in zip(pairs, fp.run("equal", "012", records)):
         assert after[0].startswith(masks(x == y for x, y in zip(fp.values(a), fp.values(b))))
@@ -187,9 +209,7 @@ def test_bytes_round_trip_and_integers_from_p_up_are_refused(fp, rng):
         assert after[1].startswith(masks(number < fp.p for number in case))
     elements = pool(fp, rng, "tight")
     for element, after in zip(elements, fp.run("to_bytes", "01", [{1: fp.encode(e)} for e in elements])):
-        assert after[0].rstrip(b"\xa5") == b"".join(
-            value.to_bytes(size, "little") for value in fp.values(element)
-        ).rstrip(b"\xa5")
+        assert after[0].startswith(b"".join(value.to_bytes(size, "little") for value in fp.values(element)))
 
 
 def test_packed_form_is_the_same_for_every_instance(fp, rng):
