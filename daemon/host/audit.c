@@ -8,58 +8,90 @@
 /* Bounds the memory of a client that makes up service names. */
 #define MAX_DISTINCT_LINES 4096
 
-static char *put_field(char *end, const char *key, const char *value)
+/* What a line says, as the key of its count. Only the used part of `names` belongs to the key. */
+struct verdict {
+    const char *action, *cause;
+    uid_t uid;
+    bool has_uid, anonymous, insecure;
+    uint8_t peer_at; /* In names, which starts with the service. 0 for none. */
+    char names[2 * (NAME_MAX_LENGTH + 1)];
+};
+
+static void write_line(const struct verdict *verdict, const char *service, const char *peer,
+                       uint64_t repeats)
 {
-    return stpcpy(stpcpy(end, key), value);
+    char fields[128 + 2 * sizeof(struct quotation)], *end = fields;
+
+    *end = '\0';
+    if (verdict->has_uid)
+        end += snprintf(end, 16, " uid=%u", verdict->uid);
+    if (*service)
+        end = stpcpy(stpcpy(end, " service="), QUOTE(service));
+    if (peer)
+        end = stpcpy(stpcpy(end, " peer="), QUOTE(peer));
+    if (verdict->anonymous)
+        end = stpcpy(end, " anonymous=yes");
+    if (verdict->insecure)
+        end = stpcpy(end, " insecure=yes");
+    if (verdict->cause)
+        end = stpcpy(stpcpy(end, " cause="), verdict->cause);
+    if (repeats)
+        snprintf(end, 32, " repeats=%" PRIu64, repeats);
+
+    /* Anybody can cause denials, so they alone are subject to log-rate. */
+    if (verdict->cause)
+        log_at(LOG_LEVEL_AUDIT, "deny action=%s%s", verdict->action, fields);
+    else
+        log_write(NULL, LOG_LEVEL_AUDIT, "grant action=%s%s", verdict->action, fields);
 }
 
-static void write_line(const char *line)
+/* NULL if the line goes uncounted: for a name too long to be valid, or for want of room. */
+static struct tally_entry *find_count(struct tally *counts, struct verdict *verdict,
+                                      const char *service, const char *peer)
 {
-    /* Anybody can cause denials, so they alone are subject to log-rate. */
-    if (line[0] == 'd')
-        log_at(LOG_LEVEL_AUDIT, "deny%s", line + strlen("deny"));
-    else
-        log_write(NULL, LOG_LEVEL_AUDIT, "%s", line);
+    char *end = memccpy(verdict->names, service, '\0', NAME_MAX_LENGTH + 1);
+
+    if (end && peer) {
+        verdict->peer_at = (uint8_t)(end - verdict->names);
+        end = memccpy(end, peer, '\0', NAME_MAX_LENGTH + 1);
+    }
+    if (!end)
+        return NULL;
+    size_t size = (size_t)(end - (char *)verdict);
+    return counts->table.count < MAX_DISTINCT_LINES ? tally_get(counts, verdict, size)
+                                                    : tally_find(counts, verdict, size);
 }
 
 void audit_access(struct host *host, const struct access *access, const char *cause)
 {
-    char line[128 + 2 * sizeof(struct quotation)], *end = line;
-
     if (!cause && !host->config->audit_grants)
         return;
-    end += snprintf(line, 48, "%s action=%.32s", cause ? "deny" : "grant", access->action);
-    if (access->caller)
-        end += snprintf(end, 16, " uid=%u", access->caller->uid);
-    if (access->service)
-        end = put_field(end, " service=", QUOTE(access->service));
-    if (access->peer)
-        end = put_field(end, " peer=", QUOTE(access->peer));
-    if (access->anonymous)
-        end = stpcpy(end, " anonymous=yes");
-    if (access->insecure)
-        end = stpcpy(end, " insecure=yes");
-    if (cause)
-        end = put_field(end, " cause=", cause);
 
-    size_t size = (size_t)(end - line) + 1;
-    struct tally_entry *entry = host->audited.table.count < MAX_DISTINCT_LINES
-                                    ? tally_get(&host->audited, line, size)
-                                    : tally_find(&host->audited, line, size);
+    const char *service = access->service ? access->service : "";
+    struct verdict verdict = {
+        .action = access->action,
+        .cause = cause,
+        .uid = access->caller ? access->caller->uid : 0,
+        .has_uid = access->caller != NULL,
+        .anonymous = access->anonymous,
+        .insecure = access->insecure,
+    };
+    struct tally_entry *entry = find_count(&host->audited, &verdict, service, access->peer);
+
     if (!entry || entry->count++ == 0)
-        write_line(line);
+        write_line(&verdict, service, access->peer, 0);
 }
 
 void audit_flush(struct host *host)
 {
     list_for_each(link, &host->audited.entries) {
         const struct tally_entry *entry = container_of(link, struct tally_entry, link);
-        char line[640];
+        struct verdict verdict;
 
-        if (entry->count > 1) {
-            snprintf(line, sizeof line, "%s repeats=%" PRIu64, entry->key, entry->count - 1);
-            write_line(line);
-        }
+        memcpy(&verdict, entry->key, entry->size);
+        if (entry->count > 1)
+            write_line(&verdict, verdict.names,
+                       verdict.peer_at ? verdict.names + verdict.peer_at : NULL, entry->count - 1);
     }
     tally_clear(&host->audited);
 }

@@ -173,19 +173,22 @@ static bool check_together(const struct config *config, struct error *error)
     return check_suite(config, error);
 }
 
+/* The flags have named the file. They are taken again so that they win over it. */
+static bool complete(struct config *config, struct error *error)
+{
+    return read_file(config, error) && take_flags(config, error) &&
+           fill_in_defaults(config, error) && check_together(config, error);
+}
+
 bool config_load(struct config *config, int argc, char **argv, struct error *error)
 {
     *config = (struct config){.argc = argc, .argv = argv};
-    if (!settings_assign_initial(config, daemon_settings, error) || !take_flags(config, error))
-        error->code = EXIT_USAGE;
-    else if (config->help || config->version)
+    bool flags_ok =
+        settings_assign_initial(config, daemon_settings, error) && take_flags(config, error);
+
+    if (flags_ok && (config->help || config->version || complete(config, error)))
         return true;
-    /* The flags named the file. They are taken again so that they win over it. */
-    else if (!read_file(config, error) || !take_flags(config, error) ||
-             !fill_in_defaults(config, error) || !check_together(config, error))
-        error->code = EXIT_REFUSED;
-    else
-        return true;
+    error->code = flags_ok ? EXIT_REFUSED : EXIT_USAGE;
     config_free(config);
     return false;
 }

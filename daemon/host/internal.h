@@ -16,11 +16,18 @@ struct own_identity {
     uint64_t created;      /* Seconds since 1970. */
 };
 
+/* Lets a reload recognise a roster line that has not changed. */
+struct line_digest {
+    uint8_t hash[32];
+    bool has_address; /* Of its own, and not from the name's other line. */
+};
+
 struct known_peer {
     struct peer peer;
     uint64_t serial;      /* Of a name's cards, the newer has the higher. */
     unsigned roster_line; /* 0 for a card from `peer add`. A name never has both kinds. */
-    bool invalid;         /* Its keys failed validation. */
+    struct line_digest digest;
+    bool invalid; /* Its keys failed validation. */
     struct list link;
     struct table_node by_name, by_fingerprint;
 

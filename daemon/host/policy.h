@@ -12,7 +12,7 @@ struct host;
 #define DEFAULT_SERVICE "default"
 
 struct access {
-    const char *action;               /* For the audit line: "initiate", "new", "get" ... */
+    const char *action;               /* For the audit line: a literal, such as "new". */
     const struct credentials *caller; /* NULL for a link's far end: users are not checked. */
     const char *service;              /* Unchecked text. NULL or "" is the default service. */
     const char *peer;                 /* NULL if not known yet: peers are not checked. */

@@ -1,6 +1,7 @@
 /* The roster: cards, one a line. It is read and checked whole before anything changes. */
 #include "daemon/host/internal.h"
 
+#include <sodium.h>
 #include <stdlib.h>
 
 #define ROSTER_MAX_BYTES ((size_t)1 << 30)
@@ -9,6 +10,7 @@ struct entry {
     struct known_peer *peer; /* The listed one if the card is known; else new, and the entry's. */
     char *address;
     unsigned line;
+    struct line_digest digest;
 };
 
 struct roster {
@@ -36,24 +38,45 @@ static void clear_entry(struct entry *entry)
     *entry = (struct entry){0};
 }
 
-static bool make_room(struct roster *roster, struct error *error)
+/* An empty entry at the end, which counts once it is filled in. NULL if memory is short. */
+static struct entry *next_entry(struct roster *roster)
 {
-    if (roster->count < roster->capacity)
-        return true;
-    size_t capacity = 2 * roster->capacity + 16;
-    struct entry *entries = reallocarray(roster->entries, capacity, sizeof *entries);
-    if (!entries)
-        return error_no_memory(error);
-    roster->entries = entries;
-    roster->capacity = capacity;
-    return true;
+    if (roster->count == roster->capacity) {
+        size_t capacity = 2 * roster->capacity + 16;
+        struct entry *entries = reallocarray(roster->entries, capacity, sizeof *entries);
+
+        if (!entries)
+            return NULL;
+        roster->entries = entries;
+        roster->capacity = capacity;
+    }
+    roster->entries[roster->count] = (struct entry){.line = roster->text->line};
+    return &roster->entries[roster->count];
 }
 
-static bool read_line(struct roster *roster, const char *line, struct error *error)
+/* The listed card that came from the very same text. Decoding it again would be most of a reload.
+ */
+static struct known_peer *find_unchanged(const struct host *host, const char *line,
+                                         const struct line_digest *digest)
+{
+    char name[NAME_MAX_LENGTH + 1];
+    const struct peer *peer;
+
+    line += strcspn(line, " \t");
+    line += strspn(line, " \t");
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(line, " \t"), line);
+    for (size_t i = 0; (peer = peers_find_nth(host, name, i)); i++)
+        if (memcmp(known(peer)->digest.hash, digest->hash, sizeof digest->hash) == 0)
+            break;
+    return known(peer);
+}
+
+/* Leaves the entry without a peer for a card of this host. */
+static bool parse_line(const struct roster *roster, struct entry *entry, const char *line,
+                       struct error *error)
 {
     struct host *host = roster->host;
-    struct known_peer *peer =
-        make_room(roster, error) ? peer_parse(host, line, strlen(line), "", error) : NULL;
+    struct known_peer *peer = peer_parse(host, line, strlen(line), "", error);
     bool ok = true;
 
     if (!peer)
@@ -64,19 +87,39 @@ static bool read_line(struct roster *roster, const char *line, struct error *err
     if (strcmp(card->name, host->name) == 0) {
         if (host->identity_count && !identities_find(host, card->fingerprint))
             log_warning("%s:%u: ignoring a card with this host's name but none of its current keys",
-                        roster->text->path, roster->text->line);
+                        roster->text->path, entry->line);
     } else if (!listed && identities_share_a_key(host, card)) {
         ok = FAIL(error, 0, "the card for \"%s\" holds a key of this host; remove the line",
                   card->name);
     } else {
-        roster->entries[roster->count++] =
-            (struct entry){listed ? known(listed) : peer, peer->peer.address, roster->text->line};
+        entry->peer = listed ? known(listed) : peer;
+        entry->address = peer->peer.address;
+        entry->digest.has_address = entry->address != NULL;
         peer->peer.address = NULL;
-        if (!listed)
-            return true;
     }
-    peer_free(peer);
+    if (entry->peer != peer)
+        peer_free(peer);
     return ok;
+}
+
+static bool read_line(struct roster *roster, const char *line, struct error *error)
+{
+    struct entry *entry = next_entry(roster);
+
+    if (!entry)
+        return error_no_memory(error);
+    crypto_generichash(entry->digest.hash, sizeof entry->digest.hash, (const uint8_t *)line,
+                       strlen(line), NULL, 0);
+    entry->peer = find_unchanged(roster->host, line, &entry->digest);
+    if (entry->peer) {
+        entry->digest = entry->peer->digest;
+        if (entry->digest.has_address && !(entry->address = strdup(entry->peer->peer.address)))
+            return error_no_memory(error);
+    } else if (!parse_line(roster, entry, line, error)) {
+        return false;
+    }
+    roster->count += entry->peer != NULL;
+    return true;
 }
 
 static int compare_entries(const void *a, const void *b)
@@ -119,19 +162,17 @@ static bool sort_and_check(struct roster *roster, size_t *names, struct error *e
     if (roster->count)
         qsort(entries, roster->count, sizeof *entries, compare_entries);
     for (size_t i = 0; i < roster->count; i++) {
-        struct entry entry = entries[i];
-
-        entries[i] = (struct entry){0};
-        if (!kept || strcmp(name_of(&entries[first]), name_of(&entry)) != 0) {
+        if (!kept || strcmp(name_of(&entries[first]), name_of(&entries[i])) != 0) {
             first = kept;
             ++*names;
         }
-        if (!check_against(&entries[first], kept - first, &entry, error)) {
-            entries[i] = entry;
-            return text_blame(roster->text, entry.line, error);
-        }
-        if (entry.peer)
-            entries[kept++] = entry;
+        if (!check_against(&entries[first], kept - first, &entries[i], error))
+            return text_blame(roster->text, entries[i].line, error);
+
+        struct entry moved = entries[i];
+        entries[i] = (struct entry){0};
+        if (moved.peer)
+            entries[kept++] = moved;
     }
     roster->count = kept;
     return true;
@@ -240,6 +281,7 @@ static void apply(struct roster *roster)
         free(peer->peer.address);
         peer->peer.address = entry->address;
         peer->roster_line = entry->line;
+        peer->digest = entry->digest;
         peers_list(host, peer);
     }
     roster->count = 0;

@@ -77,7 +77,8 @@ def requests():
         [("respond", {"message": message(1, 1, 2392), "terms": terms}), ("cancel", {"handle": 1})],
         [("respond", {"message": message(4, 1, 1272), "peer": "peer", "terms": {"flow": 4}}),
          ("advance", {"handle": 1, "message": message(4, 3, 168)})],
-        [("kem_keygen", {"suite": "x25519+mlkem768"}), ("kem_encaps", {"suite": "mlkem768", "public_key": bytes(1184)})],
+        [("kem_keygen", {"suite": "x25519+mlkem768"}),
+         ("kem_encaps", {"suite": "mlkem768", "public_key": bytes(1184)})],
         [("kem_decaps", {"suite": "mlkem768", "secret_key": bytes(2400), "ciphertext": bytes(1088)})],
         [("kem_decaps", {"suite": "x25519", "allow_insecure": True, "secret_key": b"isokex" + bytes(60)})],
         [("kem_encaps", {"suite": "sikep434", "allow_insecure": True, "public_key": b"\xff" * 330})],
@@ -89,7 +90,7 @@ def requests():
          ("health", {}), ("unwatch", {"watch": 1})],
     ]
     for scene in scenes:
-        messages = [api.Request(id=i + 1, **{kind: fields}).SerializeToString() for i, (kind, fields) in enumerate(scene)]
+        messages = [api.Request(id=i, **{kind: body}).SerializeToString() for i, (kind, body) in enumerate(scene, 1)]
         for mode in 0b0111, 0b0101, 0b1111:
             yield bytes([mode]) + MARK.join(messages)
         yield b"\2" + framed(messages)

@@ -74,7 +74,9 @@ WRAP(int, openat64, int folder, const char *name, int flags, ...)
     va_start(arguments, flags);
     mode_t mode = va_arg(arguments, mode_t);
     va_end(arguments);
-    return state_file = disk_fails("open") ? -1 : __real_openat64(folder, name, flags, mode);
+    int file = disk_fails("open") ? -1 : __real_openat64(folder, name, flags, mode);
+    state_file = file;
+    return file;
 }
 
 WRAP(ssize_t, write, int descriptor, const void *bytes, size_t size)

@@ -38,6 +38,10 @@ test('host memory_faults', python, args: [pytest, files('test_memory_faults.py')
 test('host memory_faults at every site', python, args: [pytest, files('test_memory_faults.py'), '-k', 'every_site'],
   env: host_env, suite: 'long', timeout: 600,
 )
-test('host systemd', python, args: [pytest, files('test_systemd.py')], env: host_env, suite: 'extra', timeout: 300)
+foreach name : ['systemd', 'filtered_dns']
+  test('host ' + name, python, args: [pytest, files('test_@0@.py'.format(name))],
+    env: host_env, suite: 'extra', timeout: 300,
+  )
+endforeach
 
 benchmark('peers', python, args: files('bench_peers.py'), env: host_env, timeout: 300)

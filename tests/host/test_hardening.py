@@ -56,5 +56,4 @@ def test_secrets_are_locked_and_left_out_of_dumps(hosts):
     if not metric(alice, "memory_locked") and os.geteuid() != 0:
         pytest.skip("this user may lock too little memory")
     flags = re.findall(r"^VmFlags: (.*)", pathlib.Path(f"/proc/{alice.process.pid}/smaps").read_text(), re.M)
-    locked = [set(line.split()) for line in flags if "lo" in line.split()]
-    assert locked and all("dd" in mapping for mapping in locked)
+    assert any({"lo", "dd", "wf"} <= set(line.split()) for line in flags)  # Locked, undumped, wiped in a fork.

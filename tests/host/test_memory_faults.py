@@ -119,6 +119,7 @@ def manage(scene, alice, bob):
     old = scene.persist(bob.card)
     write_roster(alice, renamed(old, "carol") + " carol.example:1", renamed(old, "dave"))
     scene.reload(alice)
+    scene.reload(alice)  # Lines that have not changed take another path.
     scene.change(bob, "identity_rotate", lambda: identities() == 2)
     scene.persist(lambda: alice.call("peer_add", card=bob.card(), second_card=True))
     scene.persist(lambda: alice.call("peer_add", card=old, address="elsewhere:1"))

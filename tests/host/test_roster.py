@@ -45,6 +45,14 @@ def test_a_roster_means_the_same_however_it_was_saved(fleet):
         assert peers(alice) == expected
 
 
+def test_a_reload_moves_a_peer_and_leaves_the_others_where_they_are(fleet):
+    alice, bob, carol = fleet
+    for address in "bob.example:1", "", "[::1]:2":
+        write_roster(alice, bob.card(address=address), carol.card(address="carol.example:7440"))
+        alice.reload()
+        assert [peer.address for peer in peers(alice)] == [address, "carol.example:7440"]
+
+
 def test_a_bad_roster_names_its_line_and_changes_nothing(hosts, fleet):
     alice, bob, _ = fleet
     expected, dave = peers(alice), renamed(bob.card(), "dave")
@@ -114,6 +122,7 @@ def test_a_rotation_goes_through_the_roster(fleet):
     assert peer_names(alice.restart()) == ["bob"]
     write_roster(bob, new)
     bob.reload()
+    assert [peer.address for peer in peers(bob)] == [""]
     assert agree(alice, bob).own_fingerprint == fingerprint(new)
 
 

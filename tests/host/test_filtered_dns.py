@@ -1,0 +1,40 @@
+"""The resolver under the system call filter, against a name server in the daemon's own namespaces."""
+
+import subprocess
+import sys
+
+from support.daemons import Lines, needs_root
+from support.wire import pb
+
+NAME_SERVER = r"""
+import socket
+server = socket.socket(type=socket.SOCK_DGRAM)
+server.bind(("127.0.0.1", 53))
+print("serving", flush=True)
+while True:
+    query, client = server.recvfrom(512)
+    question = query[12:query.index(0, 12) + 5]
+    found = question == b"\3bob\4test\0\0\1\0\1"
+    answer = b"\xc0\x0c\0\1\0\1\0\0\0\0\0\4\x7f\0\0\1" * found
+    server.sendto(query[:2] + b"\x81\x80\0\1\0" + bytes([found]) + bytes(4) + question + answer, client)
+"""
+ISOLATE = """ip link set lo up && mount --bind resolv.conf /etc/resolv.conf &&
+    mount --bind nsswitch.conf /etc/nsswitch.conf && exec "$@" """
+
+
+@needs_root
+def test_a_peers_name_is_resolved_by_dns(hosts):
+    alice = hosts.make("alice", prefix=["unshare", "--net", "--mount", "sh", "-c", ISOLATE, "sh"], cwd=hosts.folder)
+    (hosts.folder / "resolv.conf").write_text("nameserver 127.0.0.1\n")
+    (hosts.folder / "nsswitch.conf").write_text("hosts: files dns\n")
+    alice.start()
+    command = ["nsenter", "--net", f"--target={alice.process.pid}", sys.executable, "-c", NAME_SERVER]
+    server = subprocess.Popen(command, stdout=subprocess.PIPE)
+    try:
+        Lines(server.stdout).wait_for("serving")
+        for name, failing_step in ("bob", pb.PingReply.CONNECT), ("carol", pb.PingReply.DNS):
+            alice.call("peer_add", card=hosts.start(name).card(), address=f"{name}.test:7440")
+            assert alice.call("ping", peer=name).failed == failing_step
+    finally:
+        server.kill()
+        server.wait()
