@@ -34,9 +34,6 @@ bool name_check(struct span name, struct fault *fault);
 struct card *card_parse(char address[CARD_MAX_ADDRESS_LENGTH + 1], const char *text, size_t size,
                         struct fault *fault);
 
-/* Whether a text holds only a BOM, blanks and comments, as a roster's line may. */
-bool card_text_is_blank(const char *text, size_t size);
-
 /* HOST:PORT or [IPV6]:PORT, with a port from 1 to 65535. */
 bool card_check_address(const char *address, size_t size, struct fault *fault);
 

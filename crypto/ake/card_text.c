@@ -62,11 +62,6 @@ static struct span peek_word(struct span text)
     return next_word(&text);
 }
 
-bool card_text_is_blank(const char *text, size_t size)
-{
-    return peek_word(SPAN(text, size)).size == 0;
-}
-
 static bool is_port(struct span digits)
 {
     uint32_t port = 0;

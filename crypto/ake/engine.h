@@ -54,7 +54,7 @@ struct event {
     struct handshake *handshake;
     const struct flow_shape *shape;
     const struct identity *identity;
-    const struct card *peer; /* NULL until the peer is fixed. */
+    const struct card *peer; /* May be NULL until the peer is fixed. */
     struct handshake_step *step;
     struct fault *fault;
 };

@@ -86,11 +86,12 @@ static bool create(struct event *event, struct ake_host *host, const struct hand
     h->peer_is_fixed = initiating ? event->shape->to_responder : event->shape->to_initiator;
     memcpy(h->context, setup->context, CONTEXT_BYTES);
     memcpy(h->own_fingerprint, setup->identity->card->fingerprint, FINGERPRINT_BYTES);
-    const char *wanted = initiating || h->peer_is_fixed ? setup->peer->name : setup->only_from;
-    (void)snprintf(h->peer_name, sizeof h->peer_name, "%s", wanted != NULL ? wanted : "");
-    if (h->peer_is_fixed) {
+    if (initiating || event->shape->to_initiator) {
         event->peer = setup->peer;
+        memcpy(h->peer_name, setup->peer->name, sizeof h->peer_name);
         memcpy(h->peer_fingerprint, setup->peer->fingerprint, FINGERPRINT_BYTES);
+    } else if (setup->only_from != NULL) {
+        (void)snprintf(h->peer_name, sizeof h->peer_name, "%s", setup->only_from);
     }
     begin_transcript(h, setup->pairing);
     return true;

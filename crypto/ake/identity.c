@@ -21,11 +21,6 @@ enum {
 
 static const struct stored_format identity_file = {"isokexID", "identity", STORED_COUNT};
 
-bool identity_has_mldsa_support(void)
-{
-    return provider_has_mldsa();
-}
-
 bool mldsa_require(const char *name, struct fault *fault)
 {
     return provider_has_mldsa() || fault_set(fault, FAULT_UNSUPPORTED,

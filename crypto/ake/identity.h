@@ -18,9 +18,6 @@ struct identity {
     uint8_t kem_secret[SUITE_MAX_SECRET_BYTES];
 };
 
-/* Whether this build has ML-DSA-65, which only libcrypto supplies. */
-bool identity_has_mldsa_support(void);
-
 /* Reads "ed25519" or "ed25519+mldsa65", in any case and order. */
 bool identity_parse_signing(bool *with_mldsa, const char *text, struct fault *fault);
 

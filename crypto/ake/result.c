@@ -20,18 +20,6 @@ const char *flow_name(enum flow flow)
     return flow_shape(flow)->name;
 }
 
-bool flow_parse(enum flow *flow, const char *text, struct fault *fault)
-{
-    for (enum flow candidate = FLOW_FSXY; candidate <= FLOW_SIGMA_I; candidate++) {
-        if (word_is(span_of_text(text), flow_name(candidate))) {
-            *flow = candidate;
-            return true;
-        }
-    }
-    return fault_set(fault, FAULT_INVALID, "\"%s\" is not a flow; use fsxy, bcnp, optls or sigma-i",
-                     fault_quote(text, strlen(text)).text);
-}
-
 void context_hash(uint8_t context[CONTEXT_BYTES], enum purpose purpose, const char *service,
                   struct span application)
 {

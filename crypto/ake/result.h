@@ -23,9 +23,6 @@ enum flow {
 
 const char *flow_name(enum flow flow);
 
-/* One of the four handshakes, in any case. */
-bool flow_parse(enum flow *flow, const char *text, struct fault *fault);
-
 /* Set by the daemon, never by a client. */
 enum purpose {
     PURPOSE_RELAY,

@@ -48,21 +48,12 @@ size_t job_batch_pays_from(const struct backend *backend, const struct job *job)
 uint32_t job_cost_microseconds(const struct job *job)
 {
     static const uint32_t halves_of_ctidh[] = {
-        [CSIDH_CTIDH] = 2, [CSIDH_MCR] = 5, [CSIDH_OAYT] = 4, [CSIDH_DUMMY_FREE] = 7};
+        [CSIDH_CTIDH] = 2, [CSIDH_MCR] = 6, [CSIDH_OAYT] = 4, [CSIDH_DUMMY_FREE] = 7};
     uint32_t typical = schemes[job->kind.scheme].microseconds;
 
     if (job->kind.operation == JOB_CHECK)
         return schemes[SCHEME_ED25519].microseconds;
     return is_csidh(job) ? typical / 2 * halves_of_ctidh[job->kind.space->method] : typical;
-}
-
-uint64_t job_list_cost_microseconds(const struct job_list *list)
-{
-    uint64_t total = 0;
-
-    for (size_t i = 0; i < list->count; i++)
-        total += list->jobs[i]->done ? 0 : job_cost_microseconds(list->jobs[i]);
-    return total;
 }
 
 bool job_is_action(const struct job *job)

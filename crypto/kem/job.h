@@ -50,9 +50,8 @@ uint32_t job_likeness(const struct job *job);
 /* The fewest like jobs that take less CPU together than apart; above BACKEND_MAX_LANES if none. */
 size_t job_batch_pays_from(const struct backend *backend, const struct job *job);
 
-/* Rough CPU time alone on a current server core. A list's cost leaves out what is done. */
+/* Rough CPU time alone on a current server core, without lanes. */
 uint32_t job_cost_microseconds(const struct job *job);
-uint64_t job_list_cost_microseconds(const struct job_list *list);
 
 /* For counters: whether it is a CSIDH action, and whether that starts with a validation. */
 bool job_is_action(const struct job *job);

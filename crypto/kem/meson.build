@@ -1,14 +1,15 @@
 libcrypto_dep = dependency('libcrypto', version: '>= 3.5', required: get_option('libcrypto'))
 kem_dependencies = [base_dep, csidh_dep, sike_dep, mlkem_dep, sodium_dep]
 kem_provider = 'provider_builtin.c'
+# For each program that is installed: `meson install` strips the build's rpath, and the loader would
+# then find the system's older libcrypto.
+kem_install_rpath = ''
 if libcrypto_dep.found()
   kem_provider = 'provider_libcrypto.c'
   kem_dependencies += libcrypto_dep
-  # `meson install` strips its own rpaths, and the loader would then find the system's older
-  # library. It keeps one that a dependency asks for.
   libcrypto_dir = libcrypto_dep.get_variable(pkgconfig: 'libdir', default_value: '/usr/lib')
   if not libcrypto_dir.startswith('/usr/lib') and not libcrypto_dir.startswith('/lib')
-    kem_dependencies += declare_dependency(link_args: '-Wl,-rpath,' + libcrypto_dir)
+    kem_install_rpath = libcrypto_dir
   endif
 endif
 
@@ -17,6 +18,7 @@ kem_dep = declare_dependency(
   link_with: static_library('kem',
     'fault.c', 'hash.c', 'heap.c', 'job.c', 'kem.c', 'plan.c', 'primitives.c', 'run.c', 'scheme.c',
     'stored.c', 'suite.c', kem_provider,
+    c_args: libcrypto_dep.found() ? '-DWITH_LIBCRYPTO' : [],
     dependencies: kem_dependencies,
   ),
 )

@@ -1,6 +1,9 @@
 /* The only file that uses libcrypto. All coins are ours, so that hedging covers these too. */
 #include "crypto/kem/provider.h"
 
+/* Linters also read this file in builds that have no such headers. */
+#ifdef WITH_LIBCRYPTO
+
 #include <openssl/core_names.h>
 #include <openssl/crypto.h>
 #include <openssl/err.h>
@@ -174,3 +177,5 @@ enum crypto_status provider_mldsa_verify(const uint8_t *signature, const uint8_t
     enum crypto_status status = end(&operation, ready);
     return ready && !valid ? CRYPTO_WRONG_TAG : status;
 }
+
+#endif

@@ -294,8 +294,7 @@ static bool begin(bool initiating)
 
     handshake_free(*handshake);
     *handshake = NULL;
-    if (!flow_parse(&setup.flow, next_text(), &fault))
-        return false;
+    setup.flow = (enum flow)line_number();
     next_context(context);
     if (initiating) {
         size_t identity = next_slot(), peer = next_slot();

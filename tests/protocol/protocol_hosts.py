@@ -122,10 +122,10 @@ class Host(Driver):
         return Counts(*self("counts")[0])
 
     def initiate(self, flow, context=Context(), slot=0, identity=0, peer=0):
-        return self._step("initiate", slot, flow.encode(), *context_words(context), identity, peer)
+        return self._step("initiate", slot, handshake.FLOWS[flow].id, *context_words(context), identity, peer)
 
     def respond(self, flow, message, context=Context(), slot=0, only_from=""):
-        return self._step("respond", slot, flow.encode(), *context_words(context), only_from.encode(), message)
+        return self._step("respond", slot, handshake.FLOWS[flow].id, *context_words(context), only_from.encode(), message)
 
     def receive(self, message, slot=0):
         return self._step("receive", slot, message)

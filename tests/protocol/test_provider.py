@@ -8,7 +8,7 @@ import handshake
 import pytest
 import sodium
 from protocol_hosts import CHEAP, Code, Toward, complete, flipped, refusal, stored
-from support.driver import vector_text
+from support.driver import BUILD, vector_text
 
 OPENSSL = os.environ.get("ISOKEX_OPENSSL")
 HYBRID = "ed25519+mldsa65"
@@ -31,6 +31,14 @@ def test_the_providers_mlkem_passes_every_acvp_case(host):
                 assert host("mlkem", m, ek) == [c, k]
             else:
                 assert host.primitive("decaps", "mlkem768", dk, c)[1] == k
+
+
+@with_libcrypto
+def test_the_installed_daemon_still_loads_that_libcrypto(tmp_path):
+    subprocess.run(["meson", "install", "-C", BUILD, "--no-rebuild", "--quiet", "--destdir", tmp_path], check=True)
+    daemon = next(tmp_path.rglob("*bin/isokexd"))
+    environment = {name: value for name, value in os.environ.items() if name != "LD_LIBRARY_PATH"}
+    assert subprocess.run([daemon, "--version"], env=environment).returncode == 0
 
 
 class Openssl:
