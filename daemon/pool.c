@@ -9,9 +9,6 @@
 #include "daemon/schedule.h"
 #include "daemon/stack.h"
 
-/* For the thread's own data and first frames, above the part that jobs use and that is wiped. */
-#define STACK_HEADROOM ((size_t)64 << 10)
-
 /* Tiny jobs count as this much, so that the bound on time is a bound on memory as well. */
 #define SMALLEST_COST_US 1000
 
@@ -386,7 +383,7 @@ struct pool_load pool_load(struct pool *pool)
 /* With every signal blocked: a handler's frame would spill a job's registers. */
 static int start_threads(struct pool *pool)
 {
-    uv_thread_options_t options = {UV_THREAD_HAS_STACK_SIZE, POOL_STACK_BYTES + STACK_HEADROOM};
+    uv_thread_options_t options = {UV_THREAD_HAS_STACK_SIZE, stack_size_for(POOL_STACK_BYTES)};
     sigset_t all, before;
     int status = 0;
 
