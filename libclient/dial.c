@@ -9,6 +9,7 @@
 #include "libclient/internal.h"
 
 #define SYSTEM_SOCKET "/run/isokex/isokex.sock"
+#define PATH_SIZE (sizeof((struct sockaddr_un *)0)->sun_path)
 
 static int dial(const char *path)
 {
@@ -47,22 +48,23 @@ static int explain(char trouble[ERROR_SIZE], const char *path, const char *other
     return -1;
 }
 
-/* Where isokexd listens when a user other than root starts it. */
-static bool find_user_socket(char *path, size_t size)
+static bool place_socket(char path[PATH_SIZE], const char *variable, const char *rest)
 {
-    static const struct {
-        const char *variable, *rest;
-    } places[] = {{"XDG_RUNTIME_DIR", ""}, {"XDG_STATE_HOME", ""}, {"HOME", "/.local/state"}};
+    const char *folder = secure_getenv(variable);
+    return folder && folder[0] == '/' &&
+           (size_t)snprintf(path, PATH_SIZE, "%s%s/isokex/isokex.sock", folder, rest) < PATH_SIZE;
+}
+
+/* Where isokexd listens when a user other than root starts it. Started by cron or su, it lacks the
+ * runtime folder of a login, so both count. Returns their number. */
+static size_t find_user_sockets(char paths[2][PATH_SIZE])
+{
     /* Root's daemon is the system's, and sudo may have left it another user's variables. */
     if (geteuid() == 0)
-        return false;
-    for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
-        const char *folder = secure_getenv(places[i].variable);
-        if (folder && folder[0] == '/')
-            return (size_t)snprintf(path, size, "%s%s/isokex/isokex.sock", folder, places[i].rest) <
-                   size;
-    }
-    return false;
+        return 0;
+    size_t count = place_socket(paths[0], "XDG_RUNTIME_DIR", "");
+    return count + (place_socket(paths[count], "XDG_STATE_HOME", "") ||
+                    place_socket(paths[count], "HOME", "/.local/state"));
 }
 
 int dial_daemon(char trouble[ERROR_SIZE], const char *socket_path)
@@ -71,18 +73,18 @@ int dial_daemon(char trouble[ERROR_SIZE], const char *socket_path)
     if (!socket_path && variable && variable[0])
         socket_path = variable;
 
-    char user_socket[sizeof((struct sockaddr_un *)0)->sun_path];
-    bool has_user_socket = !socket_path && find_user_socket(user_socket, sizeof user_socket);
-    if (has_user_socket) {
-        int fd = dial(user_socket);
+    char user_sockets[2][PATH_SIZE];
+    size_t count = socket_path ? 0 : find_user_sockets(user_sockets);
+    for (size_t i = 0; i < count; i++) {
+        int fd = dial(user_sockets[i]);
         if (fd >= 0)
             return fd;
         /* A socket that is there but silent is a daemon that is restarting. The system's daemon
          * has another identity, so it is no substitute. */
         if (errno != ENOENT && errno != ENOTDIR && errno != EACCES)
-            return explain(trouble, user_socket, NULL);
+            return explain(trouble, user_sockets[i], NULL);
     }
     const char *path = socket_path ? socket_path : SYSTEM_SOCKET;
     int fd = dial(path);
-    return fd >= 0 ? fd : explain(trouble, path, has_user_socket ? user_socket : NULL);
+    return fd >= 0 ? fd : explain(trouble, path, count > 0 ? user_sockets[0] : NULL);
 }

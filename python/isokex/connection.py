@@ -33,9 +33,10 @@ def enum_name(body: Any, field: str, unknown: str = "unknown") -> str:
 def default_socket() -> str:
     if os.environ.get("ISOKEX_SOCKET"):
         return os.environ["ISOKEX_SOCKET"]
-    folder = os.environ.get("XDG_RUNTIME_DIR") or os.environ.get("XDG_STATE_HOME") or "~/.local/state"
-    own = os.path.expanduser(f"{folder}/isokex/isokex.sock")
-    return own if os.geteuid() != 0 and os.path.exists(own) else "/run/isokex/isokex.sock"
+    state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
+    folders = [os.environ.get("XDG_RUNTIME_DIR", ""), state] if os.geteuid() != 0 else []
+    own = (f"{folder}/isokex/isokex.sock" for folder in folders if os.path.isabs(folder))
+    return next(filter(os.path.exists, own), "/run/isokex/isokex.sock")
 
 
 def send_frame(stream: socket.socket, body: bytes) -> None:
