@@ -1,9 +1,10 @@
-"""The manual's commands run, and every command and flag that it names exists."""
+"""The manual's commands run, its links resolve, and every command and flag that it names exists."""
 
 import contextlib
 import functools
 import os
 import re
+import shlex
 import signal
 import socket
 import subprocess
@@ -14,7 +15,8 @@ from support.daemons import ISOKEX, ISOKEXD, introduce
 from support.driver import SOURCE
 from support.wire import PATIENCE
 
-PAGES = [page for kind in ("*.md", "docs/*.md", "cli/*.scd", "deploy/**/*.service*") for page in SOURCE.glob(kind)]
+MANUAL = [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md"))]
+PAGES = [*MANUAL, *SOURCE.glob("cli/*.scd"), *SOURCE.glob("deploy/**/*.service*")]
 FLAG = r"--[a-z][a-z-]+"
 
 
@@ -67,6 +69,39 @@ def test_a_stale_page_would_be_caught():
     assert list(stale_words(page)) == ["peer drop", "--tll", "--lsten"]
 
 
+def broken_links(page, text):
+    for path, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", re.sub("```.*?```", "", text, flags=re.S)):
+        target = (page.parent / path).resolve() if path else page
+        if not target.exists() or not target.is_relative_to(SOURCE.resolve()):
+            yield path
+        elif anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            if anchor not in (re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings):
+                yield f"{path}#{anchor}"
+
+
+@pytest.mark.parametrize("page", MANUAL, ids=lambda page: page.name)
+def test_a_pages_links_lead_somewhere(page):
+    assert list(broken_links(page, page.read_text())) == []
+
+
+def test_a_broken_link_would_be_caught():
+    text = "[a](docs/absent.md) [b](docs/api.md#absent) [c](docs/api.md#errors) [d](#manual) [e](https://example.org)"
+    assert list(broken_links(SOURCE / "README.md", text)) == ["docs/absent.md", "docs/api.md#absent"]
+
+
+def test_the_readme_links_to_every_page():
+    linked = set(re.findall(r"\]\(docs/([\w-]+\.md)", (SOURCE / "README.md").read_text()))
+    assert linked == {page.name for page in SOURCE.glob("docs/*.md")}
+
+
+def test_the_manual_names_only_units_that_exist():
+    text = "".join(page.read_text() for page in [*PAGES, SOURCE / "deploy/isokex.conf"])
+    named = re.findall(r"\bisokex[\w.-]*@?", " ".join(re.findall(r"systemctl [^`\n]*", text)))
+    units = {path.name.removesuffix(".in") for path in SOURCE.glob("deploy/systemd/*")}
+    assert named and [name for name in named if not {name, f"{name}.service"} & units] == []
+
+
 def blocks(page, language):
     return "".join(re.findall(f"^```{language}\n(.*?)^```", (SOURCE / page).read_text(), re.DOTALL | re.MULTILINE))
 
@@ -102,11 +137,30 @@ def test_the_command_reference_runs_as_written(hosts, folder):
     run_script(blocks("docs/commands.md", "sh"), folder, ISOKEX_SOCKET=hosts.start("alice").socket)
 
 
+def test_the_operations_guide_runs_as_written(hosts, folder):
+    lines = re.findall(r"^    (isokex .*\n)", (SOURCE / "docs/operations.md").read_text(), re.MULTILINE)
+    assert "isokex_build_info" in run_script("".join(lines), folder, ISOKEX_SOCKET=hosts.start("alice").socket)
+
+
 @pytest.fixture
-def web_socket(hosts):
-    web = hosts.start("web-1")
-    introduce(web, hosts.start("db-1", "--listen", "127.0.0.1:0"))
-    return web.socket
+def machines(hosts):
+    web, db = hosts.start("web-1"), hosts.start("db-1", "--listen", "127.0.0.1:0")
+    introduce(web, db)
+    return {"web-1": web, "db-1": db}
+
+
+@pytest.fixture
+def web_socket(machines):
+    return machines["web-1"].socket
+
+
+def test_the_readme_gives_both_hosts_one_key(machines):
+    results = []
+    for host, line in re.findall(r"^([\w-]+)\$ +isokex (.*)", blocks("README.md", "console"), re.MULTILINE):
+        words = [results[0]["id"] if word == "ID" else word for word in shlex.split(line, comments=True)]
+        results.append(dict(row.split(maxsplit=1) for row in machines[host].cli(*words).stdout.splitlines()))
+    made, fetched = results
+    assert (fetched["key"], fetched["peer"]) == (made["key"], "web-1")
 
 
 def test_the_c_program_of_the_embedding_guide_runs(prefix, web_socket, folder):
