@@ -41,6 +41,9 @@ static int check_options(const struct bench *bench)
         return fail_usage(cli, "a handshake needs the other daemon too: give --peer-socket");
     if (text[OPT_SOCKET] && uses_link(bench) && !text[OPT_PEER_SOCKET] && !text[OPT_PEER])
         return fail_usage(cli, "keys by id need --peer-socket, or --peer if that is out of reach");
+    if (text[OPT_SOCKET] && has_two_ends(bench) && (text[OPT_SUITE] || text[OPT_KEY_SPACE]))
+        notice(
+            "on running daemons the identities fix the suite and the key space, not the options");
     return EXIT_DONE;
 }
 
@@ -109,13 +112,13 @@ static void report_latency(struct cli *cli, const char *name, const struct histo
     if (cli->json)
         report_real(cli, "mean", mean_ms);
     else
-        printf("%-*s mean %.3f", LABEL_WIDTH, name, mean_ms);
+        printf("%-*s mean %10.3f\n", LABEL_WIDTH, name, mean_ms);
     for (size_t i = 0; i < sizeof marks / sizeof *marks; i++) {
         double ms = (double)histogram_percentile(histogram, marks[i].thousandths) / 1e6;
         if (cli->json)
             report_real(cli, marks[i].name, ms);
         else
-            printf(", %s %.3f%s", marks[i].name, ms, marks[i].thousandths == 1000 ? "\n" : "");
+            printf("%-*s %-4s %10.3f\n", LABEL_WIDTH, "", marks[i].name, ms);
     }
     report_close(cli);
 }

@@ -181,8 +181,10 @@ void bench_run_load(struct bench *bench)
     if (!bench->concurrency &&
         (double)bench->started * 1e9 / bench->rate > (double)bench->elapsed_ns)
         bench->elapsed_ns = (uint64_t)((double)bench->started * 1e9 / bench->rate);
-    if (on_terminal)
+    if (on_terminal) {
         fputs("\r\033[K", stderr);
+        fflush(stderr);
+    }
     for (size_t i = 0; i < bench->lane_count; i++) {
         isokex_close(bench->lanes[i]->clients[NEAR]);
         isokex_close(bench->lanes[i]->clients[FAR]);

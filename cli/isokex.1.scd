@@ -28,6 +28,7 @@ CSIDH nor ML-KEM is insecure, and every result from it says so.
 
 *isokex peer add* _CARD_|_FILE_|- [--address _HOST:PORT_] [--second-card]
 	Trust another host's card. A second card for one name is for rotation.
+	Of a file with several cards, this host's own is skipped.
 
 *isokex peer list*
 	List the peers.

@@ -58,6 +58,8 @@ static int load(struct cli *cli, struct blob *blob, const char *path, size_t lim
 {
     *blob = (struct blob){0};
     bool is_stdin = strcmp(path, "-") == 0;
+    if (is_stdin && isatty(STDIN_FILENO))
+        notice("reading from the terminal: paste, then press Enter and Ctrl-D");
     int fd = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
     int error = fd < 0 ? errno : read_all(blob, fd, limit);
     if (fd >= 0 && !is_stdin)
@@ -186,11 +188,12 @@ size_t decode_hex(uint8_t *text, size_t *size, const char **cause)
     return 0;
 }
 
-/* Text has no control characters, and leaves ASCII only in its comments. A raw key of 32 random
- * bytes passes for that about once in 10^8 times, and a longer one far more rarely. */
+/* Text has no control characters, and leaves ASCII only in its comments. Random bytes often open
+ * a comment early, so those count as text only beside half of the shortest key's digits. */
 static bool is_text(const struct blob *blob)
 {
-    bool in_comment = false, has_content = false, is_ascii = true;
+    bool in_comment = false, is_ascii = true;
+    size_t digits = 0;
     for (size_t i = 0; i < blob->size; i++) {
         uint8_t c = blob->bytes[i];
         size_t invisible = invisible_size(blob->bytes + i);
@@ -199,10 +202,11 @@ static bool is_text(const struct blob *blob)
             i += invisible - 1;
         else if (is_control(c) || (c >= 0x80 && !in_comment))
             return false;
-        is_ascii = is_ascii && c < 0x80;
-        has_content = has_content || (!in_comment && isxdigit(c));
+        else if (c >= 0x80)
+            is_ascii = false;
+        digits += !in_comment && isxdigit(c);
     }
-    return has_content || is_ascii;
+    return is_ascii || digits >= 32;
 }
 
 int load_bytes(struct cli *cli, struct blob *bytes, const char *path)

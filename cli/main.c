@@ -1,5 +1,6 @@
 /* isokex: the table of commands, their help, and the checks that they share. */
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <sodium.h>
 #include <sys/resource.h>
@@ -9,11 +10,11 @@
 #include "cli/files.h"
 #include "cli/report.h"
 
-#define COMMON (ONE(SOCKET) | ONE(TIMEOUT) | ONE(WAIT) | ONE(JSON) | ONE(HELP))
+#define COMMON                                                                                     \
+    (ONE(ALLOW_INSECURE) | ONE(SOCKET) | ONE(TIMEOUT) | ONE(WAIT) | ONE(JSON) | ONE(HELP))
 #define KEY_OUTPUT (ONE(OUT) | ONE(FORMAT))
 #define TERMS (ONE(FLOW) | ONE(SERVICE) | ONE(CONTEXT) | ONE(LENGTH) | KEY_OUTPUT)
-#define PRIVATE_DAEMONS                                                                            \
-    (ONE(SUITE) | ONE(FLOW) | ONE(KEY_SPACE) | ONE(WORKERS) | ONE(BACKEND) | ONE(ALLOW_INSECURE))
+#define PRIVATE_DAEMONS (ONE(SUITE) | ONE(FLOW) | ONE(KEY_SPACE) | ONE(WORKERS) | ONE(BACKEND))
 
 struct command {
     const char *group; /* Set where a new one starts in the help. */
@@ -41,9 +42,9 @@ static const struct command commands[] = {
     {"Identities and peers", "id", "", 0, 0, ONE(SUITE) | ONE(ADDRESS), 0, run_id,
      "print this host's card",
      "A card is public. Give it to the other host, over a channel that you trust."},
-    {NULL, "peer add", "CARD|FILE|-", 1, 5, ONE(ADDRESS) | ONE(SECOND_CARD), 0, run_peer_add,
+    {NULL, "peer add", "CARD|FILE|-", 1, SIZE_MAX, ONE(ADDRESS) | ONE(SECOND_CARD), 0, run_peer_add,
      "trust another host's card",
-     "Returns once the peer is usable. A file may hold several cards, one a line."},
+     "Returns once the peer is usable. A file may hold several cards; this host's is then skipped."},
     {NULL, "peer list", "", 0, 0, 0, 0, run_peer_list, "list the peers", NULL},
     {NULL, "peer remove", "NAME", 1, 1, ONE(FINGERPRINT), 0, run_peer_remove,
      "revoke a peer at once", "A roster's peer is removed in the roster."},
@@ -83,14 +84,14 @@ static const struct command commands[] = {
      "check the link, and say which step fails", NULL},
 
     {"Primitives, on your own keys", "kem keygen", "SUITE", 1, 1,
-     ONE(KEY) | ONE(PUBLIC) | ONE(KEY_SPACE) | ONE(FORCE) | ONE(ALLOW_INSECURE) | ONE(FORMAT),
+     ONE(KEY) | ONE(PUBLIC) | ONE(KEY_SPACE) | ONE(FORCE) | ONE(FORMAT),
      ONE(KEY), run_kem_keygen, "make a key pair",
      "Writes --key, and --public if given, as raw bytes or with --format hex."},
     {NULL, "kem encaps", "SUITE", 1, 1,
-     ONE(PUBLIC) | ONE(CIPHERTEXT) | ONE(ALLOW_INSECURE) | KEY_OUTPUT, ONE(PUBLIC), run_kem_encaps,
+     ONE(PUBLIC) | ONE(CIPHERTEXT) | KEY_OUTPUT, ONE(PUBLIC), run_kem_encaps,
      "make a secret and its ciphertext", "Writes --ciphertext, if given, as raw bytes."},
     {NULL, "kem decaps", "SUITE", 1, 1,
-     ONE(KEY) | ONE(CIPHERTEXT) | ONE(ALLOW_INSECURE) | KEY_OUTPUT, ONE(KEY) | ONE(CIPHERTEXT),
+     ONE(KEY) | ONE(CIPHERTEXT) | KEY_OUTPUT, ONE(KEY) | ONE(CIPHERTEXT),
      run_kem_decaps, "recover the secret from a ciphertext", "Files are raw bytes or hex text."},
     {NULL, "csidh", "SET", 1, 1,
      ONE(KEY) | ONE(PUBLIC) | ONE(KEY_SPACE) | ONE(GENERATE) | ONE(FORCE) | KEY_OUTPUT, ONE(KEY),
@@ -272,8 +273,21 @@ static int dispatch(struct cli *cli, int argc, char **argv)
     return EXIT_DONE;
 }
 
+/* Otherwise the daemon's socket could take a closed stream's number, and get a key or be read for
+ * a handshake. The stand-ins are opened the wrong way round, so using one still fails. */
+static void reserve_standard_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+}
+
 int main(int argc, char **argv)
 {
+    /* A whole report in one write, so that a reader such as `head` cannot make it fail. */
+    static char output[1 << 16];
+    setvbuf(stdout, output, isatty(STDOUT_FILENO) ? _IOLBF : _IOFBF, sizeof output);
+    reserve_standard_streams();
     /* Keys pass through this process, and a closed pipe must not skip our cleaning up. */
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     signal(SIGPIPE, SIG_IGN);
@@ -283,7 +297,9 @@ int main(int argc, char **argv)
     struct cli cli = {.stream = stdout};
     int status = dispatch(&cli, argc, argv);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == EXIT_DONE) {
-        notice("cannot write to stdout: %s", strerror(errno));
+        const char *cause = strerror(errno);
+        if (!stdout_is_abandoned())
+            notice("cannot write to stdout: %s", cause);
         return EXIT_FAILED;
     }
     return status;

@@ -4,8 +4,8 @@ histogram_source = files('histogram.c')
 
 # It carries libisokex's objects, so that it runs from any prefix without a library path.
 isokex = executable('isokex',
-  'bench.c', 'bench_load.c', 'bench_ops.c', 'child.c', 'cli.c', 'demo.c', 'host.c', 'http.c', 'keys.c',
-  'load.c', 'main.c', 'net.c', 'options.c', 'peers.c', 'primitives.c', 'private.c', 'report.c',
+  'bench.c', 'bench_load.c', 'bench_ops.c', 'cards.c', 'child.c', 'cli.c', 'demo.c', 'host.c', 'http.c',
+  'keys.c', 'load.c', 'main.c', 'net.c', 'options.c', 'peers.c', 'primitives.c', 'private.c', 'report.c',
   'save.c', 'watch.c', histogram_source,
   objects: libisokex.extract_all_objects(recursive: false),
   c_args: '-DHAVE_MICROHTTPD=@0@'.format(microhttpd_dep.found().to_int()),

@@ -157,7 +157,7 @@ int tcp_accept(struct cli *cli, int *fd, int listener)
 {
     do {
         if (poll(&(struct pollfd){listener, POLLIN, 0}, 1, timeout_or(cli, -1)) == 0)
-            return fail(cli, "timed out: nobody connected within %s", cli->args.text[OPT_TIMEOUT]);
+            return fail(cli, "timed out: nobody connected within %g s", timeout_or(cli, 0) / 1e3);
         *fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
     } while (*fd < 0 && (errno == EAGAIN || errno == ECONNABORTED || errno == EINTR));
     return *fd < 0 ? fail(cli, "cannot accept a connection: %s", strerror(errno)) : EXIT_DONE;

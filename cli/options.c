@@ -74,7 +74,8 @@ static const struct definition definitions[OPTION_COUNT] = {
     [OPT_KEY_SPACE] = VALUE("key-space", "NAME", "of the CSIDH key (default ctidh)", TEXT),
     [OPT_GENERATE] = FLAG("generate", "write a new secret key first"),
     [OPT_FORCE] = FLAG("force", "replace a secret key that is already there"),
-    [OPT_ALLOW_INSECURE] = FLAG("allow-insecure", "allow a suite with neither CSIDH nor ML-KEM"),
+    [OPT_ALLOW_INSECURE] =
+        FLAG("allow-insecure", "let kem use a broken suite; the rest need isokexd's flag"),
     [OPT_CONCURRENCY] = VALUE(
         "concurrency", "N", "closed loop: keep N operations going (default 8)", NUMBER, 1, 100000),
     [OPT_RATE] = VALUE("rate", "R", "open loop: start R operations a second", RATE),
@@ -84,7 +85,7 @@ static const struct definition definitions[OPTION_COUNT] = {
     [OPT_COMPARE_EVERY] =
         VALUE("compare-every", "N", "--op key: fetch every Nth key at the peer (default 1)", NUMBER,
               1, UINT64_MAX),
-    [OPT_WORKERS] = VALUE("workers", "N", "threads in each private daemon's pool", NUMBER, 1, 1024),
+    [OPT_WORKERS] = VALUE("workers", "N", "threads in each private daemon's pool", NUMBER, 1, 256),
     [OPT_BACKEND] = VALUE("backend", "NAME", "the private daemons' arithmetic", TEXT),
     [OPT_PEER] = VALUE("peer", "NAME", "the peer of the running daemon at --socket", TEXT),
     [OPT_PEER_SOCKET] = VALUE("peer-socket", "PATH", "that peer's socket", TEXT),
@@ -145,18 +146,22 @@ static bool read_decimal(double *value, const char **text)
 static double read_unit_ms(const char **text)
 {
     static const struct {
-        const char *name;
+        const char *names[6];
         double ms;
-    } units[] = {{"ms", 1},    {"s", 1e3},  {"sec", 1e3}, {"m", 6e4},
-                 {"min", 6e4}, {"h", 36e5}, {"d", 864e5}};
+    } units[] = {{{"ms", "msec"}, 1},
+                 {{"s", "sec", "secs", "second", "seconds"}, 1e3},
+                 {{"m", "min", "mins", "minute", "minutes"}, 6e4},
+                 {{"h", "hr", "hour", "hours"}, 36e5},
+                 {{"d", "day", "days"}, 864e5}};
     const char *start = *text;
     size_t length = 0;
     while (isalpha((unsigned char)start[length]))
         length++;
     *text = skip_spaces(start + length);
     for (size_t i = 0; i < sizeof units / sizeof *units; i++)
-        if (strlen(units[i].name) == length && strncasecmp(start, units[i].name, length) == 0)
-            return units[i].ms;
+        for (const char *const *name = units[i].names; *name; name++)
+            if (strlen(*name) == length && strncasecmp(start, *name, length) == 0)
+                return units[i].ms;
     return 0;
 }
 

@@ -1,12 +1,12 @@
 /* peer add, list and remove. */
 #include <stdlib.h>
-#include <strings.h>
 #include <unistd.h>
 
+#include "cli/cards.h"
 #include "cli/files.h"
 #include "cli/report.h"
 
-#define SPACES " \t\r\n"
+#define NAME_SIZE 64
 
 /* The calls whose peers make up one report. Nothing is printed until all have succeeded. */
 struct pages {
@@ -105,38 +105,37 @@ static int add_card(struct cli *cli, struct pages *pages, const char *card, cons
     return keep_page(cli, pages);
 }
 
-/* Cuts the line's comment off. Returns NULL if nothing else is there. */
-static char *content_of(char *line)
+/* A file of several cards is usually one that every host gets, as a roster is. */
+static int learn_own_name(struct cli *cli, char name[NAME_SIZE])
 {
-    line += strspn(line, SPACES);
-    line[strcspn(line, "#;")] = '\0';
-    return line[0] ? line : NULL;
+    int status = cli_await(cli, isokex_status(cli->client));
+    if (status == EXIT_DONE)
+        snprintf(name, NAME_SIZE, "%s", isokex_result_daemon(cli->call)->name);
+    return status;
 }
 
-static size_t count_cards(const char *text)
+/* `path` is NULL for the command line. */
+static int add_cards(struct cli *cli, struct pages *pages, char *text, const char *path)
 {
-    size_t count = 0;
-    while (*(text += strspn(text, SPACES))) {
-        count += *text != '#' && *text != ';';
-        text += strcspn(text, "\n");
-    }
-    return count;
-}
-
-static int add_file(struct cli *cli, struct pages *pages, char *text, const char *path)
-{
-    size_t cards = count_cards(text);
-    if (cards == 0)
-        return fail(cli, "%s holds no card; the other host prints its own with: isokex id", path);
-    if (cards > 1 && cli->args.text[OPT_ADDRESS])
-        return fail_usage(cli, "--address needs a single card, but %s has %zu lines", path, cards);
-    int status = EXIT_DONE;
-    for (size_t line = 1; text && status == EXIT_DONE; line++) {
-        const char *card = content_of(strsep(&text, "\n"));
-        char place[512];
-        snprintf(place, sizeof place, "%s:%zu", path, line);
-        if (card)
-            status = add_card(cli, pages, card, place);
+    const char *source = path ? path : "the operand";
+    size_t count = cards_tidy(text);
+    if (count == 0)
+        return fail(cli, "%s holds no card; the other host prints its own with: isokex id", source);
+    if (count > 1 && cli->args.text[OPT_ADDRESS])
+        return fail_usage(cli, "--address needs a single card, not %zu", count);
+    char own_name[NAME_SIZE] = "", place[512];
+    int status = count > 1 ? learn_own_name(cli, own_name) : EXIT_DONE;
+    struct card_reader reader = {.rest = text, .next_line = 1};
+    for (const char *card; status == EXIT_DONE && (card = cards_next(&reader));) {
+        if (reader.first_line == reader.last_line)
+            snprintf(place, sizeof place, "%s:%zu", source, reader.first_line);
+        else
+            snprintf(place, sizeof place, "%s:%zu-%zu", source, reader.first_line,
+                     reader.last_line);
+        if (card_is_named(card, own_name))
+            notice("skipped the card named \"%s\", as this host is", own_name);
+        else
+            status = add_card(cli, pages, card, path ? place : NULL);
     }
     return status;
 }
@@ -149,7 +148,7 @@ static int add_operands(struct cli *cli, struct pages *pages)
     FILE *stream = open_memstream(&card, &size);
     for (size_t i = 0; stream && i < cli->args.operand_count; i++)
         fprintf(stream, "%s%s", i ? " " : "", cli->args.operands[i]);
-    int status = stream && fclose(stream) == 0 ? add_card(cli, pages, card, NULL)
+    int status = stream && fclose(stream) == 0 ? add_cards(cli, pages, card, NULL)
                                                : fail(cli, "out of memory");
     free(card);
     return status;
@@ -159,10 +158,7 @@ int run_peer_add(struct cli *cli)
 {
     const char *first = cli->args.operands[0];
     struct pages pages = {0};
-    bool is_card = strcasestr(first, "isokex") && strpbrk(first, SPACES) && strlen(first) > 64 &&
-                   access(first, F_OK) != 0;
-    bool is_split_card = strncasecmp(first, "isokex1", 7) == 0 && access(first, F_OK) != 0;
-    if (is_card || is_split_card)
+    if (looks_like_card(first) && access(first, F_OK) != 0)
         return finish_pages(cli, &pages, add_operands(cli, &pages));
     if (cli->args.operand_count > 1)
         return fail_usage(cli, "peer add takes one card or one file; a card starts with isokex1");
@@ -170,7 +166,7 @@ int run_peer_add(struct cli *cli)
     struct blob text;
     int status = load_text(cli, &text, first);
     if (status == EXIT_DONE)
-        status = add_file(cli, &pages, (char *)text.bytes, strcmp(first, "-") ? first : "stdin");
+        status = add_cards(cli, &pages, (char *)text.bytes, strcmp(first, "-") ? first : "stdin");
     blob_free(&text);
     return finish_pages(cli, &pages, status);
 }

@@ -1,8 +1,10 @@
 #include "cli/report.h"
 
 #include <inttypes.h>
+#include <poll.h>
 #include <sodium.h>
 #include <stdarg.h>
+#include <unistd.h>
 
 #include "cli/files.h"
 #include "proto/unpack.h"
@@ -30,6 +32,12 @@ void print_hex(FILE *stream, struct isokex_bytes bytes)
     for (size_t i = 0; i < bytes.size; i++)
         fputs(sodium_bin2hex(digits, sizeof digits, &bytes.data[i], 1), stream);
     sodium_memzero(digits, sizeof digits);
+}
+
+bool stdout_is_abandoned(void)
+{
+    struct pollfd out = {STDOUT_FILENO, 0, 0};
+    return poll(&out, 1, 0) == 1;
 }
 
 static void print_json_string(FILE *stream, const char *text)

@@ -47,6 +47,9 @@ void report_secret(struct cli *cli, const char *name, struct isokex_bytes secret
 /* Saves and reports the key of cli->call. */
 int report_key(struct cli *cli);
 
+/* Whether its reader has gone, as `head` does once it has enough. */
+bool stdout_is_abandoned(void);
+
 /* For layouts of a command's own. */
 void print_escaped(FILE *stream, const char *text, int width);
 void print_hex(FILE *stream, struct isokex_bytes bytes);

@@ -120,6 +120,8 @@ int check_writable(struct cli *cli, const char *path)
     char copy[PATH_MAX];
     if (stat(path, &info) == 0 && !S_ISREG(info.st_mode))
         return fail_to_write(cli, path, S_ISDIR(info.st_mode) ? EISDIR : 0);
+    if (path[strlen(path) - 1] == '/')
+        return fail_to_write(cli, path, EISDIR);
     if (!realpath(path, copy))
         snprintf(copy, sizeof copy, "%s", path);
     return fail_to_write(cli, path, access(dirname(copy), W_OK | X_OK) == 0 ? 0 : errno);

@@ -22,6 +22,7 @@
 #define FIRST_RETRY_MS 100
 #define LONGEST_RETRY_MS 5000
 #define TRIES_AT_EXIT 4
+#define HINT_AFTER_NS UINT64_C(3000000000)
 
 struct watcher {
     struct cli *cli;
@@ -39,6 +40,7 @@ struct watcher {
     char problem[PROBLEM_SIZE];
     uint64_t keys_seen;
     bool daemon_absent;
+    uint64_t hint_at_ns; /* When to say why the first key may be late; 0 for never. */
 };
 
 static const char *event_name(enum isokex_event_kind kind)
@@ -230,12 +232,18 @@ static void take_event(struct watcher *watcher, const isokex_call *call)
     if (key) {
         warn_if_insecure(watcher->cli, key->insecure, key->suite);
         watcher->keys_seen++;
+        watcher->hint_at_ns = 0;
     }
     set_key(watcher, event->kind, key ? key->secret.data : NULL);
     report_event(watcher, event, key);
 }
 
-static void mention_daemon(struct watcher *watcher)
+static bool is_due(uint64_t at_ns)
+{
+    return at_ns && clock_ns() >= at_ns;
+}
+
+static void mention_delays(struct watcher *watcher)
 {
     const char *trouble = isokex_trouble(watcher->cli->client);
     if (trouble && !watcher->daemon_absent)
@@ -243,31 +251,49 @@ static void mention_daemon(struct watcher *watcher)
     if (!trouble && watcher->daemon_absent)
         notice("connected to the daemon");
     watcher->daemon_absent = trouble;
+    if (trouble && watcher->hint_at_ns)
+        watcher->hint_at_ns = clock_ns() + HINT_AFTER_NS;
+    if (is_due(watcher->hint_at_ns)) {
+        notice("no key yet: %s must watch this host too, with the same service; to check the link, "
+               "run: isokex ping %s",
+               watcher->peer, watcher->peer);
+        watcher->hint_at_ns = 0;
+    }
 }
 
-/* Returns false if a signal asks us to stop. */
+/* Shortens a timeout for poll(). */
+static int wake_by(int timeout_ms, uint64_t at_ns)
+{
+    if (!at_ns)
+        return timeout_ms;
+    uint64_t now = clock_ns();
+    int left_ms = now < at_ns ? (int)((at_ns - now) / 1000000) + 1 : 0;
+    return timeout_ms < 0 || left_ms < timeout_ms ? left_ms : timeout_ms;
+}
+
+/* Returns false if a signal asks us to stop, or if printing is our only work and nobody reads. */
 static bool sleep_until_work(const struct watcher *watcher, int signal_fd)
 {
     isokex *client = watcher->cli->client;
-    int timeout = isokex_timeout(client);
-    if (watcher->retry_at_ns) {
-        uint64_t now = clock_ns();
-        int retry =
-            now < watcher->retry_at_ns ? (int)((watcher->retry_at_ns - now) / 1000000) + 1 : 0;
-        timeout = timeout < 0 || retry < timeout ? retry : timeout;
-    }
-    struct pollfd fds[] = {{signal_fd, POLLIN, 0}, {isokex_fd(client), isokex_events(client), 0}};
-    poll(fds, 2, timeout);
-    return !fds[0].revents;
+    const char *const *text = watcher->cli->args.text;
+    bool to_file = text[OPT_OUT] && strcmp(text[OPT_OUT], "-") != 0;
+    bool has_sink = watcher->interface || text[OPT_EXEC] || to_file;
+    struct pollfd fds[] = {{signal_fd, POLLIN, 0},
+                           {has_sink ? -1 : STDOUT_FILENO, 0, 0},
+                           {isokex_fd(client), isokex_events(client), 0}};
+    int timeout_ms = wake_by(isokex_timeout(client), watcher->retry_at_ns);
+    poll(fds, 3, wake_by(timeout_ms, watcher->hint_at_ns));
+    return !fds[0].revents && !fds[1].revents;
 }
 
 static int follow(struct watcher *watcher, int signal_fd)
 {
     struct cli *cli = watcher->cli;
     uint64_t count = cli->args.number[OPT_COUNT];
+    watcher->hint_at_ns = clock_ns() + HINT_AFTER_NS;
     while (sleep_until_work(watcher, signal_fd)) {
         isokex_process(cli->client);
-        mention_daemon(watcher);
+        mention_delays(watcher);
         if (isokex_next(cli->client)) {
             if (isokex_result(cli->call) == ISOKEX_OK) {
                 take_event(watcher, cli->call);
@@ -277,7 +303,7 @@ static int follow(struct watcher *watcher, int signal_fd)
             } else {
                 return fail_call(cli, cli->call);
             }
-        } else if (watcher->retry_at_ns && clock_ns() >= watcher->retry_at_ns) {
+        } else if (is_due(watcher->retry_at_ns)) {
             update_sink(watcher);
         }
         /* wg has more important work than its log. */
@@ -313,6 +339,7 @@ static int run_watcher(struct watcher *watcher)
         return fail(cli, "cannot wait for signals: %s", strerror(errno));
 
     struct isokex_options options = cli_options(cli);
+    isokex_free(cli->call);
     cli->call = isokex_watch(cli->client, watcher->peer, &options);
     if (watcher->interface)
         set_key(watcher, ISOKEX_EVENT_EXPIRED, NULL);
@@ -328,6 +355,9 @@ static int run_watcher(struct watcher *watcher)
 
 int run_watch(struct cli *cli)
 {
+    int status = cli->args.text[OPT_WAIT] ? cli_await(cli, isokex_noop(cli->client)) : EXIT_DONE;
+    if (status != EXIT_DONE)
+        return status;
     return run_watcher(&(struct watcher){.cli = cli, .peer = cli->args.operands[0]});
 }
 

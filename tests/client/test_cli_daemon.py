@@ -7,6 +7,7 @@ import pty
 import signal
 import socket
 import subprocess
+import textwrap
 
 import pytest
 
@@ -31,7 +32,12 @@ def test_a_card_is_added_however_it_arrives(hosts, folder):
     card, fingerprint = bob.card(), bob.json("id")["fingerprint"]
     (folder / "notepad").write_bytes(f"\ufeff# bob's\r\n\r\n  {card}\t# the database\r\n".encode())
     (folder / "powershell").write_bytes(f"{card}\r\n".encode("utf-16"))
-    for operands in ([card], card.split(), ["-"], [folder / "notepad"], [folder / "powershell"]):
+    wrapped = "\n".join(textwrap.wrap(card, 72))
+    (folder / "mailed").write_text(f"{wrapped}\n", newline="\r\n")
+    (folder / "quoted").write_text(f'"{card}"\n')
+    (folder / "json").write_text(bob.cli("id", "--json").stdout)
+    files = ([folder / name] for name in ("notepad", "powershell", "mailed", "quoted", "json"))
+    for operands in ([card], card.split(), [wrapped], wrapped.split(), [f"'{card}'"], ["-"], *files):
         alice.cli("peer", "add", *operands, input=card)
         peers = alice.json("peer", "list")["peers"]
         assert [(p["name"], p["suite"], p["fingerprint"]) for p in peers] == [("bob", CHEAP_SUITE, fingerprint)]
@@ -40,6 +46,17 @@ def test_a_card_is_added_however_it_arrives(hosts, folder):
 
     (folder / "cards").write_text(f"{card}\n\n{card[:-40]}\n")
     assert f"{folder}/cards:3: " in alice.cli("peer", "add", folder / "cards", status=1).stderr
+    assert "stdin:2-3: " in alice.cli("peer", "add", "-", input=f"\n{card}\nRegards, Bob\n", status=1).stderr
+    assert "a card starts with" in alice.cli("peer", "add", card.removeprefix("isokex1 "), status=1).stderr
+
+
+def test_a_file_of_every_hosts_card_suits_each_of_them(hosts):
+    daemons = [hosts.start(name) for name in ("web", "web-2", "db")]
+    cards = "".join(textwrap.fill(daemon.card(), 72, break_on_hyphens=False) + "\n" for daemon in daemons)
+    for daemon in daemons:
+        added = daemon.json("peer", "add", "-", input=cards)["peers"]
+        assert [peer["name"] for peer in added] == [other.name for other in daemons if other is not daemon]
+    assert "own key" in daemons[0].cli("peer", "add", daemons[0].card(), status=1).stderr
 
 
 def handshake(background, alice, bob, *options, responder_options=None, status=0):
@@ -219,6 +236,7 @@ def test_a_users_command_finds_that_users_daemon_with_no_flags(background, folde
     user = {"user": 4242, "group": 4242, "env": {"HOME": str(folder), variable: str(folder)}}
     daemon = background("--name", "mine", "--suite", CHEAP_SUITE, program=folder / "isokexd.copy", **user)
     daemon.err.wait_for("ready on ")
+    user["env"]["XDG_RUNTIME_DIR"] = str(folder)  # A login has it, even if the daemon did not.
     status = background("status", "--json", program=folder / "isokex.copy", **user)
     assert status.ends_with(0).next_json()["name"] == "mine"
     daemon.stop()
@@ -259,6 +277,17 @@ def test_bench_shows_progress_on_a_terminal_and_cleans_up_when_killed(folder, si
     Lines(bench.stdout).wait_for_end()  # The janitor holds it open until it has finished.
     assert bench.wait() == -signal_number and list(folder.iterdir()) == [] == processes_using(folder)
     os.close(terminal)
+
+
+def test_bench_clears_its_progress_bar_before_it_reports():
+    terminal, other_end = pty.openpty()
+    subprocess.run([*WRAPPER, ISOKEX, "bench", "--op", "noop", "--count", "9"], stdout=other_end, stderr=other_end,
+                   check=True, timeout=PATIENCE)
+    shown = b""
+    while b"max" not in shown:
+        shown += os.read(terminal, 4096)
+    assert shown.startswith(b"\r[") and b"\r\033[Kop " in shown
+    os.close(terminal), os.close(other_end)
 
 
 @pytest.mark.parametrize("op, count, compared", [("handshake", 20, 20), ("keygen", 20, 0), ("encaps", 20, 0),

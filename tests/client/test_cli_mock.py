@@ -4,6 +4,7 @@ import base64
 import os
 import random
 import shlex
+import subprocess
 
 import pytest
 
@@ -143,6 +144,40 @@ def test_a_key_expires_even_if_the_daemon_has_frozen(mock, background):
     mock.answer(mock.serve("watch", done={}), event=new_key_event(1, life_ms=1))
     assert [next_event(command), next_event(command)] == [("new", 1), ("expired", 1)]
     command.stop()
+
+
+def test_a_watch_says_what_it_waits_for(mock, background):
+    command = background("watch", "bob", "--socket", mock.path)
+    mock.serve("watch", done={})
+    command.err.wait_for("no key yet: bob must watch this host too")
+    command.stop()
+
+
+def test_a_watch_ends_with_its_reader_and_not_a_period_later(mock, background):
+    reader, writer = os.pipe()
+    command = background("watch", "bob", "--socket", mock.path, preexec_fn=lambda: os.dup2(writer, 1))
+    os.close(writer)
+    mock.answer(mock.serve("watch", done={}), event=new_key_event(1))
+    assert os.read(reader, 200).startswith(b"new ")
+    os.close(reader)
+    assert command.ends_with(0).err.lines == []
+
+
+def test_a_reader_that_left_early_is_not_worth_a_message(mock, background):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = background("status", "--socket", mock.path, preexec_fn=lambda: os.dup2(writer, 1))
+    os.close(writer)
+    mock.serve("status", status={})
+    assert command.ends_with(1).err.lines == []
+
+
+@pytest.mark.parametrize("stream", [0, 1])
+def test_nothing_takes_the_place_of_a_closed_stream(mock, background, stream):
+    command = background("initiate", "bob", "-", "--out", os.devnull, "--socket", mock.path,
+                         stdin=subprocess.DEVNULL, preexec_fn=lambda: os.close(stream))
+    mock.serve("initiate", step={"handle": 1, "message": b"M1"})
+    assert "Bad file descriptor" in str(command.ends_with(1).err)
 
 
 def test_a_cancelled_watch_asks_again_but_a_denied_one_ends(mock, background):

@@ -52,7 +52,8 @@ def test_a_usage_error_names_its_cause(folder, line, cause):
 
 
 @pytest.mark.parametrize("line", ["status", "id", "health", "metrics", "peer list", "new bob", f"get {ID}", "ping bob",
-                                  "initiate bob 127.0.0.1:1", "respond 127.0.0.1:0", "bench --op noop"])
+                                  "initiate bob 127.0.0.1:1", "respond 127.0.0.1:0", "bench --op noop",
+                                  "watch bob --wait 0", "nike bob --allow-insecure"])
 def test_without_a_daemon_the_status_is_three(folder, line):
     run = run_isokex(*line.split(), "--json", "--socket", folder / "absent", status=3)
     assert f"no daemon at {folder}/absent" in run.stderr and json.loads(run.stdout)["error"] == "no_daemon"
@@ -69,7 +70,8 @@ def test_hostile_text_stays_text():
 
 
 @pytest.mark.parametrize("ttl, ms", [("90", 90_000), ("90s", 90_000), ("2m", 120_000), ("1.5h", 5_400_000),
-                                     ("250ms", 250), ("1m30s", 90_000), (" 2 MIN\r", 120_000)])
+                                     ("250ms", 250), ("1m30s", 90_000), (" 2 MIN\r", 120_000),
+                                     ("5 minutes", 300_000), ("1 hour 2secs", 3_602_000)])
 def test_options_stand_anywhere_and_times_are_read_as_people_write_them(mock, background, ttl, ms):
     command = background("--ttl", ttl, "new", "--service=db", "bob", "--fresh", "--json",
                          env=os.environ | {"ISOKEX_SOCKET": str(mock.path)})
@@ -101,9 +103,9 @@ def test_out_replaces_the_file_in_one_step_and_keeps_it_private(mock, background
     assert sorted(entry.name for entry in folder.iterdir()) == ["key", "mock"]
 
 
-def test_an_unwritable_out_is_found_before_a_key_is_made(folder):
-    run = run_isokex("new", "bob", "--out", folder / "absent" / "key", "--socket", folder / "absent", status=1)
-    assert "cannot write" in run.stderr
+@pytest.mark.parametrize("path", ["absent/key", "absent/", "."])
+def test_an_unwritable_out_is_found_before_a_key_is_made(folder, path):
+    assert "cannot write" in run_isokex("new", "bob", "--out", path, "--socket", "absent", status=1, cwd=folder).stderr
 
 
 HEX = KEY.hex()
@@ -118,7 +120,8 @@ SAVED = {
     "PowerShell": f"{HEX}\r\n".encode("utf-16"),
     "UTF-16BE": f"\ufeff{HEX}\n".encode("utf-16-be"),
 }
-RAW_THAT_RESEMBLES_TEXT = [b"\xff\xfe" + bytes(72), b"\xff\xfe\x01\x00" * 18, b"#" + b"\xf3" * 31, b"\r\n\x00\x01" * 8]
+RAW_THAT_RESEMBLES_TEXT = [b"\xff\xfe" + bytes(72), b"\xff\xfe\x01\x00" * 18, b"#" + b"\xf3" * 31, b"\r\n\x00\x01" * 8,
+                           b"1#" + b"\xf3" * 35]
 
 
 @pytest.mark.parametrize("content, key", [pytest.param(saved, KEY, id=name) for name, saved in SAVED.items()]
