@@ -242,7 +242,7 @@ void renewal_on_stream_end(struct link *link);
 
 /* ---- records.c ---- */
 
-void records_receive(struct link *link, const uint8_t *batch, size_t size);
+void records_receive(struct link *link, const uint8_t *bytes, size_t size);
 
 /* ---- calls.c: keys and pings that we ask for ---- */
 
@@ -268,7 +268,7 @@ enum store_status key_derive(struct mesh *mesh, struct stored_key **entry,
 void fresh_start(struct channel *channel, bool initiator, const struct stream *carrier);
 
 void offers_init(struct link *link);
-void offers_on_offer(struct link *link, const Isokex__Link__Offer *offer);
+void offers_on_offer(struct link *link, const Isokex__Link__Offer *record);
 void offers_on_probe(struct link *link, const Isokex__Link__Probe *probe);
 void offers_on_release(struct link *link, const uint8_t *id, const char *service);
 
@@ -281,8 +281,8 @@ void watches_revoke(struct remote *remote);
 /* When its oldest live key was activated, or NEVER. */
 uint64_t watches_oldest_key(const struct remote *remote);
 
-bool watch_on_subscribe(struct link *link, const Isokex__Link__Subscribe *subscribe);
-void watch_on_prepare(struct link *link, const Isokex__Link__Prepare *prepare);
+bool watch_on_subscribe(struct link *link, const Isokex__Link__Subscribe *record);
+void watch_on_prepare(struct link *link, const Isokex__Link__Prepare *record);
 
 /* An Acknowledge at the leader, or an Activate at the follower. */
 void watch_on_activate(struct link *link, uint64_t number);

@@ -8,6 +8,8 @@
 #include "daemon/util/log.h"
 #include "daemon/util/secret.h"
 
+#define MAX_CANDIDATES 8
+
 /* ---- The end ---- */
 
 static void end_session(struct link *link)
@@ -254,6 +256,17 @@ void link_greet(struct link *link)
         send_hello(link);
 }
 
+/* A peer that never says Hello would otherwise hold any number of descriptors. */
+static void limit_candidates(struct remote *remote)
+{
+    size_t count = 0;
+
+    list_for_each(node, &remote->candidates)
+        count++;
+    if (count > MAX_CANDIDATES)
+        link_close(container_of(remote->candidates.next, struct link, in_owner));
+}
+
 static void on_authenticated(struct link *link, const struct ake_result *secret)
 {
     struct mesh *mesh = link->mesh;
@@ -271,6 +284,7 @@ static void on_authenticated(struct link *link, const struct ake_result *secret)
     link->remote = remote;
     list_remove(&link->in_owner);
     list_append(&remote->candidates, &link->in_owner);
+    limit_candidates(remote);
 
     session->leads = we_lead(mesh, secret);
     session->keyed_at = mesh_now(mesh);

@@ -100,10 +100,9 @@ void stream_flush(struct link *link)
 
 void stream_will_flush(struct link *link)
 {
-    if (link->state != LINK_CLOSED && list_empty(&link->in_unflushed)) {
+    link->session->spoke_at = mesh_now(link->mesh);
+    if (link->state != LINK_CLOSED && list_empty(&link->in_unflushed))
         list_append(&link->mesh->unflushed_links, &link->in_unflushed);
-        link->session->spoke_at = mesh_now(link->mesh);
-    }
 }
 
 void stream_send(struct link *link, const Isokex__Link__Record *record)

@@ -221,7 +221,7 @@ static int attempt(struct socket *socket, const struct sockaddr *address)
     tcp_format_address(socket->dial->attempted, address);
     if (status == 0)
         status = uv_tcp_connect(request, socket->stream, address, on_connect);
-    if (status < 0)
+    if (status != 0)
         free(request);
     return status;
 }

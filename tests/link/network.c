@@ -350,22 +350,27 @@ static void turn_nodes(struct network *network)
     }
 }
 
+static uint64_t next_event_time(const struct network *network)
+{
+    const struct list *events = &network->events;
+
+    return list_empty(events) ? NEVER : container_of(events->next, struct event, in_order)->time;
+}
+
 void network_run_until(struct network *network, uint64_t time)
 {
     for (;;) {
         turn_nodes(network);
 
-        struct event *event = list_empty(&network->events)
-                                  ? NULL
-                                  : container_of(network->events.next, struct event, in_order);
-        uint64_t next = earlier(earlier(network->nodes[0].due, network->nodes[1].due),
-                                event ? event->time : NEVER);
+        uint64_t event_time = next_event_time(network);
+        uint64_t next = earlier(earlier(network->nodes[0].due, network->nodes[1].due), event_time);
         if (next > time)
             break;
         if (next > network->now)
             network->now = next;
-        if (event && event->time == next) {
-            list_pop(&network->events);
+        if (event_time == next) {
+            struct event *event = container_of(list_pop(&network->events), struct event, in_order);
+
             if (event->subject)
                 event->happen(network, event);
             free(event);

@@ -212,6 +212,19 @@ def test_a_link_starts_with_a_valid_hello(bob, zoe, first):
     assert_expelled(bob, Link(zoe, bob, hello=None), lambda link: link.send(first))
 
 
+def test_a_peer_that_never_says_hello_holds_eight_connections_at_most(bob, zoe):
+    mute = []
+    for _ in range(12):
+        zoe.link = None
+        mute.append(Link(zoe, bob, hello=None))
+    for link in mute[:4]:
+        link.await_close()
+    mute[4].send(hello=HELLO)
+    assert mute[4].expect("hello").version == 1
+    for link in mute:
+        link.close()
+
+
 @pytest.mark.parametrize(
     "answers", [[(2, 0, 0)], [(3, 0, 0)], [(1, 9, 0)], [(1, -1, 0)], [(1, 1, 2)], [(1, 0, 64)], [(1, 1, 0), (1, 0, 0)]]
 )

@@ -160,6 +160,20 @@ static void dialling_at_once_leaves_one_link_and_loses_no_epoch(void **state)
     }
 }
 
+static void a_stall_of_any_length_with_a_record_queued_is_survived(void **state)
+{
+    (void)state;
+    for (uint64_t stall = 0; stall < 4000; stall += 100) {
+        struct simulation *simulation = watching_pair(stall, 5000);
+
+        simulation_settle(simulation);
+        simulation_watch(simulation, stall / 100 % 2, 4000);
+        simulation->network.now += stall;
+        simulation_settle(simulation);
+        assert_int_equal(simulation_end(simulation), 0);
+    }
+}
+
 static void a_slow_renewal_delays_no_key(void **state)
 {
     struct simulation *simulation = watching_pair(1, 400);
@@ -314,6 +328,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(storms_of_mishaps_are_survived),
         cmocka_unit_test(the_invariants_notice_sabotage),
         cmocka_unit_test(dialling_at_once_leaves_one_link_and_loses_no_epoch),
+        cmocka_unit_test(a_stall_of_any_length_with_a_record_queued_is_survived),
         cmocka_unit_test(a_slow_renewal_delays_no_key),
         cmocka_unit_test(a_link_that_cannot_renew_closes_at_its_age_limit),
         cmocka_unit_test(an_unused_link_closes_and_its_keys_last_until_they_expire),
