@@ -194,16 +194,16 @@ static size_t gather(const struct schedule *schedule, struct work **batch,
         if (other != class)
             search_class(&search, &schedule->classes[other]);
     size_t size = search.seen / sharers;
-    if (size < first->pays_from)
+    if (size < first->pays_from && size < BACKEND_MAX_LANES - 1)
         return 1;
 
-    /* The lanes that are left cost nothing. */
+    /* The stock gets the lanes that are left, and may give a batch the last job that it lacks. */
     if (class != POOL_AHEAD) {
         search = (struct search){first->likeness, batch, size, BACKEND_MAX_LANES};
         search_class(&search, &schedule->classes[POOL_AHEAD]);
         size = search.seen;
     }
-    return size;
+    return size < first->pays_from ? 1 : size;
 }
 
 /* Sends the work's user to the back of its class, and charges the class. */

@@ -184,6 +184,20 @@ static void a_batch_spans_users_and_classes_and_the_stock_fills_it(void **state)
     assert_int_equal(taken_of(works, 4), 4);
 }
 
+static void the_stock_completes_a_batch_that_pays_only_when_full(void **state)
+{
+    (void)state;
+    add(4, POOL_NEW, 1, ACTION);
+    add(4, POOL_NEW, 1, ACTION + 1);
+    works[0].likeness = ACTION + 2;
+    for (size_t i = 0; i < work_count; i++)
+        works[i].pays_from = BACKEND_MAX_LANES;
+    add(1, POOL_AHEAD, 0, ACTION);
+    assert_ptr_equal(take_one(), &works[0]);
+    assert_int_equal(take(lone_worker), 4);
+    assert_int_equal(taken_of(&works[8], 1), 1);
+}
+
 static void removed_work_never_runs(void **state)
 {
     (void)state;
@@ -209,6 +223,7 @@ int main(void)
         TEST(too_few_like_jobs_run_at_once_and_alone),
         TEST(no_batch_takes_work_from_an_idle_worker),
         TEST(a_batch_spans_users_and_classes_and_the_stock_fills_it),
+        TEST(the_stock_completes_a_batch_that_pays_only_when_full),
         TEST(removed_work_never_runs),
     };
 
