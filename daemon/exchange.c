@@ -284,7 +284,7 @@ static bool find_seat(struct exchange *exchange, struct error *error)
 
         error_set(error, ERROR_CODE(BUSY),
                   "the daemon has its limit of %u open handshakes, and this user has a fair share "
-                  "of them; finish or cancel some, or raise max_handshakes",
+                  "of them; finish or cancel some, or raise max-handshakes",
                   limit);
         if (!yielded)
             return false;

@@ -57,6 +57,9 @@ struct exchange_options {
 /* NULL only if out of memory; every other refusal arrives by `failed`. */
 struct exchange *exchange_start(struct daemon *daemon, const struct exchange_options *options);
 
+/* What a responder asks of its peer_name, which may be NULL. */
+bool exchange_peer_exists(const struct daemon *daemon, const char *name, struct error *error);
+
 /* Copies the message. One that comes out of turn fails the handshake. */
 void exchange_receive(struct exchange *exchange, const uint8_t *message, size_t size);
 

@@ -20,4 +20,5 @@ isokexd = executable('isokexd', 'main.c',
   dependencies: [daemon_core_dep, host_dep, link_dep],
   link_args: '-Wl,-z,relro,-z,now',
   install: true,
+  install_rpath: kem_install_rpath,
 )

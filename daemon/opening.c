@@ -152,6 +152,13 @@ static bool scan_gates(struct exchange *exchange, const struct hello *hello, str
     return ok;
 }
 
+bool exchange_peer_exists(const struct daemon *daemon, const char *name, struct error *error)
+{
+    return !name || peers_find(daemon->host, name) ||
+           FAIL(error, ERROR_CODE(NOT_FOUND),
+                "no peer named %s; add its card with: isokex peer add CARD", QUOTE(name));
+}
+
 static bool open_as_responder(struct exchange *exchange, struct error *error)
 {
     const struct host *host = exchange->all->daemon->host;
@@ -159,9 +166,8 @@ static bool open_as_responder(struct exchange *exchange, struct error *error)
     struct hello hello;
     struct fault fault;
 
-    if (name && !peers_find(host, name))
-        return FAIL(error, ERROR_CODE(NOT_FOUND),
-                    "no peer named %s; add its card with: isokex peer add CARD", QUOTE(name));
+    if (!exchange_peer_exists(exchange->all->daemon, name, error))
+        return false;
     if (!hello_read(&hello, exchange->flow, exchange->context,
                     SPAN(exchange->message, exchange->message_size), &fault))
         return error_from_fault(error, &fault);

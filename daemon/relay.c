@@ -52,7 +52,7 @@ static bool read_terms(struct terms *terms, const struct daemon *daemon, const I
                     KEY_MAX_BYTES, terms->length);
     if (terms->context.size > daemon->config->max_context)
         return FAIL(error, ERROR_CODE(LIMIT),
-                    "the context has %zu bytes, and max_context is %u; pass a hash of it",
+                    "the context has %zu bytes, and max-context is %u; pass a hash of it",
                     terms->context.size, daemon->config->max_context);
     return true;
 }
@@ -146,6 +146,12 @@ static void on_failed(void *owner, Isokex__Error__Code code, const char *reason)
         forget_lapsed(container_of(all->lapsed.next, struct relay, link));
 }
 
+/* Audits a denial, but does not count against the service's rate. */
+static bool permits(struct daemon *daemon, const struct access *access, struct error *error)
+{
+    return policy_allows(daemon->host, access, NULL) || policy_admit(daemon->host, access, error);
+}
+
 static bool allows(void *owner, const char *peer, bool insecure, struct error *error)
 {
     const struct relay *relay = owner;
@@ -153,9 +159,7 @@ static bool allows(void *owner, const char *peer, bool insecure, struct error *e
 
     access.peer = peer;
     access.insecure = insecure;
-    /* The request was charged at its start, so only a denial goes on, to be audited. */
-    return policy_allows(relay->daemon->host, &access, NULL) ||
-           policy_admit(relay->daemon->host, &access, error);
+    return permits(relay->daemon, &access, error);
 }
 
 static const struct exchange_events events = {on_send, on_established, on_failed, allows};
@@ -220,18 +224,26 @@ static struct relay *relay_new(struct daemon *daemon, struct request *request, b
     return relay;
 }
 
+static bool read_handshake(struct terms *terms, const struct daemon *daemon,
+                           const struct request *request, bool initiator, const char *peer,
+                           const Isokex__Terms *given, struct error *error)
+{
+    terms->access = (struct access){
+        .action = initiator ? "initiate" : "respond",
+        .caller = request_caller(request),
+        .peer = initiator || peer[0] ? peer : NULL,
+    };
+    return read_terms(terms, daemon, given, error) && check_flow(terms, initiator, error);
+}
+
 /* NULL if it has refused the request. */
 static struct relay *start(struct daemon *daemon, struct request *request, bool initiator,
                            const char *peer, const Isokex__Terms *given)
 {
-    struct terms terms = {.access = {
-                              .action = initiator ? "initiate" : "respond",
-                              .caller = request_caller(request),
-                              .peer = initiator || peer[0] ? peer : NULL,
-                          }};
+    struct terms terms;
     struct error error;
 
-    if (read_terms(&terms, daemon, given, &error) && check_flow(&terms, initiator, &error) &&
+    if (read_handshake(&terms, daemon, request, initiator, peer, given, &error) &&
         policy_admit(daemon->host, &terms.access, &error)) {
         struct relay *relay = relay_new(daemon, request, initiator, &terms);
 
@@ -248,11 +260,29 @@ void handle_initiate(struct daemon *daemon, struct request *request, const Isoke
     start(daemon, request, true, message->initiate->peer, message->initiate->terms);
 }
 
+/* Lets a server learn of a fault in its own terms before its first client comes. */
+static void check_only(struct daemon *daemon, struct request *request,
+                       const Isokex__Respond *respond)
+{
+    struct terms terms;
+    struct error error;
+
+    if (read_handshake(&terms, daemon, request, false, respond->peer, respond->terms, &error) &&
+        permits(daemon, &terms.access, &error) &&
+        exchange_peer_exists(daemon, terms.access.peer, &error))
+        error_set(&error, ERROR_CODE(HANDSHAKE_FAILED), "message 1 is empty");
+    request_refuse(request, &error);
+}
+
 void handle_respond(struct daemon *daemon, struct request *request, const Isokex__Request *message)
 {
     const Isokex__Respond *respond = message->respond;
-    struct relay *relay = start(daemon, request, false, respond->peer, respond->terms);
 
+    if (respond->message.len == 0) {
+        check_only(daemon, request, respond);
+        return;
+    }
+    struct relay *relay = start(daemon, request, false, respond->peer, respond->terms);
     if (relay)
         exchange_receive(relay->exchange, respond->message.data, respond->message.len);
 }
@@ -335,7 +365,10 @@ static bool derive_static(struct ake_result *result, struct daemon *daemon,
     context_hash(context, PURPOSE_NIKE, terms->access.service, terms->context);
     if (!nike_derive(result, identity, peer->card, peer_pairing(peer, identity), context, &fault))
         return error_from_fault(error, &fault);
-    return suite_admit(result->suite, daemon->config->allow_insecure, CURE_DAEMON_FLAG, error);
+    if (suite_admit(result->suite, daemon->config->allow_insecure, CURE_DAEMON_FLAG, error))
+        return true;
+    error_prefix(error, "nike uses only the X25519 and CSIDH parts of a suite, and ");
+    return false;
 }
 
 void handle_nike(struct daemon *daemon, struct request *request, const Isokex__Request *message)

@@ -63,7 +63,7 @@ void request_begin(struct connection *connection, const Isokex__Request *message
     else if (!route->immediate && connection->request_count > daemon->config->max_requests)
         request_fail(request, ERROR_CODE(BUSY),
                      "this connection already has %u requests in flight; wait for an answer, or "
-                     "raise max_requests",
+                     "raise max-requests",
                      daemon->config->max_requests);
     else
         route->handler(daemon, request, message);

@@ -58,7 +58,7 @@ static bool has_room(const struct server *server, const struct credentials *call
     if (server->connection_count < limit)
         return true;
     return FAIL(error, ERROR_CODE(BUSY),
-                "the daemon already has %zu connections; close some, or raise max_connections and "
+                "the daemon already has %zu connections; close some, or raise max-connections and "
                 "its limit on open files",
                 server->connection_count);
 }

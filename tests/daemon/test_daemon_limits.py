@@ -51,7 +51,7 @@ def test_connections(hosts, limit):
         wires.append(alice.connect())
         wires[-1].call("noop")
     for _ in range(180):
-        assert "max_connections" in turned_away(alice.connect())
+        assert "max-connections" in turned_away(alice.connect())
     assert alice.counter("connections_refused") == 180
     wires.pop().close()
     until(alice, "connections", lambda count: count < limit)

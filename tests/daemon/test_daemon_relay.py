@@ -134,6 +134,19 @@ def test_bad_terms_name_their_cause(hosts):
         agree(alice, bob, length=length, service="s" * 63)
 
 
+def test_an_empty_first_message_only_checks_the_terms(hosts):
+    _, bob = hosts.pair(config="[service db]\npeers = carol\n")
+    for fields, code in [
+        ({}, "HANDSHAKE_FAILED"),
+        ({"peer": "alice"}, "HANDSHAKE_FAILED"),
+        ({"peer": "zed"}, "NOT_FOUND"),
+        ({"terms": {"length": 1}}, "INVALID"),
+        ({"peer": "alice", "terms": {"service": "db"}}, "DENIED"),
+    ]:
+        assert bob.wire.refusal("respond", **fields).code == code
+    assert bob.counter("handshakes_failed") == 0
+
+
 def test_a_handle_belongs_to_its_connection_and_can_be_cancelled(hosts):
     alice, bob = hosts.pair()
     first, second = first_two(alice, bob)
