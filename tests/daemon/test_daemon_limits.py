@@ -1,6 +1,7 @@
 """Each limit at its edge and ten times over."""
 
 import os
+import re
 import resource
 
 import pytest
@@ -150,6 +151,17 @@ def test_a_client_cannot_lengthen_a_handshakes_life(hosts):
     handle = alice.call("initiate", peer="bob", terms={"timeout_ms": 10**9}).handle
     until(alice, "handshakes_timed_out", bool)
     assert alice.wire.refusal("advance", handle=handle).code == "TIMEOUT"
+
+
+def test_long_a_slow_suites_handshake_lives_longer(hosts):
+    alice, _ = hosts.pair(suite="csidh2048", config=settings(handshake_timeout="100ms", stock=0))
+    alice.wire.send("initiate", peer="bob")
+    response = alice.wire.receive()
+    if outcome(response) == "OK":
+        until(alice, "handshakes_timed_out", bool)
+        alice.wire.send("advance", handle=response.step.handle)
+        response = alice.wire.receive()
+    assert int(re.search(r"timed out after (\d+) ms", response.error.message)[1]) >= 300
 
 
 def fill_the_queue(wire):

@@ -10,7 +10,7 @@ import pytest
 import sodium
 import suite
 from daemon_kit import FLOWS, DaemonEnd, Model, burst, settings, until
-from support.daemons import CHEAP_SUITE, needs_plain_build
+from support.daemons import CHEAP_SUITE, DEFAULT_SUITE, needs_plain_build
 from support.wire import pb, relay
 
 pytestmark = needs_plain_build
@@ -35,10 +35,10 @@ def secrets(monkeypatch):
 
     def spy(key, label, *fields, hashed=suite.F):
         value = hashed(key, label, *fields)
-        if label in ("secret", "master", "export", "combine", "kem-x25519"):
+        if label in ("secret", "master", "export", "combine", "kem-x25519", "kem-csidh"):
             seen[f"{label} {len(seen)}"] = value[:32]
-        if label in ("combine", "kem-x25519"):
-            seen[f"input of {label} {len(seen)}"] = fields[2]  # ML-KEM's secret, and X25519's.
+        if label in ("combine", "kem-x25519", "kem-csidh"):
+            seen[f"input of {label} {len(seen)}"] = fields[2]  # A component's secret, or its Z.
         return value
 
     monkeypatch.setattr(suite, "F", spy)
@@ -84,6 +84,14 @@ def test_a_responder_keeps_no_secret_of_a_finished_handshake(hosts, secrets, flo
     end = Watched(alice.wire, flow=FLOWS[flow])
     key = handshake.initiate(end, flow, model.me, model.peer, handshake.context_for()).key()
     assert end.step.key.key == key and traces(snapshots[0], secrets)
+    assert traces(memory_of(alice), secrets) == []
+
+
+@pytest.mark.parametrize("daemon_initiates", [True, False])
+def test_long_a_default_handshake_leaves_no_shared_curve(hosts, secrets, daemon_initiates):
+    alice = hosts.start("alice", "--debuggable", suite=None)
+    key, result = Model(alice, DEFAULT_SUITE).meet("fsxy", daemon_initiates)
+    assert key.key == result.key() and sum("input of kem-csidh" in name for name in secrets) == 3
     assert traces(memory_of(alice), secrets) == []
 
 
