@@ -58,6 +58,15 @@ static int accept_one(struct cli *cli, int *fd, const char *address)
     return status;
 }
 
+/* A fault of ours should not wait for a peer to show it. An empty message fails only after the
+ * peer, the terms and the policy have passed. */
+static int check_terms(struct cli *cli, const char *from, const struct isokex_options *options)
+{
+    cli->call = isokex_respond(cli->client, from, NULL, 0, options);
+    return isokex_wait(cli->call) == ISOKEX_HANDSHAKE_FAILED ? EXIT_DONE
+                                                             : cli_await(cli, cli->call);
+}
+
 int run_respond(struct cli *cli)
 {
     const char *address = cli->args.operands[0], *from = cli->args.text[OPT_FROM];
@@ -66,7 +75,7 @@ int run_respond(struct cli *cli)
     if (status == EXIT_DONE && from && options.flow == ISOKEX_FLOW_OPTLS)
         return fail_usage(cli, "--from cannot work with optls, whose initiator is anonymous");
     if (status == EXIT_DONE)
-        status = cli_await(cli, isokex_noop(cli->client));
+        status = check_terms(cli, from, &options);
     if (status == EXIT_DONE && !is_stdio(address))
         status = accept_one(cli, &fd, address);
     if (status != EXIT_DONE)

@@ -11,6 +11,9 @@
 /* Leaves room in a frame for the rest of the request. */
 #define MAX_MESSAGE (FRAME_MAX_BODY / 2)
 
+/* What a daemon's link port sends first. Every handshake message is longer. */
+#define LINK_CHALLENGE_SIZE 32
+
 struct relay {
     isokex_call *call;
     int read_fd, write_fd;
@@ -70,6 +73,12 @@ static size_t receive_message(struct relay *relay)
     }
     if (!move_all(relay, POLLIN, relay->frame + FRAME_HEADER_SIZE, size))
         return 0;
+    if (size == LINK_CHALLENGE_SIZE) {
+        call_fail(relay->call, ISOKEX_HANDSHAKE_FAILED,
+                  "the other side seems to be a daemon's link port, which is only for daemons; "
+                  "connect to the program that responds, or use a key by id");
+        return 0;
+    }
     uint64_t now = now_ms();
     relay->call->timeout_ms = now < relay->deadline ? (uint32_t)(relay->deadline - now) : 1;
     return size;

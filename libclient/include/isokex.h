@@ -198,7 +198,9 @@ isokex_call *isokex_handshake(isokex *client, enum isokex_role role, int read_fd
                               const char *peer, const struct isokex_options *options);
 
 /* The same in steps. After each result, send its message if it has one. Then, unless it has the
- * key, give the other side's answer to isokex_advance(), which leads to the call's next result. */
+ * key, give the other side's answer to isokex_advance(), which leads to the call's next result.
+ * Responding to an empty message only checks the peer and the options: ISOKEX_HANDSHAKE_FAILED
+ * means that they would do. */
 isokex_call *isokex_initiate(isokex *client, const char *peer,
                              const struct isokex_options *options);
 isokex_call *isokex_respond(isokex *client, const char *peer, const void *message, size_t size,

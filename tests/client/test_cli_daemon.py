@@ -91,6 +91,20 @@ def test_an_unknown_peer_is_named_before_anything_is_dialled(hosts):
     assert "carol" in hosts.start("alice").json("initiate", "carol", "127.0.0.1:1", status=1)["message"]
 
 
+@pytest.mark.parametrize("options, error", [(["--from", "carol"], "not_found"), (["--service", "a b"], "invalid"),
+                                            (["--context", "x" * 5000], "limit"),
+                                            (["--service", "db", "--flow", "optls"], "denied")])
+def test_respond_finds_its_own_fault_before_it_listens(hosts, options, error):
+    bob = hosts.start("bob", config="[service db]\npeers = *\n")
+    run = bob.cli("respond", "127.0.0.1:0", "--json", *options, status=1)
+    assert json.loads(run.stdout)["error"] == error and "listening" not in run.stderr
+
+
+def test_initiate_recognises_a_link_port(hosts):
+    alice, bob = linked_pair(hosts)
+    assert "link port" in alice.cli("initiate", "bob", bob.call("status").listen, status=1).stderr
+
+
 @pytest.mark.parametrize("sent, error", [(b"GET / HTTP/1.1\r\n", "handshake_failed"), (b"\0\0\0\x10cut", "timeout")])
 def test_a_stranger_on_the_port_gets_nothing(hosts, background, sent, error):
     responder = background("--socket", hosts.start("bob").socket, "--json", "respond", "-", "--out", os.devnull,
