@@ -86,7 +86,7 @@ static bool create(struct event *event, struct ake_host *host, const struct hand
     h->peer_is_fixed = initiating ? event->shape->to_responder : event->shape->to_initiator;
     memcpy(h->context, setup->context, CONTEXT_BYTES);
     memcpy(h->own_fingerprint, setup->identity->card->fingerprint, FINGERPRINT_BYTES);
-    if (initiating || event->shape->to_initiator) {
+    if (setup->peer != NULL && (initiating || event->shape->to_initiator)) {
         event->peer = setup->peer;
         memcpy(h->peer_name, setup->peer->name, sizeof h->peer_name);
         memcpy(h->peer_fingerprint, setup->peer->fingerprint, FINGERPRINT_BYTES);

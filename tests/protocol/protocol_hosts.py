@@ -125,7 +125,8 @@ class Host(Driver):
         return self._step("initiate", slot, handshake.FLOWS[flow].id, *context_words(context), identity, peer)
 
     def respond(self, flow, message, context=Context(), slot=0, only_from=""):
-        return self._step("respond", slot, handshake.FLOWS[flow].id, *context_words(context), only_from.encode(), message)
+        words = (*context_words(context), only_from.encode(), message)
+        return self._step("respond", slot, handshake.FLOWS[flow].id, *words)
 
     def receive(self, message, slot=0):
         return self._step("receive", slot, message)
