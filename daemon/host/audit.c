@@ -8,6 +8,9 @@
 /* Bounds the memory of a client that makes up service names. */
 #define MAX_DISTINCT_LINES 4096
 
+/* A peer can make them up too, and is granted each. Past this many lines, log-rate applies. */
+#define MAX_UNLIMITED_PEER_LINES 256
+
 /* What a line says, as the key of its count. Only the used part of `names` belongs to the key. */
 struct verdict {
     const char *action, *cause;
@@ -18,7 +21,7 @@ struct verdict {
 };
 
 static void write_line(const struct verdict *verdict, const char *service, const char *peer,
-                       uint64_t repeats)
+                       uint64_t repeats, bool limited)
 {
     char fields[128 + 2 * sizeof(struct quotation)], *end = fields;
 
@@ -38,16 +41,18 @@ static void write_line(const struct verdict *verdict, const char *service, const
     if (repeats)
         snprintf(end, 32, " repeats=%" PRIu64, repeats);
 
-    /* Anybody can cause denials, so they alone are subject to log-rate. */
+    /* Anybody can cause denials, so they are subject to log-rate. */
     if (verdict->cause)
         log_at(LOG_LEVEL_AUDIT, "deny action=%s%s", verdict->action, fields);
+    else if (limited)
+        log_at(LOG_LEVEL_AUDIT, "grant action=%s%s", verdict->action, fields);
     else
         log_write(NULL, LOG_LEVEL_AUDIT, "grant action=%s%s", verdict->action, fields);
 }
 
 /* NULL if the line goes uncounted: for a name too long to be valid, or for want of room. */
 static struct tally_entry *find_count(struct tally *counts, struct verdict *verdict,
-                                      const char *service, const char *peer)
+                                      const char *service, const char *peer, bool may_add)
 {
     char *end = memccpy(verdict->names, service, '\0', NAME_MAX_LENGTH + 1);
 
@@ -58,8 +63,8 @@ static struct tally_entry *find_count(struct tally *counts, struct verdict *verd
     if (!end)
         return NULL;
     size_t size = (size_t)(end - (char *)verdict);
-    return counts->table.count < MAX_DISTINCT_LINES ? tally_get(counts, verdict, size)
-                                                    : tally_find(counts, verdict, size);
+    return may_add && counts->table.count < MAX_DISTINCT_LINES ? tally_get(counts, verdict, size)
+                                                               : tally_find(counts, verdict, size);
 }
 
 void audit_access(struct host *host, const struct access *access, const char *cause)
@@ -76,10 +81,13 @@ void audit_access(struct host *host, const struct access *access, const char *ca
         .anonymous = access->anonymous,
         .insecure = access->insecure,
     };
-    struct tally_entry *entry = find_count(&host->audited, &verdict, service, access->peer);
+    bool limited = host->audited.table.count >= MAX_UNLIMITED_PEER_LINES && !access->caller &&
+                   !config_service(host->config, service);
+    struct tally_entry *entry =
+        find_count(&host->audited, &verdict, service, access->peer, !limited);
 
     if (!entry || entry->count++ == 0)
-        write_line(&verdict, service, access->peer, 0);
+        write_line(&verdict, service, access->peer, 0, limited);
 }
 
 void audit_flush(struct host *host)
@@ -91,7 +99,8 @@ void audit_flush(struct host *host)
         memcpy(&verdict, entry->key, entry->size);
         if (entry->count > 1)
             write_line(&verdict, verdict.names,
-                       verdict.peer_at ? verdict.names + verdict.peer_at : NULL, entry->count - 1);
+                       verdict.peer_at ? verdict.names + verdict.peer_at : NULL, entry->count - 1,
+                       false);
     }
     tally_clear(&host->audited);
 }

@@ -168,8 +168,12 @@ static bool reload(struct host *host, struct error *error)
 
     if (!config_load(&newer, config->argc, config->argv, error))
         return false;
+    /* The default file is optional at the start. Losing it later must not revoke all it granted. */
+    bool ok =
+        !config->path || newer.path ||
+        FAIL(error, 0, "%s is gone or unreadable; restore it, or leave it empty", config->path);
     /* The roster is the last thing that can fail. */
-    bool ok = roster_load(host, &newer, error);
+    ok = ok && roster_load(host, &newer, error);
     if (ok)
         config_update(config, &newer);
     config_free(&newer);

@@ -204,3 +204,6 @@ def test_an_ordinary_user_needs_no_flags(hosts, runtime, socket):
     assert (identity.name, identity.suite) == (os.uname().nodename[:63], CHEAP_SUITE)
     assert "created a new identity" in str(daemon.log)
     assert stat.S_IMODE((home / ".local/state/isokex").stat().st_mode) == 0o700
+
+    (home / ".config/isokex/isokex.conf").unlink()
+    assert "isokex.conf is gone" in daemon.reload()

@@ -70,6 +70,10 @@ def try_each_step(daemon, fault, kind, fields, still_works):
             allowed = [before, after]
         if len(allowed) == 1:
             assert [summary(daemon)] == allowed
+        if allowed == [before]:
+            still_works()
+            steps.append(daemon.log.wait_for("^fault: ").removeprefix("fault: "))
+            continue
         daemon.kill()
         hit = faults_seen(daemon)
         del daemon.popen["env"]

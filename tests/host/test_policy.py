@@ -222,3 +222,14 @@ def test_a_log_that_nobody_reads_does_not_stop_the_daemon(hosts):
     lost = metric(alice, "log_lines_dropped_total")
     alice.log = Lines(alice.process.stderr)
     assert f"lost {lost:.0f} lines" in alice.log.wait_for("not being read")
+
+
+def test_a_peer_cannot_flood_the_log_by_making_up_services(hosts):
+    alice, bob = hosts.pair("--listen", "127.0.0.1:0", "--log-rate", "5", config=POLICY)
+    for batch in range(10):
+        services = (f"s{batch}-{i}" for i in range(200))
+        alice.wire.socket.sendall(b"".join(alice.wire.encode("ping", peer="bob", service=s)[1] for s in services))
+        assert not any(alice.wire.receive().ping.failed for _ in range(200))
+    assert metric(bob, "log_lines_dropped_total") > 0
+    alice.call("ping", peer="bob", service="orders")
+    bob.log.wait_for('grant action=\\w+ service="orders" peer="alice"')
