@@ -36,18 +36,35 @@ static double now(void)
     return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
 }
 
-/* Each call takes the last one's result. The kernels' time does not depend on the values. */
+/* The padding keeps operands from sharing their low address bits, which stalls loads. */
+static alignas(64) unsigned char memory[3][OPERAND_MAX_BYTES + 1088];
+
+/* Another instance's leftovers would be subnormal doubles in lanes, which are slow. */
+static void fill_with_elements(const struct instance *instance)
+{
+    uint32_t seed = 3;
+
+    for (size_t i = 0; i < sizeof memory / sizeof memory[0]; i++) {
+        for (size_t j = 0; j < DOT_TERMS; j++, seed++) {
+            void *operands[OPERAND_COUNT] = {memory[i] + j * instance->element_bytes, &seed};
+            find_operation(instance, "set_small")->run(operands);
+        }
+    }
+}
+
+/* Products take the last call's result. The others would leave their bounds that way. */
 static double nanoseconds_per_call(const struct operation *operation, unsigned long count)
 {
-    /* The padding keeps operands from sharing their low address bits, which stalls loads. */
-    static alignas(64) uint32_t memory[4][(OPERAND_MAX_BYTES + 1088) / sizeof(uint32_t)];
+    uint32_t terms = DOT_TERMS;
     void *operands[OPERAND_COUNT] = {memory[0], memory[0], memory[1], memory[1], memory[2]};
 
     if (strcmp(operation->name, "dot") == 0) {
-        memory[3][0] = DOT_TERMS;
-        operands[3] = memory[3];
+        operands[3] = &terms;
     } else if (strcmp(operation->name, "add_sub_loose") == 0) {
         operands[1] = memory[2];
+    } else if (strcmp(operation->name, "add_loose") == 0 ||
+               strcmp(operation->name, "is_square") == 0) {
+        operands[1] = memory[1];
     }
     double start = now();
     for (unsigned long i = 0; i < count; i++)
@@ -93,7 +110,8 @@ static void print_row(const struct instance *instance)
 
     printf("%-19s %5u", instance->name, instance->lanes);
     for (size_t i = 0; i < COLUMN_COUNT; i++) {
-        const struct operation *operation = find_operation(instance->name, columns[i]);
+        const struct operation *operation = find_operation(instance, columns[i]);
+        fill_with_elements(instance);
         double cycles = operation != NULL ? cycles_per_call(operation) : 0;
         printf(operation != NULL ? " %9.0f" : "         -", cycles);
         if (i == 0)
@@ -128,12 +146,14 @@ int main(int argc, char **argv)
         return EXIT_SUCCESS;
     }
     *slash = '\0';
-    const struct operation *operation = find_operation(argv[1], slash + 1);
+    const struct instance *instance = find_instance(argv[1]);
+    const struct operation *operation = find_operation(instance, slash + 1);
     unsigned long count = strtoul(argv[2], NULL, 10);
     if (operation == NULL || count == 0) {
         fputs("bench_field: give an INSTANCE/OPERATION that this CPU runs, and a count\n", stderr);
         return 2;
     }
+    fill_with_elements(instance);
     printf("%.1f\n", nanoseconds_per_call(operation, count));
     return EXIT_SUCCESS;
 }

@@ -1,7 +1,8 @@
 /* Runs field operations on raw memory, for test_field.py.
  *
- *     driver                                 lists instances, whether they run, and operations
- *     driver INSTANCE OPERATION SIZE SLOTS   filters records
+ * It lists each instance, whether it runs here, and its operations, and ends with an empty line.
+ * Then each line "INSTANCE OPERATION SLOTS SIZE COUNT" precedes COUNT records, which it sends back
+ * as the operation left them.
  *
  * A record is one block of SIZE bytes for each slot. SLOTS gives each operand's slot as a digit,
  * so "001" makes the output alias the first input. */
@@ -10,7 +11,6 @@
 #include <stdalign.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 static void list_instances(void)
 {
@@ -20,9 +20,10 @@ static void list_instances(void)
             printf(" %s", each->name);
         putchar('\n');
     }
+    putchar('\n');
 }
 
-static int filter(const struct operation *operation, size_t size, const char *slots)
+static bool filter(const struct operation *operation, const char *slots, size_t size, size_t count)
 {
     static alignas(32) unsigned char memory[OPERAND_COUNT][OPERAND_MAX_BYTES];
     void *operands[OPERAND_COUNT] = {0};
@@ -31,33 +32,37 @@ static int filter(const struct operation *operation, size_t size, const char *sl
     for (size_t i = 0; slots[i] != '\0'; i++) {
         size_t slot = (size_t)(slots[i] - '0');
         if (slot >= OPERAND_COUNT)
-            return EXIT_FAILURE;
+            return false;
         operands[i] = memory[slot];
         used = slot < used ? used : slot + 1;
     }
-    while (used > 0) {
+    while (count-- > 0) {
         for (size_t i = 0; i < used; i++) {
             if (fread(memory[i], size, 1, stdin) != 1)
-                return i == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+                return false;
         }
         operation->run(operands);
         for (size_t i = 0; i < used; i++)
             fwrite(memory[i], size, 1, stdout);
     }
-    return EXIT_FAILURE;
+    return true;
 }
 
-int main(int argc, char **argv)
+int main(void)
 {
-    if (argc == 1) {
-        list_instances();
-        return EXIT_SUCCESS;
+    char line[128], instance[32], name[32], slots[OPERAND_COUNT + 1];
+    size_t size, count;
+
+    list_instances();
+    while (fflush(stdout) == 0 && fgets(line, sizeof line, stdin) != NULL) {
+        const struct operation *operation = NULL;
+        if (sscanf(line, "%31s %31s %6s %zu %zu", instance, name, slots, &size, &count) == 5)
+            operation = find_operation(find_instance(instance), name);
+        if (operation == NULL || size > OPERAND_MAX_BYTES ||
+            !filter(operation, slots, size, count)) {
+            fprintf(stderr, "field_driver: cannot do %s", line);
+            return EXIT_FAILURE;
+        }
     }
-    const struct operation *operation = argc == 5 ? find_operation(argv[1], argv[2]) : NULL;
-    size_t size = operation != NULL ? strtoul(argv[3], NULL, 10) : 0;
-    if (size == 0 || size > OPERAND_MAX_BYTES || strlen(argv[4]) > OPERAND_COUNT) {
-        fputs("usage: driver [INSTANCE OPERATION SIZE SLOTS]\n", stderr);
-        return 2;
-    }
-    return filter(operation, size, argv[4]);
+    return EXIT_SUCCESS;
 }

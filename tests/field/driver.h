@@ -18,6 +18,7 @@ struct operation {
 struct instance {
     const char *name;
     unsigned lanes;
+    size_t element_bytes;
     unsigned word_products;             /* In a schoolbook multiplication with its reduction. */
     const struct operation *operations; /* Ends with a null name. */
 };
@@ -28,6 +29,9 @@ extern const struct instance *const instances[];
 bool instance_runs_here(const struct instance *instance);
 
 /* NULL if there is none of that name which this CPU runs. */
-const struct operation *find_operation(const char *instance, const char *operation);
+const struct instance *find_instance(const char *name);
+
+/* NULL if the instance is NULL, or has none of that name. */
+const struct operation *find_operation(const struct instance *instance, const char *name);
 
 #endif

@@ -1,10 +1,12 @@
 """How each instance lays elements out in memory, and inputs at the edges of its bounds."""
 
+import atexit
 import functools
 import os
 import shlex
 import struct
 import subprocess
+import threading
 from pathlib import Path
 
 from crypto.gen.field import load
@@ -14,10 +16,33 @@ BUILD = Path(os.environ["ISOKEX_BUILD_DIR"])
 DRIVER = [*shlex.split(os.environ.get("ISOKEX_EXE_WRAPPER", "")), str(BUILD / "tests/field/field_driver")]
 
 
+class Driver:
+    """One process for all tests, since starting one is slow under sanitizers and emulators."""
+
+    def __init__(self):
+        self.process = subprocess.Popen(DRIVER, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        atexit.register(self.process.communicate)
+        self.listings = list(iter(lambda: self.process.stdout.readline().decode().split(), []))
+        assert self.listings
+
+    def send(self, data):
+        self.process.stdin.write(data)
+        self.process.stdin.flush()
+
+    def filter(self, request, blocks):
+        # The answer starts before the request ends, and either may fill its pipe.
+        sender = threading.Thread(target=self.send, args=[request.encode() + b"\n" + blocks])
+        sender.start()
+        output = self.process.stdout.read(len(blocks))
+        sender.join()
+        return output
+
+
 class Instance:
     """A lane's content is an integer (scalar) or a list of limbs (lanes); an element is a list of those."""
 
-    def __init__(self, name, runs, *operations):
+    def __init__(self, driver, name, runs, *operations):
+        self.driver = driver
         self.name, self.runs, self.operations = name, runs == "1", operations
         self.field = load(name.split("_")[0])
         self.p = self.field.p
@@ -27,7 +52,7 @@ class Instance:
         count = int(max(slots)) + 1
         size = max([self.size] + [len(block) for record in records for block in record.values()])
         blocks = b"".join(record.get(slot, b"").ljust(size, b"\xa5") for record in records for slot in range(count))
-        output = subprocess.check_output([*DRIVER, self.name, operation, str(size), slots], input=blocks)
+        output = self.driver.filter(f"{self.name} {operation} {slots} {size} {len(records)}", blocks)
         assert len(output) == len(blocks) > 0
         after = [output[i:i + size] for i in range(0, len(output), size)]
         return [after[i:i + count] for i in range(0, len(after), count)]
@@ -143,5 +168,5 @@ class Lanes(Instance):
 
 
 def built_instances():
-    listings = map(str.split, subprocess.check_output(DRIVER, text=True).splitlines())
-    return [(Lanes if listing[0].endswith("avx2") else Scalar)(*listing) for listing in listings]
+    driver = Driver()
+    return [(Lanes if listing[0].endswith("avx2") else Scalar)(driver, *listing) for listing in driver.listings]

@@ -88,6 +88,7 @@ extern const struct instance instance PER_INSTANCE(instance);
 const struct instance instance = {
     .name = FP_QUOTE(FP_INSTANCE),
     .lanes = FP_LANES,
+    .element_bytes = sizeof(fp),
     .word_products = FP_LIMBS * (2 * FP_LIMBS + (FP_ZERO_LIMBS ? -FP_ZERO_LIMBS : 1)),
     .operations = operations,
 };
