@@ -35,9 +35,10 @@ def draw(rates: dict[str, float], cpu: str) -> list[str]:
         for index, (case, (_, colour)) in enumerate(zip(cases, SERIES)):
             y, length = TOP + ROW * row + (BAR + 1) * index, unit * rates[case]
             shapes += [box(LEFT, y, length, BAR, colour), text(LEFT + length + 5, y + 12, f"{rates[case]:.2f}")]
-    shapes += [box(LEFT + unit, TOP - 6, 1, bottom - TOP + 4, "black"), text(LEFT + unit, bottom + 14, "peer", "middle")]
-    size = f'viewBox="0 0 {WIDTH} {bottom + 28}" width="{WIDTH}"'
-    return [f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="13">', *shapes, "</svg>"]
+    peer = LEFT + unit
+    shapes += [box(peer, TOP - 6, 1, bottom - TOP + 4, "black"), text(peer, bottom + 14, "peer", "middle")]
+    style = f'viewBox="0 0 {WIDTH} {bottom + 28}" width="{WIDTH}" font-family="sans-serif" font-size="13"'
+    return [f'<svg xmlns="http://www.w3.org/2000/svg" {style}>', *shapes, "</svg>"]
 
 
 def main() -> None:
