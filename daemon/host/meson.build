@@ -2,7 +2,7 @@ inih_dep = dependency('inih')
 systemd_dep = dependency('libsystemd', required: get_option('systemd'))
 seccomp_dep = dependency('libseccomp', required: get_option('seccomp'))
 
-host_args = []
+host_args = sanitizer_args
 # Debian's inih takes its line limit at run time. Elsewhere, a long line gets an error.
 if cc.has_header_symbol('ini.h', 'ini_max_line', dependencies: inih_dep)
   host_args += '-DHAVE_INI_MAX_LINE'
@@ -14,9 +14,6 @@ endif
 have_filter = seccomp_dep.found() and get_option('b_sanitize') == 'none'
 if have_filter
   host_args += '-DHAVE_SECCOMP'
-endif
-if get_option('b_sanitize') != 'none'
-  host_args += '-DSANITIZED'
 endif
 
 host_needs = [daemon_util_dep, ake_dep, proto_dep, uv_dep, inih_dep, systemd_dep, seccomp_dep]

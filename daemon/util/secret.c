@@ -7,6 +7,16 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+/* AddressSanitizer cannot see the blocks of a slab unless it is told of them. */
+#ifdef SANITIZED
+#include <sanitizer/asan_interface.h>
+#define GAP 16
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))
+#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))
+#define GAP 0
+#endif
+
 #define SLAB_SIZE ((size_t)1 << 20)
 #define LARGEST_IN_SLAB ((size_t)1 << 17)
 #define SIZE_CLASSES (16 + 8 * 9) /* Steps of 16 to 2^8, then eight for each doubling to 2^17. */
@@ -69,6 +79,7 @@ static void *carve(size_t size)
 
         if (!fresh)
             return NULL;
+        ASAN_POISON_MEMORY_REGION(fresh, SLAB_SIZE);
         slab = fresh;
         slab_used = slab_touched = 0;
     }
@@ -80,14 +91,30 @@ static void *carve(size_t size)
 
 static void *take(size_t size)
 {
-    struct free_block **list = &free_blocks[size_class(&size)];
+    size_t rounded = size;
+    struct free_block **list = &free_blocks[size_class(&rounded)];
     struct free_block *block = *list;
 
-    if (!block)
-        return carve(size);
-    *list = block->next;
-    block->next = NULL;
+    if (block) {
+        ASAN_UNPOISON_MEMORY_REGION(block, sizeof *block);
+        *list = block->next;
+        block->next = NULL;
+    } else {
+        block = carve(rounded + GAP);
+    }
+    if (block)
+        ASAN_UNPOISON_MEMORY_REGION(block, size);
     return block;
+}
+
+static void give_back(struct free_block *block, size_t size)
+{
+    struct free_block **list = &free_blocks[size_class(&size)];
+
+    ASAN_UNPOISON_MEMORY_REGION(block, sizeof *block);
+    block->next = *list;
+    *list = block;
+    ASAN_POISON_MEMORY_REGION(block, size);
 }
 
 /* A large block has a mapping of its own, and a flag after its end that says if that is locked. */
@@ -126,14 +153,10 @@ void secret_free(void *secret, size_t size)
     sodium_memzero(secret, size);
     pthread_mutex_lock(&lock);
     usage.allocated -= size;
-    if (size > LARGEST_IN_SLAB) {
+    if (size > LARGEST_IN_SLAB)
         unmap_large(secret, size);
-    } else {
-        struct free_block **list = &free_blocks[size_class(&size)], *block = secret;
-
-        block->next = *list;
-        *list = block;
-    }
+    else
+        give_back(secret, size);
     pthread_mutex_unlock(&lock);
 }
 
