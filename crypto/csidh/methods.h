@@ -3,8 +3,8 @@
  * CTIDH        Banegas et al. (2021). A secret chooses each step's prime within a batch.
  * OAYT         Onuki, Aikawa, Yamazaki and Takagi (2019). The same, with batches of one prime.
  * MCR          Meyer, Campos and Reith (2019). No exponent is negative, so a round needs one point.
- * Dummy-free   Cervantes-Vazquez et al. (2019). Past an exponent's own steps, the rest go to and
- * fro and cancel, so every isogeny counts towards the result. */
+ * Dummy-free   Cervantes-Vazquez et al. (2019). Past an exponent's own steps, the rest
+ *              alternate and cancel, so every isogeny counts towards the result. */
 #ifndef ISOKEX_CSIDH_METHODS_H
 #define ISOKEX_CSIDH_METHODS_H
 

@@ -1,16 +1,13 @@
 """Live exchanges with CIRCL from Debian's golang-github-cloudflare-circl-dev, which has no p610."""
 
-import os
 import pathlib
 import random
-import shutil
-import subprocess
 
 import pytest
 from sike_support import DECAPS, ENCAPS, KEYGEN, MODELS, OK, SIDH_DECAPS, SIDH_ENCAPS, SIDH_KEYGEN, Backend, backends
-from support.driver import BUILD, Driver
+from support.circl import build_with_circl
+from support.driver import Driver
 
-GOPATH = pathlib.Path("/usr/share/gocode")
 BACKENDS = backends()
 ROUNDS = 3
 
@@ -19,13 +16,7 @@ pytestmark = pytest.mark.parametrize("prime", ["sikep434", "sikep503", "sikep751
 
 @pytest.fixture(scope="module")
 def program():
-    if not shutil.which("go") or not (GOPATH / "src/github.com/cloudflare/circl").exists():
-        pytest.skip("needs golang-go and golang-github-cloudflare-circl-dev")
-    folder = BUILD / "tests/sike"
-    settings = {"GO111MODULE": "off", "CGO_ENABLED": "0", "GOPATH": str(GOPATH), "GOCACHE": str(folder / "go-cache")}
-    source = pathlib.Path(__file__).with_name("circl_peer.go")
-    subprocess.run(["go", "build", "-o", folder / "circl_peer", source], env=os.environ | settings, check=True)
-    return folder / "circl_peer"
+    return build_with_circl(pathlib.Path(__file__).with_name("circl_peer.go"))
 
 
 @pytest.fixture
