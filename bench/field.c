@@ -17,7 +17,8 @@
 #include "crypto/base/ct.h"
 #include "tests/field/driver.h"
 
-#define BATCHES 15
+#define CALL_BATCHES 150
+#define CLOCK_BATCHES 15
 #define BATCH_NANOSECONDS 2e5
 #define DOT_TERMS 8
 
@@ -97,10 +98,11 @@ static double cycles_per_call(const struct operation *operation)
         1 + (unsigned long)(BATCH_NANOSECONDS / nanoseconds_per_call(operation, 64));
     double call = 1e9, cycle = 1e9;
 
-    for (unsigned batch = 0; batch < BATCHES; batch++) {
+    /* Not interleaved: after scalar code, the vector units take milliseconds to reach full rate. */
+    for (unsigned batch = 0; batch < CALL_BATCHES; batch++)
         call = smaller(call, nanoseconds_per_call(operation, count));
+    for (unsigned batch = 0; batch < CLOCK_BATCHES; batch++)
         cycle = smaller(cycle, nanoseconds_per_cycle());
-    }
     return call / cycle;
 }
 
