@@ -154,3 +154,4 @@ class Link:
         self.await_close()
         self._channel.reader.close()
         self.socket.close()
+        self.me.link = None

@@ -167,7 +167,7 @@ static void a_stall_of_any_length_with_a_record_queued_is_survived(void **state)
         struct simulation *simulation = watching_pair(stall, 5000);
 
         simulation_settle(simulation);
-        simulation_watch(simulation, stall / 100 % 2, 4000);
+        simulation_watch(simulation, (int)(stall / 100 % 2), 4000);
         simulation->network.now += stall;
         simulation_settle(simulation);
         assert_int_equal(simulation_end(simulation), 0);
