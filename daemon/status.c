@@ -130,7 +130,8 @@ void handle_status(struct daemon *daemon, struct request *request, const Isokex_
 void handle_health(struct daemon *daemon, struct request *request, const Isokex__Request *message)
 {
     Isokex__Health health = ISOKEX__HEALTH__INIT;
-    const char *findings[] = {host_problem(daemon->host), links_problem(daemon)};
+    const char *findings[] = {host_problem(daemon->host),
+                              links_problem(daemon, request_caller(request))};
     char *problems[COUNT_OF(findings)];
 
     (void)message;

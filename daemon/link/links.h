@@ -32,7 +32,8 @@ void links_counters(const struct daemon *daemon,
 
 void links_write_metrics(const struct daemon *daemon, FILE *out);
 
-/* NULL, or a sentence for `health` that is valid until the next call. */
-const char *links_problem(struct daemon *daemon);
+/* NULL, or a sentence for `health` that is valid until the next call. It has names only if
+ * the asker may use that service. */
+const char *links_problem(struct daemon *daemon, const struct credentials *asker);
 
 #endif

@@ -191,14 +191,17 @@ size_t subscriptions_starved(const struct links *links)
 }
 
 /* A peer that is down is not this daemon's ill health; a key that could not be applied is. */
-const char *links_problem(struct daemon *daemon)
+const char *links_problem(struct daemon *daemon, const struct credentials *asker)
 {
     struct links *links = daemon->links;
 
     list_for_each(node, &links->subscriptions) {
         const struct subscription *subscription = container_of(node, struct subscription, in_links);
+        struct access access = {.caller = asker, .service = subscription->service};
 
         if (subscription->problem[0]) {
+            if (!policy_allows(daemon->host, &access, NULL))
+                return "a watcher cannot use its key; the daemon's owner is told which";
             error_set(&links->problem, 0,
                       "a watcher (uid %u) of the service \"%s\" with \"%s\" cannot use its key: %s",
                       (unsigned)subscription->uid, subscription->service, subscription->peer,

@@ -274,6 +274,16 @@ def test_a_failing_sink_is_retried_and_shows_as_unhealthy(hosts):
     assert until(theirs.keys) == {bytes.fromhex(event["epoch"]): bytes.fromhex(event["key"])}
 
 
+@needs_root
+def test_health_names_a_failing_watch_only_to_users_of_its_service(hosts):
+    alice, _ = linked(hosts, config=ORDERS)
+    watch = alice.wire.send("watch", peer="bob", service="orders")
+    alice.call("watch_report", watch=watch, problem="no such device")
+    for wire, may_know in (alice.wire, True), (alice.connect_as(BILLING), True), (alice.connect_as(STRANGER), False):
+        [problem] = wire.call("health").problems
+        assert [word in problem for word in ("orders", "bob", "no such device")] == [may_know] * 3
+
+
 def test_removing_a_peer_revokes_it_at_once(hosts):
     alice, bob, carol = linked(hosts, names=("alice", "bob", "carol"))
     gone, kept = [new_key(alice, bob), new_key(bob, alice)], new_key(alice, carol)
