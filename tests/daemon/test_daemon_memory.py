@@ -11,21 +11,15 @@ import sodium
 import suite
 from daemon_kit import FLOWS, DaemonEnd, Model, burst, settings, until
 from support.daemons import CHEAP_SUITE, DEFAULT_SUITE, needs_plain_build
+from support.memory import traces, writable_memory
 from support.wire import pb, relay
 
 pytestmark = needs_plain_build
 
 
 def memory_of(daemon):
-    """Every writable page, dead stack frames and freed blocks included."""
     until(daemon, "workers_busy", lambda count: count == 0)
-    daemon.call("noop")
-    pid, parts = daemon.process.pid, []
-    with open(f"/proc/{pid}/maps") as maps, open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
-        for start, end in re.findall(r"^(\w+)-(\w+) rw", maps.read(), re.MULTILINE):
-            memory.seek(int(start, 16))
-            parts.append(memory.read(int(end, 16) - int(start, 16)))
-    return b"".join(parts)
+    return writable_memory(daemon)
 
 
 @pytest.fixture
@@ -44,10 +38,6 @@ def secrets(monkeypatch):
     monkeypatch.setattr(suite, "F", spy)
     monkeypatch.setattr(handshake, "F", spy)
     return seen
-
-
-def traces(memory, secrets):
-    return [name for name, value in secrets.items() if value[:16] in memory or value[16:] in memory]
 
 
 def x25519_secret_near(memory, public_key):

@@ -7,7 +7,9 @@ import pytest
 
 from link_model import HELLO, TAG_FINAL, TAG_REKEY, Closed, Link, derive, known_to, records
 from linked import Watch, listening, settings, until
-from support.daemons import Hosts
+from suite import F
+from support.daemons import Hosts, needs_plain_build
+from support.memory import traces, writable_memory
 
 ACCEPTED, DENIED, FULL, TTL_TOO_LONG = range(4)
 OFFER = {"number": 1, "service": "orders", "length": 32, "ttl_ms": 60_000}
@@ -79,6 +81,28 @@ def test_a_fresh_key_comes_from_its_own_handshake(bob, zoe):
     expected = derive(link.shake_afresh(1), zoe.card, 1, "new", "orders", 32)
     assert link.expect("answer").verdict == ACCEPTED
     assert served(bob, expected[0]) == expected
+
+
+@needs_plain_build
+def test_a_release_a_renewal_and_a_close_each_erase_their_secrets(hosts):
+    daemon = listening(hosts, "bob", "--debuggable", config=CONFIG)
+    link = Link(known_to(daemon, "zoe"), daemon)
+    assert offer(link) == ACCEPTED
+    key_id, key = served(daemon, derive(link.secret, link.me.card, 1, "new", "orders", 32)[0])
+    link.send(offer=OFFER | {"number": 2, "fresh": True})
+    secrets = {"key": key, "first": link.secret.master[:32], "fresh": link.shake_afresh(2).master[:32]}
+    secrets |= {label: F(link.secret.master, label)[:32] for label in ("link-i2r", "link-r2i")}
+    link.expect("answer")
+    assert traces(writable_memory(daemon), secrets) == ["key", "first"]
+
+    daemon.call("key_release", id=key_id, service="orders")
+    link.expect("release")
+    link.renew()
+    assert offer(link, number=3) == ACCEPTED
+    secrets["second"] = link.secret.master[:32]
+    assert traces(writable_memory(daemon), secrets) == ["second"]
+    link.close()
+    assert traces(writable_memory(daemon), secrets) == []
 
 
 def test_new_is_answered_only_once_the_peer_has_accepted(bob, zoe):

@@ -1,0 +1,19 @@
+"""A look into a daemon that was started with --debuggable."""
+
+import re
+
+
+def writable_memory(daemon):
+    """Every writable page, dead stack frames and freed blocks included."""
+    daemon.call("noop")  # The loop has then finished the turn before.
+    pid, parts = daemon.process.pid, []
+    with open(f"/proc/{pid}/maps") as maps, open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        for start, end in re.findall(r"^(\w+)-(\w+) rw", maps.read(), re.MULTILINE):
+            memory.seek(int(start, 16))
+            parts.append(memory.read(int(end, 16) - int(start, 16)))
+    return b"".join(parts)
+
+
+def traces(memory, secrets):
+    """The names of the secrets of which either half is there."""
+    return [name for name, value in secrets.items() if value[:16] in memory or value[16:] in memory]
