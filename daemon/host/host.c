@@ -107,6 +107,7 @@ static void on_tick(uv_timer_t *timer)
     log_flush();
     identities_expire(host, uv_now(timer->loop));
     pairings_advance(host);
+    host_announce_pairings(host);
     if (++host->ticks % TICKS_BETWEEN_SAVES == 0)
         pair_cache_save(host);
     if (!host->warned_of_swap && secret_usage().unlocked) {
@@ -223,13 +224,19 @@ void host_observe(struct host *host, struct host_observer *observer)
 
 void host_changed(struct host *host)
 {
-    host->generation++;
+    host->announced_generation = ++host->generation;
     list_for_each(link, &host->observers) {
         const struct host_observer *observer = container_of(link, struct host_observer, link);
 
         if (observer->changed)
             observer->changed(observer->owner);
     }
+}
+
+void host_announce_pairings(struct host *host)
+{
+    if (host->announced_generation != host->generation)
+        host_changed(host);
 }
 
 void host_announce_revoked(struct host *host, const char *name)

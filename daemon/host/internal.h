@@ -52,7 +52,7 @@ struct host {
     struct state state;
     char name[NAME_MAX_LENGTH + 1];
     uid_t owner;
-    uint64_t generation;
+    uint64_t generation, announced_generation;
     struct list observers;
     uv_timer_t tick, watchdog;
     bool timers_open;
@@ -81,6 +81,9 @@ struct host {
 
 /* Raises the generation, and tells the observers. */
 void host_changed(struct host *host);
+
+/* Tells them of pairings that were finished since: a link may now renew on a newer card. */
+void host_announce_pairings(struct host *host);
 void host_announce_revoked(struct host *host, const char *name);
 
 /* With no state, identity or peer. NULL if memory is short. */

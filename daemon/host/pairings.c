@@ -165,6 +165,7 @@ void pairings_advance(struct host *host)
     }
     if (list_empty(&host->waiting) && !host->running_count) {
         host->starting = false;
+        host_announce_pairings(host);
         if (!host->cache_failed)
             pair_cache_save(host);
         rotations_answer(host);

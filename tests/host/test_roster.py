@@ -177,3 +177,18 @@ def test_a_reload_may_drop_peers_whose_secrets_are_being_computed(hosts):
     alice.reload()
     wait_until(lambda: alice.call("health").healthy)
     assert alice.call("nike", peer="peer-1999").peer == "peer-1999"
+
+
+def test_a_link_moves_to_a_newer_card_once_its_pair_secret_is_made(hosts):
+    bob = hosts.start("bob", "--stock", "0", "--listen", "127.0.0.1:0", suite="csidh512")
+    old = bob.card(address=bob.call("status").listen)
+    alice = with_roster(hosts, "alice", [old], "--stock", "0", suite="csidh512").start()
+    bob.call("peer_add", card=alice.card())
+    wait_until(lambda: alice.call("health").healthy)
+    assert alice.call("key_new", peer="bob").peer_fingerprint == fingerprint(old)
+    new = bob.call("identity_rotate").card
+    write_roster(alice, old, new)
+    alice.reload()
+    wait_until(lambda: alice.counter("renewals"))
+    assert alice.call("status").uptime_ms < 100_000  # So it was not the renewal that comes every two minutes.
+    wait_until(lambda: alice.call("key_new", peer="bob").peer_fingerprint == fingerprint(new))
