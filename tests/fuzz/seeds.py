@@ -135,7 +135,7 @@ def links():
     subject = {"service": "vpn", "length": 32, "period_ms": 200}
     batches = [
         [{"hello": {"version": 1, "renew_ms": 500, "timeout_ms": 500, "instance": 1, "serial": 1}}],
-        [{"keepalive": True}, {"release": {"id": bytes(16), "service": "orders"}}, {"subscribe": subject}],
+        [{"keepalive": True}, {"release": {"ids": bytes(32), "service": "orders"}}, {"subscribe": subject}],
         [{"offer": {"number": 1, "service": "orders", "length": 32, "ttl_ms": 100}},
          {"probe": {"number": 2, "service": "orders"}}],
         [{"offer": {"number": 1, "service": "s", "length": 16, "ttl_ms": 9, "fresh": True}}, {"fresh_initiator": b"m"}],
