@@ -1,5 +1,6 @@
 """What the daemon's memory holds, and how much of it there is."""
 
+import contextlib
 import os
 import pathlib
 import re
@@ -12,7 +13,7 @@ import suite
 from daemon_kit import FLOWS, DaemonEnd, Model, burst, settings, until
 from support.daemons import CHEAP_SUITE, DEFAULT_SUITE, needs_plain_build
 from support.memory import traces, writable_memory
-from support.wire import pb, relay
+from support.wire import Refused, pb, relay
 
 pytestmark = needs_plain_build
 
@@ -82,6 +83,30 @@ def test_long_a_default_handshake_leaves_no_shared_curve(hosts, secrets, daemon_
     alice = hosts.start("alice", "--debuggable", suite=None)
     key, result = Model(alice, DEFAULT_SUITE).meet("fsxy", daemon_initiates)
     assert key.key == result.key() and sum("input of kem-csidh" in name for name in secrets) == 3
+    assert traces(memory_of(alice), secrets) == []
+
+
+def test_one_time_isogeny_keys_are_gone_once_the_key_is_delivered(hosts):
+    alice, bob = hosts.pair("--debuggable", "--stock", 0, suite="csidh512+sikep434")
+    first = alice.call("initiate", peer="bob", terms={"flow": pb.SIGMA_I})
+    curve, points = first.message[40:104], first.message[104:434]
+    midway, sike = memory_of(alice), suite.SIKES["sikep434"]
+
+    def secret_before(public_key, size, fits):
+        starts = [found.start() for found in re.finditer(re.escape(public_key), midway)]
+        return next(midway[start - size:start] for start in starts if fits(midway[start - size:start]))
+
+    def leads_to_the_curve(exponents):
+        with contextlib.suppress(Refused):
+            return bob.call("csidh", secret_key=exponents).curve == curve
+
+    secrets = {
+        "csidh": secret_before(curve, 74, leads_to_the_curve),
+        "sidh": secret_before(points, sike.secret_bytes(3), lambda k: sike.public_key(3, sike.scalar(3, k)) == points),
+    }
+    assert len(traces(midway, secrets)) == 2
+    second = bob.call("respond", message=first.message, terms={"flow": pb.SIGMA_I})
+    assert alice.call("advance", handle=first.handle, message=second.message).key.key
     assert traces(memory_of(alice), secrets) == []
 
 

@@ -77,6 +77,20 @@ def test_the_limit_counts_names_and_leaves_room_to_rotate(hosts):
     assert peer_names(alice) == ["carol", "dave"]
 
 
+def test_ten_times_too_many_peers_are_refused_and_cost_none_of_the_others(hosts):
+    card = hosts.start("bob").card()
+    cards = [renamed(card, f"peer-{i:03}") for i in range(200)]
+    alice = hosts.start("alice", "--max-peers", "20")
+    for extra in cards[:20]:
+        alice.call("peer_add", card=extra)
+    assert {alice.wire.refusal("peer_add", card=extra).code for extra in cards[20:]} == {"LIMIT"}
+    assert peer_names(alice.restart()) == [f"peer-{i:03}" for i in range(20)]
+
+    crowded = with_roster(hosts, "carol", cards)
+    crowded.flags += ["--max-peers", "20"]
+    assert "max-peers" in crowded.fails_to_start()
+
+
 def test_pages_hold_every_peer_once_whatever_changes_between_them(hosts):
     card = hosts.start("bob").card(address="h" * 60 + ("." + "h" * 60) * 3 + ":65535")
     names = sorted(f"{i:063}" for i in range(400))

@@ -134,6 +134,15 @@ def test_an_insecure_suite_needs_the_service_s_consent_at_both_ends(hosts):
     assert alice.wire.refusal("key_new", peer="bob", service="orders").code == "DENIED"
 
 
+def test_ten_times_too_many_keys_are_refused_and_cost_none_of_the_others(hosts):
+    limit = 200
+    alice, bob = linked(hosts, config=settings(max_keys=limit))
+    keys = [alice.call("key_new", peer="bob", timeout_ms=FOREVER) for _ in range(limit)]
+    assert {alice.wire.refusal("key_new", peer="bob").code for _ in range(9 * limit)} == {"BUSY"}
+    assert alice.counter("keys") == bob.counter("keys") == limit
+    assert all(bob.call("key_get", id=key.id).key == key.key for key in keys)
+
+
 @needs_root
 def test_quotas_refuse_at_their_edge_and_recover(hosts):
     limits = settings(max_keys=5, max_keys_per_user=2, max_keys_per_peer=3, max_watches_per_user=1)
