@@ -95,7 +95,7 @@ test('csidh-faults-whole', csidh_faults, args: 'whole', suite: 'long', timeout: 
 
 csidh_table = [files('../../bench/csidh_table.py'), csidh_count]
 test('csidh-method-counts', python, args: [csidh_table, '--keys', '4'], suite: 'core', timeout: 300)
-benchmark('csidh-method-counts', python, args: csidh_table, timeout: 900)
+benchmark('csidh-method-counts', python, args: [csidh_table, '--keys', '128'], timeout: 900)
 benchmark('csidh-methods', python,
   args: [
     files('../../bench/compare.py'), csidh_speed, '--peer', 'ISOKEX_PEER_STRATEGIES',

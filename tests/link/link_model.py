@@ -1,4 +1,4 @@
-"""The dialling end of a link, written from docs/links.md. It sends whatever it is told to."""
+"""The dialling end of a link, written from docs/protocol.md. It sends whatever it is told to."""
 
 import contextlib
 import ctypes

@@ -1,4 +1,4 @@
-"""The daemon against a model of docs/links.md: first as the page says, then in every way that it forbids."""
+"""The daemon against a model of docs/protocol.md: first as the page says, then in every way that it forbids."""
 
 import random
 import socket
