@@ -1,6 +1,5 @@
 test_env = environment({
   'ISOKEX_BUILD_DIR': meson.project_build_root(),
-  'ISOKEX_VECTORS': meson.project_source_root() / '..' / 'shared' / 'vectors',
   'ISOKEX_SANITIZER': get_option('b_sanitize'),
   'PYTHONDONTWRITEBYTECODE': '1',
 })
