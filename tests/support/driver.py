@@ -16,7 +16,7 @@ WRAPPER = shlex.split(os.environ.get("ISOKEX_EXE_WRAPPER", ""))
 def vector_text(name):
     """A published vector file. They are not part of the project, so the test skips without it."""
     if not (VECTORS / name).exists():
-        pytest.skip(f"the published vectors in {name} are not beside the checkout")
+        pytest.skip(f"the published vectors in {name} are not in ISOKEX_VECTORS")
     return (VECTORS / name).read_text()
 
 
