@@ -10,5 +10,5 @@ if core_only
   subdir_done()
 endif
 
-subdir('kem')
+subdir('suite')
 subdir('ake')

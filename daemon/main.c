@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "crypto/base/dit.h"
-#include "crypto/kem/heap.h"
-#include "crypto/kem/provider.h"
+#include "crypto/suite/heap.h"
+#include "crypto/suite/provider.h"
 #include "daemon/exchange.h"
 #include "daemon/host/host.h"
 #include "daemon/host/system.h"

@@ -9,7 +9,7 @@
 #include <stdint.h>
 #include <uv.h>
 
-#include "crypto/kem/job.h"
+#include "crypto/suite/job.h"
 
 struct error;
 struct metrics;

@@ -3,7 +3,7 @@
 #include <sodium.h>
 #include <stdlib.h>
 
-#include "crypto/kem/primitives.h"
+#include "crypto/suite/primitives.h"
 #include "daemon/daemon.h"
 #include "daemon/host/host.h"
 #include "daemon/outcome.h"

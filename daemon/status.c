@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "crypto/kem/provider.h"
+#include "crypto/suite/provider.h"
 #include "daemon/exchange.h"
 #include "daemon/host/host.h"
 #include "daemon/link/links.h"

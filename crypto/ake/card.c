@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "crypto/kem/provider.h"
-#include "crypto/kem/scheme.h"
+#include "crypto/suite/provider.h"
+#include "crypto/suite/scheme.h"
 
 bool name_is_valid(const char *name, size_t size)
 {

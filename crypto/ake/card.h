@@ -5,8 +5,8 @@
 #ifndef ISOKEX_AKE_CARD_H
 #define ISOKEX_AKE_CARD_H
 
-#include "crypto/kem/hash.h"
-#include "crypto/kem/suite.h"
+#include "crypto/suite/hash.h"
+#include "crypto/suite/suite.h"
 
 #define NAME_MAX_LENGTH 63
 #define FINGERPRINT_BYTES 32

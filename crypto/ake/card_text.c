@@ -3,8 +3,8 @@
 
 #include "common/text.h"
 #include "crypto/ake/card.h"
-#include "crypto/kem/provider.h"
-#include "crypto/kem/scheme.h"
+#include "crypto/suite/provider.h"
+#include "crypto/suite/scheme.h"
 
 #define MAX_KEYS_BYTES (SUITE_MAX_PUBLIC_BYTES + ED25519_PUBLIC_BYTES + MLDSA_PUBLIC_BYTES)
 #define MAX_KEYS_DIGITS ((MAX_KEYS_BYTES + 2) / 3 * 4)

@@ -3,7 +3,7 @@
 #define ISOKEX_AKE_ENGINE_H
 
 #include "crypto/ake/handshake.h"
-#include "crypto/kem/kem.h"
+#include "crypto/suite/kem.h"
 
 #define HEADER_BYTES 8
 #define NONCE_BYTES 32

@@ -2,7 +2,7 @@
  * field that a flow lacks is skipped, and hashed as empty. */
 #include "crypto/ake/engine.h"
 #include "crypto/base/ct.h"
-#include "crypto/kem/heap.h"
+#include "crypto/suite/heap.h"
 
 void handshake_drop_held(struct handshake *h)
 {

@@ -5,7 +5,7 @@
 
 #include "crypto/ake/engine.h"
 #include "crypto/base/ct.h"
-#include "crypto/kem/heap.h"
+#include "crypto/suite/heap.h"
 
 static void end_and_wipe(struct handshake *h)
 {

@@ -2,9 +2,9 @@
 
 #include "crypto/ake/engine.h"
 #include "crypto/base/ct.h"
-#include "crypto/kem/kem.h"
-#include "crypto/kem/provider.h"
-#include "crypto/kem/stored.h"
+#include "crypto/suite/kem.h"
+#include "crypto/suite/provider.h"
+#include "crypto/suite/stored.h"
 
 #define MAX_SIGNING_KEY_BYTES (ED25519_PUBLIC_BYTES + MLDSA_PUBLIC_BYTES)
 

@@ -3,7 +3,7 @@
 #define ISOKEX_AKE_IDENTITY_H
 
 #include "crypto/ake/card.h"
-#include "crypto/kem/job.h"
+#include "crypto/suite/job.h"
 
 #define IDENTITY_MAX_STORED_BYTES 6144
 #define PAIR_SECRET_BYTES HASH_BYTES
@@ -21,7 +21,7 @@ struct identity {
 /* Reads "ed25519" or "ed25519+mldsa65", in any case and order. */
 bool identity_parse_signing(bool *with_mldsa, const char *text, struct fault *fault);
 
-/* Creation has the shape that crypto/kem/job.h describes. A NULL key space means the default.
+/* Creation has the shape that crypto/suite/job.h describes. A NULL key space means the default.
  * `seed` is fresh system randomness. The finish also fails on a bad name. */
 bool identity_create_start(struct job_list *list, struct suite suite, const char *key_space,
                            bool with_mldsa, const uint8_t seed[JOB_SEED_BYTES],

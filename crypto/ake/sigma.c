@@ -9,7 +9,7 @@
 
 #include "crypto/ake/engine.h"
 #include "crypto/base/ct.h"
-#include "crypto/kem/provider.h"
+#include "crypto/suite/provider.h"
 
 #define PROOF_MAC_BYTES 32
 #define SEAL_BYTES crypto_aead_chacha20poly1305_ietf_ABYTES

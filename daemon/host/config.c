@@ -1,6 +1,6 @@
 #include "daemon/host/config.h"
 
-#include "crypto/kem/suite.h"
+#include "crypto/suite/suite.h"
 #include "daemon/host/config_file.h"
 #include "daemon/host/cpus.h"
 #include "daemon/host/settings.h"

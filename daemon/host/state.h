@@ -3,7 +3,7 @@
 #ifndef ISOKEX_HOST_STATE_H
 #define ISOKEX_HOST_STATE_H
 
-#include "crypto/kem/hash.h"
+#include "crypto/suite/hash.h"
 #include "daemon/util/error.h"
 
 enum state_kind {

@@ -1,4 +1,4 @@
-"""What the compiler made of the code below crypto/kem: it divides nothing and depends on nothing."""
+"""What the compiler made of the code below crypto/suite: it divides nothing and depends on nothing."""
 
 import re
 import subprocess

@@ -3,7 +3,7 @@
 
 #include "cli/key_file.h"
 #include "cli/report.h"
-#include "crypto/kem/mlkem_keys.h"
+#include "crypto/suite/mlkem_keys.h"
 #include "tests/support/taint.h"
 #include "tests/support/wrap.h"
 

@@ -9,7 +9,7 @@ class Plant(NamedTuple):
     caught_by: dict[str, str]  # A meson test, and a pattern for what it must then say.
 
 
-ROUND, RUN = "crypto/csidh/round.c", "crypto/kem/run.c"
+ROUND, RUN = "crypto/csidh/round.c", "crypto/suite/run.c"
 MLKEM, SIKE, FLOWS = "crypto/mlkem/mlkem.c", "crypto/sike/sike.c", "crypto/ake/flows.c"
 
 WRONG_COIN = {"csidh-leakage": "defied its coin"}

@@ -5,8 +5,8 @@
 
 #include "crypto/ake/engine.h"
 #include "crypto/base/keccak.h"
-#include "crypto/kem/primitives.h"
-#include "crypto/kem/provider.h"
+#include "crypto/suite/primitives.h"
+#include "crypto/suite/provider.h"
 #include "tests/protocol/host.h"
 #include "tests/support/lines.h"
 

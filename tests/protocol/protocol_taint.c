@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "crypto/kem/primitives.h"
 #include "crypto/mlkem/mlkem.h"
+#include "crypto/suite/primitives.h"
 #include "tests/protocol/allowance.h"
 #include "tests/protocol/host.h"
 #include "tests/support/taint.h"

@@ -1,12 +1,12 @@
-/* What the linker puts between crypto/kem and the schemes in the taint test. Each function demands
+/* What the linker puts between crypto/suite and the schemes in the taint test. Each function demands
  * that its coins are secret and have never been used before. */
 #include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "crypto/base/keccak.h"
-#include "crypto/kem/scheme.h"
 #include "crypto/mlkem/mlkem.h"
+#include "crypto/suite/scheme.h"
 #include "tests/support/taint.h"
 #include "tests/support/wrap.h"
 

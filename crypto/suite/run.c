@@ -3,8 +3,8 @@
 
 #include "crypto/base/ct.h"
 #include "crypto/base/keccak.h"
-#include "crypto/kem/kem.h"
-#include "crypto/kem/provider.h"
+#include "crypto/suite/kem.h"
+#include "crypto/suite/provider.h"
 
 /* Independent streams from a job's seed. The two actions of an encapsulation share only the first:
  * what an action reveals is independent of its key only while its coins are its own. */

@@ -1,7 +1,7 @@
-#include "crypto/kem/job.h"
+#include "crypto/suite/job.h"
 
-#include "crypto/kem/heap.h"
-#include "crypto/kem/plan.h"
+#include "crypto/suite/heap.h"
+#include "crypto/suite/plan.h"
 
 void job_free(struct job *job)
 {

@@ -1,4 +1,4 @@
-#include "crypto/kem/fault.h"
+#include "crypto/suite/fault.h"
 
 #include <stdarg.h>
 #include <stdio.h>

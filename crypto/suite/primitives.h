@@ -1,15 +1,15 @@
 /* The stateless calls on a caller's own keys: the KEM of any suite, and the raw CSIDH action.
- * They have the shape that crypto/kem/job.h describes. `seed` is fresh system randomness.
+ * They have the shape that crypto/suite/job.h describes. `seed` is fresh system randomness.
  * Refusing an insecure suite is the caller's policy.
  *
  * A secret key of bare ML-KEM or bare SIKE is in its standard format. Any other is in ours, which
  * names the suite and key space (docs/protocol.md, "Stored keys"). All inputs are raw bytes. Keys
- * of bare ML-KEM may also come in the forms of crypto/kem/mlkem_keys.h. */
-#ifndef ISOKEX_KEM_PRIMITIVES_H
-#define ISOKEX_KEM_PRIMITIVES_H
+ * of bare ML-KEM may also come in the forms of crypto/suite/mlkem_keys.h. */
+#ifndef ISOKEX_SUITE_PRIMITIVES_H
+#define ISOKEX_SUITE_PRIMITIVES_H
 
-#include "crypto/kem/hash.h"
-#include "crypto/kem/job.h"
+#include "crypto/suite/hash.h"
+#include "crypto/suite/job.h"
 
 #define KEM_MAX_KEY_FILE_BYTES (SUITE_MAX_SECRET_BYTES + 128)
 

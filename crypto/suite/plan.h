@@ -1,10 +1,10 @@
 /* The inside of a job, and how operations make jobs and read their results.
- * For crypto/kem and crypto/ake only. */
-#ifndef ISOKEX_KEM_PLAN_H
-#define ISOKEX_KEM_PLAN_H
+ * For crypto/suite and crypto/ake only. */
+#ifndef ISOKEX_SUITE_PLAN_H
+#define ISOKEX_SUITE_PLAN_H
 
-#include "crypto/kem/job.h"
-#include "crypto/kem/scheme.h"
+#include "crypto/suite/job.h"
+#include "crypto/suite/scheme.h"
 
 enum job_operation {
     /*             secret in     public in            secret out  public out */

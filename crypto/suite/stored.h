@@ -2,10 +2,10 @@
  *
  *     magic || le32(version) || enc(suite name, key space, KEM secret key, more...) || checksum
  */
-#ifndef ISOKEX_KEM_STORED_H
-#define ISOKEX_KEM_STORED_H
+#ifndef ISOKEX_SUITE_STORED_H
+#define ISOKEX_SUITE_STORED_H
 
-#include "crypto/kem/scheme.h"
+#include "crypto/suite/scheme.h"
 
 #define STORED_MAGIC_BYTES 8
 #define STORED_MAX_MORE 6

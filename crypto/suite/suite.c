@@ -1,8 +1,8 @@
-#include "crypto/kem/suite.h"
+#include "crypto/suite/suite.h"
 
 #include <stdio.h>
 
-#include "crypto/kem/scheme.h"
+#include "crypto/suite/scheme.h"
 
 #define X25519_BIT (1U << SCHEME_X25519)
 #define CSIDH_BITS (7U << SCHEME_CSIDH512)

@@ -1,4 +1,4 @@
-#include "crypto/kem/mlkem_keys.h"
+#include "crypto/suite/mlkem_keys.h"
 
 #include "crypto/base/ct.h"
 

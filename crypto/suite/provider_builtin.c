@@ -1,4 +1,4 @@
-#include "crypto/kem/provider.h"
+#include "crypto/suite/provider.h"
 
 const char *provider_name(void)
 {

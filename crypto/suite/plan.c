@@ -1,6 +1,6 @@
-#include "crypto/kem/plan.h"
+#include "crypto/suite/plan.h"
 
-#include "crypto/kem/heap.h"
+#include "crypto/suite/heap.h"
 
 struct span job_agreed(const struct job *job)
 {

@@ -1,7 +1,7 @@
-/* Why a call in crypto/kem or crypto/ake failed. Such a call returns false or NULL and fills in a
+/* Why a call in crypto/suite or crypto/ake failed. Such a call returns false or NULL and fills in a
  * fault. Its text never holds a secret, and quotes outside input as printable ASCII only. */
-#ifndef ISOKEX_KEM_FAULT_H
-#define ISOKEX_KEM_FAULT_H
+#ifndef ISOKEX_SUITE_FAULT_H
+#define ISOKEX_SUITE_FAULT_H
 
 #include <stdbool.h>
 #include <stddef.h>

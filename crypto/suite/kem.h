@@ -1,10 +1,10 @@
 /* A suite's KEM as jobs. Each kem_plan_x adds jobs that the matching kem_take_x reads back, so
  * that one list can carry several operations. Inputs have the sizes that the struct kem gives.
- * A secret key is its components' keys in order. For crypto/kem and crypto/ake only. */
-#ifndef ISOKEX_KEM_KEM_H
-#define ISOKEX_KEM_KEM_H
+ * A secret key is its components' keys in order. For crypto/suite and crypto/ake only. */
+#ifndef ISOKEX_SUITE_KEM_H
+#define ISOKEX_SUITE_KEM_H
 
-#include "crypto/kem/plan.h"
+#include "crypto/suite/plan.h"
 
 /* An operation on the component at `index`. */
 struct job_kind kem_job_kind(const struct kem *kem, size_t index, enum job_operation operation,

@@ -1,10 +1,10 @@
-/* What crypto/kem knows of each scheme: its name, its sizes and its cost. */
-#ifndef ISOKEX_KEM_SCHEME_H
-#define ISOKEX_KEM_SCHEME_H
+/* What crypto/suite knows of each scheme: its name, its sizes and its cost. */
+#ifndef ISOKEX_SUITE_SCHEME_H
+#define ISOKEX_SUITE_SCHEME_H
 
-#include "crypto/kem/hash.h"
-#include "crypto/kem/suite.h"
 #include "crypto/sike/sike.h"
+#include "crypto/suite/hash.h"
+#include "crypto/suite/suite.h"
 
 #define X25519_BYTES 32
 #define CSIDH_TAG_BYTES 32

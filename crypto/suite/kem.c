@@ -1,4 +1,4 @@
-#include "crypto/kem/kem.h"
+#include "crypto/suite/kem.h"
 
 #include "crypto/base/ct.h"
 #include "crypto/mlkem/mlkem.h"

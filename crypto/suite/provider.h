@@ -1,11 +1,11 @@
 /* ML-KEM-768 and ML-DSA-65, from libcrypto 3.5 or later if the build has it. Otherwise ML-KEM is
  * crypto/mlkem's, and every ML-DSA call fails. Any thread may call these. */
-#ifndef ISOKEX_KEM_PROVIDER_H
-#define ISOKEX_KEM_PROVIDER_H
+#ifndef ISOKEX_SUITE_PROVIDER_H
+#define ISOKEX_SUITE_PROVIDER_H
 
-#include "crypto/kem/fault.h"
-#include "crypto/kem/hash.h"
 #include "crypto/mlkem/mlkem.h"
+#include "crypto/suite/fault.h"
+#include "crypto/suite/hash.h"
 
 #define MLDSA_SEED_BYTES 32
 #define MLDSA_COINS 32

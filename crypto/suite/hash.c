@@ -1,4 +1,4 @@
-#include "crypto/kem/hash.h"
+#include "crypto/suite/hash.h"
 
 #include <sodium.h>
 

@@ -1,5 +1,5 @@
 /* The only file that uses libcrypto. All coins are ours, so that hedging covers these too. */
-#include "crypto/kem/provider.h"
+#include "crypto/suite/provider.h"
 
 /* Linters also read this file in builds that have no such headers. */
 #ifdef WITH_LIBCRYPTO

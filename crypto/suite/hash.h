@@ -4,8 +4,8 @@
  *     F(key, label; fields) = the same, keyed
  *
  * Each writes the first `size` (at most 64) bytes. The output may alias any input. */
-#ifndef ISOKEX_KEM_HASH_H
-#define ISOKEX_KEM_HASH_H
+#ifndef ISOKEX_SUITE_HASH_H
+#define ISOKEX_SUITE_HASH_H
 
 #include <stdbool.h>
 #include <stddef.h>

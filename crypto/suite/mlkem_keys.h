@@ -1,9 +1,9 @@
 /* ML-KEM-768 keys in the forms that other programs write: those of FIPS 203, and OpenSSL's DER.
  * Each DER form is a fixed prefix and then the key, so no ASN.1 is parsed. */
-#ifndef ISOKEX_KEM_MLKEM_KEYS_H
-#define ISOKEX_KEM_MLKEM_KEYS_H
+#ifndef ISOKEX_SUITE_MLKEM_KEYS_H
+#define ISOKEX_SUITE_MLKEM_KEYS_H
 
-#include "crypto/kem/provider.h"
+#include "crypto/suite/provider.h"
 
 /* From the seed d || z, the expanded key, or PKCS #8 around either or both. Parts that repeat each
  * other must agree. Reveals only the form. The caller checks the result, and wipes it either way.

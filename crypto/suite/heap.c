@@ -1,4 +1,4 @@
-#include "crypto/kem/heap.h"
+#include "crypto/suite/heap.h"
 
 #include <stdlib.h>
 

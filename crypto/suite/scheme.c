@@ -1,9 +1,9 @@
-#include "crypto/kem/scheme.h"
+#include "crypto/suite/scheme.h"
 
 #include <stdio.h>
 #include <strings.h>
 
-#include "crypto/kem/provider.h"
+#include "crypto/suite/provider.h"
 
 const struct scheme_facts schemes[SCHEME_COUNT] = {
     [SCHEME_X25519] = {"x25519", FAMILY_X25519, STANDING_CLASSICAL, 80, NULL, NULL},

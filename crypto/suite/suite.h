@@ -1,13 +1,13 @@
 /* Components, and the suites that combine them (docs/protocol.md, "Suites"). */
-#ifndef ISOKEX_KEM_SUITE_H
-#define ISOKEX_KEM_SUITE_H
+#ifndef ISOKEX_SUITE_SUITE_H
+#define ISOKEX_SUITE_SUITE_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #include "crypto/csidh/csidh.h"
-#include "crypto/kem/fault.h"
+#include "crypto/suite/fault.h"
 
 /* A KEM's value is its bit in a suite's id. */
 enum scheme {

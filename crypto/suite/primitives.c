@@ -1,9 +1,9 @@
-#include "crypto/kem/primitives.h"
+#include "crypto/suite/primitives.h"
 
 #include "crypto/base/ct.h"
-#include "crypto/kem/kem.h"
-#include "crypto/kem/mlkem_keys.h"
-#include "crypto/kem/stored.h"
+#include "crypto/suite/kem.h"
+#include "crypto/suite/mlkem_keys.h"
+#include "crypto/suite/stored.h"
 
 static const struct stored_format key_file = {"isokexSK", "secret key", 0};
 

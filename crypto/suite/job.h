@@ -1,6 +1,6 @@
 /* Jobs: all public-key work, cut into independent pieces for a pool to run.
  *
- * Every operation of crypto/kem and crypto/ake has one shape:
+ * Every operation of crypto/suite and crypto/ake has one shape:
  *
  *     x_start(&list, ...)      on the loop: checks lengths, copies inputs, does only hashes
  *     job_run(...)             anywhere, in any order, for each job that is not done
@@ -10,15 +10,15 @@
  * A start that fails leaves the list empty. A job is one allocation of the size that it needs, and
  * points to nothing but constants, so it outlives whatever it was made from. A job that takes a
  * curve from outside validates it before its secret touches it. */
-#ifndef ISOKEX_KEM_JOB_H
-#define ISOKEX_KEM_JOB_H
+#ifndef ISOKEX_SUITE_JOB_H
+#define ISOKEX_SUITE_JOB_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #include "crypto/base/backend.h"
-#include "crypto/kem/suite.h"
+#include "crypto/suite/suite.h"
 
 #define JOB_SEED_BYTES 32
 #define JOB_LIST_MAX 16

@@ -1,6 +1,6 @@
-#include "crypto/kem/stored.h"
+#include "crypto/suite/stored.h"
 
-#include "crypto/kem/kem.h"
+#include "crypto/suite/kem.h"
 
 #define VERSION 1
 #define CHECKSUM_BYTES 16
