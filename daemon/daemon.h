@@ -5,7 +5,7 @@
 #include <uv.h>
 
 #include "crypto/base/backend.h"
-#include "daemon/metrics.h"
+#include "daemon/util/metrics.h"
 
 struct daemon {
     uv_loop_t *loop;

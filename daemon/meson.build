@@ -1,24 +1,19 @@
-subdir('util')
-subdir('host')
-subdir('link')
-
-daemon_deps = [daemon_util_dep, ake_dep, proto_dep, uv_dep, threads_dep]
+daemon_args = get_option('b_sanitize') == 'none' ? [] : ['-DSANITIZED']
+daemon_needs = [uv_dep]
+daemon_sources = []
+foreach layer : ['util', 'system', 'config', 'pool', 'trust', 'exchange', 'link', 'server', 'api']
+  subdir(layer)
+endforeach
 
 # Everything but main, so that tests can link the parts that they need.
-daemon_core_dep = declare_dependency(
-  dependencies: daemon_deps,
-  link_with: static_library('daemon_core',
-    'buffer.c', 'connection.c', 'credentials.c', 'dispatch.c', 'exchange.c', 'gates.c',
-    'handover.c', 'listener.c', 'metrics.c', 'opening.c', 'outcome.c', 'pool.c', 'primitives.c',
-    'relay.c', 'request.c', 'schedule.c', 'seats.c', 'server.c', 'stack.c', 'status.c', 'stock.c',
-    'users.c',
-    dependencies: daemon_deps,
-  ),
+daemon_dep = declare_dependency(
+  dependencies: daemon_needs,
+  link_with: static_library('daemon', daemon_sources, c_args: daemon_args, dependencies: daemon_needs),
 )
 
 # Lazy binding would spill a worker's registers, and leave the table of functions writable.
 isokexd = executable('isokexd', 'main.c',
-  dependencies: [daemon_core_dep, host_dep, link_dep],
+  dependencies: daemon_dep,
   link_args: '-Wl,-z,relro,-z,now',
   install: true,
   install_rpath: kem_install_rpath,

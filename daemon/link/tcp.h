@@ -4,7 +4,7 @@
 
 #include <uv.h>
 
-#include "daemon/link/mesh.h"
+#include "daemon/link/core/mesh.h"
 #include "daemon/util/findings.h"
 
 #define MAX_LISTENERS 8

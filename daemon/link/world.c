@@ -5,9 +5,9 @@
 
 #include "crypto/ake/gate.h"
 #include "crypto/ake/handshake.h"
-#include "daemon/exchange.h"
-#include "daemon/handover.h"
-#include "daemon/pool.h"
+#include "daemon/api/grant.h"
+#include "daemon/exchange/exchange.h"
+#include "daemon/pool/pool.h"
 #include "daemon/util/clock.h"
 
 static uint64_t now(void *world)

@@ -3,8 +3,8 @@
 #define ISOKEX_LINK_WORLD_H
 
 #include "daemon/daemon.h"
-#include "daemon/host/host.h"
 #include "daemon/link/tcp.h"
+#include "daemon/trust/host.h"
 
 struct links {
     struct daemon *daemon;

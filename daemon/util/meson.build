@@ -1,13 +1,10 @@
-sanitizer_args = get_option('b_sanitize') == 'none' ? [] : ['-DSANITIZED']
-
+util_needs = [ake_dep, common_dep, proto_dep, sodium_dep, threads_dep]
 daemon_util_dep = declare_dependency(
-  include_directories: top_include,
-  dependencies: [common_dep, sodium_dep, threads_dep],
+  dependencies: util_needs,
   link_with: static_library('daemon_util',
-    'clock.c', 'error.c', 'escape.c', 'log.c', 'log_queue.c', 'secret.c', 'table.c', 'tally.c',
-    'thread.c',
-    c_args: sanitizer_args,
-    include_directories: top_include,
-    dependencies: [common_dep, sodium_dep, threads_dep],
+    'clock.c', 'error.c', 'escape.c', 'log.c', 'log_queue.c', 'metrics.c', 'outcome.c', 'secret.c', 'stack.c',
+    'table.c', 'tally.c', 'thread.c',
+    c_args: daemon_args,
+    dependencies: util_needs,
   ),
 )

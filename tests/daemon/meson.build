@@ -1,6 +1,6 @@
 foreach name : ['pool', 'schedule']
   test('daemon-' + name,
-    executable('test_' + name, 'test_' + name + '.c', dependencies: [daemon_core_dep, cmocka_dep]),
+    executable('test_' + name, 'test_' + name + '.c', dependencies: [daemon_dep, cmocka_dep]),
     suite: 'service', timeout: 300,
   )
 endforeach

@@ -7,8 +7,8 @@
 #include <cmocka.h>
 #include <sodium.h>
 
-#include "daemon/pool.h"
-#include "daemon/stock.h"
+#include "daemon/exchange/stock.h"
+#include "daemon/pool/pool.h"
 
 #define DEEP_BYTES (POOL_STACK_BYTES - (64 << 10))
 

@@ -7,7 +7,7 @@
 #include <cmocka.h>
 #include <sodium.h>
 
-#include "daemon/schedule.h"
+#include "daemon/pool/schedule.h"
 
 #define COST_US 1000
 #define ACTION 7

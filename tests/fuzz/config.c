@@ -2,7 +2,7 @@
 #include <grp.h>
 #include <pwd.h>
 
-#include "daemon/host/config_file.h"
+#include "daemon/config/config_file.h"
 #include "tests/fuzz/text_file.h"
 
 /* The machine's own directory is not asked about made-up names. */

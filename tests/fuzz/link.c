@@ -1,6 +1,6 @@
 /* Link records. Two meshes run in the simulated network, and each piece of the input is one move
  * against one of them, by its first byte. */
-#include "daemon/link/internal.h"
+#include "daemon/link/core/internal.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/link/simulation.h"
 

@@ -1,5 +1,5 @@
 # tests/fuzz/run builds these as libFuzzer programs. Any other build only compiles them.
-daemon_parts = [daemon_core_dep, host_dep, link_dep]
+daemon_parts = daemon_dep
 fuzz_targets = {
   'card': {},
   'config': {'wraps': ['getpwnam', 'getgrnam']},

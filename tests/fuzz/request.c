@@ -3,12 +3,12 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "daemon/connection.h"
-#include "daemon/exchange.h"
-#include "daemon/host/internal.h"
-#include "daemon/host/system.h"
-#include "daemon/link/links.h"
+#include "daemon/exchange/exchange.h"
+#include "daemon/link/service.h"
 #include "daemon/link/tcp.h"
+#include "daemon/server/connection.h"
+#include "daemon/system/system.h"
+#include "daemon/trust/internal.h"
 #include "daemon/util/secret.h"
 #include "proto/frame.h"
 #include "proto/unpack.h"

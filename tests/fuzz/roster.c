@@ -1,5 +1,5 @@
 /* Rosters, one after another as in reloads, on top of an added peer. A refusal changes nothing. */
-#include "daemon/host/internal.h"
+#include "daemon/trust/internal.h"
 #include "tests/fuzz/text_file.h"
 
 #define MAX_PEERS 6

@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "daemon/host/internal.h"
+#include "daemon/trust/internal.h"
 #include "daemon/util/secret.h"
 #include "tests/fuzz/fuzz.h"
 

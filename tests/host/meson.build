@@ -6,7 +6,7 @@ if not is_variable('isokexd')
 endif
 
 if have_filter
-  test('host filter', executable('test_filter', 'test_filter.c', dependencies: [host_dep, cmocka_dep]),
+  test('host filter', executable('test_filter', 'test_filter.c', dependencies: [daemon_dep, cmocka_dep]),
     suite: 'service', timeout: 300,
   )
 endif
@@ -19,7 +19,7 @@ foreach name : ['openat64', 'write', 'close', 'fsync', 'renameat', 'unlinkat', '
 endforeach
 executable('isokexd_with_faults', 'faults.c',
   objects: isokexd.extract_all_objects(recursive: false),
-  dependencies: [daemon_core_dep, host_dep, link_dep],
+  dependencies: daemon_dep,
   link_args: wraps,
 )
 

@@ -18,8 +18,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "daemon/host/config.h"
-#include "daemon/host/system.h"
+#include "daemon/config/config.h"
+#include "daemon/system/system.h"
 
 #define assert_filtered(call) assert_true((errno = 0, (call) == -1 && errno == ENOSYS))
 

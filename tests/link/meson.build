@@ -1,13 +1,13 @@
-test('key store', executable('test_store', 'test_store.c', dependencies: [mesh_dep, cmocka_dep]),
+test('key store', executable('test_store', 'test_store.c', dependencies: [link_core_dep, cmocka_dep]),
   suite: 'service', timeout: 300,
 )
 
-test('link addresses', executable('test_tcp', 'test_tcp.c', dependencies: [link_dep, common_dep, cmocka_dep]),
+test('link addresses', executable('test_tcp', 'test_tcp.c', dependencies: [daemon_dep, common_dep, cmocka_dep]),
   suite: 'service',
 )
 
 test_mesh = executable('test_mesh', 'test_mesh.c', 'network.c', 'simulation.c',
-  dependencies: [mesh_dep, cmocka_dep],
+  dependencies: [link_core_dep, cmocka_dep],
 )
 test('link simulation', test_mesh, suite: 'service', timeout: 300)
 test('link simulation, many seeds', test_mesh, args: '30', suite: 'long', timeout: 900)
@@ -17,9 +17,9 @@ if not protoc.found()
 endif
 
 custom_target('records_pb2',
-  input: '../../daemon/link/records.proto',
+  input: '../../daemon/link/core/records.proto',
   output: 'records_pb2.py',
-  command: [protoc, '--proto_path=@SOURCE_ROOT@/daemon/link', '--python_out=@OUTDIR@', 'records.proto'],
+  command: [protoc, '--proto_path=@SOURCE_ROOT@/daemon/link/core', '--python_out=@OUTDIR@', 'records.proto'],
   build_by_default: true,
 )
 

@@ -3,7 +3,7 @@
 #ifndef ISOKEX_TESTS_LINK_NETWORK_H
 #define ISOKEX_TESTS_LINK_NETWORK_H
 
-#include "daemon/link/mesh.h"
+#include "daemon/link/core/mesh.h"
 
 enum mishap {
     MISHAP_NONE,

@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "daemon/link/store.h"
+#include "daemon/link/core/key_store.h"
 #include "daemon/util/secret.h"
 
 #define MILLION 1000000

@@ -22,7 +22,7 @@ endforeach
 
 executable('isokexd_showing_seeds', 'show_seeds.c',
   objects: isokexd.extract_all_objects(recursive: false),
-  dependencies: [daemon_core_dep, host_dep, link_dep],
+  dependencies: daemon_dep,
   link_args: '-Wl,--wrap=csidh_act_batch',
 )
 test('daemon-seeds', python, args: [pytest, files('test_daemon_seeds.py')], env: test_env, suite: 'core', timeout: 300)

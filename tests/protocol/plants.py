@@ -88,7 +88,7 @@ PLANTS = {
         {"protocol-taint": "the seed of SIKE was used before"},
     ),
     "the daemon pairs with a constant seed": Plant(
-        "daemon/host/pairings.c", {"randombytes_buf(seed, sizeof seed);": "sodium_memzero(seed, sizeof seed);"},
+        "daemon/trust/pairings.c", {"randombytes_buf(seed, sizeof seed);": "sodium_memzero(seed, sizeof seed);"},
         {"daemon-seeds": "a seed was used twice"},
     ),
     # Branches and addresses.

@@ -26,7 +26,7 @@ lines_dep = declare_dependency(
 if not core_only
   isokexd_with_suspend = executable('isokexd_with_suspend', 'suspend.c',
     objects: isokexd.extract_all_objects(recursive: false),
-    dependencies: [daemon_core_dep, host_dep, link_dep],
+    dependencies: daemon_dep,
     link_args: '-Wl,--wrap=clock_gettime',
   )
 endif

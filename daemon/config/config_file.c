@@ -1,0 +1,260 @@
+/* inih splits keys from values. It gets its lines from text.c, and never sees a section's header,
+ * because it would cut a long one short without a word and say nothing of an empty section. */
+#include "daemon/config/config_file.h"
+
+#include "crypto/ake/card.h"
+#include "daemon/config/settings.h"
+#include "daemon/util/escape.h"
+
+#include <errno.h>
+#include <grp.h>
+#include <ini.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define LONGEST_LINE 16384
+
+struct parser {
+    struct config *config;
+    struct text *text;
+    struct error *error;
+    bool failed, awaiting_key;
+    const struct setting *table; /* The section's; NULL before the first. */
+    void *target;
+    const struct setting *previous;
+    unsigned daemon_lines[MAX_SETTINGS], service_lines[MAX_SETTINGS]; /* Where each key stood. */
+};
+
+/* A name goes first, so that an account called "1000" means what it does to chown. */
+static bool look_up(uint32_t *id, const char *name, bool is_group, struct error *error)
+{
+    errno = 0;
+    const struct group *group = is_group ? getgrnam(name) : NULL;
+    const struct passwd *user = is_group ? NULL : getpwnam(name);
+    int cause = errno == ENOENT || errno == ESRCH ? 0 : errno;
+    bool is_number = !name[strspn(name, "0123456789")] && strtoull(name, NULL, 10) < UINT32_MAX;
+
+    if (group || user || is_number) {
+        *id = group ? group->gr_gid : user ? user->pw_uid : (uint32_t)strtoul(name, NULL, 10);
+        return true;
+    }
+    if (cause)
+        return FAIL(error, 0, "cannot look up %s: %s", QUOTE(name), strerror(cause));
+    return FAIL(error, 0, "this host has no %s named %s; create it, or give its number",
+                is_group ? "group" : "user", QUOTE(name));
+}
+
+static bool resolve(const struct parser *parser, struct ids *ids, const struct words *names,
+                    bool is_group)
+{
+    const atomic_bool *cancelled = parser->config->cancelled;
+    struct error *error = parser->error;
+
+    if (ids->count == names->count)
+        return true;
+    uint32_t *items = reallocarray(ids->items, names->count, sizeof *items);
+    if (!items)
+        return FAIL(error, 0, "out of memory");
+    for (ids->items = items; ids->count < names->count; ids->count++) {
+        if (cancelled && *cancelled)
+            return FAIL(error, 0, "the daemon is stopping");
+        if (!look_up(&items[ids->count], names->items[ids->count], is_group, error))
+            return false;
+    }
+    return true;
+}
+
+/* Drops one pair of quotes around the whole text. NULL if only one of them is there. */
+static char *unquote(char *text)
+{
+    size_t length = strlen(text);
+
+    if (*text != '"' && *text != '\'')
+        return text;
+    if (length < 2 || strchr(text + 1, *text) != text + length - 1)
+        return NULL;
+    text[length - 1] = '\0';
+    return text + 1;
+}
+
+static bool assign(struct parser *parser, const struct setting *setting, const char *value)
+{
+    struct error *error = parser->error;
+    struct service *service = parser->table == service_settings ? parser->target : NULL;
+    char *copy = strdup(value), *bare = copy ? unquote(copy) : NULL;
+    bool ok =
+        bare || FAIL(error, 0, copy ? "quotes must enclose the whole value" : "out of memory");
+
+    ok = ok && setting_assign(parser->target, setting, bare, parser->text->path, error);
+    if (ok && service)
+        ok = resolve(parser, &service->uids, &service->users, false) &&
+             resolve(parser, &service->gids, &service->groups, true);
+    if (!ok)
+        error_prefix(error, "%s: ", setting->name);
+    free(copy);
+    parser->previous = setting;
+    return ok;
+}
+
+static bool refuse_key(const struct parser *parser, const char *key)
+{
+    bool in_service = parser->table == service_settings;
+    const struct setting *other =
+        setting_find(in_service ? daemon_settings : service_settings, key);
+    const struct setting *keys = parser->table;
+
+    if (other && other->scope != SETTING_FLAG_ONLY)
+        return FAIL(parser->error, 0, "%s belongs in a %s section", other->name,
+                    in_service ? "[daemon]" : "[service NAME]");
+    while (keys->scope == SETTING_FLAG_ONLY)
+        keys++;
+    return FAIL(parser->error, 0, "unknown key %s; did you mean \"%s\"?", QUOTE(key),
+                setting_nearest(keys, key)->name);
+}
+
+static bool take_key(struct parser *parser, const char *key, const char *value)
+{
+    if (!parser->table)
+        return FAIL(parser->error, 0, "%s stands before any section; put [daemon] above it",
+                    QUOTE(key));
+    const struct setting *setting = setting_find(parser->table, key);
+    if (!setting)
+        return refuse_key(parser, key);
+    if (setting->scope == SETTING_FLAG_ONLY)
+        return FAIL(parser->error, 0, "%s is a flag, and not a key", setting->name);
+
+    unsigned *lines =
+        parser->table == daemon_settings ? parser->daemon_lines : parser->service_lines;
+    unsigned *line = &lines[setting - parser->table];
+    if (*line && setting->kind != SETTING_WORDS)
+        return FAIL(parser->error, 0, "%s was already set on line %u; keep one of the two",
+                    setting->name, *line);
+    *line = parser->text->line;
+    return assign(parser, setting, value);
+}
+
+static bool open_service(struct parser *parser, const char *name)
+{
+    struct config *config = parser->config;
+
+    if (!name || !name_is_valid(name, strlen(name)))
+        return FAIL(parser->error, 0, "write [service NAME], with 1 to 63 of A-Z a-z 0-9 . _ -");
+    struct service *all = reallocarray(config->services, config->service_count + 1, sizeof *all);
+    if (!all)
+        return FAIL(parser->error, 0, "out of memory");
+    config->services = all;
+
+    struct service *service = &all[config->service_count++];
+    *service = (struct service){.name = strdup(name), .line = parser->text->line};
+    memset(parser->service_lines, 0, sizeof parser->service_lines);
+    parser->table = service_settings;
+    parser->target = service;
+    return service->name || FAIL(parser->error, 0, "out of memory");
+}
+
+static bool open_section(struct parser *parser, char *line)
+{
+    char *close = strchr(line, ']');
+
+    if (!close || (close[1] && !strchr("#;", close[1])))
+        return FAIL(parser->error, 0, "a section's header must end with ], and stand alone");
+    *close = '\0';
+    parser->previous = NULL;
+
+    char *title = trim(line + 1);
+    if (strcasecmp(title, "daemon") == 0) {
+        parser->table = daemon_settings;
+        parser->target = parser->config;
+        return true;
+    }
+    if (strncasecmp(title, "service", 7) == 0 && strchr(" \t", title[7]))
+        return open_service(parser, unquote(trim(title + 7)));
+    return FAIL(parser->error, 0, "unknown section %s; did you mean %s?", QUOTE(title),
+                strchr("sS", *title) ? "[service NAME]" : "[daemon]");
+}
+
+static bool continues_a_list(const struct parser *parser, const char *line)
+{
+    return parser->text->indented && parser->previous && parser->previous->kind == SETTING_WORDS &&
+           !strpbrk(line, "=:");
+}
+
+static char *read_line(char *buffer, int size, void *context)
+{
+    struct parser *parser = context;
+    char *line;
+
+    if (parser->awaiting_key)
+        parser->failed = !FAIL(parser->error, 0, "expected KEY = VALUE, or a [section]");
+    while (!parser->failed && (line = text_next_line(parser->text))) {
+        if (*line == '[') {
+            parser->failed = !open_section(parser, line);
+        } else if (continues_a_list(parser, line)) {
+            parser->failed = !assign(parser, parser->previous, line);
+        } else if (strlen(line) + 3 > (size_t)size) {
+            error_set(parser->error, 0,
+                      "the line is longer than %d bytes; a list may go on in indented lines",
+                      size - 3);
+            parser->failed = true;
+        } else {
+            parser->awaiting_key = true;
+            return memcpy(buffer, line, strlen(line) + 1);
+        }
+    }
+    return NULL;
+}
+
+static int on_key(void *context, const char *section, const char *key, const char *value)
+{
+    struct parser *parser = context;
+
+    (void)section;
+    parser->awaiting_key = false;
+    parser->failed = !take_key(parser, key, value ? value : "");
+    return 1;
+}
+
+static int compare_services(const void *a, const void *b)
+{
+    const struct service *left = a, *right = b;
+    int order = strcmp(left->name, right->name);
+
+    return order ? order : (left->line > right->line) - (left->line < right->line);
+}
+
+static bool check_services(struct config *config, const struct text *text, struct error *error)
+{
+    if (config->service_count)
+        qsort(config->services, config->service_count, sizeof *config->services, compare_services);
+    for (size_t i = 0; i < config->service_count; i++) {
+        const struct service *service = &config->services[i];
+
+        if (i && strcmp(service[-1].name, service->name) == 0)
+            error_set(error, 0, "[service %s] already stands on line %u; join the two",
+                      service->name, service[-1].line);
+        else if (!service->peers.count)
+            error_set(error, 0,
+                      "[service %s] names no peers; add \"peers = NAME ...\", or * for all",
+                      service->name);
+        else
+            continue;
+        return text_blame(text, service->line, error);
+    }
+    return true;
+}
+
+bool config_file_parse(struct config *config, struct text *text, struct error *error)
+{
+    struct parser parser = {.config = config, .text = text, .error = error};
+
+#ifdef HAVE_INI_MAX_LINE
+    ini_max_line = LONGEST_LINE;
+#endif
+    if (ini_parse_stream(read_line, &parser, on_key, &parser) < 0)
+        return FAIL(error, 0, "%s: out of memory", text->path);
+    if (parser.failed)
+        return text_blame(text, text->line, error);
+    return text_check_end(text, error) && check_services(config, text, error);
+}

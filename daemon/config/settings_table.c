@@ -1,0 +1,177 @@
+/* Every flag and config key. docs/configuration.md describes them, and a test holds it to this. */
+#include "daemon/config/settings.h"
+
+#include "common/address.h"
+#include "crypto/ake/identity.h"
+#include "daemon/util/escape.h"
+#include "daemon/util/list.h"
+
+#include <string.h>
+
+#define SECOND UINT64_C(1000)
+#define DAY (86400 * SECOND)
+#define MILLION 1000000
+
+static bool check_name(const char *text, struct error *error)
+{
+    return name_is_valid(text, strlen(text)) ||
+           FAIL(error, 0, "%s is not a name: use 1 to 63 of A-Z a-z 0-9 . _ -", QUOTE(text));
+}
+
+static bool check_suite(const char *text, struct error *error)
+{
+    struct suite suite;
+    struct fault fault;
+
+    return suite_parse(&suite, text, strlen(text), &fault) || FAIL(error, 0, "%s", fault.text);
+}
+
+static bool check_sign(const char *text, struct error *error)
+{
+    struct fault fault;
+    bool with_mldsa;
+
+    return identity_parse_signing(&with_mldsa, text, &fault) || FAIL(error, 0, "%s", fault.text);
+}
+
+/* csidh512 has every key space. */
+static bool check_key_space(const char *text, struct error *error)
+{
+    const struct csidh_space *space;
+    struct fault fault;
+
+    return suite_key_space(&space, SUITE_DEFAULT, text, &fault) || FAIL(error, 0, "%s", fault.text);
+}
+
+static bool check_backend(const char *text, struct error *error)
+{
+    char names[96] = "";
+    size_t used = 0;
+
+    if (backend_choose(text))
+        return true;
+    for (size_t i = 0; backend_built(i) && used < sizeof names; i++) {
+        const char *name = backend_built(i)->name;
+
+        if (backend_choose(name) == backend_built(i))
+            used += (size_t)snprintf(names + used, sizeof names - used, " %s", name);
+    }
+    return FAIL(error, 0, "this build cannot run the back end %s on this CPU; choose from:%s",
+                QUOTE(text), names);
+}
+
+static bool check_address(const char *text, struct error *error)
+{
+    struct address address;
+    const char *flaw = address_parse(&address, text);
+
+    return !flaw || FAIL(error, 0, "%s is not an address: %s", QUOTE(text), flaw);
+}
+
+static bool check_pattern(const char *text, struct error *error)
+{
+    for (const char *at = text; *at; at++)
+        if (*at != '*' && *at != '?' && !name_is_valid(at, 1))
+            return FAIL(error, 0,
+                        "%s is not a peer's name: use A-Z a-z 0-9 . _ - and the wildcards * and ?, "
+                        "with blanks between names",
+                        QUOTE(text));
+    return true;
+}
+
+#define KEY(key, type, field, when, value, text, ...)                                              \
+    {                                                                                              \
+        key, SETTING_##type, offsetof(struct config, field), SETTING_##when, value, text,          \
+            __VA_ARGS__                                                                            \
+    }
+#define ANY .check = NULL
+#define RANGE(low, high) .least = (low), .most = (high)
+
+const struct setting daemon_settings[] = {
+    KEY("config", PATH, path, FLAG_ONLY, NULL, "the config file", ANY),
+    KEY("check", SWITCH, check, FLAG_ONLY, NULL, "check the config, roster and state, and exit",
+        ANY),
+    KEY("help", SWITCH, help, FLAG_ONLY, NULL, "print this, and exit", ANY),
+    KEY("version", SWITCH, version, FLAG_ONLY, NULL, "print the version, and exit", ANY),
+
+    KEY("state", PATH, state, FIXED, NULL, "the folder of identities and peers", ANY),
+    KEY("socket", PATH, socket, FIXED, NULL, "the Unix socket for clients", ANY),
+    KEY("listen", TEXT, listen, FIXED, NULL, "HOST:PORT to accept links on",
+        .check = check_address),
+    KEY("roster", PATH, roster, RELOADED, NULL, "a file of peers' cards, one a line", ANY),
+    KEY("name", TEXT, name, FIXED, NULL, "this host's name (its host name)", .check = check_name),
+    KEY("suite", TEXT, suite, FIXED, NULL, "the first identity's suite (" SUITE_DEFAULT_NAME ")",
+        .check = check_suite),
+    KEY("sign", TEXT, sign, FIXED, NULL, "a new identity's signatures (ed25519)",
+        .check = check_sign),
+    KEY("key-space", TEXT, key_space, FIXED, NULL, "a new identity's CSIDH key space (ctidh)",
+        .any_case = true, .check = check_key_space),
+    KEY("one-time-key-space", TEXT, one_time_key_space, FIXED, NULL,
+        "that of one-time keys (the identity's)", .any_case = true, .check = check_key_space),
+    KEY("allow-insecure", SWITCH, allow_insecure, FIXED, "no",
+        "allow suites with neither CSIDH nor ML-KEM", ANY),
+    KEY("allow-unlisted-services", SWITCH, allow_unlisted_services, RELOADED, "yes",
+        "allow services that have no section", ANY),
+    KEY("workers", NUMBER, workers, FIXED, NULL, "worker threads (one for each CPU in the quota)",
+        RANGE(1, MAX_WORKERS)),
+    KEY("backend", TEXT, backend, FIXED, NULL, "portable, adx, avx2 or aarch64 (the fastest)",
+        .any_case = true, .check = check_backend),
+    KEY("stock", NUMBER, stock, FIXED, "16", "one-time keys of each kind to make ahead",
+        RANGE(0, 4096)),
+    KEY("seccomp", SWITCH, seccomp, FIXED, "yes", "filter system calls", ANY),
+    KEY("debuggable", SWITCH, debuggable, FIXED, "no", "allow debuggers and core dumps", ANY),
+
+    KEY("log-level", LEVEL, log_level, RELOADED, "info", "error, warning, info or debug", ANY),
+    KEY("log-rate", NUMBER, log_rate, RELOADED, "20", "lines a second of one kind; 0 for all",
+        RANGE(0, MILLION)),
+    KEY("audit-grants", SWITCH, audit_grants, RELOADED, "yes", "log grants as well as denials",
+        ANY),
+
+    KEY("max-frame", NUMBER, max_frame, FIXED, "65536", "bytes in a request", RANGE(1024, 65536)),
+    KEY("max-context", NUMBER, max_context, FIXED, "4096", "bytes in a context", RANGE(0, 32768)),
+    KEY("max-connections", NUMBER, max_connections, FIXED, "4096", "local clients",
+        RANGE(1, MILLION)),
+    KEY("max-connections-per-user", NUMBER, max_connections_per_user, RELOADED, "1024",
+        "those of one user", RANGE(1, MILLION)),
+    KEY("max-requests", NUMBER, max_requests, FIXED, "256", "requests in flight on a connection",
+        RANGE(1, 65536)),
+    KEY("max-queue", TIME, max_queue_ms, FIXED, "10s", "queued work, beyond which it is busy",
+        RANGE(1, DAY)),
+    KEY("max-handshakes", NUMBER, max_handshakes, RELOADED, "10000", "open relayed handshakes",
+        RANGE(1, MILLION)),
+    KEY("handshake-timeout", TIME, handshake_timeout_ms, RELOADED, "30s",
+        "their life; slow suites get more", RANGE(10, DAY)),
+    KEY("max-peers", NUMBER, max_peers, RELOADED, "10000", "peers", RANGE(1, MILLION)),
+    KEY("max-keys", NUMBER, max_keys, RELOADED, "1000000", "keys by id", RANGE(1, 100 * MILLION)),
+    KEY("max-keys-per-user", NUMBER, max_keys_per_user, RELOADED, "250000",
+        "those made by one user", RANGE(1, 100 * MILLION)),
+    KEY("max-keys-per-peer", NUMBER, max_keys_per_peer, RELOADED, "500000",
+        "those made by one peer", RANGE(1, 100 * MILLION)),
+    KEY("key-ttl", TIME, key_ttl_ms, RELOADED, "5m", "their life, unless the caller gives one",
+        RANGE(10, 30 * DAY)),
+    KEY("max-key-ttl", TIME, max_key_ttl_ms, RELOADED, "1h", "the longest that a caller may give",
+        RANGE(10, 30 * DAY)),
+    KEY("max-watches-per-user", NUMBER, max_watches_per_user, RELOADED, "1024",
+        "watches of one user", RANGE(1, MILLION)),
+    KEY("max-strangers", NUMBER, max_strangers, RELOADED, "1024",
+        "TCP connections not yet authenticated", RANGE(1, MILLION)),
+    KEY("link-renew", TIME, link_renew_ms, RELOADED, "2m", "between a link's handshakes",
+        RANGE(10, DAY)),
+    KEY("link-timeout", TIME, link_timeout_ms, RELOADED, "15s", "the silence that ends a link",
+        RANGE(10, DAY)),
+    {0},
+};
+
+_Static_assert(COUNT_OF(daemon_settings) <= MAX_SETTINGS, "raise MAX_SETTINGS");
+
+#define FIELD(field) .offset = offsetof(struct service, field)
+
+const struct setting service_settings[] = {
+    {"users", SETTING_WORDS, FIELD(users)},
+    {"groups", SETTING_WORDS, FIELD(groups)},
+    {"peers", SETTING_WORDS, FIELD(peers), .check = check_pattern},
+    {"anonymous", SETTING_SWITCH, FIELD(anonymous)},
+    {"insecure", SETTING_SWITCH, FIELD(insecure)},
+    {"rate", SETTING_NUMBER, FIELD(rate), RANGE(0, 100 * MILLION)},
+    {0},
+};

@@ -1,0 +1,497 @@
+#include "daemon/exchange/exchange.h"
+
+#include <inttypes.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "daemon/exchange/state.h"
+#include "daemon/exchange/stock.h"
+#include "daemon/util/clock.h"
+#include "daemon/util/log.h"
+#include "daemon/util/outcome.h"
+
+/* The exchanges that are due get this long before the loop's other work. */
+#define TURN_NS 2000000
+
+/* A handshake that costs more CPU than this lives longer in proportion. */
+#define ORDINARY_COST_US 1000000
+
+/* An honest peer opens one link at a time, and tries again when that has failed. */
+#define SEATS_PER_PEER 4
+
+static void on_turn(uv_idle_t *idle);
+
+static bool is_for_peer(const struct exchange *exchange)
+{
+    return exchange->user & POOL_USER_PEER;
+}
+
+static struct seats *seats_of(const struct exchange *exchange)
+{
+    return is_for_peer(exchange) ? &exchange->all->peer_seats : &exchange->all->seats;
+}
+
+static void make_due(struct exchange *exchange)
+{
+    if (list_empty(&exchange->due)) {
+        list_append(&exchange->all->due, &exchange->due);
+        uv_idle_start(&exchange->all->idle, on_turn);
+    }
+}
+
+static void drop_message(struct exchange *exchange)
+{
+    free(exchange->message);
+    exchange->message = NULL;
+}
+
+/* Gives up all that it holds. */
+static void halt(struct exchange *exchange)
+{
+    pool_cancel(exchange->task);
+    exchange->task = NULL;
+    handshake_free(exchange->handshake);
+    exchange->handshake = NULL;
+    drop_message(exchange);
+    seat_leave(seats_of(exchange), &exchange->seat);
+    uv_timer_stop(&exchange->timer);
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    free(handle->data);
+}
+
+/* The memory lasts until the end of this turn of the loop. */
+static void end(struct exchange *exchange, enum outcome outcome)
+{
+    struct exchanges *all = exchange->all;
+    const struct identity *identity = identities_find(all->daemon->host, exchange->identity);
+
+    halt(exchange);
+    free(exchange->verdict);
+    list_remove(&exchange->due);
+    list_remove(&exchange->in_open);
+    all->open_count--;
+    all->daemon->metrics.handshakes[exchange->flow][outcome]++;
+    uv_close((uv_handle_t *)&exchange->timer, on_closed);
+
+    /* Only now, so that the refill takes no core from this handshake. */
+    if (identity)
+        stock_refill(all->stock, &all->ake, identity);
+}
+
+void exchange_cancel(struct exchange *exchange)
+{
+    if (exchange)
+        end(exchange, OUTCOME_ABANDONED);
+}
+
+void exchange_fail(struct exchange *exchange, const struct error *error)
+{
+    enum outcome outcome = OUTCOME_FAILED;
+
+    if (error->code == ERROR_CODE(BUSY))
+        outcome = OUTCOME_BUSY;
+    else if (error->code == ERROR_CODE(TIMEOUT))
+        outcome = OUTCOME_TIMED_OUT;
+    log_debug("a %s handshake failed: %s", flow_name(exchange->flow), error->text);
+    end(exchange, outcome);
+    exchange->events->failed(exchange->owner, (Isokex__Error__Code)error->code, error->text);
+}
+
+static void fail_later(struct exchange *exchange, const struct error *error)
+{
+    halt(exchange);
+    exchange->condemned = true;
+    exchange->verdict = malloc(sizeof *error);
+    if (exchange->verdict)
+        *exchange->verdict = *error;
+    make_due(exchange);
+}
+
+static void fail_by_fault(struct exchange *exchange, const struct fault *fault)
+{
+    struct error error;
+
+    error_from_fault(&error, fault);
+    exchange_fail(exchange, &error);
+}
+
+static uint64_t age_ms(const struct exchange *exchange)
+{
+    return clock_now_ms() - exchange->started_ms;
+}
+
+/* Ask before each step too, since the timer stands still while the machine sleeps. */
+static bool is_in_time(const struct exchange *exchange, struct error *error)
+{
+    uint64_t age = age_ms(exchange);
+    bool waits_for_peer = exchange->awaits_message || exchange->message;
+
+    return age < exchange->life_ms ||
+           FAIL(error, ERROR_CODE(TIMEOUT),
+                "the handshake timed out after %" PRIu64 " ms, waiting for %s", age,
+                waits_for_peer && !exchange->task ? "the other side's message" : "a worker");
+}
+
+/* How long the first step may wait for a worker. Both ends' waits together leave a sixth of the
+ * life for the work itself, and for the later steps, which go ahead of the queue. */
+static uint64_t longest_wait_ms(const struct exchange *exchange)
+{
+    return exchange->life_ms / (exchange->initiator ? 2 : 3);
+}
+
+/* The bound on the queue rests on an estimate, which other load on the machine can overturn. So a
+ * handshake that has waited too long to finish is still refused as busy, having cost nothing. */
+static bool can_still_finish(struct exchange *exchange, struct error *error)
+{
+    uint64_t age = age_ms(exchange);
+
+    if (!exchange->may_be_turned_away || age < longest_wait_ms(exchange))
+        return true;
+    exchange->may_be_turned_away = false;
+    if (!exchange->task || !pool_cancel_if_waiting(exchange->task))
+        return true;
+    exchange->task = NULL;
+    if (exchange->handshake)
+        handshake_forget_first_message(exchange->handshake);
+    return FAIL(error, ERROR_CODE(BUSY),
+                "the daemon is busy: no worker was free for %" PRIu64 " of the %" PRIu64
+                " ms that the handshake may take; try again later, or give it more workers",
+                age, exchange->life_ms);
+}
+
+static void on_timer(uv_timer_t *timer);
+
+static void set_timer(struct exchange *exchange)
+{
+    uint64_t age = exchange->may_be_turned_away ? longest_wait_ms(exchange) : exchange->life_ms;
+
+    uv_timer_start(&exchange->timer, on_timer, clock_delay_ms(exchange->started_ms + age), 0);
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+    struct exchange *exchange = timer->data;
+    struct error error;
+
+    if (can_still_finish(exchange, &error) && is_in_time(exchange, &error))
+        set_timer(exchange);
+    else
+        fail_later(exchange, &error); /* After a suspend, thousands may be due at once. */
+}
+
+static void set_life(struct exchange *exchange, uint64_t cost_us)
+{
+    uint64_t life_ms = exchange->all->daemon->config->handshake_timeout_ms;
+
+    if (cost_us > ORDINARY_COST_US)
+        life_ms = life_ms * (cost_us / 1000) / (ORDINARY_COST_US / 1000);
+    if (exchange->timeout_ms > 0 && exchange->timeout_ms < life_ms)
+        life_ms = exchange->timeout_ms;
+    exchange->life_ms = life_ms;
+    exchange->may_be_turned_away = !exchange->on_link;
+    set_timer(exchange);
+}
+
+static void establish(struct exchange *exchange, struct handshake_step *step)
+{
+    struct exchange_result result = {
+        .ake = &step->result,
+        .last_message = step->message_size > 0 ? step->message : NULL,
+        .last_message_size = step->message_size,
+    };
+
+    histogram_add(&exchange->all->daemon->metrics.handshake_time,
+                  uv_hrtime() - exchange->started_ns);
+    end(exchange, OUTCOME_ESTABLISHED);
+    exchange->events->established(exchange->owner, &result);
+    sodium_memzero(&step->result, sizeof step->result);
+}
+
+static void on_jobs_done(void *owner, struct job_list *jobs);
+
+static void take_step(struct exchange *exchange, struct handshake_step *step, bool first)
+{
+    struct exchanges *all = exchange->all;
+    struct error error;
+
+    drop_message(exchange);
+    if (step->jobs.count > 0) {
+        stock_draw(all->stock, &step->jobs, exchange->open_gate);
+        exchange->task = pool_run_jobs(all->daemon->pool, exchange_class(exchange, first),
+                                       exchange->user, &step->jobs, on_jobs_done, exchange);
+        if (!exchange->task) {
+            error_no_memory(&error);
+            exchange_fail(exchange, &error);
+        }
+    } else if (step->established) {
+        establish(exchange, step);
+    } else {
+        exchange->awaits_message = true;
+        exchange->events->send(exchange->owner, step->message, step->message_size);
+    }
+}
+
+enum pool_class exchange_class(const struct exchange *exchange, bool first_step)
+{
+    if (is_for_peer(exchange))
+        return POOL_PEER;
+    /* Behind an open gate, nobody has been authenticated until the end. */
+    if (exchange->open_gate)
+        return POOL_OPEN;
+    return first_step ? POOL_NEW : POOL_STARTED;
+}
+
+static void on_jobs_done(void *owner, struct job_list *jobs)
+{
+    struct exchange *exchange = owner;
+    struct handshake_step step;
+    struct fault fault;
+    struct error error;
+
+    exchange->task = NULL;
+    exchange->may_be_turned_away = false;
+    if (!is_in_time(exchange, &error))
+        exchange_fail(exchange, &error);
+    else if (handshake_resume(&step, exchange->handshake, jobs, &fault))
+        take_step(exchange, &step, false);
+    else
+        fail_by_fault(exchange, &fault);
+}
+
+void exchange_begin(struct exchange *exchange, const struct handshake_setup *setup)
+{
+    struct ake_host *host = &exchange->all->ake;
+    struct span message = SPAN(exchange->message, exchange->message_size);
+    const struct card *own = setup->identity->card;
+    struct handshake_step step;
+    struct fault fault;
+
+    exchange->handshake = exchange->initiator
+                              ? handshake_initiate(&step, host, setup, &fault)
+                              : handshake_respond(&step, host, setup, message, &fault);
+    if (!exchange->handshake) {
+        fail_by_fault(exchange, &fault);
+        return;
+    }
+    memcpy(exchange->identity, own->fingerprint, FINGERPRINT_BYTES);
+    set_life(exchange, handshake_cost_microseconds(exchange->flow, own->suite));
+    take_step(exchange, &step, true);
+    if (exchange->task && exchange->initiator)
+        pool_expect_more(exchange->task,
+                         (uint32_t)handshake_reply_cost_microseconds(exchange->flow, own->suite));
+}
+
+static void serve(struct exchange *exchange)
+{
+    struct handshake_step step;
+    struct fault fault;
+    struct error error;
+
+    if (exchange->condemned) {
+        if (exchange->verdict)
+            error = *exchange->verdict;
+        else
+            error_no_memory(&error);
+        exchange_fail(exchange, &error);
+    } else if (!is_in_time(exchange, &error)) {
+        exchange_fail(exchange, &error);
+    } else if (!exchange->handshake) {
+        exchange_open(exchange);
+    } else if (handshake_receive(&step, exchange->handshake,
+                                 SPAN(exchange->message, exchange->message_size), &fault)) {
+        take_step(exchange, &step, false);
+    } else {
+        fail_by_fault(exchange, &fault);
+    }
+}
+
+static void on_turn(uv_idle_t *idle)
+{
+    struct exchanges *all = idle->data;
+    uint64_t end_ns = uv_hrtime() + TURN_NS;
+    struct list *node;
+
+    while (uv_hrtime() < end_ns && (node = list_pop(&all->due)))
+        serve(container_of(node, struct exchange, due));
+    if (list_empty(&all->due))
+        uv_idle_stop(idle);
+}
+
+static bool keep_message(struct exchange *exchange, const uint8_t *message, size_t size,
+                         struct error *error)
+{
+    if (!exchange->awaits_message)
+        return FAIL(error, ERROR_CODE(HANDSHAKE_FAILED),
+                    "a message came before the last one was answered");
+    if (size == 0 || size > HANDSHAKE_MAX_MESSAGE_BYTES)
+        return FAIL(error, ERROR_CODE(HANDSHAKE_FAILED), "no handshake message has %zu bytes",
+                    size);
+    exchange->message = malloc(size);
+    if (!exchange->message)
+        return error_no_memory(error);
+    memcpy(exchange->message, message, size);
+    exchange->message_size = size;
+    exchange->awaits_message = false;
+    return true;
+}
+
+void exchange_receive(struct exchange *exchange, const uint8_t *message, size_t size)
+{
+    struct error error;
+
+    if (exchange->condemned)
+        return;
+    if (keep_message(exchange, message, size, &error))
+        make_due(exchange);
+    else
+        fail_later(exchange, &error);
+}
+
+void exchange_charge_peer(struct exchange *exchange, const char *name)
+{
+    uint64_t hash;
+
+    crypto_shorthash((uint8_t *)&hash, (const uint8_t *)name, strlen(name),
+                     exchange->all->peer_hash_key);
+    exchange->user = POOL_USER_PEER | hash;
+}
+
+bool exchange_take_seat(struct exchange *exchange, struct error *error)
+{
+    struct seats *seats = seats_of(exchange);
+    uint32_t limit = exchange->all->daemon->config->max_handshakes;
+    struct seat *yielded = NULL;
+
+    if (is_for_peer(exchange)) {
+        yielded = seats_oldest_of(seats, exchange->user, SEATS_PER_PEER);
+        error_set(error, ERROR_CODE(BUSY), "the peer has begun %d newer handshakes",
+                  SEATS_PER_PEER);
+    } else if (seats->taken >= limit) {
+        yielded = seats_to_yield(seats, exchange->user);
+        error_set(error, ERROR_CODE(BUSY),
+                  "the daemon has its limit of %u open handshakes, and this user has a fair share "
+                  "of them; finish or cancel some, or raise max-handshakes",
+                  limit);
+        if (!yielded)
+            return false;
+    }
+    if (yielded)
+        fail_later(container_of(yielded, struct exchange, seat), error);
+    return seat_take(seats, &exchange->seat, exchange->user) || error_no_memory(error);
+}
+
+struct exchange *exchange_start(struct daemon *daemon, const struct exchange_options *options)
+{
+    struct exchange *exchange = malloc(sizeof *exchange);
+
+    if (!exchange)
+        return NULL;
+    *exchange = (struct exchange){
+        .all = daemon->exchanges,
+        .events = options->events,
+        .owner = options->owner,
+        .initiator = options->initiator,
+        .on_link = options->on_link,
+        .flow = options->flow,
+        .user = options->user,
+        .key_length = options->key_length,
+        .timeout_ms = options->timeout_ms,
+        .awaits_message = !options->initiator,
+        .started_ns = uv_hrtime(),
+        .started_ms = clock_now_ms(),
+    };
+    if (options->peer_name)
+        snprintf(exchange->peer_name, sizeof exchange->peer_name, "%s", options->peer_name);
+    context_hash(exchange->context, options->purpose, options->service,
+                 SPAN(options->context, options->context_size));
+    list_init(&exchange->due);
+    uv_timer_init(daemon->loop, &exchange->timer);
+    exchange->timer.data = exchange;
+    set_life(exchange, 0);
+    list_append(&exchange->all->open, &exchange->in_open);
+    exchange->all->open_count++;
+    if (exchange->initiator)
+        make_due(exchange);
+    return exchange;
+}
+
+static const struct identity *find_identity(void *host, const uint8_t *fingerprint)
+{
+    return identities_find_recent(host, fingerprint);
+}
+
+static const struct card *find_peer(void *host, const uint8_t *fingerprint)
+{
+    const struct peer *peer = peers_find_fingerprint(host, fingerprint);
+
+    return peer && peer_is_paired(peer) ? peer->card : NULL;
+}
+
+bool exchanges_start(struct daemon *daemon)
+{
+    struct exchanges *all = malloc(sizeof *all);
+    struct replay_cache *replays = replay_cache_new();
+    struct stock *stock =
+        all && replays ? stock_start(daemon, daemon->config->stock, STOCK_LIFE_MS) : NULL;
+    struct timespec now;
+
+    if (!stock) {
+        replay_cache_free(replays);
+        free(all);
+        return false;
+    }
+    clock_gettime(CLOCK_REALTIME, &now);
+    *all = (struct exchanges){.daemon = daemon, .stock = stock};
+    all->ake = (struct ake_host){
+        .user = daemon->host,
+        .find_identity = find_identity,
+        .find_peer = find_peer,
+        .random = randombytes_buf,
+        .start_time = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec,
+        .one_time_key_space = daemon->config->one_time_key_space,
+        .replays = replays,
+    };
+    gates_start(&all->gates, daemon->host);
+    seats_init(&all->seats);
+    seats_init(&all->peer_seats);
+    crypto_shorthash_keygen(all->peer_hash_key);
+    list_init(&all->open);
+    list_init(&all->due);
+    uv_idle_init(daemon->loop, &all->idle);
+    all->idle.data = all;
+    daemon->exchanges = all;
+    return true;
+}
+
+void exchanges_stop(struct exchanges *all)
+{
+    if (!all)
+        return;
+    gates_stop(&all->gates);
+    stock_stop(all->stock);
+    replay_cache_free(all->ake.replays);
+    all->daemon->exchanges = NULL;
+    uv_close((uv_handle_t *)&all->idle, on_closed);
+}
+
+bool exchanges_use_identity(const struct exchanges *all, const uint8_t *fingerprint)
+{
+    if (!all)
+        return false;
+    list_for_each(node, &all->open) {
+        const struct exchange *exchange = container_of(node, struct exchange, in_open);
+
+        if (exchange->handshake && memcmp(exchange->identity, fingerprint, FINGERPRINT_BYTES) == 0)
+            return true;
+    }
+    return false;
+}
+
+struct exchange_load exchanges_load(const struct exchanges *all)
+{
+    return (struct exchange_load){.open = all->open_count, .stocked_keys = stock_count(all->stock)};
+}

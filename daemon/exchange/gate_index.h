@@ -1,0 +1,45 @@
+/* Snapshots of the peers' gates, which a worker can scan while the peers change. */
+#ifndef ISOKEX_EXCHANGE_GATE_INDEX_H
+#define ISOKEX_EXCHANGE_GATE_INDEX_H
+
+#include "crypto/ake/gate.h"
+#include "daemon/trust/host.h"
+
+struct gate_entry {
+    uint8_t gate[GATE_BYTES];
+    uint8_t identity[FINGERPRINT_BYTES], peer[FINGERPRINT_BYTES];
+};
+
+/* In secret memory. Any thread may read its entries. */
+struct gate_set {
+    struct gates *gates;
+    struct suite suite;
+    unsigned references;
+    struct list link;
+    size_t count;
+    struct gate_entry entries[];
+};
+
+/* Keeps the set of all peers for each suite, until the host changes. Loop thread only. */
+struct gates {
+    struct host *host;
+    struct host_observer observer;
+    uint64_t generation;
+    struct list cached;
+    size_t live_sets;
+};
+
+void gates_start(struct gates *gates, struct host *host);
+void gates_stop(struct gates *gates);
+
+/* The gates between our identities in the suite and the cards of that name, or of every peer if it
+ * is NULL. Release the set afterwards. */
+struct gate_set *gates_get(struct gates *gates, struct suite suite, const char *name,
+                           struct error *error);
+
+void gate_set_release(struct gate_set *set);
+
+/* The entry that admits the message, or NULL. */
+const struct gate_entry *gate_set_scan(const struct gate_set *set, const struct hello *hello);
+
+#endif

@@ -1,0 +1,17 @@
+records_generated = custom_target('records.pb-c',
+  input: 'records.proto',
+  output: ['records.pb-c.c', 'records.pb-c.h'],
+  command: [protoc_c, '--proto_path=@CURRENT_SOURCE_DIR@', '--c_out=@OUTDIR@', '@INPUT@'],
+)
+
+# A library of its own, without libuv, which a simulation or a fuzzer can drive.
+link_core_dep = declare_dependency(
+  sources: records_generated[1],
+  dependencies: daemon_util_dep,
+  link_with: static_library('link_core', records_generated,
+    'calls.c', 'channel.c', 'coalesce.c', 'deadlines.c', 'hello.c', 'key_store.c', 'link.c', 'mesh.c',
+    'offers.c', 'records.c', 'share.c', 'strangers.c', 'stream.c', 'turns.c', 'upkeep.c', 'watch.c',
+    dependencies: daemon_util_dep,
+  ),
+)
+daemon_needs += link_core_dep

@@ -1,0 +1,190 @@
+/* Checks each record from the peer, and hands it on. Being authenticated earns a peer no trust in
+ * its fields. */
+#include <string.h>
+
+#include "daemon/link/core/internal.h"
+#include "proto/unpack.h"
+
+static bool is_service(const char *name)
+{
+    return name_is_valid(name, strlen(name));
+}
+
+static bool is_length(uint32_t length)
+{
+    return length >= KEY_MIN_BYTES && length <= KEY_MAX_BYTES;
+}
+
+static bool is_period(uint64_t period)
+{
+    return period >= LINK_MIN_PERIOD_MS && period <= LINK_MAX_PERIOD_MS;
+}
+
+/* Counting without gaps is what keeps an id from coming twice. */
+static bool take_number(struct link *link, uint64_t number)
+{
+    return number == ++link->session->in.number;
+}
+
+static bool take_hello(struct link *link, const Isokex__Link__Hello *hello)
+{
+    if (link->state != LINK_GREETING || hello->version < 1 || !is_period(hello->renew_ms) ||
+        !is_period(hello->timeout_ms))
+        return false;
+    link_on_hello(link, hello);
+    return true;
+}
+
+static bool take_offer(struct link *link, const Isokex__Link__Offer *offer)
+{
+    struct session *session = link->session;
+
+    if (!take_number(link, offer->number) || !is_service(offer->service) ||
+        !is_length(offer->length) || offer->ttl_ms < 1 || offer->ttl_ms > LINK_MAX_PERIOD_MS ||
+        offer->more >= MAX_RUN || (offer->fresh && (offer->more || session->peer_offer.number)))
+        return false;
+
+    /* A few bytes ask for many hashes, so the window bounds the work of one turn. The margin is for
+     * answers that left early, with a full batch. */
+    session->owed += 1 + offer->more;
+    if (session->owed > 2 * MAX_UNANSWERED)
+        return false;
+    session->in.number += offer->more;
+    offers_on_offer(link, offer);
+    return true;
+}
+
+static bool take_answer(struct link *link, const Isokex__Link__Answer *answer)
+{
+    if (answer->number < 1 || answer->number > link->session->out.number ||
+        answer->more >= MAX_RUN || (unsigned)answer->verdict > VERDICT(TTL_TOO_LONG))
+        return false;
+    for (uint32_t i = 0; i <= answer->more; i++)
+        if (!calls_on_answer(link, answer->number + i, answer->verdict))
+            return false;
+    return true;
+}
+
+static bool take_probe(struct link *link, const Isokex__Link__Probe *probe)
+{
+    if (!take_number(link, probe->number) || !is_service(probe->service) ||
+        probe->ttl_ms > LINK_MAX_PERIOD_MS)
+        return false;
+    offers_on_probe(link, probe);
+    return true;
+}
+
+static bool take_release(struct link *link, const Isokex__Link__Release *release)
+{
+    size_t count = release->ids.len / LINK_ID_BYTES;
+
+    if (count < 1 || count > MAX_RUN || release->ids.len % LINK_ID_BYTES ||
+        !is_service(release->service))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        offers_on_release(link, release->ids.data + i * LINK_ID_BYTES, release->service);
+    return true;
+}
+
+static bool take_subscribe(struct link *link, const Isokex__Link__Subscribe *subscribe)
+{
+    return is_service(subscribe->service) && is_length(subscribe->length) &&
+           (subscribe->period_ms == 0 || is_period(subscribe->period_ms)) &&
+           watch_on_subscribe(link, subscribe);
+}
+
+static bool take_prepare(struct link *link, const Isokex__Link__Prepare *prepare)
+{
+    if (link->session->leads || !take_number(link, prepare->number) ||
+        !is_service(prepare->service) || !is_length(prepare->length) ||
+        !is_period(prepare->period_ms))
+        return false;
+    watch_on_prepare(link, prepare);
+    return true;
+}
+
+static bool take_epoch_step(struct link *link, uint64_t number, bool for_leader)
+{
+    const struct session *session = link->session;
+
+    if (session->leads != for_leader || number < 1 ||
+        number > (for_leader ? session->out.number : session->in.number))
+        return false;
+    watch_on_activate(link, number);
+    return true;
+}
+
+static bool take_handshake(struct link *link, struct channel *channel, ProtobufCBinaryData message)
+{
+    if (message.len == 0)
+        return false;
+    if (channel == &link->session->renewal)
+        renewal_on_message(link, message.data, message.len);
+    else if (channel == &link->session->peer_fresh)
+        offers_on_fresh_message(link, message.data, message.len);
+    else
+        channel_receive(channel, message.data, message.len);
+    return true;
+}
+
+/* False if the record breaks the protocol. */
+static bool take_record(struct link *link, const Isokex__Link__Record *record)
+{
+    struct session *session = link->session;
+
+    if (link->state != LINK_READY && record->body_case != BODY(HELLO))
+        return false;
+    switch (record->body_case) {
+    case BODY(HELLO):
+        return take_hello(link, record->hello);
+    case BODY(KEEPALIVE):
+        return true;
+    case BODY(OFFER):
+        return take_offer(link, record->offer);
+    case BODY(PROBE):
+        return take_probe(link, record->probe);
+    case BODY(ANSWER):
+        return take_answer(link, record->answer);
+    case BODY(RELEASE):
+        return take_release(link, record->release);
+    case BODY(SUBSCRIBE):
+        return take_subscribe(link, record->subscribe);
+    case BODY(PREPARE):
+        return take_prepare(link, record->prepare);
+    case BODY(ACKNOWLEDGE):
+        return take_epoch_step(link, record->acknowledge, true);
+    case BODY(ACTIVATE):
+        return take_epoch_step(link, record->activate, false);
+    case BODY(RENEWAL):
+        return take_handshake(link, &session->renewal, record->renewal);
+    case BODY(FRESH_INITIATOR):
+        return take_handshake(link, &session->peer_fresh, record->fresh_initiator);
+    case BODY(FRESH_RESPONDER):
+        return take_handshake(link, &session->own_fresh, record->fresh_responder);
+    default:
+        return false;
+    }
+}
+
+static const char *record_name(const Isokex__Link__Record *record)
+{
+    const ProtobufCFieldDescriptor *field =
+        protobuf_c_message_descriptor_get_field(record->base.descriptor, record->body_case);
+
+    return field ? field->name : "unknown";
+}
+
+void records_receive(struct link *link, const uint8_t *bytes, size_t size)
+{
+    struct arena arena = {0};
+    const Isokex__Link__Batch *batch =
+        proto_unpack(&arena, &isokex__link__batch__descriptor, bytes, size);
+
+    if (!batch)
+        link_fail(link, arena.out_of_memory ? "out of memory" : "it sent a malformed batch");
+    for (size_t i = 0; batch && i < batch->n_records && link->state != LINK_CLOSED; i++)
+        if (!take_record(link, batch->records[i]))
+            link_fail(link, "it sent a record (%s) that is out of range or out of turn",
+                      record_name(batch->records[i]));
+    arena_clear(&arena);
+}

@@ -1,0 +1,489 @@
+#include "daemon/pool/pool.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "daemon/pool/schedule.h"
+#include "daemon/server/request.h"
+#include "daemon/util/metrics.h"
+#include "daemon/util/stack.h"
+#include "daemon/util/thread.h"
+
+/* Tiny jobs count as this much, so that the bound on time is a bound on memory as well. */
+#define SMALLEST_COST_US 1000
+
+/* How long the pool must go without real work before it works ahead. */
+#define LULL_MS 150
+
+/* The measured speed is a mean over about this much of the workers' time. */
+#define SPEED_MEMORY_US 250000
+
+#define LARGEST_SURPRISE 16
+
+/* The worker's from schedule_take until it reports back under the lock. */
+struct piece {
+    struct work work;
+    struct pool_task *task;
+    struct job *job; /* NULL for a call. */
+    uint64_t began_ns;
+    size_t batch_size; /* 0 if it never ran. */
+    bool leads_batch;
+};
+
+struct pool_task {
+    struct pool *pool;
+    enum pool_class class;
+    uint64_t queued_ns;
+    bool cancelled; /* Loop thread only. */
+
+    struct job_list jobs;
+    pool_jobs_done *done;
+    void (*call)(void *data);
+    void (*finish)(void *data, bool cancelled);
+    void *data;
+
+    size_t unfinished; /* Under the lock. At 0 the task joins the pool's finished list. */
+    struct list link;
+    size_t piece_count;
+    struct piece pieces[];
+};
+
+struct pool {
+    struct pool_options options;
+    uv_async_t wake_loop;
+    uv_timer_t lull_timer;
+    unsigned open_handles, threads_started;
+
+    pthread_mutex_t lock; /* Guards the rest. */
+    pthread_cond_t wake_worker;
+    struct schedule schedule;
+    struct list finished;
+    unsigned busy, busy_ahead;
+    size_t running_batchable;
+    double slowness; /* Measured time over nominal cost: this CPU, its load, and the lanes. */
+    bool lull, urgent, stopping;
+
+    pthread_t threads[];
+};
+
+struct batch {
+    const struct backend *backend;
+    struct work *works[BACKEND_MAX_LANES];
+    size_t size;
+};
+
+static struct piece *piece_of(struct work *work)
+{
+    return container_of(work, struct piece, work);
+}
+
+/* Needs the lock. */
+static void settle(struct pool_task *task)
+{
+    if (--task->unfinished == 0) {
+        list_append(&task->pool->finished, &task->link);
+        uv_async_send(&task->pool->wake_loop);
+    }
+}
+
+static void run_batch(void *data)
+{
+    const struct batch *batch = data;
+    struct pool_task *task = piece_of(batch->works[0])->task;
+    struct job *jobs[BACKEND_MAX_LANES];
+
+    if (task->call) {
+        task->call(task->data);
+        return;
+    }
+    for (size_t i = 0; i < batch->size; i++)
+        jobs[i] = piece_of(batch->works[i])->job;
+    job_run(batch->backend, jobs, batch->size);
+}
+
+/* A batch weighs as much as the time that it took, so a crowded machine shows after the first few,
+ * and before a burst has filled the queue. */
+static void learn_speed(struct pool *pool, const struct batch *batch, uint64_t spent_ns)
+{
+    double nominal_us = (double)batch->works[0]->cost_us * (double)batch->size;
+    double expected_us = pool->slowness * nominal_us, spent_us = (double)spent_ns / 1e3;
+
+    /* A process that was stopped for an hour has not become that slow. */
+    if (spent_us > LARGEST_SURPRISE * expected_us)
+        spent_us = LARGEST_SURPRISE * expected_us;
+    if (batch->works[0]->cost_us > SMALLEST_COST_US)
+        pool->slowness +=
+            (spent_us - expected_us) / nominal_us * spent_us / (spent_us + SPEED_MEMORY_US);
+}
+
+/* Called with the lock, which it drops meanwhile. */
+static void work_on(struct pool *pool, struct batch *batch)
+{
+    bool ahead = piece_of(batch->works[0])->task->class == POOL_AHEAD;
+    size_t batchable = batch->works[0]->likeness && !ahead ? batch->size : 0;
+
+    pool->busy++;
+    pool->busy_ahead += ahead;
+    pool->running_batchable += batchable;
+    pthread_mutex_unlock(&pool->lock);
+
+    uint64_t began_ns = uv_hrtime();
+    stack_run_and_wipe(run_batch, batch, POOL_STACK_BYTES);
+    uint64_t spent_ns = uv_hrtime() - began_ns;
+
+    pthread_mutex_lock(&pool->lock);
+    pool->busy--;
+    pool->busy_ahead -= ahead;
+    pool->running_batchable -= batchable;
+    learn_speed(pool, batch, spent_ns);
+    for (size_t i = 0; i < batch->size; i++) {
+        struct piece *piece = piece_of(batch->works[i]);
+
+        piece->began_ns = began_ns;
+        piece->batch_size = batch->size;
+        piece->leads_batch = i == 0;
+        settle(piece->task);
+    }
+}
+
+static void *worker_main(void *data)
+{
+    struct pool *pool = data;
+    struct batch batch = {.backend = pool->options.backend};
+    unsigned workers = pool->options.workers;
+
+    pthread_mutex_lock(&pool->lock);
+    while (!pool->stopping) {
+        struct workforce workforce = {
+            .workers = workers,
+            .idle = workers - pool->busy - 1,
+            .running_batchable = pool->running_batchable,
+            /* Half of the workers stay free for whatever comes next. */
+            .may_work_ahead = (pool->lull || pool->urgent) && 2 * pool->busy_ahead < workers,
+        };
+
+        batch.size = schedule_take(&pool->schedule, batch.works, &workforce);
+        if (batch.size > 0)
+            work_on(pool, &batch);
+        else
+            pthread_cond_wait(&pool->wake_worker, &pool->lock);
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return NULL;
+}
+
+static void set_flag(struct pool *pool, bool *flag, bool value)
+{
+    pthread_mutex_lock(&pool->lock);
+    if (value && !*flag)
+        pthread_cond_broadcast(&pool->wake_worker);
+    *flag = value;
+    pthread_mutex_unlock(&pool->lock);
+}
+
+static void on_lull(uv_timer_t *timer)
+{
+    struct pool *pool = timer->data;
+
+    set_flag(pool, &pool->lull, true);
+}
+
+static void note_activity(struct pool *pool, enum pool_class class)
+{
+    if (class == POOL_AHEAD || pool->stopping)
+        return;
+    set_flag(pool, &pool->lull, false);
+    uv_timer_start(&pool->lull_timer, on_lull, LULL_MS, 0);
+}
+
+void pool_hurry_ahead(struct pool *pool, bool urgent)
+{
+    set_flag(pool, &pool->urgent, urgent);
+}
+
+static void count_piece(struct metrics *metrics, const struct piece *piece)
+{
+    bool for_request = piece->task->class < POOL_BACKGROUND;
+
+    if (for_request)
+        histogram_add(&metrics->queue_wait, piece->began_ns - piece->task->queued_ns);
+    if (piece->job && job_is_action(piece->job))
+        ++*(for_request ? &metrics->csidh_actions : &metrics->csidh_actions_ahead);
+    if (piece->batch_size > 1) {
+        metrics->batches += piece->leads_batch;
+        metrics->batched_jobs++;
+    }
+}
+
+static void deliver(struct pool *pool, struct pool_task *task)
+{
+    for (size_t i = 0; i < task->piece_count; i++)
+        if (task->pieces[i].batch_size > 0)
+            count_piece(pool->options.metrics, &task->pieces[i]);
+    note_activity(pool, task->class);
+
+    bool cancelled = task->cancelled || pool->stopping;
+    if (task->finish)
+        task->finish(task->data, cancelled);
+    else if (!cancelled)
+        task->done(task->data, &task->jobs);
+    job_list_clear(&task->jobs);
+    free(task);
+}
+
+/* Wake-ups coalesce, so this takes all that there is. What finishes meanwhile wakes it again. */
+static void on_finished(uv_async_t *async)
+{
+    struct pool *pool = async->data;
+    struct list tasks, *node;
+
+    list_init(&tasks);
+    pthread_mutex_lock(&pool->lock);
+    while ((node = list_pop(&pool->finished)))
+        list_append(&tasks, node);
+    pthread_mutex_unlock(&pool->lock);
+    while ((node = list_pop(&tasks)))
+        deliver(pool, container_of(node, struct pool_task, link));
+}
+
+static struct pool_task *task_new(struct pool *pool, enum pool_class class, size_t pieces,
+                                  void *data)
+{
+    struct pool_task *task = calloc(1, sizeof *task + pieces * sizeof task->pieces[0]);
+
+    if (task) {
+        task->pool = pool;
+        task->class = class;
+        task->queued_ns = uv_hrtime();
+        task->data = data;
+    }
+    return task;
+}
+
+/* Keeps the pieces longest first, so that the short ones fill the gaps at the end. */
+static void task_add(struct pool_task *task, struct job *job, uint32_t cost_us)
+{
+    struct work work = {
+        .cost_us = cost_us > SMALLEST_COST_US ? cost_us : SMALLEST_COST_US,
+        .step = task,
+    };
+    size_t place = task->piece_count++;
+
+    if (job) {
+        work.pays_from = job_batch_pays_from(task->pool->options.backend, job);
+        work.likeness = work.pays_from <= BACKEND_MAX_LANES ? job_likeness(job) : 0;
+    }
+    for (; place > 0 && task->pieces[place - 1].work.cost_us < work.cost_us; place--)
+        task->pieces[place] = task->pieces[place - 1];
+    task->pieces[place] = (struct piece){.work = work, .task = task, .job = job};
+}
+
+/* Frees the task if it fails. */
+static struct pool_task *submit(struct pool_task *task, uint64_t user)
+{
+    struct pool *pool = task->pool;
+    size_t added = 0;
+
+    note_activity(pool, task->class);
+    pthread_mutex_lock(&pool->lock);
+    while (added < task->piece_count &&
+           schedule_add(&pool->schedule, task->class, user, &task->pieces[added].work))
+        added++;
+    bool whole = added == task->piece_count;
+    for (size_t i = 0; i < added; i++) {
+        if (whole)
+            pthread_cond_signal(&pool->wake_worker);
+        else
+            schedule_remove(&pool->schedule, &task->pieces[i].work);
+    }
+    if (whole) {
+        task->unfinished = added + 1; /* So that a task with nothing to run finishes too. */
+        settle(task);
+    }
+    pthread_mutex_unlock(&pool->lock);
+    if (whole)
+        return task;
+    job_list_clear(&task->jobs);
+    free(task);
+    return NULL;
+}
+
+struct pool_task *pool_run_jobs(struct pool *pool, enum pool_class class, uint64_t user,
+                                struct job_list *jobs, pool_jobs_done *done, void *owner)
+{
+    struct pool_task *task = task_new(pool, class, jobs->count, owner);
+
+    if (!task) {
+        job_list_clear(jobs);
+        return NULL;
+    }
+    task->done = done;
+    task->jobs = *jobs;
+    *jobs = (struct job_list){0};
+    for (size_t i = 0; i < task->jobs.count; i++)
+        if (!job_is_done(task->jobs.jobs[i]))
+            task_add(task, task->jobs.jobs[i], job_cost_microseconds(task->jobs.jobs[i]));
+    return submit(task, user);
+}
+
+struct pool_task *pool_run_call(struct pool *pool, enum pool_class class, uint64_t user,
+                                uint32_t cost_us, void (*work)(void *data),
+                                void (*finish)(void *data, bool cancelled), void *data)
+{
+    struct pool_task *task = task_new(pool, class, 1, data);
+
+    if (!task)
+        return NULL;
+    task->call = work;
+    task->finish = finish;
+    task_add(task, NULL, cost_us);
+    return submit(task, user);
+}
+
+/* Needs the lock. */
+static void cancel(struct pool_task *task)
+{
+    task->cancelled = true;
+    for (size_t i = 0; i < task->piece_count; i++) {
+        if (task->pieces[i].work.turn) {
+            schedule_remove(&task->pool->schedule, &task->pieces[i].work);
+            settle(task);
+        }
+    }
+}
+
+void pool_cancel(struct pool_task *task)
+{
+    if (!task)
+        return;
+    pthread_mutex_lock(&task->pool->lock);
+    cancel(task);
+    pthread_mutex_unlock(&task->pool->lock);
+}
+
+bool pool_cancel_if_waiting(struct pool_task *task)
+{
+    struct pool *pool = task->pool;
+
+    pthread_mutex_lock(&pool->lock);
+    bool waiting = pool->busy == pool->options.workers && task->piece_count > 0;
+    for (size_t i = 0; i < task->piece_count; i++)
+        waiting &= task->pieces[i].work.turn != NULL;
+    if (waiting)
+        cancel(task);
+    pthread_mutex_unlock(&pool->lock);
+    return waiting;
+}
+
+void pool_expect_more(struct pool_task *task, uint32_t cost_us)
+{
+    if (task->piece_count == 0)
+        return;
+
+    struct work *last = &task->pieces[task->piece_count - 1].work;
+    pthread_mutex_lock(&task->pool->lock);
+    if (last->turn)
+        schedule_expect_more(&task->pool->schedule, last, cost_us);
+    pthread_mutex_unlock(&task->pool->lock);
+}
+
+/* The nominal cost that the workers get through in a millisecond. Needs the lock. */
+static double cost_per_ms(const struct pool *pool)
+{
+    return 1e3 * pool->options.workers / pool->slowness;
+}
+
+bool pool_admits(struct pool *pool, enum pool_class class, uint64_t user, struct error *error)
+{
+    pthread_mutex_lock(&pool->lock);
+    uint64_t bound_us = (uint64_t)((double)pool->options.bound_ms * cost_per_ms(pool));
+    bool admitted = schedule_admits(&pool->schedule, class, user, bound_us);
+    pthread_mutex_unlock(&pool->lock);
+    return admitted || FAIL(error, ERROR_CODE(BUSY),
+                            "the daemon is busy: its queue of work is full; try again later, or "
+                            "give it more workers");
+}
+
+struct pool_load pool_load(struct pool *pool)
+{
+    uint64_t cost_us = 0;
+
+    pthread_mutex_lock(&pool->lock);
+    for (size_t i = 0; i < POOL_BACKGROUND; i++)
+        cost_us += pool->schedule.classes[i].cost_us;
+    struct pool_load load = {
+        .workers = pool->options.workers,
+        .busy_workers = pool->busy,
+        .queued_jobs = pool->schedule.queued,
+        .queued_ms = (uint64_t)((double)cost_us / cost_per_ms(pool)),
+    };
+    pthread_mutex_unlock(&pool->lock);
+    return load;
+}
+
+static int start_threads(struct pool *pool)
+{
+    int status = 0;
+
+    while (status == 0 && pool->threads_started < pool->options.workers) {
+        status = thread_start(&pool->threads[pool->threads_started], POOL_STACK_BYTES, worker_main,
+                              pool);
+        pool->threads_started += status == 0;
+    }
+    stacks_lock(pool->threads, pool->threads_started, thread_stack_size(POOL_STACK_BYTES));
+    return uv_translate_sys_error(status);
+}
+
+int pool_start(struct pool **result, uv_loop_t *loop, const struct pool_options *options)
+{
+    struct pool *pool = malloc(sizeof *pool + options->workers * sizeof pool->threads[0]);
+
+    if (!pool)
+        return UV_ENOMEM;
+    *pool = (struct pool){
+        .options = *options,
+        .open_handles = 2,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .wake_worker = PTHREAD_COND_INITIALIZER,
+        .slowness = 1,
+        .lull = true,
+    };
+    int status = uv_async_init(loop, &pool->wake_loop, on_finished);
+    if (status != 0) {
+        free(pool);
+        return status;
+    }
+    uv_timer_init(loop, &pool->lull_timer);
+    pool->wake_loop.data = pool->lull_timer.data = pool;
+    schedule_init(&pool->schedule);
+    list_init(&pool->finished);
+    *result = pool;
+    return start_threads(pool);
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    struct pool *pool = handle->data;
+
+    if (--pool->open_handles == 0)
+        free(pool);
+}
+
+void pool_stop(struct pool *pool)
+{
+    const struct workforce alone = {.workers = 1, .may_work_ahead = true};
+    struct batch batch;
+
+    if (!pool)
+        return;
+    set_flag(pool, &pool->stopping, true);
+    for (unsigned i = 0; i < pool->threads_started; i++)
+        pthread_join(pool->threads[i], NULL);
+    while ((batch.size = schedule_take(&pool->schedule, batch.works, &alone)) > 0)
+        for (size_t i = 0; i < batch.size; i++)
+            settle(piece_of(batch.works[i])->task);
+    on_finished(&pool->wake_loop);
+    schedule_free(&pool->schedule);
+    uv_close((uv_handle_t *)&pool->wake_loop, on_closed);
+    uv_close((uv_handle_t *)&pool->lull_timer, on_closed);
+}

@@ -1,0 +1,92 @@
+/* The worker threads. Call everything from the loop thread, where the callbacks run as well,
+ * and never before the call that queued the work has returned.
+ */
+#ifndef ISOKEX_POOL_POOL_H
+#define ISOKEX_POOL_POOL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <uv.h>
+
+#include "crypto/suite/job.h"
+
+struct error;
+struct metrics;
+struct pool;
+struct pool_task;
+
+enum pool_class {
+    POOL_STARTED,    /* A later step of a local user's work. Goes first, and is never refused. */
+    POOL_NEW,        /* A local user's new work. Bounded. */
+    POOL_PEER,       /* Every step for a known peer. All peers together weigh as POOL_NEW does. */
+    POOL_OPEN,       /* What a stranger can cause: a smaller share of the workers and the bound. */
+    POOL_BACKGROUND, /* Pair secrets. Goes after the above, outside the bound. */
+    POOL_AHEAD,      /* One-time keys: only idle workers and idle lanes. */
+    POOL_CLASSES,
+};
+
+/* The stack that a job may use, whatever `ulimit -s` says. */
+#define POOL_STACK_BYTES ((size_t)1 << 20)
+
+/* Within a class, users take turns. A user is a uid, or the network's unknown callers together,
+ * or a peer: POOL_USER_PEER with a hash of its name in the other bits. */
+#define POOL_USER_NETWORK UINT32_MAX
+#define POOL_USER_PEER ((uint64_t)1 << 63)
+
+/* Every job has run. The pool clears the list once this returns. */
+typedef void pool_jobs_done(void *owner, struct job_list *jobs);
+
+/* Whether the bound leaves this user room for more work of this class. The error is BUSY. */
+bool pool_admits(struct pool *pool, enum pool_class class, uint64_t user, struct error *error);
+
+/* Runs the jobs that are not done side by side, whatever the bound. It takes them and leaves the
+ * list empty, even when it returns NULL for want of memory. The task is gone once `done` is called.
+ */
+struct pool_task *pool_run_jobs(struct pool *pool, enum pool_class class, uint64_t user,
+                                struct job_list *jobs, pool_jobs_done *done, void *owner);
+
+/* Runs work(data) on a worker, then finish(data, cancelled) on the loop. `finish` is called
+ * exactly once, even after a cancellation or at a stop, so it is the place to free `data`.
+ * If this returns NULL for want of memory, neither is called. */
+struct pool_task *pool_run_call(struct pool *pool, enum pool_class class, uint64_t user,
+                                uint32_t cost_us, void (*work)(void *data),
+                                void (*finish)(void *data, bool cancelled), void *data);
+
+/* Drops what has not begun; `done` will not be called. Forget the task afterwards. NULL is fine. */
+void pool_cancel(struct pool_task *task);
+
+/* Counts the cost of a later step against the bound for as long as this task is queued, since that
+ * step will overtake whatever is admitted meanwhile. */
+void pool_expect_more(struct pool_task *task, uint32_t cost_us);
+
+/* Cancels the task if every worker is busy and none of it has begun. Returns whether it did. */
+bool pool_cancel_if_waiting(struct pool_task *task);
+
+/* Work made ahead waits for a lull, so that it does not take a core from the next step of a
+ * handshake. While `urgent`, an idle worker is enough. */
+void pool_hurry_ahead(struct pool *pool, bool urgent);
+
+struct pool_options {
+    const struct backend *backend;
+    unsigned workers;
+    uint64_t bound_ms; /* How long the queued work may take. */
+    struct metrics *metrics;
+};
+
+struct pool_load {
+    unsigned workers, busy_workers;
+    size_t queued_jobs;
+    uint64_t queued_ms;
+};
+
+/* Returns 0 or a libuv error. Call pool_stop either way. */
+int pool_start(struct pool **result, uv_loop_t *loop, const struct pool_options *options);
+
+/* Waits for the jobs that are running, and cancels every task. The loop frees the pool.
+ * NULL is fine. */
+void pool_stop(struct pool *pool);
+
+struct pool_load pool_load(struct pool *pool);
+
+#endif

@@ -1,0 +1,1 @@
+daemon_sources += files('buffer.c', 'connection.c', 'request.c', 'server.c', 'socket_file.c', 'users.c')

@@ -1,0 +1,37 @@
+/* The Unix socket's place in the file system. */
+#ifndef ISOKEX_SERVER_SOCKET_FILE_H
+#define ISOKEX_SERVER_SOCKET_FILE_H
+
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#include "daemon/util/error.h"
+
+struct listener {
+    int socket; /* Listening and non-blocking, or -1. */
+    char path[sizeof((struct sockaddr_un *)0)->sun_path + 1];
+    bool inherited; /* From a service manager, which then owns the path. */
+    bool has_file;
+
+    /* As last seen, so that restoring them undoes no operator's chmod. */
+    struct stat file;
+    mode_t folder_mode;
+
+    struct error trouble; /* Why the path does not lead here. Its text is empty while it does. */
+};
+
+/* Takes `inherited` unless it is -1. Otherwise binds `path`, making its folders and replacing a
+ * socket that nobody listens on. Call listener_close either way. */
+bool listener_open(struct listener *listener, int inherited, const char *path, struct error *error);
+
+/* False if the socket's file has been removed or replaced. */
+bool listener_is_in_place(struct listener *listener);
+
+/* Binds the path again, unless it is a service manager's or something else lives there. The
+ * descriptor keeps its number, but is a new socket. Logs the outcome, and never waits. */
+bool listener_restore(struct listener *listener);
+
+/* Unlinks the path only if it is still the very file that we bound. */
+void listener_close(struct listener *listener);
+
+#endif

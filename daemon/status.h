@@ -1,9 +1,0 @@
-/* What anyone may ask about the daemon. */
-#ifndef ISOKEX_DAEMON_STATUS_H
-#define ISOKEX_DAEMON_STATUS_H
-
-#include "daemon/request.h"
-
-request_handler handle_hello, handle_noop, handle_status, handle_health, handle_metrics;
-
-#endif

@@ -1,0 +1,215 @@
+#include "daemon/trust/internal.h"
+
+#include <fnmatch.h>
+
+const char *policy_service_name(const char *service)
+{
+    return service && *service ? service : DEFAULT_SERVICE;
+}
+
+static bool has_id(const struct ids *ids, uint32_t id)
+{
+    for (size_t i = 0; i < ids->count; i++)
+        if (ids->items[i] == id)
+            return true;
+    return false;
+}
+
+static bool is_granted(const struct service *service, const struct credentials *caller)
+{
+    if (has_id(&service->uids, caller->uid))
+        return true;
+    for (size_t i = 0; i < caller->group_count; i++)
+        if (has_id(&service->gids, caller->groups[i]))
+            return true;
+    return false;
+}
+
+static bool lists_peer(const struct service *service, const char *peer)
+{
+    for (size_t i = 0; i < service->peers.count; i++)
+        if (fnmatch(service->peers.items[i], peer, 0) == 0)
+            return true;
+    return false;
+}
+
+/* The keys of a section, which bind the owner too. */
+static const char *judge_section(const struct service *service, const struct access *access,
+                                 struct error *error)
+{
+    if (access->peer && !lists_peer(service, access->peer)) {
+        error_set(error, ERROR_CODE(DENIED),
+                  "the policy does not allow the peer %s for this service; add it to peers in "
+                  "[service %s]",
+                  QUOTE(access->peer), service->name);
+        return "peer";
+    }
+    if (access->anonymous && !service->anonymous) {
+        error_set(error, ERROR_CODE(DENIED),
+                  "the policy does not allow anonymous clients (optls) for this service; set "
+                  "anonymous = yes in [service %s]",
+                  service->name);
+        return "anonymous";
+    }
+    if (access->insecure && !service->insecure) {
+        error_set(
+            error, ERROR_CODE(INSECURE),
+            "the policy does not allow an insecure suite for this service; set insecure = yes "
+            "in [service %s]",
+            service->name);
+        return "insecure";
+    }
+    return NULL;
+}
+
+/* NULL, or the audit line's word for the cause. */
+static const char *judge(const struct host *host, const struct access *access, struct error *error)
+{
+    const char *name = policy_service_name(access->service);
+    const struct service *service = config_service(host->config, name);
+    const struct credentials *caller = access->caller;
+
+    if (!name_is_valid(name, strlen(name))) {
+        error_set(error, ERROR_CODE(INVALID),
+                  "%s is not a service's name: use 1 to 63 of A-Z a-z 0-9 . _ -", QUOTE(name));
+        return "name";
+    }
+    /* The same words with or without a section, so that outsiders learn nothing of the config. */
+    if (caller && !caller->is_owner && !(service && is_granted(service, caller))) {
+        error_set(error, ERROR_CODE(DENIED),
+                  "the policy does not grant the service \"%s\" to uid %u; the daemon's owner can "
+                  "add it to users or groups in [service %s]",
+                  name, caller->uid, name);
+        return "user";
+    }
+    if (!service && !host->config->allow_unlisted_services) {
+        error_set(error, ERROR_CODE(DENIED),
+                  "the policy allows only services that have a section in the config; add "
+                  "[service %s], or set allow-unlisted-services = yes",
+                  name);
+        return "service";
+    }
+    if (access->insecure && !host->config->allow_insecure) {
+        error_set(error, ERROR_CODE(INSECURE),
+                  "the suite is insecure, having neither CSIDH nor ML-KEM; to use it all the "
+                  "same, " CURE_DAEMON_FLAG);
+        return "insecure";
+    }
+    return service ? judge_section(service, access, error) : NULL;
+}
+
+bool policy_allows(const struct host *host, const struct access *access, struct error *error)
+{
+    struct error ignored;
+
+    return !judge(host, access, error ? error : &ignored);
+}
+
+/* Counts in windows of one second, which the tick ends. */
+static const char *charge_rate(struct host *host, const struct access *access, struct error *error)
+{
+    const struct service *service =
+        config_service(host->config, policy_service_name(access->service));
+    char key[16 + NAME_MAX_LENGTH];
+
+    if (!service || !service->rate || !access->caller)
+        return NULL;
+    int size = snprintf(key, sizeof key, "%u %s", access->caller->uid, service->name);
+    struct tally_entry *entry = tally_get(&host->rates, key, (size_t)size);
+    if (!entry) {
+        error_no_memory(error);
+        return "memory";
+    }
+    if (entry->count++ < service->rate)
+        return NULL;
+    error_set(error, ERROR_CODE(BUSY),
+              "uid %u is over the quota of %u requests a second; try again, or raise rate in "
+              "[service %s]",
+              access->caller->uid, service->rate, service->name);
+    return "rate";
+}
+
+static void audit_service(struct host *host, const struct access *access, const char *cause)
+{
+    struct access named = *access;
+
+    named.service = policy_service_name(access->service);
+    audit_access(host, &named, cause);
+}
+
+bool policy_admit(struct host *host, const struct access *access, struct error *error)
+{
+    const char *cause = judge(host, access, error);
+
+    if (!cause)
+        cause = charge_rate(host, access, error);
+    if (cause)
+        audit_service(host, access, cause);
+    return !cause;
+}
+
+bool policy_grant(struct host *host, const struct access *access, struct error *error)
+{
+    const char *cause = judge(host, access, error);
+
+    audit_service(host, access, cause);
+    return !cause;
+}
+
+bool policy_admit_any(struct host *host, const struct credentials *caller, const char *action,
+                      struct error *error)
+{
+    if (caller->is_owner)
+        return true;
+    for (size_t i = 0; i < host->config->service_count; i++)
+        if (is_granted(&host->config->services[i], caller))
+            return true;
+    audit_access(host, &(struct access){.action = action, .caller = caller}, "user");
+    return FAIL(error, ERROR_CODE(DENIED),
+                "the policy grants no service to uid %u; the daemon's owner can add it to users or "
+                "groups in a [service] section",
+                caller->uid);
+}
+
+bool policy_admit_owner(struct host *host, const struct credentials *caller, const char *action,
+                        struct error *error)
+{
+    if (caller->is_owner)
+        return true;
+    audit_access(host, &(struct access){.action = action, .caller = caller}, "owner");
+    return FAIL(error, ERROR_CODE(DENIED),
+                "only the daemon's owner manages peers and identities; run this as root or as the "
+                "daemon's user, not as uid %u",
+                caller->uid);
+}
+
+bool quota_take(struct host *host, uid_t uid, enum quota quota, struct error *error)
+{
+    const uint32_t key[] = {uid, quota};
+    const char *what = quota == QUOTA_CONNECTIONS ? "connections" : "watches";
+    uint32_t limit = quota == QUOTA_CONNECTIONS ? host->config->max_connections_per_user
+                                                : host->config->max_watches_per_user;
+    struct tally_entry *entry = tally_get(&host->quotas, key, sizeof key);
+
+    if (!entry)
+        return error_no_memory(error);
+    if (entry->count < limit || uid == 0 || uid == host->owner) {
+        entry->count++;
+        return true;
+    }
+    audit_access(host,
+                 &(struct access){.action = what, .caller = &(struct credentials){.uid = uid}},
+                 "quota");
+    return FAIL(error, ERROR_CODE(BUSY),
+                "uid %u has used its quota of %u %s; close some, or raise max-%s-per-user", uid,
+                limit, what, what);
+}
+
+void quota_return(struct host *host, uid_t uid, enum quota quota)
+{
+    const uint32_t key[] = {uid, quota};
+    struct tally_entry *entry = tally_find(&host->quotas, key, sizeof key);
+
+    if (entry && --entry->count == 0)
+        tally_drop(&host->quotas, entry);
+}

@@ -1,0 +1,426 @@
+#include "daemon/trust/internal.h"
+
+#include "daemon/util/clock.h"
+
+#include <sodium.h>
+#include <stdlib.h>
+
+#define ROSTER_MAX_BYTES ((size_t)1 << 30)
+#define LOG_PATIENCE_MS 2000
+#define BLANKS " \t"
+
+enum origin {
+    ORIGIN_ROSTER,   /* The card is listed already, from an earlier roster. */
+    ORIGIN_PEER_ADD, /* It is listed already, and the roster takes it over. */
+    ORIGIN_NEW,      /* It belongs to its entry until roster_apply. */
+};
+
+struct entry {
+    struct known_peer *peer;
+    enum origin origin;
+    unsigned line;
+    char *address; /* After roster_apply, the one that the peer had before. */
+    struct line_digest digest;
+};
+
+/* A name and its cards, oldest first. */
+struct member {
+    struct list link;
+    struct table_node by_name;
+    char name[NAME_MAX_LENGTH + 1];
+    size_t count;
+    struct entry entries[CARDS_PER_NAME];
+};
+
+static uint64_t hash_name(const struct roster *roster, const char *name)
+{
+    return table_hash(&roster->by_name, name, strlen(name));
+}
+
+static struct member *find_member(const struct roster *roster, const char *name)
+{
+    table_for_each_match(node, &roster->by_name, hash_name(roster, name)) {
+        struct member *member = container_of(node, struct member, by_name);
+
+        if (strcmp(member->name, name) == 0)
+            return member;
+    }
+    return NULL;
+}
+
+/* Adds the name if it is new, and if max-peers leaves room. */
+static struct member *get_member(struct roster *roster, const char *name, struct error *error)
+{
+    struct member *member = find_member(roster, name);
+
+    if (member)
+        return member;
+    if (roster->by_name.count == roster->max_peers) {
+        error_set(error, 0,
+                  "this line makes %zu peers, and max-peers is %u; raise it, or list fewer",
+                  roster->by_name.count + 1, roster->max_peers);
+        return NULL;
+    }
+    member = calloc(1, sizeof *member);
+    if (!member) {
+        error_no_memory(error);
+        return NULL;
+    }
+    snprintf(member->name, sizeof member->name, "%s", name);
+    list_append(&roster->members, &member->link);
+    table_insert(&roster->by_name, &member->by_name, hash_name(roster, name));
+    return member;
+}
+
+static void clear_entry(struct entry *entry)
+{
+    if (entry->origin == ORIGIN_NEW)
+        peer_free(entry->peer);
+    free(entry->address);
+}
+
+static void free_members(struct roster *roster)
+{
+    list_for_each(link, &roster->members) {
+        struct member *member = container_of(link, struct member, link);
+
+        for (size_t i = 0; i < member->count; i++)
+            clear_entry(&member->entries[i]);
+        free(member);
+    }
+    table_free(&roster->by_name);
+}
+
+/* ---- Reading ---- */
+
+/* A card's second word, without decoding it. False for a line that does not begin like a card. */
+static bool peek_name(char name[NAME_MAX_LENGTH + 1], const char *line)
+{
+    size_t magic = strcspn(line, BLANKS);
+    const char *word = line + magic + strspn(line + magic, BLANKS);
+    size_t length = strcspn(word, BLANKS);
+
+    if (strncmp(line, "isokex1", magic) != 0 || !name_is_valid(word, length))
+        return false;
+    memcpy(name, word, length);
+    name[length] = '\0';
+    return true;
+}
+
+/* A first pass, so that a roster with too many names is refused before any card is decoded. It
+ * stops at a line that is no card, whose error is the better one to report. */
+static bool count_names(struct roster *roster, struct text *text, struct error *error)
+{
+    char name[NAME_MAX_LENGTH + 1];
+
+    for (const char *line; (line = text_next_line(text)) && peek_name(name, line);)
+        if (strcmp(name, roster->host->name) != 0 && !get_member(roster, name, error))
+            return text_blame(text, text->line, error);
+    return true;
+}
+
+/* The listed card that came from the very same text. Decoding it again would be most of a reload.
+ */
+static struct known_peer *find_unchanged(const struct host *host, const char *line,
+                                         const struct line_digest *digest)
+{
+    char name[NAME_MAX_LENGTH + 1];
+    const struct peer *peer;
+
+    if (!peek_name(name, line))
+        return NULL;
+    for (size_t i = 0; (peer = peers_find_nth(host, name, i)); i++)
+        if (memcmp(known(peer)->digest.hash, digest->hash, sizeof digest->hash) == 0)
+            break;
+    return known(peer);
+}
+
+/* An address that cannot be dialled costs the line no more than that address. Earlier versions took
+ * such a line, and refusing it now would stop a start, or hold up a revocation. */
+static void take_address(struct roster *roster, struct entry *entry, struct peer *parsed)
+{
+    struct error error;
+
+    if (card_address_admit(parsed->address, &error)) {
+        entry->address = parsed->address;
+        entry->digest.has_address = entry->address != NULL;
+        parsed->address = NULL;
+        return;
+    }
+    log_warning("%s:%u: %s; \"%s\" stays a peer, without that address", roster->path, entry->line,
+                error.text, parsed->card->name);
+    roster->ignored_lines++;
+    entry->digest = (struct line_digest){0}; /* So that each reload warns. */
+}
+
+/* Leaves the entry without a peer for a card of this host. */
+static bool parse_line(struct roster *roster, struct entry *entry, const char *line,
+                       struct error *error)
+{
+    struct host *host = roster->host;
+    struct known_peer *peer = peer_parse(host, line, strlen(line), "", error);
+    bool ok = true;
+
+    if (!peer)
+        return false;
+    const struct card *card = peer->peer.card;
+    struct known_peer *listed = known(peers_find_fingerprint(host, card->fingerprint));
+    /* By name, since the roster still holds our old card for a while after it was retired. */
+    if (strcmp(card->name, host->name) == 0) {
+        if (host->identity_count && !identities_find(host, card->fingerprint)) {
+            log_warning("%s:%u: ignoring a card with this host's name but none of its current keys",
+                        roster->path, entry->line);
+            roster->ignored_lines++;
+        }
+    } else if (!listed && identities_share_a_key(host, card)) {
+        ok = FAIL(error, 0, "the card for \"%s\" holds a key of this host; remove the line",
+                  card->name);
+    } else {
+        entry->peer = listed ? listed : peer;
+        if (!listed || !listed->roster_line)
+            entry->origin = listed ? ORIGIN_PEER_ADD : ORIGIN_NEW;
+        take_address(roster, entry, &peer->peer);
+    }
+    if (entry->peer != peer)
+        peer_free(peer);
+    return ok;
+}
+
+static const struct entry *find_entry(const struct member *member, const struct card *card)
+{
+    for (size_t i = 0; member && i < member->count; i++)
+        if (memcmp(member->entries[i].peer->peer.card->fingerprint, card->fingerprint,
+                   FINGERPRINT_BYTES) == 0)
+            return &member->entries[i];
+    return NULL;
+}
+
+/* Moves the entry to its name, unless it only repeats a line. */
+static bool keep_entry(struct roster *roster, struct entry *entry, struct error *error)
+{
+    const struct card *card = entry->peer->peer.card;
+    struct member *member = get_member(roster, card->name, error);
+
+    if (!member)
+        return false;
+    const struct entry *older = member->entries, *twin = find_entry(member, card);
+    if (twin)
+        return !entry->address || (twin->address && strcmp(entry->address, twin->address) == 0) ||
+               FAIL(error, 0,
+                    "the card for \"%s\" already stands on line %u with another address; keep "
+                    "one of the two",
+                    card->name, twin->line);
+    if (member->count == CARDS_PER_NAME)
+        return FAIL(error, 0, "\"%s\" already has two cards, on lines %u and %u; remove the oldest",
+                    card->name, older[0].line, older[1].line);
+    /* A rotation changes the key, and not the place. */
+    if (!entry->address && older->address && !(entry->address = strdup(older->address)))
+        return error_no_memory(error);
+    roster->new_cards += entry->origin == ORIGIN_NEW;
+    member->entries[member->count++] = *entry;
+    *entry = (struct entry){0};
+    return true;
+}
+
+static bool read_line(struct roster *roster, const char *line, unsigned number, struct error *error)
+{
+    struct entry entry = {.line = number};
+    bool ok;
+
+    crypto_generichash(entry.digest.hash, sizeof entry.digest.hash, (const uint8_t *)line,
+                       strlen(line), NULL, 0);
+    entry.peer = find_unchanged(roster->host, line, &entry.digest);
+    if (entry.peer) {
+        entry.digest = entry.peer->digest;
+        ok = !entry.digest.has_address || (entry.address = strdup(entry.peer->peer.address)) ||
+             error_no_memory(error);
+    } else {
+        ok = parse_line(roster, &entry, line, error);
+    }
+    ok = ok && (!entry.peer || keep_entry(roster, &entry, error));
+    clear_entry(&entry);
+    return ok;
+}
+
+static bool read_cards(struct roster *roster, struct text *text, struct error *error)
+{
+    text_rewind(text);
+    for (const char *line; (line = text_next_line(text));) {
+        if (roster->host->stopping)
+            return FAIL(error, 0, "the daemon is stopping");
+        if (!read_line(roster, line, text->line, error))
+            return text_blame(text, text->line, error);
+    }
+    return text_check_end(text, error);
+}
+
+/* The roster may take over a name from `peer add`, but never drops a card that was added so. */
+static bool check_listed_cards(const struct roster *roster, const struct text *text,
+                               struct error *error)
+{
+    const struct host *host = roster->host;
+    size_t names = roster->by_name.count;
+
+    for (const struct peer *peer = NULL; (peer = peers_next(host, peer));) {
+        const char *name = peer->card->name;
+        const struct member *member = find_member(roster, name);
+        bool is_absent = !find_entry(member, peer->card);
+
+        known(peer)->leaves_roster = known(peer)->roster_line && is_absent;
+        if (known(peer)->roster_line)
+            continue;
+        names += !member && peers_find(host, name) == peer;
+        if (member && is_absent) {
+            error_set(error, 0,
+                      "\"%s\" has another card, from `peer add`; drop that one with: isokex peer "
+                      "remove %s (or, with the daemon stopped, delete %s/%s" PEER_FILE_ENDING ")",
+                      name, name, host->state.path, name);
+            return text_blame(text, member->entries[0].line, error);
+        }
+    }
+    return !roster->by_name.count || names <= roster->max_peers ||
+           FAIL(error, 0, "%s: that makes %zu peers, and max-peers is %u; raise it, or list fewer",
+                roster->path, names, roster->max_peers);
+}
+
+bool roster_parse(struct roster *roster, struct host *host, struct text *text, uint32_t max_peers,
+                  struct error *error)
+{
+    *roster = (struct roster){.host = host, .path = text->path, .max_peers = max_peers};
+    list_init(&roster->members);
+    list_init(&roster->dropped);
+    list_init(&roster->revoked);
+    table_init(&roster->by_name);
+    if (count_names(roster, text, error) && read_cards(roster, text, error) &&
+        check_listed_cards(roster, text, error))
+        return true;
+    free_members(roster);
+    return false;
+}
+
+bool roster_read(struct roster *roster, struct host *host, const struct config *config,
+                 struct error *error)
+{
+    struct text text = {0};
+
+    if (config->roster && !text_open(&text, config->roster, ROSTER_MAX_BYTES, error)) {
+        error_prefix(error, "the roster: ");
+        return false;
+    }
+    bool ok = roster_parse(roster, host, &text, config->max_peers, error);
+    text_close(&text);
+    return ok;
+}
+
+/* ---- Applying ---- */
+
+static void drop_absent(struct roster *roster)
+{
+    struct host *host = roster->host;
+
+    list_for_each(link, &host->peers) {
+        struct known_peer *peer = container_of(link, struct known_peer, link);
+        size_t names = host->name_count;
+
+        if (!peer->leaves_roster)
+            continue;
+        peers_unlist(host, peer);
+        pairings_forget_peer(peer);
+        list_append(host->name_count < names ? &roster->revoked : &roster->dropped, link);
+    }
+}
+
+static void apply_entry(struct host *host, struct entry *entry)
+{
+    struct known_peer *peer = entry->peer;
+    char *former_address = peer->peer.address;
+
+    peer->peer.address = entry->address;
+    entry->address = former_address;
+    peer->roster_line = entry->line;
+    peer->digest = entry->digest;
+    if (entry->origin == ORIGIN_NEW)
+        peers_list(host, peer);
+    else
+        peers_make_newest(host, peer);
+}
+
+void roster_apply(struct roster *roster)
+{
+    struct host *host = roster->host;
+
+    drop_absent(roster);
+    list_for_each(link, &roster->members) {
+        struct member *member = container_of(link, struct member, link);
+
+        for (size_t i = 0; i < member->count; i++)
+            apply_entry(host, &member->entries[i]);
+    }
+    host->ignored_lines = roster->ignored_lines;
+    list_for_each(link, &roster->revoked)
+        host_announce_revoked(host, container_of(link, struct known_peer, link)->peer.card->name);
+}
+
+/* ---- Concluding ---- */
+
+/* A log reader that keeps going loses no line. One that does not must not hold up the next change,
+ * which may be a revocation. */
+static void audit_card(const struct known_peer *peer, const char *action, uint64_t patient_until_ms)
+{
+    while (clock_now_ms() < patient_until_ms && !log_wait_for_room())
+        continue;
+    audit_change(NULL, action, peer->peer.card);
+}
+
+static void free_removed(struct list *peers, uint64_t patient_until_ms)
+{
+    list_for_each(link, peers) {
+        struct known_peer *peer = container_of(link, struct known_peer, link);
+
+        audit_card(peer, "roster-remove", patient_until_ms);
+        peer_free(peer);
+    }
+}
+
+/* From now on, deleting its line revokes the peer. */
+static bool take_over(const struct roster *roster, const struct entry *entry, struct error *error)
+{
+    const struct peer *peer = &entry->peer->peer;
+    const struct state *state = &roster->host->state;
+
+    log_info("%s:%u: the roster takes over \"%s\" from `peer add`", roster->path, entry->line,
+             peer->card->name);
+    if (entry->address && !peer->address)
+        log_warning("%s:%u: \"%s\" loses its address; add %s to the line to keep it", roster->path,
+                    entry->line, peer->card->name, entry->address);
+    return !state->writable || state_remove(state, peer_file_name(peer->card->name).text, error);
+}
+
+bool roster_conclude(struct roster *roster, bool audit_additions, struct error *error)
+{
+    uint64_t patient_until_ms = clock_now_ms() + LOG_PATIENCE_MS;
+    bool ok = true, took_over = false;
+
+    if (!roster->path && !list_empty(&roster->revoked))
+        log_warning("the config no longer names a roster, so all of its peers are revoked");
+    free_removed(&roster->dropped, patient_until_ms);
+    free_removed(&roster->revoked, patient_until_ms);
+    list_for_each(link, &roster->members) {
+        struct member *member = container_of(link, struct member, link);
+
+        for (struct entry *entry = member->entries; entry < member->entries + member->count;
+             entry++) {
+            if (entry->origin == ORIGIN_NEW && audit_additions)
+                audit_card(entry->peer, "roster-add", patient_until_ms);
+            if (entry->origin == ORIGIN_PEER_ADD) {
+                ok = take_over(roster, entry, error) && ok;
+                took_over = true;
+            }
+            entry->origin = ORIGIN_ROSTER;
+        }
+    }
+    if (took_over && roster->host->state.writable)
+        state_sync(&roster->host->state, "*" PEER_FILE_ENDING);
+    free_members(roster);
+    return ok;
+}

@@ -1,0 +1,40 @@
+/* The roster: cards, one a line. It is read and checked whole before anything changes.
+ * From reading to concluding, nothing else may change the host's cards or identities. Only
+ * roster_apply needs the loop thread, and it does the least. */
+#ifndef ISOKEX_TRUST_ROSTER_H
+#define ISOKEX_TRUST_ROSTER_H
+
+#include "daemon/config/config.h"
+#include "daemon/config/text.h"
+#include "daemon/util/list.h"
+#include "daemon/util/table.h"
+
+struct host;
+
+struct roster {
+    struct host *host;
+    const char *path; /* Borrowed. NULL if the config names none. */
+    uint32_t max_peers;
+    struct list members; /* One for each name, in the file's order. */
+    struct table by_name;
+    size_t new_cards, ignored_lines;
+
+    /* Cards that are no longer listed. Of each name that lost all of its cards, one is `revoked`.
+     */
+    struct list dropped, revoked;
+};
+
+/* Both change nothing in the host. After a failure there is nothing to free. */
+bool roster_read(struct roster *roster, struct host *host, const struct config *config,
+                 struct error *error);
+bool roster_parse(struct roster *roster, struct host *host, struct text *text, uint32_t max_peers,
+                  struct error *error);
+
+/* Makes the roster's cards the listed ones, and announces the revocations. */
+void roster_apply(struct roster *roster);
+
+/* Logs what roster_apply did, deletes the files of the peers that it took over from `peer add`, and
+ * frees the roster. False if such a file is left. */
+bool roster_conclude(struct roster *roster, bool audit_additions, struct error *error);
+
+#endif

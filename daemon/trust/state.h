@@ -1,0 +1,69 @@
+/* The state folder: small files, each versioned, checksummed and replaced atomically.
+ * docs/configuration.md gives the formats. */
+#ifndef ISOKEX_TRUST_STATE_H
+#define ISOKEX_TRUST_STATE_H
+
+#include "crypto/suite/hash.h"
+#include "daemon/util/error.h"
+
+enum state_kind {
+    STATE_IDENTITIES = 'I',
+    STATE_PEER = 'P',
+    STATE_PAIRS = 'S',
+};
+
+struct state {
+    const char *path; /* Borrowed. */
+    int folder;       /* -1 if it is not open. */
+    bool writable;
+};
+
+/* For writing: creates the folder and locks it. Otherwise changes nothing, and a folder that is not
+ * there reads as empty. Close it even after a failure. */
+bool state_open(struct state *state, const char *path, bool writable, struct error *error);
+
+/* Locks the other, which was opened for reading, and writes there from now on. */
+bool state_adopt(const struct state *state, struct state *other, struct error *error);
+
+void state_close(struct state *state);
+
+/* A whole file, in secret memory. Starts zeroed. */
+struct state_file {
+    uint8_t *bytes;
+    size_t capacity;
+    size_t size; /* Of the body. */
+};
+
+/* Leaves file->bytes NULL if there is no such file, and after a failure. */
+bool state_read(const struct state *state, const char *name, enum state_kind kind,
+                struct state_file *file, struct error *error);
+
+struct span state_body(const struct state_file *file);
+
+/* Says that the named file is damaged, why, and what to do. Returns false. */
+bool state_damaged(const struct state *state, const char *name, enum state_kind kind,
+                   const char *cause, struct error *error);
+
+/* Makes room for a body of at most this size, which state_append then fills. */
+bool state_reserve(struct state_file *file, size_t body_size, struct error *error);
+void state_append(struct state_file *file, const void *bytes, size_t size);
+
+/* After a crash or a failure the folder holds the old file or the new one, whole. */
+bool state_write(const struct state *state, const char *name, enum state_kind kind,
+                 struct state_file *file, struct error *error);
+
+/* Whether a file with a body of this size could be written now. Leaves nothing behind. */
+bool state_try_write(const struct state *state, size_t body_size, struct error *error);
+
+/* A file that is not there is no failure. Only state_sync makes a removal survive a power cut. */
+bool state_remove(const struct state *state, const char *name, struct error *error);
+void state_sync(const struct state *state, const char *name);
+
+void state_file_free(struct state_file *file);
+
+/* Calls visit with each name in the folder that has this ending, until it returns false. */
+bool state_list(const struct state *state, const char *ending,
+                bool (*visit)(void *context, const char *name, struct error *error), void *context,
+                struct error *error);
+
+#endif
