@@ -6,8 +6,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "cli/files.h"
-#include "cli/report.h"
+#include "cli/io/files.h"
+#include "cli/io/report.h"
 
 #define COMMON                                                                                     \
     (ONE(ALLOW_INSECURE) | ONE(SOCKET) | ONE(TIMEOUT) | ONE(WAIT) | ONE(JSON) | ONE(HELP))

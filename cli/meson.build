@@ -1,14 +1,17 @@
 microhttpd_dep = dependency('libmicrohttpd', version: '>= 0.9.71', required: get_option('microhttpd'))
 
-histogram_source = files('histogram.c')
+histogram_source = files('bench/histogram.c')
 isokex_needs = [base_dep, common_dep, proto_dep, sodium_dep, microhttpd_dep]
 
 # It carries libisokex's objects, so that it runs from any prefix without a library path.
 isokex = executable('isokex',
-  'bench.c', 'bench_load.c', 'bench_ops.c', 'cards.c', 'child.c', 'cli.c', 'demo.c', 'host.c', 'http.c',
-  'key_encoding.c', 'key_file.c', 'key_text.c', 'keys.c', 'load.c', 'main.c', 'net.c', 'options.c',
-  'peers.c', 'pem.c', 'primitives.c', 'private.c', 'report.c', 'save.c', 'target.c', 'watch.c',
-  'wireguard.c', histogram_source,
+  'main.c',
+  'commands/bench.c', 'commands/demo.c', 'commands/identities.c', 'commands/keys.c', 'commands/metrics_server.c',
+  'commands/peers.c', 'commands/primitives.c', 'commands/watch.c', 'commands/wireguard.c',
+  'bench/load_generator.c', 'bench/operations.c', histogram_source,
+  'io/card_list.c', 'io/context.c', 'io/key_encoding.c', 'io/key_file.c', 'io/key_text.c', 'io/options.c',
+  'io/output_path.c', 'io/pem.c', 'io/read_file.c', 'io/report.c', 'io/scratch_daemons.c', 'io/subprocess.c',
+  'io/tcp.c', 'io/write_file.c',
   objects: libisokex.extract_all_objects(recursive: false),
   c_args: '-DHAVE_MICROHTTPD=@0@'.format(microhttpd_dep.found().to_int()),
   include_directories: isokex_include,

@@ -1,7 +1,7 @@
 #include "daemon/api/grant.h"
 
+#include "common/escape.h"
 #include "daemon/trust/host.h"
-#include "daemon/util/escape.h"
 
 static Isokex__Standing standing_on_wire(enum standing standing)
 {

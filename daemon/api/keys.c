@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/escape.h"
 #include "daemon/api/grant.h"
 #include "daemon/pool/pool.h"
-#include "daemon/util/escape.h"
 #include "daemon/util/outcome.h"
 
 /* Without a timeout of its own, a call rides out a peer's restart but not its absence. */

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/escape.h"
 #include "daemon/api/keys.h"
-#include "daemon/util/escape.h"
 #include "daemon/util/outcome.h"
 
 #define DEFAULT_PERIOD_MS 120000

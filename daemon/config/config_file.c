@@ -2,9 +2,9 @@
  * because it would cut a long one short without a word and say nothing of an empty section. */
 #include "daemon/config/config_file.h"
 
+#include "common/escape.h"
 #include "crypto/ake/card.h"
 #include "daemon/config/settings.h"
-#include "daemon/util/escape.h"
 
 #include <errno.h>
 #include <grp.h>

@@ -3,7 +3,7 @@
 #define ISOKEX_CONFIG_CONFIG_FILE_H
 
 #include "daemon/config/config.h"
-#include "daemon/config/text.h"
+#include "daemon/config/line_reader.h"
 
 #define CONFIG_MAX_BYTES ((size_t)1 << 20)
 

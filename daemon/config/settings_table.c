@@ -2,8 +2,8 @@
 #include "daemon/config/settings.h"
 
 #include "common/address.h"
+#include "common/escape.h"
 #include "crypto/ake/identity.h"
-#include "daemon/util/escape.h"
 #include "daemon/util/list.h"
 
 #include <string.h>

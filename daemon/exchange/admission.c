@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
+#include "common/escape.h"
 #include "daemon/exchange/state.h"
-#include "daemon/util/escape.h"
 #include "daemon/util/outcome.h"
 
 /* More gates than this are scanned on a worker. */

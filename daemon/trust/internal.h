@@ -2,7 +2,7 @@
 #ifndef ISOKEX_TRUST_INTERNAL_H
 #define ISOKEX_TRUST_INTERNAL_H
 
-#include "daemon/config/text.h"
+#include "daemon/config/line_reader.h"
 #include "daemon/daemon.h"
 #include "daemon/pool/pool.h"
 #include "daemon/trust/change.h"

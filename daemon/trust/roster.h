@@ -5,7 +5,7 @@
 #define ISOKEX_TRUST_ROSTER_H
 
 #include "daemon/config/config.h"
-#include "daemon/config/text.h"
+#include "daemon/config/line_reader.h"
 #include "daemon/util/list.h"
 #include "daemon/util/table.h"
 

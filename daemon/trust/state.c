@@ -1,6 +1,6 @@
 #include "daemon/trust/state.h"
 
-#include "daemon/config/text.h"
+#include "daemon/config/line_reader.h"
 #include "daemon/util/log.h"
 #include "daemon/util/secret.h"
 

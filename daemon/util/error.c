@@ -1,6 +1,6 @@
 #include "daemon/util/error.h"
 
-#include "daemon/util/escape.h"
+#include "common/escape.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -6,8 +6,8 @@
 #ifndef ISOKEX_UTIL_LOG_H
 #define ISOKEX_UTIL_LOG_H
 
+#include "common/escape.h"
 #include "daemon/util/error.h"
-#include "daemon/util/escape.h"
 
 #include <stdint.h>
 

@@ -5,7 +5,7 @@
 
 #include <cmocka.h>
 
-#include "cli/histogram.h"
+#include "cli/bench/histogram.h"
 
 static void percentiles_are_within_one_bucket_above_the_truth(void **state)
 {

@@ -1,8 +1,8 @@
 /* Reads and writes keys with the command's own objects, while every byte of each file is secret. */
 #include <stdlib.h>
 
-#include "cli/key_file.h"
-#include "cli/report.h"
+#include "cli/io/key_file.h"
+#include "cli/io/report.h"
 #include "crypto/suite/mlkem_keys.h"
 #include "tests/support/taint.h"
 #include "tests/support/wrap.h"

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "daemon/config/text.h"
+#include "daemon/config/line_reader.h"
 #include "tests/fuzz/fuzz.h"
 
 /* For text_adopt, which closes it. */

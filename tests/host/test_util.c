@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/escape.h"
 #include "daemon/util/error.h"
-#include "daemon/util/escape.h"
 #include "daemon/util/secret.h"
 #include "daemon/util/tally.h"
 

@@ -1,0 +1,60 @@
+#include "cli/bench/histogram.h"
+
+#include <inttypes.h>
+
+#define STEPS (1u << HISTOGRAM_STEP_BITS)
+#define MAX_ROWS 12
+#define BAR_WIDTH 40
+
+static size_t bucket_of(uint64_t ns)
+{
+    if (ns < STEPS)
+        return ns;
+    unsigned shift = 63 - (unsigned)__builtin_clzll(ns) - HISTOGRAM_STEP_BITS;
+    return shift * STEPS + (ns >> shift);
+}
+
+/* The largest sample that the bucket can hold. */
+static uint64_t ceiling_of(const struct histogram *histogram, size_t bucket)
+{
+    size_t shift = bucket < STEPS ? 0 : bucket / STEPS - 1;
+    uint64_t ceiling = ((uint64_t)(bucket - shift * STEPS + 1) << shift) - 1;
+    return ceiling < histogram->max_ns ? ceiling : histogram->max_ns;
+}
+
+void histogram_add(struct histogram *histogram, uint64_t ns)
+{
+    if (histogram->count++ == 0 || ns < histogram->min_ns)
+        histogram->min_ns = ns;
+    if (ns > histogram->max_ns)
+        histogram->max_ns = ns;
+    histogram->sum_ns += (double)ns;
+    histogram->buckets[bucket_of(ns)]++;
+}
+
+uint64_t histogram_percentile(const struct histogram *histogram, unsigned thousandths)
+{
+    uint64_t rank = (histogram->count * thousandths + 999) / 1000, seen = 0;
+    size_t bucket = 0;
+    while ((seen += histogram->buckets[bucket]) < rank)
+        bucket++;
+    return ceiling_of(histogram, bucket);
+}
+
+void histogram_draw(FILE *stream, const struct histogram *histogram)
+{
+    size_t first = bucket_of(histogram->min_ns), span = bucket_of(histogram->max_ns) - first;
+    size_t per_row = span / MAX_ROWS + 1;
+    uint64_t rows[MAX_ROWS] = {0}, tallest = 1;
+    for (size_t i = 0; i <= span; i++) {
+        rows[i / per_row] += histogram->buckets[first + i];
+        tallest = rows[i / per_row] > tallest ? rows[i / per_row] : tallest;
+    }
+    for (size_t row = 0; row <= span / per_row; row++) {
+        uint64_t ceiling = ceiling_of(histogram, first + (row + 1) * per_row - 1);
+        fprintf(stream, "  <= %10.3f ms %9" PRIu64 " ", (double)ceiling / 1e6, rows[row]);
+        for (uint64_t i = 0; i * tallest < rows[row] * BAR_WIDTH; i++)
+            fputc('#', stream);
+        fputc('\n', stream);
+    }
+}

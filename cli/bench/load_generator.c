@@ -1,0 +1,193 @@
+#include <inttypes.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/bench/bench.h"
+
+#define NEVER UINT64_MAX
+#define PROGRESS_PERIOD_NS 200000000
+#define PROGRESS_WIDTH 30
+
+/* A closed loop that retried at once would only measure refusals. */
+#define BUSY_PAUSE_NS 1000000
+
+static struct lane *add_lane(struct bench *bench)
+{
+    struct lane *lane = bench->lane_count < MAX_LANES ? calloc(1, sizeof *lane) : NULL;
+    if (!lane)
+        return NULL;
+    for (size_t side = NEAR; side <= FAR && bench->socket_paths[side]; side++)
+        lane->clients[side] = cli_open(bench->cli, bench->socket_paths[side]);
+    for (size_t i = 0; i < LANE_CAPACITY; i++) {
+        lane->operations[i].next_free = lane->free;
+        lane->free = &lane->operations[i];
+    }
+    return bench->lanes[bench->lane_count++] = lane;
+}
+
+static struct lane *lane_with_room(struct bench *bench)
+{
+    for (size_t i = 0; i < bench->lane_count; i++)
+        if (bench->lanes[i]->free)
+            return bench->lanes[i];
+    return add_lane(bench);
+}
+
+static bool will_fail_again(enum isokex_code code)
+{
+    return code != ISOKEX_TIMEOUT && code != ISOKEX_DISCONNECTED && code != ISOKEX_CANCELLED;
+}
+
+static void count_refusal(struct bench *bench, const isokex_call *call, uint64_t latency_ns)
+{
+    enum isokex_code code = isokex_result(call);
+    if (code == ISOKEX_BUSY) {
+        bench->busy++;
+        histogram_add(&bench->busy_latency, latency_ns);
+        bench->resume_ns = clock_ns() + BUSY_PAUSE_NS;
+        return;
+    }
+    if (bench->failed++ == 0) {
+        bench->first_code = code;
+        snprintf(bench->first_error, sizeof bench->first_error, "%s", isokex_error(call));
+    }
+    if (code == ISOKEX_NO_DAEMON || (bench->completed == 0 && will_fail_again(code)))
+        bench->hopeless = true;
+}
+
+static void settle(struct bench *bench, struct operation *operation, enum outcome outcome,
+                   const isokex_call *refused)
+{
+    if (outcome == RUNNING)
+        return;
+    uint64_t end_ns = operation->answered_ns ? operation->answered_ns : clock_ns();
+    if (outcome == COMPLETED) {
+        bench->completed++;
+        histogram_add(&bench->latency, end_ns - operation->started_ns);
+    } else if (outcome == MISMATCHED) {
+        bench->mismatched++;
+    } else {
+        count_refusal(bench, refused, end_ns - operation->started_ns);
+    }
+    isokex_free(operation->calls[NEAR]);
+    isokex_free(operation->calls[FAR]);
+    isokex_free(operation->release);
+    operation->next_free = operation->lane->free;
+    operation->lane->free = operation;
+    bench->running--;
+}
+
+static void start_one(struct bench *bench, uint64_t started_ns)
+{
+    struct lane *lane = lane_with_room(bench);
+    uint64_t number = bench->started++;
+    if (!lane) {
+        bench->unsent++;
+        return;
+    }
+    struct operation *operation = lane->free;
+    lane->free = operation->next_free;
+    *operation = (struct operation){.lane = lane, .number = number, .started_ns = started_ns};
+    bench->running++;
+    settle(bench, operation, operation_start(bench, operation), NULL);
+}
+
+/* When the next operation should start; NEVER if none is left, or a closed loop is full. */
+static uint64_t next_start(const struct bench *bench, uint64_t now)
+{
+    if (bench->hopeless || bench->started >= bench->count)
+        return NEVER;
+    if (bench->concurrency && bench->running >= bench->concurrency)
+        return NEVER;
+    uint64_t due = bench->resume_ns > now ? bench->resume_ns : now;
+    if (!bench->concurrency)
+        due = bench->start_ns + (uint64_t)((double)bench->started * 1e9 / bench->rate);
+    return due - bench->start_ns < bench->duration_ns ? due : NEVER;
+}
+
+/* Starts a bounded number, so that answers are still read when we fall behind. */
+static void start_due(struct bench *bench)
+{
+    uint64_t now = clock_ns(), due;
+    for (int i = 0; i < 16 * LANE_CAPACITY && (due = next_start(bench, now)) <= now; i++)
+        start_one(bench, due);
+}
+
+static void serve(struct bench *bench, isokex *client)
+{
+    isokex_process(client);
+    for (isokex_call *call; (call = isokex_next(client));) {
+        struct operation *operation = isokex_data(call);
+        if (isokex_result(call) == ISOKEX_OK)
+            settle(bench, operation, operation_advance(bench, operation, call), NULL);
+        else
+            settle(bench, operation, REFUSED, call);
+    }
+}
+
+static void poll_clients(struct bench *bench, uint64_t wait_ns)
+{
+    struct pollfd fds[2 * MAX_LANES];
+    size_t count = 2 * bench->lane_count;
+    for (size_t i = 0; i < count; i++) {
+        isokex *client = bench->lanes[i / 2]->clients[i % 2];
+        fds[i] = (struct pollfd){isokex_fd(client), isokex_events(client), 0};
+        int timeout = isokex_timeout(client);
+        if (timeout >= 0 && (uint64_t)timeout * 1000000 < wait_ns)
+            wait_ns = (uint64_t)timeout * 1000000;
+    }
+    struct timespec wait = timespec_of(wait_ns);
+    ppoll(fds, count, &wait, NULL);
+    for (size_t i = 0; i < count; i++) {
+        isokex *client = bench->lanes[i / 2]->clients[i % 2];
+        if (fds[i].revents || isokex_timeout(client) == 0)
+            serve(bench, client);
+    }
+}
+
+static void show_progress(const struct bench *bench, uint64_t now)
+{
+    double elapsed = (double)(now - bench->start_ns + 1);
+    double done = bench->count != UINT64_MAX
+                      ? (double)(bench->started - bench->running) / (double)bench->count
+                      : elapsed / (double)bench->duration_ns;
+    fputs("\r[", stderr);
+    for (int i = 0; i < PROGRESS_WIDTH; i++)
+        fputc(i < done * PROGRESS_WIDTH ? '#' : '.', stderr);
+    fprintf(stderr, "] %" PRIu64 " done, %.1f/s, %" PRIu64 " busy, %" PRIu64 " failed\033[K",
+            bench->completed, (double)bench->completed * 1e9 / elapsed, bench->busy, bench->failed);
+    fflush(stderr);
+}
+
+void bench_run_load(struct bench *bench)
+{
+    bool on_terminal = isatty(STDERR_FILENO) && !bench->cli->json;
+    uint64_t now, shown_ns = 0;
+    bench->start_ns = clock_ns();
+    for (;;) {
+        start_due(bench);
+        now = clock_ns();
+        uint64_t due = next_start(bench, now);
+        if (due == NEVER && bench->running == 0)
+            break;
+        if (on_terminal && now - shown_ns >= PROGRESS_PERIOD_NS)
+            show_progress(bench, shown_ns = now);
+        uint64_t wait_ns = due > now ? due - now : 0;
+        poll_clients(bench, wait_ns < PROGRESS_PERIOD_NS ? wait_ns : PROGRESS_PERIOD_NS);
+    }
+    bench->elapsed_ns = now - bench->start_ns;
+    /* An open loop's last operation has its whole interval, or a short run would overstate. */
+    if (!bench->concurrency &&
+        (double)bench->started * 1e9 / bench->rate > (double)bench->elapsed_ns)
+        bench->elapsed_ns = (uint64_t)((double)bench->started * 1e9 / bench->rate);
+    if (on_terminal) {
+        fputs("\r\033[K", stderr);
+        fflush(stderr);
+    }
+    for (size_t i = 0; i < bench->lane_count; i++) {
+        isokex_close(bench->lanes[i]->clients[NEAR]);
+        isokex_close(bench->lanes[i]->clients[FAR]);
+        free(bench->lanes[i]);
+    }
+}

@@ -1,0 +1,165 @@
+#include "cli/bench/bench.h"
+#include "cli/io/report.h"
+
+static void note_suite(struct bench *bench, const char *suite, bool insecure)
+{
+    if (bench->suite[0])
+        return;
+    snprintf(bench->suite, sizeof bench->suite, "%s", suite);
+    bench->insecure = insecure;
+}
+
+/* The CSIDH set of the suite, which may name more components. */
+static const char *csidh_set(char set[16], const char *suite)
+{
+    const char *start = suite ? strcasestr(suite, "csidh") : NULL;
+    if (!start)
+        return suite;
+    snprintf(set, 16, "csidh%.*s", (int)strspn(start + 5, "0123456789"), start + 5);
+    return set;
+}
+
+static int keep(struct bench *bench, isokex_call **slot, isokex_call *call)
+{
+    *slot = call;
+    if (isokex_wait(call) != ISOKEX_OK)
+        return fail_call(bench->cli, call);
+    const struct isokex_primitive *result = isokex_result_primitive(call);
+    note_suite(bench, result->suite, result->insecure);
+    return EXIT_DONE;
+}
+
+int operation_prepare(struct bench *bench, isokex *client)
+{
+    const char *suite = bench->cli->args.text[OPT_SUITE];
+    const char *key_space = bench->cli->args.text[OPT_KEY_SPACE];
+    uint32_t flags = bench->options.flags;
+    char set[16];
+    int status;
+    switch (bench->op) {
+    case OP_ACTION:
+        return keep(bench, &bench->key_pair,
+                    isokex_csidh(client, csidh_set(set, suite), key_space, NULL, NULL));
+    case OP_KEYGEN:
+    case OP_ENCAPS:
+    case OP_DECAPS:
+        status = keep(bench, &bench->key_pair, isokex_kem_keygen(client, suite, key_space, flags));
+        if (status != EXIT_DONE || bench->op != OP_DECAPS)
+            return status;
+        return keep(bench, &bench->encapsulation,
+                    isokex_kem_encaps(client, bench->suite,
+                                      isokex_result_primitive(bench->key_pair)->public_key, flags));
+    case OP_KEY:
+    case OP_NEW:
+        /* Warms the link up. A failure shows again, with a better message, at the first key. */
+        isokex_free(bench->cli->call);
+        bench->cli->call = isokex_ping(client, bench->peer, &bench->options);
+        isokex_wait(bench->cli->call);
+        return EXIT_DONE;
+    default:
+        return EXIT_DONE;
+    }
+}
+
+static isokex_call *first_call(const struct bench *bench, isokex *client)
+{
+    const struct isokex_primitive *pair = isokex_result_primitive(bench->key_pair);
+    const char *key_space = bench->cli->args.text[OPT_KEY_SPACE];
+    uint32_t flags = bench->options.flags;
+    switch (bench->op) {
+    case OP_HANDSHAKE:
+        return isokex_initiate(client, bench->peer, &bench->options);
+    case OP_ACTION:
+        return isokex_csidh(client, bench->suite, key_space, NULL, &pair->public_key);
+    case OP_KEYGEN:
+        return isokex_kem_keygen(client, bench->suite, key_space, flags);
+    case OP_ENCAPS:
+        return isokex_kem_encaps(client, bench->suite, pair->public_key, flags);
+    case OP_DECAPS:
+        return isokex_kem_decaps(client, bench->suite, pair->secret_key,
+                                 isokex_result_primitive(bench->encapsulation)->ciphertext, flags);
+    case OP_KEY:
+    case OP_NEW:
+        return isokex_key_new(client, bench->peer, &bench->options);
+    default:
+        return isokex_noop(client);
+    }
+}
+
+static enum outcome track(struct operation *operation, isokex_call **slot, isokex_call *call)
+{
+    *slot = call;
+    isokex_set_data(call, operation);
+    return call ? RUNNING : REFUSED;
+}
+
+enum outcome operation_start(struct bench *bench, struct operation *operation)
+{
+    return track(operation, &operation->calls[NEAR],
+                 first_call(bench, operation->lane->clients[NEAR]));
+}
+
+static enum outcome compare(struct bench *bench, struct isokex_bytes a, struct isokex_bytes b)
+{
+    bench->compared++;
+    return a.size > 0 && a.size == b.size && memcmp(a.data, b.data, a.size) == 0 ? COMPLETED
+                                                                                 : MISMATCHED;
+}
+
+static enum outcome compare_ends(struct bench *bench, const struct operation *operation)
+{
+    const struct isokex_key *near = isokex_result_key(operation->calls[NEAR]);
+    const struct isokex_key *far = isokex_result_key(operation->calls[FAR]);
+    return near && far ? compare(bench, near->secret, far->secret) : MISMATCHED;
+}
+
+static enum outcome advance_handshake(struct bench *bench, struct operation *operation,
+                                      const isokex_call *call)
+{
+    const struct isokex_bytes *message = isokex_result_message(call);
+    if (!message)
+        return compare_ends(bench, operation);
+    if (!operation->calls[FAR])
+        return track(operation, &operation->calls[FAR],
+                     isokex_respond(operation->lane->clients[FAR], NULL, message->data,
+                                    message->size, &bench->options));
+    isokex_advance(operation->calls[call == operation->calls[NEAR] ? FAR : NEAR], message->data,
+                   message->size);
+    return RUNNING;
+}
+
+/* new, then get at the peer, then release. The latency is that of `new`. */
+static enum outcome advance_key(struct bench *bench, struct operation *operation,
+                                const isokex_call *call)
+{
+    isokex *const *clients = operation->lane->clients;
+    struct isokex_bytes id = isokex_result_key(operation->calls[NEAR])->id;
+    if (call == operation->release)
+        return operation->calls[FAR] ? compare_ends(bench, operation) : COMPLETED;
+    if (call == operation->calls[NEAR]) {
+        operation->answered_ns = clock_ns();
+        if (clients[FAR] && operation->number % bench->compare_every == 0)
+            return track(operation, &operation->calls[FAR],
+                         isokex_key_get(clients[FAR], id.data, id.size, &bench->options));
+    }
+    return track(operation, &operation->release,
+                 isokex_key_release(clients[NEAR], id.data, id.size, &bench->options));
+}
+
+enum outcome operation_advance(struct bench *bench, struct operation *operation, isokex_call *call)
+{
+    const struct isokex_key *key = isokex_result_key(call);
+    if (key)
+        note_suite(bench, key->suite, key->insecure);
+    switch (bench->op) {
+    case OP_HANDSHAKE:
+        return advance_handshake(bench, operation, call);
+    case OP_KEY:
+        return advance_key(bench, operation, call);
+    case OP_DECAPS:
+        return compare(bench, isokex_result_primitive(call)->secret,
+                       isokex_result_primitive(bench->encapsulation)->secret);
+    default:
+        return COMPLETED;
+    }
+}

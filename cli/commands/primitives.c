@@ -1,0 +1,194 @@
+/* kem and csidh: the daemon computes, and the keys stay in the caller's files. */
+#include <sys/stat.h>
+
+#include "cli/io/key_file.h"
+#include "cli/io/report.h"
+
+static bool same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    if (!a || !b)
+        return false;
+    if (stat(a, &first) == 0 && stat(b, &second) == 0)
+        return S_ISREG(first.st_mode) && first.st_dev == second.st_dev &&
+               first.st_ino == second.st_ino;
+    return strcmp(a, b) == 0 && strcmp(a, "-") != 0;
+}
+
+/* An output must not land on a key. */
+static int check_distinct(struct cli *cli)
+{
+    static const enum option files[] = {OPT_KEY, OPT_PUBLIC, OPT_CIPHERTEXT, OPT_OUT};
+    for (size_t i = 0; i < sizeof files / sizeof *files; i++)
+        for (size_t j = 0; j < i; j++)
+            if (same_file(cli->args.text[files[i]], cli->args.text[files[j]]))
+                return fail_usage(cli, "--%s and --%s name the same file", option_name(files[j]),
+                                  option_name(files[i]));
+    return EXIT_DONE;
+}
+
+/* For an option that names a file to write, if it was given. */
+static int check_output(struct cli *cli, enum option option)
+{
+    const char *path = cli->args.text[option];
+    struct stat info;
+    if (!path)
+        return EXIT_DONE;
+    if (names_stdout(path)) {
+        cli->args.text[option] = "-";
+        cli->stream = stderr;
+        return EXIT_DONE;
+    }
+    int status = check_writable(cli, path);
+    if (status == EXIT_DONE && option == OPT_KEY && !cli->args.text[OPT_FORCE] &&
+        stat(path, &info) == 0 && S_ISREG(info.st_mode) && info.st_size > 0)
+        return fail(cli, "%s exists, and may be the only copy of a key; --force replaces it", path);
+    return status;
+}
+
+/* Raw bytes are the standard form. Where a command also gives a secret or a curve, base64 applies
+ * to that alone: scripts count on the files beside it being raw. */
+static enum key_format key_file_format(const struct cli *cli)
+{
+    bool has_out = strcmp(cli->command, "kem keygen") != 0;
+    enum key_format format = (enum key_format)cli->args.number[OPT_FORMAT];
+    return !cli->args.text[OPT_FORMAT] || (has_out && format == FORMAT_BASE64) ? FORMAT_RAW
+                                                                               : format;
+}
+
+static int load_input(struct cli *cli, struct key_file *file, enum option option)
+{
+    file->path = cli->args.text[option];
+    file->scheme = cli->args.operands[0];
+    file->role = option == OPT_KEY      ? ROLE_SECRET_KEY
+                 : option == OPT_PUBLIC ? ROLE_PUBLIC_KEY
+                                        : ROLE_CIPHERTEXT;
+    return key_file_load(cli, file);
+}
+
+static int save_output(struct cli *cli, enum option option, struct isokex_bytes bytes)
+{
+    const char *path = cli->args.text[option];
+    if (!path)
+        return EXIT_DONE;
+    /* Again, since two names for one file show only once it exists. */
+    int status = check_distinct(cli);
+    return status == EXIT_DONE ? save_file(cli, path, bytes, key_file_format(cli)) : status;
+}
+
+static int report_kem(struct cli *cli)
+{
+    const struct isokex_primitive *result = isokex_result_primitive(cli->call);
+    warn_if_insecure(cli, result->insecure, result->suite);
+    if (result->secret.size > 0 && save_secret(cli, result->secret) != EXIT_DONE)
+        return EXIT_FAILED;
+    report_open(cli, NULL);
+    if (cli->json || !cli->args.text[OPT_PUBLIC])
+        report_bytes(cli, "public", result->public_key);
+    if (cli->json || !cli->args.text[OPT_CIPHERTEXT])
+        report_bytes(cli, "ciphertext", result->ciphertext);
+    if (result->secret.size > 0)
+        report_secret(cli, "secret", result->secret);
+    report_text(cli, "suite", result->suite);
+    if (cli->json || result->insecure)
+        report_bool(cli, "insecure", result->insecure);
+    report_close(cli);
+    return EXIT_DONE;
+}
+
+int run_kem_keygen(struct cli *cli)
+{
+    const struct arguments *args = &cli->args;
+    int status = check_distinct(cli);
+    if (status == EXIT_DONE)
+        status = check_output(cli, OPT_KEY);
+    if (status == EXIT_DONE)
+        status = check_output(cli, OPT_PUBLIC);
+    if (status == EXIT_DONE)
+        status =
+            cli_await(cli, isokex_kem_keygen(cli->client, args->operands[0],
+                                             args->text[OPT_KEY_SPACE], cli_options(cli).flags));
+    if (status == EXIT_DONE)
+        status = save_output(cli, OPT_KEY, isokex_result_primitive(cli->call)->secret_key);
+    if (status == EXIT_DONE)
+        status = save_output(cli, OPT_PUBLIC, isokex_result_primitive(cli->call)->public_key);
+    return status == EXIT_DONE ? report_kem(cli) : status;
+}
+
+int run_kem_encaps(struct cli *cli)
+{
+    struct key_file public_key = {0};
+    int status = check_distinct(cli);
+    if (status == EXIT_DONE)
+        status = check_output(cli, OPT_CIPHERTEXT);
+    if (status == EXIT_DONE)
+        status = load_input(cli, &public_key, OPT_PUBLIC);
+    if (status == EXIT_DONE)
+        status =
+            cli_await(cli, isokex_kem_encaps(cli->client, cli->args.operands[0],
+                                             blob_view(&public_key.bytes), cli_options(cli).flags));
+    blob_free(&public_key.bytes);
+    if (status == EXIT_DONE)
+        status = save_output(cli, OPT_CIPHERTEXT, isokex_result_primitive(cli->call)->ciphertext);
+    return status == EXIT_DONE ? report_kem(cli) : status;
+}
+
+int run_kem_decaps(struct cli *cli)
+{
+    struct key_file key = {0}, ciphertext = {0};
+    int status = check_distinct(cli);
+    if (status == EXIT_DONE)
+        status = load_input(cli, &key, OPT_KEY);
+    if (status == EXIT_DONE)
+        status = load_input(cli, &ciphertext, OPT_CIPHERTEXT);
+    if (status == EXIT_DONE)
+        status = cli_await(
+            cli, isokex_kem_decaps(cli->client, cli->args.operands[0], blob_view(&key.bytes),
+                                   blob_view(&ciphertext.bytes), cli_options(cli).flags));
+    blob_free(&key.bytes);
+    blob_free(&ciphertext.bytes);
+    return status == EXIT_DONE ? report_kem(cli) : status;
+}
+
+static int act(struct cli *cli)
+{
+    const struct arguments *args = &cli->args;
+    bool generate = args->text[OPT_GENERATE];
+    struct key_file key = {0}, curve = {0};
+    int status = generate ? check_output(cli, OPT_KEY) : load_input(cli, &key, OPT_KEY);
+    if (status == EXIT_DONE && args->text[OPT_PUBLIC])
+        status = load_input(cli, &curve, OPT_PUBLIC);
+    const char *key_space = args->text[OPT_KEY_SPACE] ? args->text[OPT_KEY_SPACE] : key.key_space;
+    struct isokex_bytes key_bytes = blob_view(&key.bytes), curve_bytes = blob_view(&curve.bytes);
+    if (status == EXIT_DONE)
+        status = cli_await(cli, isokex_csidh(cli->client, args->operands[0], key_space,
+                                             generate ? NULL : &key_bytes,
+                                             args->text[OPT_PUBLIC] ? &curve_bytes : NULL));
+    blob_free(&key.bytes);
+    blob_free(&curve.bytes);
+    if (status == EXIT_DONE && generate)
+        status = save_output(cli, OPT_KEY, isokex_result_primitive(cli->call)->secret_key);
+    return status;
+}
+
+int run_csidh(struct cli *cli)
+{
+    int status = check_distinct(cli);
+    if (status == EXIT_DONE)
+        status = act(cli);
+    if (status == EXIT_DONE)
+        status = check_distinct(cli);
+    if (status != EXIT_DONE)
+        return status;
+    const struct isokex_primitive *result = isokex_result_primitive(cli->call);
+    if (save_secret(cli, result->public_key) != EXIT_DONE)
+        return EXIT_FAILED;
+    report_open(cli, NULL);
+    report_secret(cli, "curve", result->public_key);
+    report_text(cli, "suite", result->suite);
+    report_text(cli, "key_space", result->key_space);
+    if (cli->json)
+        report_bool(cli, "insecure", result->insecure);
+    report_close(cli);
+    return EXIT_DONE;
+}

@@ -1,0 +1,51 @@
+#include "cli/io/context.h"
+
+#include "cli/io/report.h"
+
+isokex *cli_open(const struct cli *cli, const char *socket_path)
+{
+    uint32_t wait_ms = (uint32_t)cli->args.number[OPT_WAIT];
+    uint32_t timeout_ms = (uint32_t)cli->args.number[OPT_TIMEOUT];
+    isokex *client = isokex_open(socket_path);
+    isokex_set_patience(client, wait_ms);
+    isokex_set_timeout(client, timeout_ms ? timeout_ms : wait_ms + 120000);
+    return client;
+}
+
+struct isokex_options cli_options(const struct cli *cli)
+{
+    const struct arguments *args = &cli->args;
+    struct isokex_options options = isokex_defaults();
+    options.service = args->text[OPT_SERVICE];
+    options.context = args->text[OPT_CONTEXT];
+    options.context_size = options.context ? strlen(options.context) : 0;
+    options.ttl_ms = args->number[OPT_TTL];
+    options.every_ms = args->number[OPT_EVERY];
+    options.flow = (uint32_t)args->number[OPT_FLOW];
+    options.length = (uint32_t)args->number[OPT_LENGTH];
+    options.timeout_ms = (uint32_t)args->number[OPT_TIMEOUT];
+    options.flags = (args->text[OPT_FRESH] ? ISOKEX_FRESH : 0) |
+                    (args->text[OPT_ALLOW_INSECURE] ? ISOKEX_ALLOW_INSECURE : 0) |
+                    (args->text[OPT_SECOND_CARD] ? ISOKEX_SECOND_CARD : 0);
+    return options;
+}
+
+int cli_await(struct cli *cli, isokex_call *call)
+{
+    if (call != cli->call)
+        isokex_free(cli->call);
+    cli->call = call;
+    return isokex_wait(call) == ISOKEX_OK ? EXIT_DONE : fail_call(cli, call);
+}
+
+uint64_t clock_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+struct timespec timespec_of(uint64_t ns)
+{
+    return (struct timespec){(time_t)(ns / 1000000000), (long)(ns % 1000000000)};
+}

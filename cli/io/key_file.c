@@ -1,0 +1,141 @@
+#include "cli/io/key_file.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+#include "cli/io/pem.h"
+#include "cli/io/report.h"
+
+/* Room for any key in spaced hex. */
+#define MAX_KEY_FILE_SIZE (256 << 10)
+
+static const struct {
+    const char *noun, *label_ending;
+} roles[] = {
+    [ROLE_SECRET_KEY] = {"secret key", "PRIVATE KEY"},
+    [ROLE_PUBLIC_KEY] = {"public key", "PUBLIC KEY"},
+    [ROLE_CIPHERTEXT] = {"ciphertext", "CIPHERTEXT"},
+};
+
+/* By what a PEM label has before its ending: nothing for OpenSSL, and its scheme's name for hpqc.
+ */
+static const struct pem_kind {
+    const char *name, *scheme, *key_space;
+} kinds[] = {
+    {"", "mlkem768", NULL},
+    {"CTIDH511", "csidh512", "ctidh220"},
+    {"CTIDH512", "csidh512", NULL},
+    {"CTIDH1024", "csidh1024", NULL},
+    {"CTIDH2048", "csidh2048", NULL},
+    {"CSIDH-512-NOBS", "csidh512", NULL},
+    {"NOBS_CSIDH-512", "csidh512", NULL},
+};
+
+/* Whether a text is a name and then an ending, but for case, blanks and dashes. */
+static bool spells(const char *text, const char *name, const char *ending)
+{
+    char whole[64];
+    snprintf(whole, sizeof whole, "%s%s", name, ending);
+    for (const char *wanted = whole;; text++, wanted++) {
+        text += strspn(text, " \t\r\n-_");
+        wanted += strspn(wanted, " -_");
+        if (tolower((unsigned char)*text) != tolower((unsigned char)*wanted))
+            return false;
+        if (!*text)
+            return true;
+    }
+}
+
+static const struct pem_kind *kind_of(const char *label, enum key_role role)
+{
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
+        if (spells(label, kinds[i].name, roles[role].label_ending))
+            return &kinds[i];
+    return NULL;
+}
+
+static bool fits(const struct key_file *file, const struct pem_block *block)
+{
+    const struct pem_kind *kind = kind_of(block->label, file->role);
+    return kind && spells(file->scheme, kind->scheme, "");
+}
+
+static int refuse_block(struct cli *cli, const struct key_file *file, const char *label)
+{
+    const struct pem_kind *kind = kind_of(label, file->role);
+    const struct pem_kind *secret = kind_of(label, ROLE_SECRET_KEY);
+    const char *noun = roles[file->role].noun;
+    if (kind && !kind->name[0])
+        return fail(cli, "%s holds a %s in OpenSSL's form, which is read for mlkem768, not for %s",
+                    file->path, noun, file->scheme);
+    if (kind)
+        return fail(cli, "%s holds a %s, which is for %s%s%s, not for %s", file->path, label,
+                    kind->scheme, kind->key_space ? " with the key space " : "",
+                    kind->key_space ? kind->key_space : "", file->scheme);
+    if (file->role == ROLE_SECRET_KEY && strcasecmp(label, "ENCRYPTED PRIVATE KEY") == 0)
+        return fail(cli, "%s is encrypted; use: openssl pkey -in %s | isokex ... --key -",
+                    file->path, file->path);
+    if (file->role == ROLE_SECRET_KEY && kind_of(label, ROLE_PUBLIC_KEY))
+        return fail(cli, "%s holds a public key; --key needs the file with the secret key",
+                    file->path);
+    if (file->role == ROLE_PUBLIC_KEY && secret)
+        return fail(
+            cli, "%s holds a secret key, not a public key; make that with: %s %s", file->path,
+            secret->name[0] ? "isokex csidh SET --out FILE --key" : "openssl pkey -pubout -in",
+            file->path);
+    return fail(cli, "%s holds PEM with the label \"%s\"; give a %s of %s", file->path, label, noun,
+                file->scheme);
+}
+
+static int decode_text(struct cli *cli, struct key_file *file, struct passage whole)
+{
+    struct passage rest = whole;
+    struct pem_block block, chosen;
+    enum pem_result result;
+    bool is_pem = false;
+    while ((result = pem_next(&block, &rest)) == PEM_FOUND) {
+        if (is_pem && fits(file, &chosen) && fits(file, &block))
+            return fail(cli, "%s:%zu: a second %s; keep only the one that is meant", file->path,
+                        block.body.line, roles[file->role].noun);
+        /* Where none fits, one of the wanted role makes for the better error. */
+        if (!is_pem || fits(file, &block) || !kind_of(chosen.label, file->role))
+            chosen = block;
+        is_pem = true;
+    }
+    if (result == PEM_UNENDED)
+        return fail(cli,
+                    "%s:%zu: no END line matches this BEGIN line; the file is cut short or damaged",
+                    file->path, rest.line);
+    if (is_pem && !fits(file, &chosen))
+        return refuse_block(cli, file, chosen.label);
+
+    const char *cause;
+    size_t line = is_pem ? passage_decode_base64(&file->bytes, chosen.body, &cause)
+                         : passage_decode(&file->bytes, whole, &cause);
+    if (line)
+        return fail(cli, "%s:%zu: %s%s", file->path, line, cause,
+                    is_pem ? "" : "; the file must be raw bytes, hex, base64 or PEM");
+    file->key_space = is_pem ? kind_of(chosen.label, file->role)->key_space : NULL;
+    return EXIT_DONE;
+}
+
+int key_file_decode(struct cli *cli, struct key_file *file)
+{
+    enum encoding encoding = key_encoding(blob_view(&file->bytes));
+    if (encoding == ENCODING_RAW)
+        return EXIT_DONE;
+    struct key_text text;
+    const char *cause;
+    size_t line = key_text_split(&text, blob_view(&file->bytes), encoding, &cause);
+    blob_free(&file->bytes);
+    int status = line ? fail(cli, "%s:%zu: %s", file->path, line, cause)
+                      : decode_text(cli, file, passage_of(&text));
+    key_text_free(&text);
+    return status;
+}
+
+int key_file_load(struct cli *cli, struct key_file *file)
+{
+    int status = load_file(cli, &file->bytes, file->path, MAX_KEY_FILE_SIZE);
+    return status == EXIT_DONE ? key_file_decode(cli, file) : status;
+}

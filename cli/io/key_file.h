@@ -1,0 +1,27 @@
+/* The files that kem and csidh read: raw bytes, hex, base64 or PEM. What is inside, such as PKCS #8
+ * or CIRCL's packed exponents, is for the daemon to judge. */
+#ifndef ISOKEX_CLI_IO_KEY_FILE_H
+#define ISOKEX_CLI_IO_KEY_FILE_H
+
+#include "cli/io/files.h"
+
+enum key_role {
+    ROLE_SECRET_KEY,
+    ROLE_PUBLIC_KEY,
+    ROLE_CIPHERTEXT,
+};
+
+struct key_file {
+    const char *path;
+    enum key_role role;
+    const char *scheme; /* The suite or CSIDH set that the command line names. */
+
+    struct blob bytes;     /* Free it, whether or not reading succeeded. */
+    const char *key_space; /* The one that a PEM label implies, or NULL. */
+};
+
+/* Both report their failures. The second decodes, in place, what the first reads into `bytes`. */
+int key_file_load(struct cli *cli, struct key_file *file);
+int key_file_decode(struct cli *cli, struct key_file *file);
+
+#endif

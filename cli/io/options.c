@@ -1,0 +1,330 @@
+/* Not getopt_long, which accepts abbreviations: each new option would break some script. */
+#include "cli/io/options.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define DAY_MS UINT64_C(86400000)
+
+enum kind {
+    SWITCH,
+    TEXT,
+    ANY_TEXT, /* May be empty. */
+    NUMBER,
+    RATE,
+    TIME,
+    WORD,
+};
+
+struct definition {
+    const char *name, *value, *help;
+    enum kind kind;
+    uint64_t min, max;
+    const char *const *words;
+};
+
+static const char *const ops[] = {"handshake", "action", "keygen", "encaps", "decaps",
+                                  "key",       "new",    "noop",   NULL};
+static const char *const flows[] = {"default", "fsxy", "bcnp", "optls", "sigma-i", "nike", NULL};
+static const char *const formats[] = {"hex", "base64", "raw", NULL};
+
+#define FLAG(name_, help_)                                                                         \
+    {                                                                                              \
+        .name = (name_), .help = (help_), .kind = SWITCH                                           \
+    }
+#define VALUE(name_, value_, help_, ...)                                                           \
+    {                                                                                              \
+        .name = (name_), .value = (value_), .help = (help_), .kind = __VA_ARGS__                   \
+    }
+
+static const struct definition definitions[OPTION_COUNT] = {
+    [OPT_OP] =
+        VALUE("op", "OP",
+              "handshake, action, keygen, encaps, decaps, key, new or noop (default: handshake)",
+              WORD, .words = ops),
+    [OPT_SUITE] =
+        VALUE("suite", "SUITE", "components joined by +, as in x25519+csidh512+mlkem768", TEXT),
+    [OPT_FLOW] = VALUE("flow", "FLOW", "fsxy, bcnp, optls or sigma-i (default: fsxy)", WORD,
+                       .min = 1, .words = flows),
+    [OPT_FROM] = VALUE("from", "PEER", "accept only this initiator", TEXT),
+    [OPT_SERVICE] =
+        VALUE("service", "NAME", "the service that both hosts grant (default: default)", TEXT),
+    [OPT_CONTEXT] = VALUE("context", "TEXT",
+                          "bound into the key; equal at both ends, and not secret", ANY_TEXT),
+    [OPT_LENGTH] = VALUE("length", "N", "bytes of key, 16 to 64 (default: 32)", NUMBER, 16, 64),
+    [OPT_TTL] = VALUE("ttl", "TIME", "how long the key can be fetched (default: 5m)", TIME, 1,
+                      3650 * DAY_MS),
+    [OPT_FRESH] = FLAG("fresh", "run a whole handshake for each key"),
+    [OPT_EVERY] =
+        VALUE("every", "TIME", "the period; the shorter of the two ends' wins (default: 2m)", TIME,
+              1, 3650 * DAY_MS),
+    [OPT_EXEC] = VALUE("exec", "CMD", "run CMD for each event, with the key on its stdin", TEXT),
+    [OPT_WG_PEER] = VALUE("wg-peer", "KEY", "the WireGuard peer's public key", TEXT),
+    [OPT_ADDRESS] = VALUE("address", "HOST:PORT", "where the card's host listens for links", TEXT),
+    [OPT_SECOND_CARD] = FLAG("second-card", "keep the name's other card too, during a rotation"),
+    [OPT_FINGERPRINT] = VALUE("fingerprint", "HEX", "only the card with this fingerprint", TEXT),
+    [OPT_SIGN] =
+        VALUE("sign", "NAME", "for sigma-i: ed25519 or ed25519+mldsa65 (default: ed25519)", TEXT),
+    [OPT_KEY] = VALUE("key", "FILE", "the secret key", TEXT),
+    [OPT_PUBLIC] = VALUE("public", "FILE", "the public key", TEXT),
+    [OPT_CIPHERTEXT] = VALUE("ciphertext", "FILE", "the ciphertext", TEXT),
+    [OPT_KEY_SPACE] = VALUE("key-space", "NAME", "of the CSIDH key (default: ctidh)", TEXT),
+    [OPT_GENERATE] = FLAG("generate", "write a new secret key first"),
+    [OPT_FORCE] = FLAG("force", "replace a secret key that is already there"),
+    [OPT_ALLOW_INSECURE] =
+        FLAG("allow-insecure", "let kem use a broken suite; the rest need isokexd's flag"),
+    [OPT_CONCURRENCY] = VALUE(
+        "concurrency", "N", "closed loop: keep N operations going (default: 8)", NUMBER, 1, 100000),
+    [OPT_RATE] = VALUE("rate", "R", "open loop: start R operations a second", RATE),
+    [OPT_DURATION] = VALUE("duration", "TIME", "start operations for this long (default: 5s)", TIME,
+                           1, 30 * DAY_MS),
+    [OPT_COUNT] = VALUE("count", "N", "stop after this many", NUMBER, 1, UINT64_MAX),
+    [OPT_COMPARE_EVERY] =
+        VALUE("compare-every", "N", "--op key: fetch every Nth key at the peer (default: 1)",
+              NUMBER, 1, UINT64_MAX),
+    [OPT_WORKERS] = VALUE("workers", "N", "threads in each private daemon's pool", NUMBER, 1, 256),
+    [OPT_BACKEND] = VALUE("backend", "NAME", "the private daemons' arithmetic", TEXT),
+    [OPT_PEER] = VALUE("peer", "NAME", "the peer of the running daemon at --socket", TEXT),
+    [OPT_PEER_SOCKET] = VALUE("peer-socket", "PATH", "that peer's socket", TEXT),
+    [OPT_LISTEN] = VALUE("listen", "HOST:PORT", "serve /metrics over HTTP", TEXT),
+    [OPT_OUT] = VALUE("out", "FILE",
+                      "write the key there, atomically and with mode 0600; - is stdout", TEXT),
+    [OPT_FORMAT] = VALUE("format", "FORM", "of the key: hex, base64 or raw (default: hex)", WORD,
+                         .words = formats),
+    [OPT_SOCKET] = VALUE("socket", "PATH",
+                         "the daemon (default: $ISOKEX_SOCKET, the user's, the system's)", TEXT),
+    [OPT_TIMEOUT] =
+        VALUE("timeout", "TIME", "give up after this long, such as 90 or 90s (default: 2m)", TIME,
+              1, 30 * DAY_MS),
+    [OPT_WAIT] = VALUE("wait", "TIME", "wait this long for a daemon that is not there yet", TIME, 0,
+                       30 * DAY_MS),
+    [OPT_JSON] = FLAG("json", "print JSON, with bytes in hex"),
+    [OPT_HELP] = FLAG("help", "show help"),
+    [OPT_VERSION] = FLAG("version", "show the version"),
+};
+
+/* Where the line above would be wrong for a command. */
+static const struct {
+    const char *command;
+    enum option option;
+    const char *help;
+} rewordings[] = {
+    {"demo", OPT_FLOW, "fsxy, bcnp, optls, sigma-i or nike (default: fsxy)"},
+    {"demo", OPT_SOCKET, "has no effect (default: private daemons)"},
+    {"bench", OPT_TTL, "each key's life (default: 500ms with --op new, else 5m)"},
+    {"bench", OPT_SOCKET, "load this running daemon (default: private daemons)"},
+    {"respond", OPT_TIMEOUT, "give up after this long (default: 2m, once a connection has come)"},
+    {"nike", OPT_FLOW, "it can only be nike (default: nike)"},
+    {"watch", OPT_TIMEOUT, "for each run of CMD, and each write to a pipe (default: 30s)"},
+    {"watch", OPT_WAIT, "limit the first wait for the daemon"},
+    {"wg", OPT_TIMEOUT, "for each run of wg (default: 30s)"},
+    {"wg", OPT_WAIT, "has no effect: it waits for the daemon for good"},
+    {"kem keygen", OPT_FORMAT, "of the files: hex, base64 or raw (default: raw)"},
+    {"metrics", OPT_TIMEOUT, "give up after this long (default: 5s with --listen, else 2m)"},
+};
+
+const char *option_name(enum option option)
+{
+    return definitions[option].name;
+}
+
+const char *option_word(enum option option, uint64_t place)
+{
+    const char *const *word = definitions[option].words;
+    for (; *word && place > 0; place--)
+        word++;
+    return *word ? *word : "unknown";
+}
+
+static const char *help_for(enum option option, const char *command)
+{
+    for (size_t i = 0; i < sizeof rewordings / sizeof *rewordings; i++)
+        if (rewordings[i].option == option && strcmp(rewordings[i].command, command) == 0)
+            return rewordings[i].help;
+    return definitions[option].help;
+}
+
+void options_print_help(FILE *stream, uint64_t set, const char *command)
+{
+    for (size_t i = 0; i < OPTION_COUNT; i++) {
+        const struct definition *option = &definitions[i];
+        if (set >> i & 1)
+            fprintf(stream, "  --%s %-*s %s\n", option->name, 18 - (int)strlen(option->name),
+                    option->value ? option->value : "", help_for((enum option)i, command));
+    }
+}
+
+static const char *skip_spaces(const char *text)
+{
+    return text + strspn(text, " \t\r\n");
+}
+
+/* Digits with at most one point: strtod alone would take "inf", "0x10" and "1e9". */
+static bool read_decimal(double *value, const char **text)
+{
+    const char *start = skip_spaces(*text);
+    char *end;
+    *value = strtod(start, &end);
+    *text = skip_spaces(end);
+    return end > start && (size_t)(end - start) == strspn(start, "0123456789.") && *end != '.';
+}
+
+static double read_unit_ms(const char **text)
+{
+    static const struct {
+        const char *names[6];
+        double ms;
+    } units[] = {{{"ms", "msec"}, 1},
+                 {{"s", "sec", "secs", "second", "seconds"}, 1e3},
+                 {{"m", "min", "mins", "minute", "minutes"}, 6e4},
+                 {{"h", "hr", "hour", "hours"}, 36e5},
+                 {{"d", "day", "days"}, 864e5}};
+    const char *start = *text;
+    size_t length = 0;
+    while (isalpha((unsigned char)start[length]))
+        length++;
+    *text = skip_spaces(start + length);
+    for (size_t i = 0; i < sizeof units / sizeof *units; i++)
+        for (const char *const *name = units[i].names; *name; name++)
+            if (strlen(*name) == length && strncasecmp(start, *name, length) == 0)
+                return units[i].ms;
+    return 0;
+}
+
+/* "90", "1.5s" or "1m30s". A bare number is seconds, but "1m30" is ambiguous. */
+static bool parse_time(uint64_t *ms, const char *text)
+{
+    double total = 0, value;
+    for (bool first = true; first || *text; first = false) {
+        if (!read_decimal(&value, &text))
+            return false;
+        double unit = first && !*text ? 1e3 : read_unit_ms(&text);
+        if (unit == 0)
+            return false;
+        total += value * unit;
+    }
+    *ms = total < 1e18 ? (uint64_t)(2 * total + 1) / 2 : UINT64_MAX;
+    return true;
+}
+
+static bool parse_number(uint64_t *number, const char *text)
+{
+    char *end;
+    text = skip_spaces(text);
+    errno = 0;
+    *number = strtoull(text, &end, 10);
+    return isdigit((unsigned char)*text) && !*skip_spaces(end) && errno == 0;
+}
+
+static bool parse_word(uint64_t *place, const struct definition *option, const char *text)
+{
+    for (*place = option->min; option->words[*place]; ++*place)
+        if (strcasecmp(option->words[*place], text) == 0)
+            return true;
+    return false;
+}
+
+static bool parse_value(struct arguments *arguments, size_t index, const char *text)
+{
+    const struct definition *option = &definitions[index];
+    uint64_t *number = &arguments->number[index];
+    switch (option->kind) {
+    case TEXT:
+        return text[0] != '\0';
+    case NUMBER:
+        return parse_number(number, text) && *number >= option->min && *number <= option->max;
+    case TIME:
+        return parse_time(number, text) && *number >= option->min && *number <= option->max;
+    case RATE:
+        return read_decimal(&arguments->rate, &text) && !*text && arguments->rate >= 1e-3 &&
+               arguments->rate <= 1e8;
+    case WORD:
+        return parse_word(number, option, text);
+    default:
+        return true;
+    }
+}
+
+static void describe_values(char *text, size_t size, const struct definition *option)
+{
+    if (option->kind == NUMBER && option->max == UINT64_MAX)
+        snprintf(text, size, "a whole number from %" PRIu64 " up", option->min);
+    else if (option->kind == NUMBER)
+        snprintf(text, size, "a whole number from %" PRIu64 " to %" PRIu64, option->min,
+                 option->max);
+    else if (option->kind == TIME)
+        snprintf(text, size,
+                 "a time such as 90, 250ms, 90s or 2m, from %" PRIu64 "ms to %" PRIu64 "d",
+                 option->min, option->max / DAY_MS);
+    else if (option->kind == RATE)
+        snprintf(text, size, "a number from 0.001 to 100000000");
+    else
+        snprintf(text, size, "%s", option->words ? "one of" : "a value");
+    for (size_t i = option->min; option->words && option->words[i]; i++)
+        snprintf(text + strlen(text), size - strlen(text), " %s", option->words[i]);
+}
+
+static size_t find_option(const char *word)
+{
+    if (strcmp(word, "-h") == 0)
+        return OPT_HELP;
+    size_t length = strcspn(word + 2, "="), i = 0;
+    while (i < OPTION_COUNT && (word[1] != '-' || strlen(definitions[i].name) != length ||
+                                strncmp(definitions[i].name, word + 2, length) != 0))
+        i++;
+    return i;
+}
+
+/* Moves *cursor past the option and its value. */
+static bool parse_option(struct arguments *arguments, char *error, size_t size, char ***cursor)
+{
+    const char *word = *(*cursor)++, *equals = strchr(word, '=');
+    size_t index = find_option(word);
+    if (index == OPTION_COUNT) {
+        snprintf(error, size, "unknown option %.*s", (int)strcspn(word, "="), word);
+        return false;
+    }
+    const struct definition *option = &definitions[index];
+    if (option->kind == SWITCH) {
+        arguments->text[index] = "";
+        if (equals)
+            snprintf(error, size, "--%s takes no value", option->name);
+        return !equals;
+    }
+    const char *value = equals ? equals + 1 : **cursor ? *(*cursor)++ : NULL;
+    if (!value) {
+        snprintf(error, size, "--%s needs its %s", option->name, option->value);
+        return false;
+    }
+    if (!parse_value(arguments, index, value)) {
+        char values[128];
+        describe_values(values, sizeof values, option);
+        snprintf(error, size, "--%s needs %s, not \"%s\"", option->name, values, value);
+        return false;
+    }
+    arguments->text[index] = value;
+    return true;
+}
+
+bool options_parse(struct arguments *arguments, char *error, size_t error_size, int argc,
+                   char **argv)
+{
+    *arguments = (struct arguments){.operands = argv};
+    bool valid = true, only_operands = false;
+    for (char **cursor = argv + (argc > 0); *cursor;) {
+        char *word = *cursor;
+        if (only_operands || word[0] != '-' || word[1] == '\0') {
+            argv[arguments->operand_count++] = *cursor++;
+        } else if (strcmp(word, "--") == 0) {
+            only_operands = true;
+            cursor++;
+        } else if (!parse_option(arguments, error, valid ? error_size : 0, &cursor)) {
+            valid = false;
+        }
+    }
+    return valid;
+}

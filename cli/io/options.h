@@ -1,0 +1,96 @@
+/* The command line: every option of every command, and their values once parsed. */
+#ifndef ISOKEX_CLI_IO_OPTIONS_H
+#define ISOKEX_CLI_IO_OPTIONS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+enum option {
+    OPT_OP,
+    OPT_SUITE,
+    OPT_FLOW,
+    OPT_FROM,
+    OPT_SERVICE,
+    OPT_CONTEXT,
+    OPT_LENGTH,
+    OPT_TTL,
+    OPT_FRESH,
+    OPT_EVERY,
+    OPT_EXEC,
+    OPT_WG_PEER,
+    OPT_ADDRESS,
+    OPT_SECOND_CARD,
+    OPT_FINGERPRINT,
+    OPT_SIGN,
+    OPT_KEY,
+    OPT_PUBLIC,
+    OPT_CIPHERTEXT,
+    OPT_KEY_SPACE,
+    OPT_GENERATE,
+    OPT_FORCE,
+    OPT_ALLOW_INSECURE,
+    OPT_CONCURRENCY,
+    OPT_RATE,
+    OPT_DURATION,
+    OPT_COUNT,
+    OPT_COMPARE_EVERY,
+    OPT_WORKERS,
+    OPT_BACKEND,
+    OPT_PEER,
+    OPT_PEER_SOCKET,
+    OPT_LISTEN,
+    OPT_OUT,
+    OPT_FORMAT,
+    OPT_SOCKET,
+    OPT_TIMEOUT,
+    OPT_WAIT,
+    OPT_JSON,
+    OPT_HELP,
+    OPT_VERSION,
+    OPTION_COUNT,
+};
+
+#define ONE(option) (UINT64_C(1) << OPT_##option)
+
+/* In the order of their option's words. */
+enum key_format {
+    FORMAT_HEX,
+    FORMAT_BASE64,
+    FORMAT_RAW,
+};
+
+enum bench_op {
+    OP_HANDSHAKE,
+    OP_ACTION,
+    OP_KEYGEN,
+    OP_ENCAPS,
+    OP_DECAPS,
+    OP_KEY,
+    OP_NEW,
+    OP_NOOP,
+};
+
+struct arguments {
+    const char *text[OPTION_COUNT]; /* NULL if absent; "" for a switch. */
+    uint64_t number[OPTION_COUNT];  /* A count, milliseconds, or a word's place in its list. */
+    double rate;
+    char **operands;
+    size_t operand_count;
+};
+
+/* Gathers the operands at the front of argv. Returns false with the reason in `error`, but reads
+ * the whole line all the same, so that --help and --json still count. */
+bool options_parse(struct arguments *arguments, char *error, size_t error_size, int argc,
+                   char **argv);
+
+const char *option_name(enum option option);
+
+/* The word at that place in the option's list, or "unknown". */
+const char *option_word(enum option option, uint64_t place);
+
+/* Some options are described differently for some commands. */
+void options_print_help(FILE *stream, uint64_t set, const char *command);
+
+#endif

@@ -1,0 +1,88 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/io/files.h"
+#include "cli/io/report.h"
+#include "common/text.h"
+
+/* Room for 10,000 of the largest cards. */
+#define MAX_TEXT_SIZE (64 << 20)
+
+bool blob_allocate(struct blob *blob, size_t size)
+{
+    *blob = (struct blob){.bytes = calloc(1, size + 1), .size = size, .capacity = size + 1};
+    return blob->bytes;
+}
+
+void blob_free(struct blob *blob)
+{
+    if (blob->bytes)
+        sodium_memzero(blob->bytes, blob->capacity);
+    free(blob->bytes);
+    *blob = (struct blob){0};
+}
+
+struct isokex_bytes blob_view(const struct blob *blob)
+{
+    return (struct isokex_bytes){blob->bytes, blob->size};
+}
+
+/* Not realloc, which would leave a copy behind. */
+static bool grow(struct blob *blob)
+{
+    struct blob larger;
+    if (!blob_allocate(&larger, 2 * blob->capacity + 8192))
+        return false;
+    larger.size = blob->size;
+    if (blob->bytes)
+        memcpy(larger.bytes, blob->bytes, blob->size);
+    blob_free(blob);
+    *blob = larger;
+    return true;
+}
+
+static int read_all(struct blob *blob, int fd, size_t limit)
+{
+    while (blob->size <= limit) {
+        if (blob->size + 1 >= blob->capacity && !grow(blob))
+            return ENOMEM;
+        ssize_t size = read(fd, blob->bytes + blob->size, blob->capacity - blob->size - 1);
+        if (size == 0)
+            return 0;
+        if (size < 0 && errno != EINTR)
+            return errno;
+        blob->size += size > 0 ? (size_t)size : 0;
+    }
+    return EFBIG;
+}
+
+int load_file(struct cli *cli, struct blob *blob, const char *path, size_t limit)
+{
+    *blob = (struct blob){0};
+    bool is_stdin = strcmp(path, "-") == 0;
+    if (is_stdin && isatty(STDIN_FILENO))
+        notice("reading from the terminal: paste, then press Enter and Ctrl-D");
+    int fd = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+    int error = fd < 0 ? errno : read_all(blob, fd, limit);
+    if (fd >= 0 && !is_stdin)
+        close(fd);
+    if (error)
+        return fail(cli, "cannot read %s: %s", path, strerror(error));
+    return blob->size ? EXIT_DONE : fail(cli, "%s is empty", is_stdin ? "the input" : path);
+}
+
+int load_text(struct cli *cli, struct blob *text, const char *path)
+{
+    int status = load_file(cli, text, path, MAX_TEXT_SIZE);
+    if (status != EXIT_DONE)
+        return status;
+    char *content = (char *)text->bytes;
+    const char *cause;
+    size_t line = text_decode(&content, text->size, INVISIBLE_AS_SPACE, &cause);
+    size_t size = strlen(content);
+    *text = (struct blob){(uint8_t *)content, size, size + 1};
+    return line ? fail(cli, "%s:%zu: %s", path, line, cause) : EXIT_DONE;
+}

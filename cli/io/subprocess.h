@@ -1,0 +1,20 @@
+/* Running a program that is given a key. */
+#ifndef ISOKEX_CLI_IO_SUBPROCESS_H
+#define ISOKEX_CLI_IO_SUBPROCESS_H
+
+#include <isokex.h>
+
+#define PROBLEM_SIZE 200
+
+struct child {
+    const char *label; /* Names it in a problem, which other users can read. */
+    const char *const *argv;
+    struct isokex_bytes input; /* Less than PIPE_BUF. */
+    int output_fd, error_fd;
+    uint64_t timeout_ms;
+};
+
+/* Waits for it, and kills its process group at the timeout. True if it exited with 0. */
+bool child_run(const struct child *child, char problem[PROBLEM_SIZE]);
+
+#endif

@@ -1,0 +1,165 @@
+#include "cli/io/tcp.h"
+
+#include <errno.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "cli/io/report.h"
+#include "common/address.h"
+
+#define CONNECT_TIMEOUT_MS 10000
+#define REFUSAL_PATIENCE_MS 3000
+#define REFUSAL_PAUSE_MS 50
+
+/* A command line may also leave the host out, or put any host in brackets, as "[$host]:$port" in a
+ * script does. Nothing is stored, so neither can mislead another program. */
+static int parse(struct cli *cli, struct address *address, const char *text)
+{
+    char plain[sizeof address->host + sizeof ":65535"];
+    size_t host_end = strcspn(text, ":]");
+    bool needless_brackets = text[0] == '[' && text[host_end] == ']' && text[host_end + 1] == ':';
+    bool no_host = strrchr(text, ':') == text;
+    int length = needless_brackets
+                     ? snprintf(plain, sizeof plain, "%.*s%s", (int)host_end - 1, text + 1,
+                                text + host_end + 1)
+                     : snprintf(plain, sizeof plain, "%s%s", no_host ? "[::]" : "", text);
+    const char *flaw = address_parse(address, (size_t)length < sizeof plain ? plain : text);
+    if (flaw)
+        return fail_usage(cli, "\"%s\" is not HOST:PORT or [IPv6]:PORT: %s", text, flaw);
+    if (no_host)
+        address->host[0] = '\0';
+    return EXIT_DONE;
+}
+
+int check_address(struct cli *cli, const char *address)
+{
+    return parse(cli, &(struct address){0}, address);
+}
+
+static int resolve(struct cli *cli, struct addrinfo **list, const char *text, int flags)
+{
+    struct address address;
+    int status = parse(cli, &address, text);
+    if (status != EXIT_DONE)
+        return status;
+    char port[sizeof "65535"];
+    snprintf(port, sizeof port, "%u", address.port);
+    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV | flags};
+    int error = getaddrinfo(address.host[0] ? address.host : NULL, port, &hints, list);
+    return error ? fail(cli, "cannot resolve %s: %s", text, gai_strerror(error)) : EXIT_DONE;
+}
+
+static int new_socket(const struct addrinfo *place)
+{
+    return socket(place->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+}
+
+static int timeout_or(const struct cli *cli, int fallback_ms)
+{
+    uint64_t timeout = cli->args.number[OPT_TIMEOUT];
+    return !timeout ? fallback_ms : timeout > INT32_MAX ? INT32_MAX : (int)timeout;
+}
+
+/* Returns 0 or an errno, as listen_on() does. */
+static int connect_to(int *fd, const struct addrinfo *place, int timeout_ms)
+{
+    *fd = new_socket(place);
+    if (*fd < 0)
+        return errno;
+    int error = connect(*fd, place->ai_addr, place->ai_addrlen) == 0 ? 0 : errno;
+    if (error == EINPROGRESS) {
+        socklen_t size = sizeof error;
+        error = ETIMEDOUT;
+        if (poll(&(struct pollfd){*fd, POLLOUT, 0}, 1, timeout_ms) == 1)
+            getsockopt(*fd, SOL_SOCKET, SO_ERROR, &error, &size);
+    }
+    if (error)
+        close(*fd);
+    return error;
+}
+
+int tcp_connect(struct cli *cli, int *fd, const char *address)
+{
+    struct addrinfo *list = NULL;
+    int status = resolve(cli, &list, address, 0);
+    if (status != EXIT_DONE)
+        return status;
+    int error = EADDRNOTAVAIL, patience = timeout_or(cli, REFUSAL_PATIENCE_MS);
+    for (int waited = 0;; waited += REFUSAL_PAUSE_MS) {
+        bool refused = false;
+        for (const struct addrinfo *place = list; place && error; place = place->ai_next) {
+            error = connect_to(fd, place, timeout_or(cli, CONNECT_TIMEOUT_MS));
+            refused = refused || error == ECONNREFUSED;
+        }
+        if (error && refused)
+            error = ECONNREFUSED;
+        if (error != ECONNREFUSED || waited >= patience || waited >= REFUSAL_PATIENCE_MS)
+            break;
+        poll(NULL, 0, REFUSAL_PAUSE_MS);
+    }
+    freeaddrinfo(list);
+    return error ? fail(cli, "cannot connect to %s: %s; is `isokex respond` listening there?",
+                        address, strerror(error))
+                 : EXIT_DONE;
+}
+
+static int listen_on(int *fd, const struct addrinfo *place)
+{
+    *fd = new_socket(place);
+    if (*fd < 0)
+        return errno;
+    setsockopt(*fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
+    if (place->ai_family == AF_INET6)
+        setsockopt(*fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
+    if (bind(*fd, place->ai_addr, place->ai_addrlen) == 0 && listen(*fd, 64) == 0)
+        return 0;
+    int error = errno;
+    close(*fd);
+    return error;
+}
+
+static void announce(int fd)
+{
+    struct sockaddr_storage bound = {0};
+    socklen_t size = sizeof bound;
+    char host[NI_MAXHOST], port[NI_MAXSERV];
+    if (getsockname(fd, (struct sockaddr *)&bound, &size) != 0 ||
+        getnameinfo((struct sockaddr *)&bound, size, host, sizeof host, port, sizeof port,
+                    NI_NUMERICHOST | NI_NUMERICSERV) != 0)
+        return;
+    notice(bound.ss_family == AF_INET6 ? "listening on [%s]:%s" : "listening on %s:%s", host, port);
+}
+
+int tcp_listen(struct cli *cli, int *fd, const char *address)
+{
+    struct addrinfo *list = NULL;
+    int status = resolve(cli, &list, address, AI_PASSIVE);
+    if (status != EXIT_DONE)
+        return status;
+    /* IPv6's wildcard serves both families, so it goes first. */
+    int error = EADDRNOTAVAIL;
+    for (const struct addrinfo *place = list; place && error; place = place->ai_next)
+        if (address[0] == ':' && place->ai_family == AF_INET6)
+            error = listen_on(fd, place);
+    for (const struct addrinfo *place = list; place && error; place = place->ai_next)
+        error = listen_on(fd, place);
+    freeaddrinfo(list);
+    if (error)
+        return fail(cli, "cannot listen on %s: %s", address, strerror(error));
+    announce(*fd);
+    return EXIT_DONE;
+}
+
+int tcp_accept(struct cli *cli, int *fd, int listener)
+{
+    do {
+        if (poll(&(struct pollfd){listener, POLLIN, 0}, 1, timeout_or(cli, -1)) == 0)
+            return fail(cli, "timed out: nobody connected within %g s", timeout_or(cli, 0) / 1e3);
+        *fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+    } while (*fd < 0 && (errno == EAGAIN || errno == ECONNABORTED || errno == EINTR));
+    return *fd < 0 ? fail(cli, "cannot accept a connection: %s", strerror(errno)) : EXIT_DONE;
+}
