@@ -18,7 +18,6 @@
 #include "daemon/trust/host.h"
 #include "daemon/util/clock.h"
 #include "daemon/util/log.h"
-#include "daemon/util/outcome.h"
 #include "daemon/util/secret.h"
 #include "daemon/util/stack.h"
 

@@ -8,7 +8,6 @@
 #include "common/escape.h"
 #include "daemon/api/grant.h"
 #include "daemon/pool/pool.h"
-#include "daemon/util/outcome.h"
 
 /* Without a timeout of its own, a call rides out a peer's restart but not its absence. */
 #define DEFAULT_PATIENCE_MS 2000

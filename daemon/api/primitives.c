@@ -4,10 +4,10 @@
 #include <stdlib.h>
 
 #include "crypto/suite/primitives.h"
+#include "daemon/config/insecure.h"
 #include "daemon/daemon.h"
 #include "daemon/pool/pool.h"
 #include "daemon/trust/host.h"
-#include "daemon/util/outcome.h"
 
 struct call {
     const struct operation *operation;

@@ -5,11 +5,11 @@
 #include <stdlib.h>
 
 #include "daemon/api/grant.h"
+#include "daemon/config/insecure.h"
 #include "daemon/exchange/exchange.h"
 #include "daemon/server/connection.h"
 #include "daemon/server/dispatch.h"
 #include "daemon/trust/host.h"
-#include "daemon/util/outcome.h"
 
 #define MAX_LAPSED 256
 

@@ -10,7 +10,6 @@
 #include "daemon/trust/host.h"
 #include "daemon/util/clock.h"
 #include "daemon/util/log.h"
-#include "daemon/util/outcome.h"
 #include "proto/frame.h"
 
 #define MAX_FIGURES 24

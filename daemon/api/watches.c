@@ -5,7 +5,6 @@
 
 #include "common/escape.h"
 #include "daemon/api/keys.h"
-#include "daemon/util/outcome.h"
 
 #define DEFAULT_PERIOD_MS 120000
 #define MAX_PROBLEM_BYTES 200

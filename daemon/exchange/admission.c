@@ -1,8 +1,8 @@
 #include <stdlib.h>
 
 #include "common/escape.h"
+#include "daemon/config/insecure.h"
 #include "daemon/exchange/state.h"
-#include "daemon/util/outcome.h"
 
 /* More gates than this are scanned on a worker. */
 #define GATES_ON_LOOP 128

@@ -9,7 +9,6 @@
 #include "daemon/exchange/stock.h"
 #include "daemon/util/clock.h"
 #include "daemon/util/log.h"
-#include "daemon/util/outcome.h"
 
 /* The exchanges that are due get this long before the loop's other work. */
 #define TURN_NS 2000000

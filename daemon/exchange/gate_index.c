@@ -1,6 +1,5 @@
 #include "daemon/exchange/gate_index.h"
 
-#include "daemon/util/outcome.h"
 #include "daemon/util/secret.h"
 
 /* Queued scans keep outdated sets alive, and each may take a megabyte. */

@@ -7,7 +7,6 @@
 #include "daemon/link/world.h"
 #include "daemon/system/system.h"
 #include "daemon/util/clock.h"
-#include "daemon/util/outcome.h"
 
 static void on_deadline(uv_timer_t *timer);
 

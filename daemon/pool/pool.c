@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "daemon/pool/schedule.h"
-#include "daemon/server/request.h"
+#include "daemon/util/error.h"
 #include "daemon/util/metrics.h"
 #include "daemon/util/stack.h"
 #include "daemon/util/thread.h"

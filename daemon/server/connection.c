@@ -10,7 +10,6 @@
 #include "daemon/server/dispatch.h"
 #include "daemon/trust/host.h"
 #include "daemon/util/log.h"
-#include "daemon/util/outcome.h"
 #include "proto/frame.h"
 #include "proto/unpack.h"
 

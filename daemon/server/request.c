@@ -7,7 +7,6 @@
 #include "daemon/config/config.h"
 #include "daemon/server/connection.h"
 #include "daemon/server/dispatch.h"
-#include "daemon/util/outcome.h"
 
 struct request {
     struct connection *connection;

@@ -15,9 +15,6 @@
 #include "daemon/util/error.h"
 #include "proto/isokex.pb-c.h"
 
-/* ERROR_CODE(BUSY) is proto/isokex.proto's Error.BUSY. */
-#define ERROR_CODE(name) ISOKEX__ERROR__CODE__##name
-
 struct daemon;
 struct request;
 

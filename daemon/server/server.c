@@ -11,7 +11,6 @@
 #include "daemon/server/connection.h"
 #include "daemon/trust/host.h"
 #include "daemon/util/log.h"
-#include "daemon/util/outcome.h"
 
 #define ACCEPT_TURN_NS (UINT64_C(2) * TURN_NS)
 #define PAUSE_MS 100

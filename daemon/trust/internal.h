@@ -2,6 +2,7 @@
 #ifndef ISOKEX_TRUST_INTERNAL_H
 #define ISOKEX_TRUST_INTERNAL_H
 
+#include "daemon/config/insecure.h"
 #include "daemon/config/line_reader.h"
 #include "daemon/daemon.h"
 #include "daemon/pool/pool.h"
@@ -10,7 +11,6 @@
 #include "daemon/trust/roster.h"
 #include "daemon/trust/state.h"
 #include "daemon/util/log.h"
-#include "daemon/util/outcome.h"
 #include "daemon/util/tally.h"
 
 /* In secret memory. */

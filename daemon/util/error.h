@@ -4,10 +4,16 @@
 
 #include <stdbool.h>
 
+#include "crypto/suite/fault.h"
+#include "proto/isokex.pb-c.h"
+
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
+/* ERROR_CODE(BUSY) is Error.BUSY of proto/isokex.proto. */
+#define ERROR_CODE(name) ISOKEX__ERROR__CODE__##name
+
 struct error {
-    int code;       /* An error code of proto/isokex.proto, or 0 if no client will see it. */
+    int code;       /* An ERROR_CODE, or 0 if no client will see it. */
     char text[768]; /* Valid UTF-8 without control characters, whatever was formatted into it. */
 };
 
@@ -18,5 +24,9 @@ void error_prefix(struct error *error, const char *format, ...) PRINTF_LIKE(2);
 
 /* error_set as an expression that is false: `return FAIL(error, code, "...");` */
 #define FAIL(...) (error_set(__VA_ARGS__), false)
+
+/* Both return false. The first takes over a failure of crypto/. */
+bool error_from_fault(struct error *error, const struct fault *fault);
+bool error_no_memory(struct error *error);
 
 #endif
