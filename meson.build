@@ -32,7 +32,7 @@ if core_only
   threads_dep = disabler()
   subdir('crypto')
   if not get_option('tests').disabled()
-    subdir(host_machine.system() == 'none' ? 'tests/arm' : 'tests')
+    subdir(host_machine.system() == 'none' ? 'tests/crypto/arm' : 'tests')
   endif
   subdir_done()
 endif

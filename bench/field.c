@@ -15,7 +15,7 @@
 #include <time.h>
 
 #include "crypto/base/ct.h"
-#include "tests/field/driver.h"
+#include "tests/crypto/field/driver.h"
 
 #define CALL_BATCHES 150
 #define CLOCK_BATCHES 15

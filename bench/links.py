@@ -17,9 +17,9 @@ import time
 from typing import Any
 
 TESTS = pathlib.Path(__file__).resolve().parents[1] / "tests"
-sys.path += [str(TESTS), str(TESTS / "reference"), str(TESTS / "link")]
+sys.path += [str(TESTS), str(TESTS / "reference"), str(TESTS / "daemon/link")]
 daemons, waiting, linked, link_model, strangers = map(
-    importlib.import_module, ("support.daemons", "support.waiting", "linked", "link_model", "strangers")
+    importlib.import_module, ("support.daemons", "support.waiting", "support.links", "link_model", "strangers")
 )
 
 ROUNDS = 3

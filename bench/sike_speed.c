@@ -8,7 +8,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "tests/sike/jobs.h"
+#include "tests/crypto/sike/jobs.h"
 
 struct trial {
     const struct sike_set *set;

@@ -1,17 +1,11 @@
 import json
 import os
 
-import pytest
+from support.driver import BUILD
 
 pytest_plugins = ["support.contained"]
-
-
-@pytest.fixture
-def hosts():
-    from support.daemons import Hosts  # Here, so that tests of the core need no protobuf.
-
-    with Hosts() as made:
-        yield made
+if (BUILD / "proto/isokex_pb2.py").exists():  # A build of the core alone has no daemon, and needs no protobuf.
+    pytest_plugins.append("support.fixtures")
 
 
 def pytest_terminal_summary(terminalreporter):

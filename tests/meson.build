@@ -1,24 +1,87 @@
 # Suites `core` and `service` run by default. The others run by name: meson test --suite NAME.
+# A test is named FOLDER-FILE: daemon/api/test_relay.py is api-relay.
 add_test_setup('default', is_default: true, exclude_suites: ['taint', 'extra', 'release', 'long'])
 
 subdir('support')
-subdir('base')
-subdir('field')
-subdir('csidh')
-subdir('sike')
-subdir('mlkem')
+foreach folder : ['base', 'field', 'csidh', 'sike', 'mlkem']
+  subdir('crypto' / folder)
+endforeach
 if core_only
   subdir_done()
 endif
+foreach folder : ['crypto/ake', 'daemon', 'cli', 'libclient', 'fuzz', 'release']
+  subdir(folder)
+endforeach
 
-subdir('common')
-subdir('protocol')
-subdir('host')
-subdir('daemon')
-subdir('link')
-subdir('client')
-subdir('fuzz')
-subdir('deploy')
-subdir('system')
-subdir('release')
-subdir('soak')
+test('common-address', executable('test_address', 'common/test_address.c', dependencies: [cmocka_dep, common_dep]),
+  suite: 'service',
+)
+test('proto', executable('test_proto', 'proto/test_proto.c', dependencies: [cmocka_dep, proto_dep]),
+  suite: 'service', timeout: 300,
+)
+
+# Ten minutes, or $ISOKEX_SOAK_SECONDS.
+test('soak', python, args: [pytest, '-s', files('soak/test_soak.py')], env: test_env, suite: 'long', timeout: 0)
+
+# The files FOLDER/test_NAME.py of each suite. A file that is in `service` and in another suite too
+# gives the other one its cases named test_long_* or test_extra_*.
+python_tests = {
+  'service': {
+    'cli': ['command_addresses', 'commands', 'key_files', 'mock', 'out', 'usage'],
+    'common': ['text'],
+    'daemon': ['memory', 'memory_faults'],
+    'daemon/api': ['primitives', 'relay', 'status'],
+    'daemon/config': ['config'],
+    'daemon/exchange': ['model', 'stock'],
+    'daemon/link': ['faults', 'keys', 'late_address', 'port', 'records', 'suspend', 'warnings'],
+    'daemon/server': ['limits', 'socket', 'turns'],
+    'daemon/system': ['hardening'],
+    'daemon/trust': ['disk_faults', 'health', 'many_peers', 'peers', 'policy', 'reload', 'roster', 'state'],
+    'daemon/util': ['log'],
+    'docs': ['recipes'],
+    'libclient': ['contracts'],
+    'support': ['filter_audit'],
+  },
+  'extra': {
+    'cli': ['wireguard'],
+    'daemon/api': ['status'],
+    'daemon/config': ['workers'],
+    'daemon/link': ['addresses', 'networks'],
+    'daemon/system': ['filtered_dns', 'name_services', 'systemd'],
+    'daemon/trust': ['health_mounts'],
+    'deploy': ['build_options', 'install', 'old_cpus', 'units'],
+    'docs': ['guides', 'manual', 'reference', 'tls_guide'],
+    'libclient': ['embedding'],
+    'python': ['client'],
+    'support': ['contained'],
+  },
+  'long': {
+    'daemon': ['memory', 'memory_faults'],
+    'daemon/api': ['relay'],
+    'daemon/exchange': ['model'],
+    'daemon/link': ['slow_suite'],
+    'daemon/server': ['limits', 'turns'],
+  },
+}
+also_for_libcrypto = libcrypto_dep.found() ? ['key_files', 'tls_guide'] : ['tls_guide']
+
+foreach suite, folders : python_tests
+  foreach folder, names : folders
+    foreach name : names
+      shared = suite != 'service' and name in python_tests['service'].get(folder, [])
+      cases = shared ? ['test_@0@_'.format(suite)] : []
+      foreach other : suite == 'service' ? ['extra', 'long'] : []
+        cases += name in python_tests[other].get(folder, []) ? 'not test_@0@_'.format(other) : []
+      endforeach
+      test('-'.join(folder.split('/')[-1], name.split('_'), shared ? suite : []), python,
+        args: [pytest, files(folder / 'test_' + name + '.py'), '-k', ' and '.join(cases)],
+        env: test_env,
+        depends: [isokexd, isokex, libisokex, examples, proto_python, records_python, test_builds],
+        suite: [suite, name in also_for_libcrypto ? 'libcrypto' : []],
+        timeout: suite == 'service' ? 600 : 1800,
+        priority: name == 'install' ? 1 : 0, # The longest starts first.
+        is_parallel: name != 'slow_suite', # Each of its daemons needs a core to meet the default deadlines.
+      )
+    endforeach
+  endforeach
+endforeach

@@ -1,33 +1,40 @@
-foreach name : ['pool', 'schedule']
-  test('daemon-' + name,
-    executable('test_' + name, 'test_' + name + '.c', dependencies: [daemon_dep, cmocka_dep]),
+foreach name, source : {
+  'link-tcp': 'link/test_tcp.c',
+  'pool': 'pool/test_pool.c',
+  'pool-schedule': 'pool/test_schedule.c',
+  'util': 'util/test_util.c',
+} + (have_filter ? {'system-filter': 'system/test_filter.c'} : {})
+  test(name, executable('test_' + name.underscorify(), source, dependencies: [daemon_dep, common_dep, cmocka_dep]),
     suite: 'service', timeout: 300,
   )
 endforeach
 
-# A case named test_long_* or test_extra_* belongs to that suite.
-cases = {'service': 'not test_long_ and not test_extra_', 'long': 'test_long_', 'extra': 'test_extra_'}
-foreach name, suites : {
-  'limits': ['service', 'long'],
-  'log': ['service'],
-  'memory': ['service', 'long'],
-  'model': ['service', 'long'],
-  'primitives': ['service'],
-  'relay': ['service', 'long'],
-  'socket': ['service'],
-  'status': ['service', 'extra'],
-  'stock': ['service'],
-  'turns': ['service', 'long'],
-}
-  foreach suite : suites
-    test('daemon-' + name + (suite == 'service' ? '' : '-' + suite), python,
-      args: [pytest, files('test_daemon_' + name + '.py'), '-k', cases[suite]],
-      env: test_env, depends: [isokexd, isokexd_with_suspend, proto_python], suite: suite,
-      timeout: suite == 'long' ? 1200 : 300,
-    )
-  endforeach
-endforeach
+# These link nothing of the daemon but the link's core.
+test('link-core-key-store',
+  executable('test_key_store', 'link/core/test_key_store.c', dependencies: [link_core_dep, cmocka_dep]),
+  suite: 'service', timeout: 300,
+)
+test_mesh = executable('test_mesh', 'link/core/test_mesh.c', 'link/core/network.c', 'link/core/simulation.c',
+  dependencies: [link_core_dep, cmocka_dep],
+)
+test('link-core-mesh', test_mesh, suite: 'service', timeout: 300)
+test('link-core-mesh-long', test_mesh, args: '30', suite: 'long', timeout: 900)
 
+records_python = custom_target('records_pb2',
+  input: '../../daemon/link/core/records.proto',
+  output: 'records_pb2.py',
+  command: [protoc, '--proto_path=@SOURCE_ROOT@/daemon/link/core', '--python_out=@OUTDIR@', 'records.proto'],
+  build_by_default: true,
+)
+
+executable('isokexd_showing_seeds', 'exchange/show_seeds.c', objects: isokexd_objects, dependencies: daemon_dep,
+  link_args: '-Wl,--wrap=csidh_act_batch',
+)
+test('exchange-seeds', python, args: [pytest, files('exchange/test_seeds.py')], env: test_env,
+  suite: 'core', timeout: 300,
+)
+
+benchmark('peers', python, args: files('../../bench/peers.py'), env: test_env, timeout: 300)
 benchmark('daemon', python,
   args: [files('../../bench/daemon.py'), '--csidh', csidh_speed, '--peer', 'ISOKEX_PEER_HIGHCTIDH',
     'overhead', 'status', 'scaling', 'latency', 'overload', 'flood'],
@@ -42,4 +49,8 @@ foreach family, peer_and_cases : {
     args: [files('../../bench/compare.py', '../../bench/through_socket.py'), '--peer', peer_and_cases],
     env: test_env, depends: [isokexd, isokex], timeout: 600,
   )
+endforeach
+
+foreach name : ['rate', 'flood', 'removal', 'watchers']
+  benchmark('link ' + name, python, args: [files('../../bench/links.py'), name], env: test_env, timeout: 300)
 endforeach

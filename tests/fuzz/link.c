@@ -1,8 +1,8 @@
 /* Link records. Two meshes run in the simulated network, and each piece of the input is one move
  * against one of them, by its first byte. */
 #include "daemon/link/core/internal.h"
+#include "tests/daemon/link/core/simulation.h"
 #include "tests/fuzz/fuzz.h"
-#include "tests/link/simulation.h"
 
 #define MAX_MOVES 32
 

@@ -4,7 +4,7 @@ fuzz_targets = {
   'card': {},
   'config': {'wraps': ['getpwnam', 'getgrnam']},
   'handshake': {},
-  'link': {'sources': files('../link/network.c', '../link/simulation.c')},
+  'link': {'sources': files('../daemon/link/core/network.c', '../daemon/link/core/simulation.c')},
   'request': {'wraps': ['tcp_dial', 'state_write']},
   'response': {'wraps': ['dial_daemon'], 'objects': libisokex.extract_all_objects(recursive: false)},
   'roster': {},

@@ -10,7 +10,7 @@ import isokex_pb2 as api
 import records_pb2 as link
 
 SOURCE = pathlib.Path(__file__).resolve().parents[2]
-FIXTURE = SOURCE / "tests" / "host" / "state-v1" / "alice"
+FIXTURE = SOURCE / "tests/daemon/trust/state-v1/alice"
 MARK = b"~~~~"
 KEY_BYTES = {"x25519": 32, "csidh512": 64, "sikep434": 330, "x25519+mlkem768": 1216, "x25519+csidh512+mlkem768": 1280}
 coins = random.Random(1)

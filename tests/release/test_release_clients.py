@@ -11,8 +11,8 @@ import sys
 
 import pytest
 
-from link.linked import LOOPBACK
 from support.daemons import Hosts, needs_plain_build
+from support.links import LOOPBACK
 from surface import commands_and_flags, symbols
 from tour import Tour
 from versions import HERE, TODAY, check_kept, run

@@ -4,8 +4,8 @@ import itertools
 
 import pytest
 
-from link.linked import EXPIRED, FOREVER, LOOPBACK, Watch, address_of, await_common_epoch, settings
 from support.daemons import CHEAP_SUITE, DEFAULT_SUITE, frozen, introduce
+from support.links import EXPIRED, FOREVER, LOOPBACK, Watch, address_of, await_common_epoch, settings
 from support.waiting import until
 from support.wire import pb, relay
 from versions import new_key

@@ -5,8 +5,8 @@ import re
 import pytest
 
 import surface
-from link.linked import LOOPBACK, settings
 from support.daemons import CHEAP_SUITE
+from support.links import LOOPBACK, settings
 from versions import TODAY, check_kept, run
 
 

@@ -7,8 +7,8 @@ import textwrap
 import pytest
 
 import surface
-from link.linked import LOOPBACK, address_of, settings
 from support.daemons import CHEAP_SUITE, DEFAULT_SUITE, introduce
+from support.links import LOOPBACK, address_of, settings
 from support.waiting import until
 from support.wire import relay
 from versions import TODAY, check_kept, new_key, run

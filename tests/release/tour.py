@@ -6,9 +6,9 @@ import os
 import re
 import urllib.request
 
-from client.client_support import Background
-from link.linked import LOOPBACK, address_of
+from support.clients import Background
 from support.daemons import CHEAP_SUITE, DEFAULT_SUITE
+from support.links import LOOPBACK, address_of
 from support.wire import PATIENCE
 from versions import run
 

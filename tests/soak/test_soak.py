@@ -7,8 +7,8 @@ import random
 import socket
 import time
 
-from link.linked import Watch, address_of, check_agreement, endpoint, listening, new_key, settings
 from support.daemons import CHEAP_SUITE, DEFAULT_SUITE, SANITIZED
+from support.links import Watch, address_of, check_agreement, endpoint, listening, new_key, settings
 from support.waiting import until
 from support.wire import Wire, frame, pb, relay
 

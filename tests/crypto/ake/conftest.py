@@ -1,0 +1,1 @@
+from support.protocol_hosts import drivers, host  # noqa: F401

@@ -1,0 +1,44 @@
+# The tests of ../suite use this driver too.
+executable('protocol_driver', 'protocol_driver.c', 'host.c',
+  dependencies: [ake_dep, lines_dep],
+  link_args: ['-Wl,--wrap=malloc', '-Wl,--wrap=calloc'],
+)
+
+long_env = test_env
+long_env.set('ISOKEX_LONG', '1')
+
+foreach name, file : {
+  'ake-cards': 'test_cards.py',
+  'ake-flows': 'test_flows.py',
+  'ake-tampering': 'test_tampering.py',
+  'suite-provider': '../suite/test_provider.py',
+  'suite-suites': '../suite/test_suites.py',
+}
+  test(name, python, args: [pytest, files(file)], env: test_env, timeout: 300,
+    suite: libcrypto_dep.found() ? ['core', 'libcrypto'] : 'core',
+  )
+  if name in ['ake-flows', 'ake-tampering', 'suite-suites']
+    test(name + '-long', python, args: [pytest, files(file)], env: long_env, suite: 'long', timeout: 900)
+  endif
+endforeach
+
+# libcrypto declassifies nothing, so valgrind would report its every public branch.
+if have_taint and not libcrypto_dep.found()
+  test('ake-taint', valgrind, suite: 'taint', timeout: 300,
+    args: [
+      taint_args,
+      '--suppressions=' + meson.current_source_dir() / 'libsodium.supp',
+      executable('protocol_taint', 'protocol_taint.c', 'allowance.c', 'host.c', 'stand_ins.c',
+        dependencies: [ake_dep, taint_dep],
+        link_args: [
+          '-Wl,--wrap=csidh_act_batch,--wrap=csidh_validate_batch,--wrap=csidh_key_sample',
+          '-Wl,--wrap=mlkem_keygen,--wrap=mlkem_encaps,--wrap=sike_batch,--wrap=crypto_scalarmult_base',
+        ],
+      ),
+    ],
+  )
+  test('planted-leaks', python, args: [pytest, files('../test_planted_leaks.py')], env: test_env,
+    suite: 'long',
+    timeout: 3600,
+  )
+endif

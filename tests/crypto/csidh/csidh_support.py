@@ -1,0 +1,96 @@
+"""The driver and the model, side by side."""
+
+import enum
+import functools
+import itertools
+import json
+import os
+import random
+from array import array
+
+import pytest
+
+from csidh import Csidh
+from support.driver import SOURCE, Driver
+
+PARAMETERS = json.loads((SOURCE / "crypto/params/parameters.json").read_text())
+SETS = ["csidh512", "csidh1024", "csidh2048"]
+MODELS = {name: Csidh(*(PARAMETERS[name][field] for field in ("primes", "bytes", "key_spaces"))) for name in SETS}
+MODELS["toy"] = Csidh(
+    [5, 13, 61],
+    2,
+    {
+        "ctidh": {"batch_sizes": [2, 1], "batch_bounds": [7, 4]},
+        "mcr": {"bounds": [2, 5, 4]},
+        "oayt": {"bounds": [4, 2, 2]},
+        "dummy-free": {"bounds": [3, 2, 1]},
+        "dummy-free-even": {"bounds": [4, 2, 2]},
+    },
+)
+LONG = "ISOKEX_LONG" in os.environ
+
+
+class Status(enum.IntEnum):
+    OK, WRONG_LENGTH, NOT_REDUCED, SINGULAR_CURVE, ORDINARY_CURVE, STARTING_CURVE, KEY_OUTSIDE_SPACE = range(7)
+
+
+def batches(name, space):
+    """Each batch's range of indices, and its bound."""
+    entry = MODELS[name].key_spaces[space]
+    bounds = entry.get("batch_bounds") or entry["bounds"]
+    ends = list(itertools.accumulate(entry.get("batch_sizes", [1] * len(bounds))))
+    return [(range(first, end), bound) for first, end, bound in zip([0, *ends], ends, bounds)]
+
+
+class Library(Driver):
+    """crypto/csidh on one back end. Keys are lists of exponents, and curves are bytes."""
+
+    def __init__(self, backend):
+        super().__init__("tests/crypto/csidh/csidh_driver", str(backend))
+        self.random = random.Random(backend)
+
+    def seed(self):
+        return self.random.randbytes(32)
+
+    def act_batch(self, name, space, jobs):
+        words = [word for key, curve in jobs for word in (array("b", key).tobytes(), curve, self.seed())]
+        return self("act", name, space, len(jobs), *words)
+
+    def act(self, name, space, key, curve=b""):
+        return self.act_batch(name, space, [(key, curve)])[0]
+
+    def validate_batch(self, name, curves):
+        words = [word for curve in curves for word in (curve, self.seed())]
+        return [Status(status[0]) for status in self("validate", name, len(curves), *words)]
+
+    def validate(self, name, curve):
+        return self.validate_batch(name, [curve])[0]
+
+    def sample(self, name, space, seed=None):
+        return list(array("b", self("sample", name, space, seed or self.seed())[0]))
+
+    def check(self, name, space, key):
+        return Status(self("check", name, space, array("b", key).tobytes())[0][0])
+
+
+@functools.cache
+def backends():
+    """Name to index, for those that this CPU runs. A later one of the same name is the faster."""
+    with Library(0) as library:
+        return {name.decode(): index for index, name in enumerate(library("backends")) if name}
+
+
+FASTEST = max(backends(), key=backends().get)
+
+
+@pytest.fixture(params=backends())
+def library(request):
+    with Library(backends()[request.param]) as running:
+        running.is_fastest = request.param == FASTEST
+        yield running
+
+
+@pytest.fixture
+def fastest():
+    with Library(backends()[FASTEST]) as running:
+        yield running

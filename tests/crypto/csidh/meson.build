@@ -1,0 +1,110 @@
+csidh_driver = executable('csidh_driver', 'driver.c',
+  dependencies: [csidh_dep, csidh_set_deps['toy'], lines_dep],
+)
+test('csidh', python,
+  args: [pytest, files('test_csidh_action.py', 'test_csidh_keys.py', 'test_csidh_validation.py')],
+  env: test_env,
+  depends: csidh_driver,
+  suite: 'core',
+  timeout: 300,
+)
+test('csidh-exhaustive', find_program('env'),
+  args: ['ISOKEX_LONG=1', python.full_path(), pytest, files('test_csidh_action.py')],
+  env: test_env,
+  depends: csidh_driver,
+  suite: 'long',
+  timeout: 900,
+)
+
+csidh_leakage = executable('test_csidh_leakage', 'test_leakage.c', 'observer.c',
+  dependencies: [csidh_dep, cmocka_dep, cc.find_library('m')],
+  link_args: '-Wl,--wrap=ct_declassify_bytes,--wrap=keccak_squeeze,--wrap=keccak_squeeze_word',
+)
+test('csidh-leakage', csidh_leakage, args: 'exact', suite: 'core', timeout: 300)
+# A sanitizer would only make the same sample slower.
+if get_option('b_sanitize') == 'none'
+  test('csidh-leakage-statistics', csidh_leakage, args: 'statistical', suite: 'core', timeout: 600)
+endif
+test('csidh-leakage-closely', csidh_leakage, args: ['statistical', '10'], suite: 'long', timeout: 1800)
+
+short_space_dep = declare_dependency(sources: 'short_space.c', dependencies: csidh_dep)
+
+# Sanitizers pad every frame, and an unoptimised build shares no slots.
+if get_option('b_sanitize') == 'none' and get_option('optimization') != '0'
+  test('csidh-stack',
+    executable('test_csidh_stack', 'test_stack.c', dependencies: [short_space_dep, cmocka_dep, threads_dep]),
+    suite: 'core',
+    timeout: 300,
+  )
+endif
+
+if have_taint
+  test('csidh-taint', valgrind,
+    args: [taint_args, executable('csidh_taint', 'taint.c', dependencies: [short_space_dep, csidh_set_deps['toy'], taint_dep])],
+    suite: 'taint',
+    timeout: 600,
+    priority: 1, # The longest starts first.
+  )
+endif
+
+# csidh512's scalar engines again, counting. Linked whole, they take the shipped ones' place.
+csidh_counting_engines = []
+foreach name, instance : field_instances
+  if instance['prime'] == 'csidh512' and instance['lanes'] == 1
+    csidh_counting_engines += static_library('counting_' + name, csidh_engine_sources,
+      c_args: [csidh_builds[name]['c_args'], '-DCURVE_SPREAD=0', '-DFP_COUNT'],
+      dependencies: csidh_builds[name]['dep'],
+    )
+  endif
+endforeach
+csidh_counting_dep = declare_dependency(
+  compile_args: '-DFP_COUNT',
+  link_whole: csidh_counting_engines,
+  dependencies: csidh_set_deps['csidh512'],
+)
+csidh_count = executable('csidh_count', '../../../bench/csidh_count.c', dependencies: csidh_counting_dep)
+test('csidh-operation-count', csidh_count, args: ['ctidh', '16', '450000'], suite: 'core', timeout: 300)
+
+csidh_speed = executable('csidh_speed', '../../../bench/csidh_speed.c', dependencies: [csidh_dep, sodium_dep])
+benchmark('csidh', python,
+  args: [
+    files('../../../bench/compare.py'), csidh_speed, '--peer', 'ISOKEX_PEER_HIGHCTIDH', '--json', 'csidh.json',
+    'action-512:16', 'batch-512=action-512:16', 'validate-512:64',
+    'action-1024:4', 'batch-1024=action-1024:4', 'validate-1024:16',
+    'action-2048:2', 'batch-2048=action-2048:4', 'validate-2048:4',
+  ],
+  timeout: 600,
+)
+
+# The 2019 methods.
+foreach name, how : {
+  'csidh-methods': ['test_csidh_methods.py', 'core', []],
+  'csidh-methods-exhaustive': ['test_csidh_methods.py', 'long', 'ISOKEX_LONG=1'],
+  'csidh-circl': ['test_csidh_circl.py', 'extra', []],
+}
+  test(name, find_program('env'),
+    args: [how[2], python.full_path(), pytest, files(how[0])],
+    env: test_env,
+    depends: csidh_driver,
+    suite: how[1],
+    timeout: 600,
+  )
+endforeach
+
+csidh_faults = executable('test_csidh_faults', 'test_faults.c',
+  dependencies: [short_space_dep, cmocka_dep],
+  link_args: ['-Wl,--wrap=csidh512_portable_isogeny', '-Wl,--wrap=csidh512_adx_isogeny'],
+)
+test('csidh-faults', csidh_faults, suite: 'core', timeout: 300)
+test('csidh-faults-whole', csidh_faults, args: 'whole', suite: 'long', timeout: 900)
+
+csidh_table = [files('../../../bench/csidh_table.py'), csidh_count]
+test('csidh-method-counts', python, args: [csidh_table, '--keys', '4'], suite: 'core', timeout: 300)
+benchmark('csidh-method-counts', python, args: [csidh_table, '--keys', '128'], timeout: 900)
+benchmark('csidh-methods', python,
+  args: [
+    files('../../../bench/compare.py'), csidh_speed, '--peer', 'ISOKEX_PEER_STRATEGIES',
+    'action-512-mcr-2020:6', 'action-512-oayt-2020:6', 'action-512-dummy-free-2020:6',
+  ],
+  timeout: 600,
+)

@@ -1,0 +1,44 @@
+field_operation_libraries = []
+field_instance_symbols = []
+foreach name, instance : field_instances + field_test_instances
+  field_operation_libraries += static_library('operations_' + name, 'operations.c',
+    c_args: instance['c_args'],
+    dependencies: instance['dep'],
+    build_by_default: false,
+  )
+  field_instance_symbols += name + '_instance'
+endforeach
+
+# The benchmark uses this too.
+field_operations_dep = declare_dependency(
+  sources: [
+    files('find.c'),
+    configure_file(input: 'instances.c.in', output: 'instances.c', configuration: {
+      'names': ', '.join(field_instance_symbols),
+      'addresses': '&' + ', &'.join(field_instance_symbols),
+    }),
+  ],
+  link_with: field_operation_libraries,
+  dependencies: base_dep,
+)
+
+field_driver = executable('field_driver', 'driver.c', dependencies: field_operations_dep)
+field_tests = [python.full_path(), pytest, files('test_field.py', 'test_lane_generator.py')]
+field_path = 'PYTHONPATH=' + meson.project_source_root()
+foreach suite, effort : {'core': '1', 'long': '12'}
+  test(suite == 'core' ? 'field' : 'field-at-length', find_program('env'),
+    args: [field_path, 'ISOKEX_FIELD_EFFORT=' + effort, field_tests],
+    env: test_env,
+    depends: field_driver,
+    suite: suite,
+    timeout: 600,
+  )
+endforeach
+
+if have_taint
+  field_taint = executable('field_taint', 'taint.c', dependencies: [field_operations_dep, taint_dep])
+  test('field-taint', valgrind, args: [taint_args, field_taint], suite: 'taint', timeout: 300)
+endif
+
+bench_field = executable('bench_field', '../../../bench/field.c', dependencies: field_operations_dep)
+benchmark('field', bench_field, timeout: 300)

@@ -1,0 +1,87 @@
+import array
+import json
+import random
+
+import mlkem as model
+import pytest
+from support.driver import Driver, vector_text
+
+Q = 3329
+OK = b"\0"
+
+
+@pytest.fixture(scope="module")
+def driver():
+    with Driver("tests/crypto/mlkem/mlkem_driver") as running:
+        yield running
+
+
+def transform(driver, name, coefficients, *arguments):
+    return list(array.array("h", driver("poly", name, array.array("h", coefficients).tobytes(), *arguments)[0]))
+
+
+def test_every_acvp_case_passes(driver):
+    seen = set()
+    for group in json.loads(vector_text("mlkem768-acvp.json"))["testGroups"]:
+        for case in group["tests"]:
+            v = {k: bytes.fromhex(x) for k, x in (group | case).items() if k in ("d", "z", "ek", "dk", "c", "k", "m")}
+            seen.add(group["function"])
+            if group["function"] == "keyGen":
+                assert driver("keygen", v["d"] + v["z"]) == [v["dk"], v["ek"]]
+            elif group["function"] == "encapsulation":
+                assert driver("encaps", v["ek"], v["m"]) == [OK, v["c"], v["k"]]
+            else:
+                assert driver("decaps", v["dk"], v["c"]) == [OK, v["k"]]
+    assert len(seen) == 3
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_agrees_with_the_model_also_on_rejection(driver, seed):
+    rng = random.Random(seed)
+    coins, message, garbage = rng.randbytes(64), rng.randbytes(32), rng.randbytes(1088)
+    secret, public = model.keygen(coins)
+    ciphertext, shared = model.encaps(public, message)
+    assert driver("keygen", coins) == [secret, public]
+    assert driver("encaps", public, message) == [OK, ciphertext, shared]
+    assert driver("decaps", secret, ciphertext) == [OK, shared]
+    for bad in (garbage, ciphertext[:-1] + bytes([ciphertext[-1] ^ 1])):
+        assert driver("decaps", secret, bad) == [OK, model.decaps(secret, bad)]
+
+
+@pytest.mark.parametrize("position", [0, 255, 256, 767])
+def test_a_coefficient_of_q_is_refused_and_q_minus_one_is_not(driver, position):
+    def key_with(value):
+        return (value << 12 * position).to_bytes(1184, "little")
+
+    status, ciphertext, shared = driver("encaps", key_with(Q), bytes(32))
+    assert status != OK and not any(ciphertext + shared)
+    assert driver("encaps", key_with(Q - 1), bytes(32))[0] == OK
+
+
+def test_a_secret_key_with_a_wrong_hash_is_refused(driver):
+    secret = bytearray(driver("keygen", bytes(64))[0])
+    secret[1200] ^= 1
+    status, shared = driver("decaps", secret, bytes(1088))
+    assert status != OK and not any(shared)
+
+
+def test_reduction_is_exact_for_every_input(driver):
+    for start in range(-(2**15), 2**15, 256):
+        values = range(start, start + 256)
+        assert transform(driver, "reduce", values) == [x % Q for x in values]
+
+
+@pytest.mark.parametrize("bits", [1, 4, 10])
+def test_compression_is_exact_for_every_input(driver, bits):
+    for start in range(0, Q, 256):
+        values = [x % Q for x in range(start, start + 256)]
+        assert transform(driver, "compress", values, bits) == [((x << bits) + Q // 2) // Q % 2**bits for x in values]
+
+
+def test_lazy_transforms_do_not_overflow_at_their_bounds(driver):
+    rng = random.Random(0)
+    extremes = [[Q - 1] * 256, [1 - Q] * 256] + [rng.choices([Q - 1, 1 - Q], k=256) for _ in range(50)]
+    for values in extremes:
+        scaled = [x * 2**16 % Q for x in values]
+        assert transform(driver, "ntt", transform(driver, "inverse", values)) == scaled
+        assert [x % Q for x in transform(driver, "inverse", transform(driver, "ntt", values))] == scaled

@@ -1,0 +1,46 @@
+sike_driver = executable('sike_driver', 'sike_driver.c',
+  link_whole: sike_engine_libraries,
+  dependencies: [sike_dep, lines_dep],
+)
+foreach name, how : {
+  'sike': ['test_sike.py', 'core'],
+  'sike-vectors': ['test_sike_vectors.py', 'core'],
+  'sike-circl': ['test_sike_circl.py', 'extra'],
+}
+  test(name, python, args: [pytest, files(how[0])], env: test_env, depends: sike_driver, suite: how[1], timeout: 300)
+endforeach
+test('sike-all-vectors', find_program('env'),
+  args: ['ISOKEX_SIKE_CASES=100', python.full_path(), pytest, files('test_sike_vectors.py')],
+  env: test_env,
+  depends: sike_driver,
+  suite: 'long',
+  timeout: 600,
+)
+
+# Sanitizers pad every frame.
+if get_option('b_sanitize') == 'none'
+  test('sike-stack', executable('sike_stack', 'sike_stack.c', dependencies: [sike_dep, cmocka_dep, threads_dep]),
+    suite: 'core',
+    timeout: 300,
+  )
+endif
+
+if have_taint
+  sike_taint = executable('sike_taint', 'sike_taint.c', dependencies: [sike_dep, taint_dep])
+  test('sike-taint', valgrind, args: [taint_args, sike_taint], suite: 'taint', timeout: 300)
+  test('sike-taint-full-walks', valgrind, args: [taint_args, sike_taint, 'sikep434'], suite: 'long', timeout: 900)
+endif
+
+sike_speed = executable('sike_speed', '../../../bench/sike_speed.c', dependencies: [sike_dep, sodium_dep])
+foreach prime, count : {'434': 40, '503': 32, '610': 16, '751': 12}
+  cases = []
+  foreach operation : ['keygen', 'encaps', 'decaps']
+    cases += '@0@-@1@:@2@'.format(operation, prime, count)
+    cases += 'batch-@0@-@1@=@0@-@1@:@2@'.format(operation, prime, count)
+  endforeach
+  benchmark('sikep' + prime, python,
+    args: [files('../../../bench/compare.py'), sike_speed, '--peer', 'ISOKEX_PEER_SIDH', cases,
+      '--json', 'sikep' + prime + '.json'],
+    timeout: 600,
+  )
+endforeach

@@ -1,0 +1,104 @@
+/* Usage: valgrind sike_taint [PRIME]. Runs every operation on every engine with tainted secrets.
+ *
+ * valgrind emulates FMA very slowly, so by default the shipped code gets the first few steps of
+ * each walk, for all primes. Naming a prime runs that one's walks in full. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "crypto/base/ct.h"
+#include "crypto/sike/engine.h"
+#include "tests/crypto/sike/jobs.h"
+#include "tests/support/taint.h"
+
+static void need(bool condition, const char *problem)
+{
+    if (!condition) {
+        fprintf(stderr, "sike_taint: %s\n", problem);
+        exit(EXIT_FAILURE);
+    }
+}
+
+/* Keeps what the code branches on: the exponent's parity and the scalar's last partial byte. */
+static void shorten(struct sidh_side *side, unsigned exponent)
+{
+    side->exponent = exponent + side->exponent % 2;
+    side->scalar_bits = 8 + side->scalar_bits % 8;
+}
+
+/* What one job may declassify: what it sends, and a verdict on the peer's key or on its own. */
+static size_t allowed_bytes(const struct sike_set *set, enum sike_operation operation)
+{
+    bool makes_keys = operation == SIKE_KEYGEN || operation == SIDH_KEYGEN;
+
+    return job_sizes(set, operation).public_out + (makes_keys ? 0 : sizeof(ct_mask));
+}
+
+/* The end of a SIKE secret key is its public key. */
+static size_t secret_bytes(const struct sike_set *set, enum sike_operation operation)
+{
+    if (operation == SIKE_KEYGEN)
+        return set->keygen_coins;
+    return job_sizes(set, operation).secret_out;
+}
+
+static void run(const struct backend *backend, const struct sike_set *set,
+                enum sike_operation keygen, size_t count)
+{
+    struct exchange exchanges[BACKEND_MAX_LANES] = {0};
+
+    for (size_t i = 0; i < count; i++) {
+        memset(exchanges[i].coins, 0x35 + 0x11 * (int)i, sizeof exchanges[i].coins);
+        taint_secret(exchanges[i].coins, sizeof exchanges[i].coins);
+    }
+    for (enum sike_operation operation = keygen; operation < keygen + 3; operation++) {
+        need(exchanges_run(backend, set, operation, exchanges, count), "an operation failed");
+        taint_expect_declassified(count * allowed_bytes(set, operation), "a SIKE operation");
+        for (size_t i = 0; i < count; i++) {
+            struct sike_job job = exchange_job(&exchanges[i], operation);
+
+            need(taint_covers(job.secret_out, secret_bytes(set, operation)),
+                 "a secret output is public");
+        }
+    }
+}
+
+static void run_on_every_engine(const struct sike_set *set)
+{
+    const struct backend *backend;
+
+    for (size_t i = 0; (backend = backend_built(i)) != NULL; i++) {
+        /* valgrind runs ADX anywhere, but lanes only where the CPU has them. With lanes, the
+         * choice of scalar kernels changes nothing here. */
+        if (backend->avx2_lanes &&
+            (backend->scalar != KERNELS_PORTABLE || !backend_runs_here(backend)))
+            continue;
+        printf("%s on %s\n", set->name, backend->name);
+        for (size_t count = 1; count <= (backend->avx2_lanes ? 4 : 1); count *= 4) {
+            run(backend, set, SIKE_KEYGEN, count);
+            run(backend, set, SIDH_KEYGEN, count);
+        }
+    }
+}
+
+int main(int argc, char **argv)
+{
+    bool ran = false;
+
+    for (size_t prime = 0; prime < SIKE_PRIME_COUNT; prime++) {
+        struct sike_set set = sike_sets[prime];
+        struct sike_parameters parameters = *set.parameters;
+
+        if (argc == 1) {
+            shorten(&parameters.sides[SIDH_TWO], 8);
+            shorten(&parameters.sides[SIDH_THREE], 4);
+            set.parameters = &parameters;
+        } else if (strcmp(argv[1], set.name) != 0) {
+            continue;
+        }
+        run_on_every_engine(&set);
+        ran = true;
+    }
+    need(ran, "no such prime");
+    return 0;
+}

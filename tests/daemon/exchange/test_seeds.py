@@ -1,0 +1,40 @@
+"""An action hides its key only while its seed is secret and new, and its result does not show a bad seed.
+
+The taint test follows seeds through crypto/. This one checks each place where the daemon supplies one.
+"""
+
+import re
+
+from support.daemons import introduce
+from support.driver import BUILD
+from support.wire import relay
+
+
+def use_every_kind_of_action(alice, bob):
+    for daemon in (alice, bob):
+        keys = daemon.call("kem_keygen", suite="csidh512")
+        sent = daemon.call("kem_encaps", suite="csidh512", public_key=keys.public_key)
+        daemon.call("kem_decaps", suite="csidh512", secret_key=keys.secret_key, ciphertext=sent.ciphertext)
+        daemon.call("csidh", generate=True)
+    for _ in range(2):  # The second can use keys made ahead.
+        relay(alice.wire, bob.wire, "bob")
+
+
+def test_no_two_actions_share_a_seed_in_any_daemon_or_run(hosts):
+    daemons = [hosts.make(name, suite="csidh512", config="[daemon]\nstock = 2\n") for name in ("alice", "bob")]
+    seeds = []
+    for first_run in (True, False):
+        for daemon in daemons:
+            daemon.program = BUILD / "tests/daemon/isokexd_showing_seeds"
+            daemon.start()
+        if first_run:
+            introduce(*daemons)
+        use_every_kind_of_action(*daemons)
+        for daemon in daemons:
+            daemon.call("identity_create", suite="csidh512+x25519" if first_run else "csidh512+mlkem768")
+            actions = daemon.counter("csidh_actions")
+            daemon.stop()
+            shown = re.findall(r"seed ([0-9a-f]{64})", str(daemon.log))
+            assert len(shown) >= actions >= 12
+            seeds += shown
+    assert len(set(seeds)) == len(seeds), "a seed was used twice"
