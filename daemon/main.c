@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "crypto/base/dit.h"
-#include "crypto/suite/heap.h"
 #include "crypto/suite/provider.h"
+#include "crypto/suite/secret_heap.h"
 #include "daemon/exchange/exchange.h"
 #include "daemon/link/service.h"
 #include "daemon/pool/pool.h"

@@ -1,8 +1,8 @@
 /* The steps of a handshake, in the order in which they happen. One text serves all four flows: a
  * field that a flow lacks is skipped, and hashed as empty. */
-#include "crypto/ake/engine.h"
+#include "crypto/ake/flows.h"
 #include "crypto/base/ct.h"
-#include "crypto/suite/heap.h"
+#include "crypto/suite/secret_heap.h"
 
 void handshake_drop_held(struct handshake *h)
 {

@@ -1,5 +1,5 @@
 /* A message's envelope: the header in front, and the gate's MAC behind. */
-#include "crypto/ake/engine.h"
+#include "crypto/ake/flows.h"
 
 #define VERSION 1
 

@@ -3,9 +3,9 @@
 
 #include <stdio.h>
 
-#include "crypto/ake/engine.h"
+#include "crypto/ake/flows.h"
 #include "crypto/base/ct.h"
-#include "crypto/suite/heap.h"
+#include "crypto/suite/secret_heap.h"
 
 static void end_and_wipe(struct handshake *h)
 {

@@ -1,5 +1,5 @@
 /* A handshake's coins, hedged with the twisted PRF of Fujioka, Suzuki, Xagawa and Yoneyama. */
-#include "crypto/ake/engine.h"
+#include "crypto/ake/flows.h"
 #include "crypto/base/ct.h"
 #include "crypto/mlkem/mlkem.h"
 

@@ -1,10 +1,10 @@
 #include "crypto/ake/identity.h"
 
-#include "crypto/ake/engine.h"
+#include "crypto/ake/flows.h"
 #include "crypto/base/ct.h"
 #include "crypto/suite/kem.h"
 #include "crypto/suite/provider.h"
-#include "crypto/suite/stored.h"
+#include "crypto/suite/stored_key.h"
 
 #define MAX_SIGNING_KEY_BYTES (ED25519_PUBLIC_BYTES + MLDSA_PUBLIC_BYTES)
 

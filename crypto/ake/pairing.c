@@ -1,4 +1,4 @@
-#include "crypto/ake/engine.h"
+#include "crypto/ake/flows.h"
 #include "crypto/base/ct.h"
 
 bool suites_check_equal(const struct identity *identity, const struct card *peer,

@@ -1,6 +1,6 @@
 #include "crypto/ake/result.h"
 
-#include "crypto/ake/engine.h"
+#include "crypto/ake/flows.h"
 
 const struct flow_shape *flow_shape(enum flow flow)
 {

@@ -7,7 +7,7 @@
  */
 #include <sodium.h>
 
-#include "crypto/ake/engine.h"
+#include "crypto/ake/flows.h"
 #include "crypto/base/ct.h"
 #include "crypto/suite/provider.h"
 

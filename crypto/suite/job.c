@@ -1,7 +1,7 @@
 #include "crypto/suite/job.h"
 
-#include "crypto/suite/heap.h"
 #include "crypto/suite/plan.h"
+#include "crypto/suite/secret_heap.h"
 
 void job_free(struct job *job)
 {

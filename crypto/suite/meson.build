@@ -16,8 +16,8 @@ endif
 kem_dep = declare_dependency(
   dependencies: kem_dependencies,
   link_with: static_library('kem',
-    'fault.c', 'hash.c', 'heap.c', 'job.c', 'kem.c', 'mlkem_keys.c', 'plan.c', 'primitives.c',
-    'run.c', 'scheme.c', 'stored.c', 'suite.c', kem_provider,
+    'fault.c', 'hash.c', 'job.c', 'kem.c', 'mlkem_keys.c', 'plan.c', 'primitives.c',
+    'run.c', 'scheme.c', 'secret_heap.c', 'stored_key.c', 'suite.c', kem_provider,
     c_args: libcrypto_dep.found() ? '-DWITH_LIBCRYPTO' : [],
     dependencies: kem_dependencies,
   ),

@@ -1,6 +1,6 @@
 #include "crypto/suite/plan.h"
 
-#include "crypto/suite/heap.h"
+#include "crypto/suite/secret_heap.h"
 
 struct span job_agreed(const struct job *job)
 {

@@ -3,7 +3,7 @@
 #include "crypto/base/ct.h"
 #include "crypto/suite/kem.h"
 #include "crypto/suite/mlkem_keys.h"
-#include "crypto/suite/stored.h"
+#include "crypto/suite/stored_key.h"
 
 static const struct stored_format key_file = {"isokexSK", "secret key", 0};
 

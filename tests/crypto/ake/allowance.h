@@ -4,7 +4,7 @@
 #ifndef ISOKEX_TESTS_CRYPTO_AKE_ALLOWANCE_H
 #define ISOKEX_TESTS_CRYPTO_AKE_ALLOWANCE_H
 
-#include "crypto/ake/engine.h"
+#include "crypto/ake/flows.h"
 #include "crypto/base/ct.h"
 
 #define VERDICT sizeof(ct_mask)

@@ -3,7 +3,7 @@
 #include <sodium.h>
 #include <stdlib.h>
 
-#include "crypto/ake/engine.h"
+#include "crypto/ake/flows.h"
 #include "crypto/base/keccak.h"
 #include "crypto/suite/primitives.h"
 #include "crypto/suite/provider.h"

@@ -1,6 +1,6 @@
 /* Where jobs and handshakes, which hold secrets, get their memory. */
-#ifndef ISOKEX_SUITE_HEAP_H
-#define ISOKEX_SUITE_HEAP_H
+#ifndef ISOKEX_SUITE_SECRET_HEAP_H
+#define ISOKEX_SUITE_SECRET_HEAP_H
 
 #include <stddef.h>
 

@@ -1,4 +1,4 @@
-#include "crypto/suite/heap.h"
+#include "crypto/suite/secret_heap.h"
 
 #include <stdlib.h>
 

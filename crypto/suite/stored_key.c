@@ -1,4 +1,4 @@
-#include "crypto/suite/stored.h"
+#include "crypto/suite/stored_key.h"
 
 #include "crypto/suite/kem.h"
 

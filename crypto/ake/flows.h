@@ -1,6 +1,6 @@
 /* What the files of crypto/ake share. The names follow docs/protocol.md. */
-#ifndef ISOKEX_AKE_ENGINE_H
-#define ISOKEX_AKE_ENGINE_H
+#ifndef ISOKEX_AKE_FLOWS_H
+#define ISOKEX_AKE_FLOWS_H
 
 #include "crypto/ake/handshake.h"
 #include "crypto/suite/kem.h"

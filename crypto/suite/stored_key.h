@@ -2,8 +2,8 @@
  *
  *     magic || le32(version) || enc(suite name, key space, KEM secret key, more...) || checksum
  */
-#ifndef ISOKEX_SUITE_STORED_H
-#define ISOKEX_SUITE_STORED_H
+#ifndef ISOKEX_SUITE_STORED_KEY_H
+#define ISOKEX_SUITE_STORED_KEY_H
 
 #include "crypto/suite/scheme.h"
 
