@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "crypto/csidh/csidh.h"
-#include "crypto/field/count.h"
+#include "crypto/field/operation_counts.h"
 
 struct fp_counts fp_counts;
 

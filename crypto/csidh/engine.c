@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "crypto/csidh/methods.h"
-#include "crypto/curve/chain.h"
+#include "crypto/curve/addition_chain.h"
 #include "crypto/curve/elligator.h"
 
 _Static_assert((FP_BYTES & (FP_BYTES - 1)) == 0, "encoding_factor squares its way there");

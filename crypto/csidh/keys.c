@@ -4,7 +4,7 @@
 
 #include "crypto/base/ct.h"
 #include "crypto/base/keccak.h"
-#include "crypto/curve/batch.h"
+#include "crypto/curve/prime_batch.h"
 
 const struct csidh_space *csidh_space_named(const struct csidh_set *set, const char *name)
 {

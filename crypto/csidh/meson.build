@@ -1,4 +1,4 @@
-csidh_generator_files = [generator_files, files('../gen/csidh_costs.py', '../gen/csidh_tables.py')]
+csidh_generator_files = [generator_files, files('../gen/tables/csidh_costs.py', '../gen/tables/csidh.py')]
 
 # Compiled once for each instance and layout.
 csidh_engine_sources = [curve_sources, files('dummy_free.c', 'engine.c', 'methods.c', 'round.c')]
@@ -15,7 +15,7 @@ csidh_set_deps = {}
 foreach set : ['csidh512', 'csidh1024', 'csidh2048', 'toy']
   limits = custom_target(
     output: set + '_limits.h',
-    command: [generate, 'csidh_tables', 'limits', set],
+    command: [generate, 'tables.csidh', 'limits', set],
     capture: true,
     depend_files: csidh_generator_files,
   )
@@ -49,7 +49,7 @@ foreach set : ['csidh512', 'csidh1024', 'csidh2048', 'toy']
 
   tables = custom_target(
     output: set + '_tables.c',
-    command: [generate, 'csidh_tables', 'source', set, all_kernels],
+    command: [generate, 'tables.csidh', 'source', set, all_kernels],
     capture: true,
     depend_files: csidh_generator_files,
   )

@@ -1,7 +1,7 @@
 #include "crypto/csidh/round.h"
 
-#include "crypto/csidh/coin.h"
 #include "crypto/csidh/dummy_free.h"
+#include "crypto/csidh/failure_coin.h"
 #include "crypto/csidh/strategy.h"
 #include "crypto/curve/elligator.h"
 #include "crypto/curve/isogeny.h"

@@ -14,7 +14,7 @@
 
 #include "crypto/base/keccak.h"
 #include "crypto/csidh/csidh.h"
-#include "crypto/curve/chain.h"
+#include "crypto/curve/addition_chain.h"
 
 struct step {
     /* Secret, but for the batch. */

@@ -1,6 +1,6 @@
 #include "crypto/curve/isogeny.h"
 
-#include "crypto/curve/kernel.h"
+#include "crypto/curve/kernel_polynomial.h"
 
 /* How many pairs of kernel points the rows leave to each job. Constant time in the degree. */
 static uint32_t singles_needed(uint32_t degree, struct isogeny_shape shape)

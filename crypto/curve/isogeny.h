@@ -4,7 +4,7 @@
 #ifndef ISOKEX_CURVE_ISOGENY_H
 #define ISOKEX_CURVE_ISOGENY_H
 
-#include "crypto/curve/chain.h"
+#include "crypto/curve/addition_chain.h"
 
 /* Where `apply` holds, replaces e by e / <kernel> and each point by its image; there the kernel
  * must have order l. Other jobs do the same work on any kernel, and keep what they had.

@@ -1,2 +1,2 @@
 # Compiled with crypto/csidh, once for each instance and layout.
-curve_sources = files('chain.c', 'elligator.c', 'isogeny.c', 'point.c', 'rows.c')
+curve_sources = files('addition_chain.c', 'elligator.c', 'isogeny.c', 'point.c', 'sqrt_velu.c')

@@ -5,7 +5,7 @@
 #ifndef ISOKEX_CURVE_POINT_H
 #define ISOKEX_CURVE_POINT_H
 
-#include "crypto/curve/twin.h"
+#include "crypto/curve/fp_pair.h"
 
 typedef struct {
     twin ad; /* (a, d) */

@@ -15,9 +15,9 @@
 #include <stdint.h>
 
 #include "crypto/base/ct.h"
-#include "crypto/field/count.h"
 #include "crypto/field/kernels.h"
 #include "crypto/field/mask.h"
+#include "crypto/field/operation_counts.h"
 
 /* r = a * b.  Takes loose factors. */
 static inline void fp_mul(fp *r, const fp *a, const fp *b)

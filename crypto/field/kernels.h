@@ -8,7 +8,7 @@
  *     R > 8 p     p      2p                                             (CSIDH-1024)
  *     R > 2 p     p      p      loose additions reduce like the others  (CSIDH-512 and 2048)
  *
- * Lane kernels hold signed limbs in doubles; crypto/gen/lanes.py has their bounds. */
+ * Lane kernels hold signed limbs in doubles; crypto/gen/lanes/double_limbs.py has their bounds. */
 #ifndef ISOKEX_FIELD_KERNELS_H
 #define ISOKEX_FIELD_KERNELS_H
 

@@ -17,11 +17,11 @@ if has_64_bit_words
 endif
 if host_machine.cpu_family() == 'x86_64'
   field_kernels += {
-    'adx': {'generator': adx_generator_files},
-    'avx2': {'generator': avx2_generator_files, 'lanes': 4, 'c_args': ['-mavx2']},
+    'adx': {'module': 'x86.adx', 'generator': adx_generator_files},
+    'avx2': {'module': 'lanes.avx2', 'generator': avx2_generator_files, 'lanes': 4, 'c_args': ['-mavx2']},
   }
 elif host_machine.cpu_family() == 'aarch64'
-  field_kernels += {'aarch64': {'generator': aarch64_generator_files}}
+  field_kernels += {'aarch64': {'module': 'arm.aarch64', 'generator': aarch64_generator_files}}
 endif
 
 field_instances = {}
@@ -39,7 +39,7 @@ foreach prime, family : field_primes
     ]
     header = custom_target(
       output: name + '.h',
-      command: [generate, 'header', prime, has_64_bit_words ? kernels : 'portable32'],
+      command: [generate, 'tables.field_header', prime, has_64_bit_words ? kernels : 'portable32'],
       capture: true,
       depend_files: header_generator_files,
     )
@@ -47,13 +47,13 @@ foreach prime, family : field_primes
     if 'generator' in traits
       kernel_source = custom_target(
         output: name + '.S',
-        command: [generate, kernels, prime],
+        command: [generate, traits['module'], prime],
         capture: true,
         depend_files: [generator_files, traits['generator']],
       )
     endif
     library = static_library('field_' + name,
-      'fp.c', 'gcd.c', lanes == 1 ? 'scalar.c' : 'lanes.c', kernel_source, header,
+      'fp.c', 'gcd.c', lanes == 1 ? 'limbs_scalar.c' : 'limbs_avx2.c', kernel_source, header,
       c_args: c_args,
       dependencies: base_dep,
       gnu_symbol_visibility: 'hidden',

@@ -3,12 +3,12 @@
 generate = [python, '-B', files('__main__.py')]
 generator_files = files('field.py', '../params/parameters.json')
 
-x86_generator_files = files('assembly.py', 'x86.py')
-lane_generator_files = [x86_generator_files, files('exact.py', 'lanes.py')]
-header_generator_files = [generator_files, lane_generator_files, files('header.py')]
-adx_generator_files = [x86_generator_files, files('adx.py', 'adx_products.py', 'sike_adx.py')]
-aarch64_generator_files = files('assembly.py', 'arm64.py', 'aarch64.py')
+x86_generator_files = files('assembly.py', 'x86/assembler.py')
+lane_generator_files = [x86_generator_files, files('lanes/double_bounds.py', 'lanes/double_limbs.py')]
+header_generator_files = [generator_files, lane_generator_files, files('tables/field_header.py')]
+adx_generator_files = [x86_generator_files, files('x86/adx.py', 'x86/adx_products.py', 'x86/adx_fp2.py')]
+aarch64_generator_files = files('assembly.py', 'arm/assembler.py', 'arm/aarch64.py')
 avx2_generator_files = [
   lane_generator_files,
-  files('allocation.py', 'avx2.py', 'avx2_numbers.py', 'avx2_reduction.py', 'columns.py'),
+  files('lanes/avx2_registers.py', 'lanes/avx2.py', 'lanes/avx2_numbers.py', 'lanes/avx2_reduction.py', 'lanes/double_products.py'),
 ]

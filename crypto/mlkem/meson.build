@@ -1,6 +1,6 @@
 mlkem_tables = custom_target(
   output: 'mlkem_tables.h',
-  input: '../gen/mlkem_tables.py',
+  input: '../gen/tables/mlkem.py',
   command: [python, '@INPUT@'],
   capture: true,
 )

@@ -3,7 +3,7 @@
 sike_engines = {}
 foreach name, instance : field_instances
   if instance['family'] == 'sike'
-    layouts = {name: ['fp2_plain.c', []]}
+    layouts = {name: ['fp2_stacked.c', []]}
     if instance['lanes'] == 4
       layouts += {instance['prime'] + '_spread': ['fp2_spread.c', '-DFP2_SPREAD']}
     endif
@@ -24,10 +24,10 @@ foreach name, engine : sike_engines
   sike_engine_libraries += engine['library']
 endforeach
 
-sike_generator_files = [generator_files, files('../gen/sike_tables.py')]
+sike_generator_files = [generator_files, files('../gen/tables/sike.py')]
 sike_tables = custom_target(
   output: 'tables.c',
-  command: [generate, 'sike_tables', sike_engines.keys()],
+  command: [generate, 'tables.sike', sike_engines.keys()],
   capture: true,
   depend_files: sike_generator_files,
 )

@@ -93,7 +93,7 @@ PLANTS = {
     ),
     # Branches and addresses.
     "a branch on a chain's length": Plant(
-        "crypto/curve/chain.c",
+        "crypto/curve/addition_chain.c",
         {"if (step == l->batch->most_steps)": "if (step == l->batch->most_steps || (JOBS == 1 && ends.lane[0].bits))"},
         {"csidh-taint": BRANCH + r".*\n.*chain\.c"},
     ),
@@ -127,7 +127,7 @@ PLANTS = {
         {"csidh-leakage": "other than a step's success|revealed a success|drew .* coins|defied its coin"},
     ),
     "the field declassifies": Plant(
-        "crypto/field/scalar.c",
+        "crypto/field/limbs_scalar.c",
         before("void fp_to_residues(", "__attribute__((used)) static bool f(ct_mask m) { return ct_declassify(m); }"),
         {"base-core-objects": r"scalar\.c"},
     ),

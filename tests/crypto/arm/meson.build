@@ -1,7 +1,7 @@
 # Firmware for a Cortex-M4, built by scripts/cross/cortex-m4. Each image holds one prime.
 sikep434_tables = custom_target(
   output: 'sikep434_tables.c',
-  command: [generate, 'sike_tables', 'sikep434_portable'],
+  command: [generate, 'tables.sike', 'sikep434_portable'],
   capture: true,
   depend_files: sike_generator_files,
 )

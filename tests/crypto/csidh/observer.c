@@ -7,7 +7,7 @@
 
 #include "crypto/base/ct.h"
 #include "crypto/base/keccak.h"
-#include "crypto/curve/batch.h"
+#include "crypto/curve/prime_batch.h"
 #include "tests/support/wrap.h"
 
 #include <cmocka.h>

@@ -3,7 +3,7 @@
 #define ISOKEX_TESTS_CRYPTO_CSIDH_SHORT_SPACE_H
 
 #include "crypto/csidh/csidh.h"
-#include "crypto/curve/batch.h"
+#include "crypto/curve/prime_batch.h"
 
 struct short_space {
     struct csidh_space space;

@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "crypto/csidh/coin.h"
-#include "crypto/curve/batch.h"
+#include "crypto/csidh/failure_coin.h"
+#include "crypto/curve/prime_batch.h"
 #include "tests/crypto/csidh/observer.h"
 
 #include <cmocka.h>

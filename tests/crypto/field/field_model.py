@@ -10,7 +10,7 @@ import threading
 from pathlib import Path
 
 from crypto.gen.field import load
-from crypto.gen.lanes import layout_of
+from crypto.gen.lanes.double_limbs import layout_of
 
 BUILD = Path(os.environ["ISOKEX_BUILD_DIR"])
 DRIVER = [*shlex.split(os.environ.get("ISOKEX_EXE_WRAPPER", "")), str(BUILD / "tests/crypto/field/field_driver")]

@@ -3,10 +3,10 @@
  * lanes. There a twin has a second half, which repeats the first unless twin_join filled it.
  *
  * Outputs may alias inputs. Bounds are those of the fp function of the same name. */
-#ifndef ISOKEX_CURVE_TWIN_H
-#define ISOKEX_CURVE_TWIN_H
+#ifndef ISOKEX_CURVE_FP_PAIR_H
+#define ISOKEX_CURVE_FP_PAIR_H
 
-#include "crypto/curve/layout.h"
+#include "crypto/curve/job_lanes.h"
 
 #define TWIN_HALVES (CURVE_SPREAD ? 2 : 1)
 #define TWIN_PARTS (CURVE_SPREAD ? 1 : 2)

@@ -9,7 +9,7 @@ whose low words are zero. Sums and differences of the factors are left unreduced
 from collections.abc import Callable
 
 from crypto.gen.field import Field
-from crypto.gen.x86 import X86, Number, in_memory, registers_except, words_at
+from crypto.gen.x86.assembler import X86, Number, in_memory, registers_except, words_at
 
 # Loads word i of a product's multiplier into rdx, and the words that it multiplies.
 Product = tuple[Callable[[int], None], Number]

@@ -1,8 +1,8 @@
 /* Operation counts, for builds with -DFP_COUNT only. Such a program defines fp_counts itself, and
  * links the ordinary field library. One operation on four lanes counts once. Inversions, square
  * tests and conversions are not counted: they use at most a few multiplications each. */
-#ifndef ISOKEX_FIELD_COUNT_H
-#define ISOKEX_FIELD_COUNT_H
+#ifndef ISOKEX_FIELD_OPERATION_COUNTS_H
+#define ISOKEX_FIELD_OPERATION_COUNTS_H
 
 #include <stdint.h>
 

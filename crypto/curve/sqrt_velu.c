@@ -11,7 +11,7 @@
  * The giants share a denominator, and all polynomials share each giant's powers: a row then costs
  * a point 2b products, mostly unreduced, where Velu's formulas pay 8b. At these degrees that beats
  * remainder trees. */
-#include "crypto/curve/kernel.h"
+#include "crypto/curve/kernel_polynomial.h"
 
 #define GROUPS(count) (((count) + WAYS - 1u) / WAYS)
 

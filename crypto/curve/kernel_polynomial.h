@@ -3,10 +3,10 @@
  * Over half of the kernel's points (T_k, Y_k), let h(T, Y) be the product of Y T_k + T Y_k. An
  * isogeny needs h(T, Y) and h(T, -Y) for each point, and h(0, 1) and h(1, 0) for the curve. Only
  * the ratio within each couple matters, and not its sign. */
-#ifndef ISOKEX_CURVE_KERNEL_H
-#define ISOKEX_CURVE_KERNEL_H
+#ifndef ISOKEX_CURVE_KERNEL_POLYNOMIAL_H
+#define ISOKEX_CURVE_KERNEL_POLYNOMIAL_H
 
-#include "crypto/curve/chain.h"
+#include "crypto/curve/addition_chain.h"
 
 /* A couple of running products, with a share of the factors in each way. Loose. */
 struct products {

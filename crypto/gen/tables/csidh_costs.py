@@ -66,7 +66,7 @@ def shapes(primes: Sequence[int]) -> Iterator[Shape]:
 
 @dataclass(frozen=True)
 class Layout:
-    """See crypto/curve/layout.h."""
+    """See crypto/curve/job_lanes.h."""
 
     ways: int
 

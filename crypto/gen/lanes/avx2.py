@@ -9,13 +9,13 @@ in which these instructions take longer. Rounding must be to nearest, as the ABI
 
 import sys
 
-from crypto.gen import avx2_reduction
-from crypto.gen.avx2_numbers import Module
-from crypto.gen.columns import Limbs, bounds_of
-from crypto.gen.exact import VECTOR_BYTES, Address, Value, add, integer, load, multiply_add, require, subtract
+from crypto.gen.lanes import avx2_reduction
+from crypto.gen.lanes.avx2_numbers import Module
+from crypto.gen.lanes.double_products import Limbs, bounds_of
+from crypto.gen.lanes.double_bounds import VECTOR_BYTES, Address, Value, add, integer, load, multiply_add, require, subtract
 from crypto.gen.field import DOT_MAX, load as load_field
-from crypto.gen.lanes import layout_of
-from crypto.gen.x86 import X86
+from crypto.gen.lanes.double_limbs import layout_of
+from crypto.gen.x86.assembler import X86
 
 
 def emit_products(module: Module) -> None:

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict
 
-from crypto.gen.exact import Address, Call, Program, Store, Value, double_bits
+from crypto.gen.lanes.double_bounds import Address, Call, Program, Store, Value, double_bits
 
 Operand = str | int | Address
 Instruction = tuple[str, list[Operand]]

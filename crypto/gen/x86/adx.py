@@ -7,10 +7,10 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from crypto.gen import adx_products, sike_adx
-from crypto.gen.adx_products import A, B
+from crypto.gen.x86 import adx_fp2, adx_products
+from crypto.gen.x86.adx_products import A, B
 from crypto.gen.field import DOT_MAX, Field, load
-from crypto.gen.x86 import X86, Number, in_memory, registers_except, words_at
+from crypto.gen.x86.assembler import X86, Number, in_memory, registers_except, words_at
 
 # A longer reduction goes in blocks.
 MAX_WINDOW_WORDS = 12
@@ -231,7 +231,7 @@ def main(prime: str) -> None:
     kernels.emit_dot()
     kernels.emit_sums()
     if kernels.field.is_sike:
-        sike_adx.emit(asm, kernels.field)
+        adx_fp2.emit(asm, kernels.field)
     print(asm.text())
 
 

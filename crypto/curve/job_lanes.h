@@ -3,8 +3,8 @@
  * Stacked   Each lane is a job of its own: one in a scalar field, four in a vector field.
  * Spread    One job has all four lanes. Most values are the same in each, and the loops that matter
  *           put both coordinates of two points, or four points of a kernel, side by side. */
-#ifndef ISOKEX_CURVE_LAYOUT_H
-#define ISOKEX_CURVE_LAYOUT_H
+#ifndef ISOKEX_CURVE_JOB_LANES_H
+#define ISOKEX_CURVE_JOB_LANES_H
 
 #include "crypto/field/fp.h"
 

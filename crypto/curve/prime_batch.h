@@ -1,6 +1,7 @@
-/* What the generator knows about the small primes. crypto/gen/csidh_costs.py chooses the values. */
-#ifndef ISOKEX_CURVE_BATCH_H
-#define ISOKEX_CURVE_BATCH_H
+/* What the generator knows about the small primes. crypto/gen/tables/csidh_costs.py chooses the
+ * values. */
+#ifndef ISOKEX_CURVE_PRIME_BATCH_H
+#define ISOKEX_CURVE_PRIME_BATCH_H
 
 #include <stdint.h>
 

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from crypto.gen.arm64 import ARM64, POOL, SCRATCH, Memory, Number, words_at
+from crypto.gen.arm.assembler import ARM64, POOL, SCRATCH, Memory, Number, words_at
 from crypto.gen.field import Field, load
 
 MAX_BLOCK_WORDS = 8

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from crypto.gen import allocation
-from crypto.gen.columns import Limbs, Splitter, bounds_of, schoolbook
-from crypto.gen.exact import (
+from crypto.gen.lanes import avx2_registers
+from crypto.gen.lanes.double_products import Limbs, Splitter, bounds_of, schoolbook
+from crypto.gen.lanes.double_bounds import (
     EXACT_LIMIT, VECTOR_BYTES, Address, Inexact, Program, Value, add, load, multiply_add, require, subtract,
 )
-from crypto.gen.lanes import Layout
-from crypto.gen.x86 import X86
+from crypto.gen.lanes.double_limbs import Layout
+from crypto.gen.x86.assembler import X86
 
 # The arguments of local routines. They leave the kernels' own alone.
 PRODUCT, FACTORS, WIDE = "rax", ["r9", "r10"], "r11"
@@ -74,7 +74,7 @@ class Body(Splitter):
         self.wide_limit = EXACT_LIMIT - (self.layout.block + 1) * self.base
 
     def emit(self) -> None:
-        allocation.emit(self.program)
+        avx2_registers.emit(self.program)
 
     def element(self, register: str, multiple: int, index: int = 0) -> Limbs:
         """An argument: tight for multiple 1, loose for 2."""

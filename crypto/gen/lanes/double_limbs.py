@@ -8,7 +8,7 @@ tight element has limbs within half the base (plus the slack of one carry) and a
 from dataclasses import dataclass
 from functools import cached_property
 
-from crypto.gen.exact import EXACT_LIMIT, double_bits
+from crypto.gen.lanes.double_bounds import EXACT_LIMIT, double_bits
 from crypto.gen.field import Field, braces
 
 # (limbs, width): the fewest limbs that leave room for loose factors, in sums and under R.

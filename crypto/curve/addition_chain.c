@@ -1,4 +1,4 @@
-#include "crypto/curve/chain.h"
+#include "crypto/curve/addition_chain.h"
 
 /* A chain breaks down only if the point's order has none of the primes still to be cleared. With
  * this many left, all above 2^8, the chance for a random point is below 2^-128. */

@@ -4,11 +4,11 @@
  * a number below l, so l does not divide the order, and P generates the same group as [l]P. These
  * functions then keep P. They are thus right for every point, and whether a later step finds its
  * kernel never depends on which chains were run. */
-#ifndef ISOKEX_CURVE_CHAIN_H
-#define ISOKEX_CURVE_CHAIN_H
+#ifndef ISOKEX_CURVE_ADDITION_CHAIN_H
+#define ISOKEX_CURVE_ADDITION_CHAIN_H
 
-#include "crypto/curve/batch.h"
 #include "crypto/curve/point.h"
+#include "crypto/curve/prime_batch.h"
 
 /* Each job's secret choice from a public batch. */
 struct chosen_prime {

@@ -8,7 +8,7 @@ Values are lazy: an instruction is emitted when a store or `force` first needs i
 import struct
 from dataclasses import dataclass, field
 
-from crypto.gen.x86 import X86
+from crypto.gen.x86.assembler import X86
 
 # Doubles hold every integer up to this.
 EXACT_LIMIT = 2**53

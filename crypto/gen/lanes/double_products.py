@@ -12,7 +12,7 @@ That is two multiplications and two additions, which fills the four vector pipes
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from crypto.gen.exact import EXACT_LIMIT, Program, Value, add, integer, multiply_add, require
+from crypto.gen.lanes.double_bounds import EXACT_LIMIT, Program, Value, add, integer, multiply_add, require
 
 Limbs = list[Value]
 Term = tuple[Value, Value]

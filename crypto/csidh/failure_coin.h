@@ -1,6 +1,6 @@
 /* The coin that gives every step in a batch the same chance of success. */
-#ifndef ISOKEX_CSIDH_COIN_H
-#define ISOKEX_CSIDH_COIN_H
+#ifndef ISOKEX_CSIDH_FAILURE_COIN_H
+#define ISOKEX_CSIDH_FAILURE_COIN_H
 
 #include "crypto/base/ct.h"
 

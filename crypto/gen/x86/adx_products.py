@@ -1,6 +1,6 @@
 """Double-length products with MULX, ADCX and ADOX: schoolbook in registers, Karatsuba above that."""
 
-from crypto.gen.x86 import X86, Number, in_memory, registers_except, words_at
+from crypto.gen.x86.assembler import X86, Number, in_memory, registers_except, words_at
 
 # A row takes this many registers and three more, and the factors' addresses take the last two.
 MAX_SCHOOLBOOK_WORDS = 10

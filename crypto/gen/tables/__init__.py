@@ -1,0 +1,1 @@
+"""Constants, as C: those of each field instance, and the tables of each scheme."""
