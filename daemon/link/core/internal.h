@@ -5,7 +5,7 @@
 #include <sodium.h>
 
 #include "daemon/link/core/mesh.h"
-#include "daemon/link/core/pace.h"
+#include "daemon/link/core/rate_limit.h"
 #include "daemon/link/core/records.pb-c.h"
 #include "proto/frame.h"
 

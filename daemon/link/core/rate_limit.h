@@ -1,7 +1,7 @@
 /* A rate limit that says how long to wait. Each event pays an interval, and may run ahead of what
  * has been paid by some credit, which is what allows a burst. Times are in milliseconds. */
-#ifndef ISOKEX_LINK_CORE_PACE_H
-#define ISOKEX_LINK_CORE_PACE_H
+#ifndef ISOKEX_LINK_CORE_RATE_LIMIT_H
+#define ISOKEX_LINK_CORE_RATE_LIMIT_H
 
 #include "daemon/link/core/deadlines.h"
 
