@@ -7,13 +7,14 @@
 
 #include "common/escape.h"
 #include "daemon/api/grant.h"
+#include "daemon/link/core/calls.h"
 #include "daemon/pool/pool.h"
 
 /* Without a timeout of its own, a call rides out a peer's restart but not its absence. */
 #define DEFAULT_PATIENCE_MS 2000
 
 struct pending {
-    struct call call;
+    struct peer_call call;
     struct links *links;
     struct request *request;
 };
@@ -80,12 +81,12 @@ static void on_cancel(void *owner)
 {
     struct pending *pending = owner;
 
-    mesh_cancel(pending->links->mesh, &pending->call);
+    calls_cancel(&pending->call);
     links_wake(pending->links);
     free(pending);
 }
 
-static bool start_call(struct daemon *daemon, struct request *request, const struct call *call,
+static bool start_call(struct daemon *daemon, struct request *request, const struct peer_call *call,
                        const struct access *access, uint32_t timeout_ms, struct error *error)
 {
     struct pending *pending = malloc(sizeof *pending);
@@ -96,7 +97,7 @@ static bool start_call(struct daemon *daemon, struct request *request, const str
     memcpy(pending->call.service, access->service, strlen(access->service));
     pending->call.timeout = timeout_ms ? timeout_ms : host_config(daemon->host)->link_timeout_ms;
     links_wake(daemon->links);
-    if (!mesh_call(daemon->links->mesh, &pending->call, access->peer)) {
+    if (!calls_start(daemon->links->mesh, &pending->call, access->peer)) {
         free(pending);
         return error_no_memory(error);
     }
@@ -104,7 +105,7 @@ static bool start_call(struct daemon *daemon, struct request *request, const str
     return true;
 }
 
-static bool on_key(struct call *call, const struct call_result *result)
+static bool on_key(struct peer_call *call, const struct call_result *result)
 {
     struct pending *pending = container_of(call, struct pending, call);
     bool delivered = false;
@@ -137,7 +138,7 @@ void links_handle_key_new(struct daemon *daemon, struct request *request,
     const struct config *config = host_config(daemon->host);
     const struct credentials *caller = request_caller(request);
     struct access access = {"new", caller, .service = asked->service, .peer = asked->peer};
-    struct call call = {
+    struct peer_call call = {
         .kind = asked->fresh ? CALL_FRESH : CALL_NEW,
         .uid = caller->uid,
         .quota = caller->is_owner ? SIZE_MAX : config->max_keys_per_user,
@@ -169,7 +170,7 @@ static void reply_to_ping(struct request *request, const char *address,
     REQUEST_REPLY(request, PING, ping, &reply);
 }
 
-static bool on_pong(struct call *call, const struct call_result *result)
+static bool on_pong(struct peer_call *call, const struct call_result *result)
 {
     struct pending *pending = container_of(call, struct pending, call);
 
@@ -185,7 +186,7 @@ void links_handle_ping(struct daemon *daemon, struct request *request,
     const Isokex__Ping *asked = message->ping;
     struct access access = {"ping", request_caller(request), .service = asked->service,
                             .peer = asked->peer};
-    struct call call = {.kind = CALL_PING, .done = on_pong};
+    struct peer_call call = {.kind = CALL_PING, .done = on_pong};
     struct error error;
 
     if (admit_with_peer(daemon->host, &access, &error) &&
@@ -213,7 +214,7 @@ static bool pick_key(struct key_view *view, struct daemon *daemon, const struct 
     if (asked->id.len != LINK_ID_BYTES)
         return FAIL(error, ERROR_CODE(INVALID), "a key id has %d bytes, not %zu", LINK_ID_BYTES,
                     asked->id.len);
-    return mesh_get(daemon->links->mesh, view, asked->id.data, access.service) ||
+    return shared_keys_get(daemon->links->mesh, view, asked->id.data, access.service) ||
            FAIL(error, ERROR_CODE(NOT_FOUND),
                 "the service %s has no key with this id: it has expired, was released, belongs to "
                 "another service or was lost in a restart; ask for a new one",
@@ -244,7 +245,7 @@ void links_handle_key_release(struct daemon *daemon, struct request *request,
         key_label_proof(&proof, view.label);
         if (handover_allowed(daemon->host, access_to(view.label, request, "release"), &proof,
                              &error)) {
-            mesh_release(daemon->links->mesh, view.id, view.label->service);
+            shared_keys_release(daemon->links->mesh, view.id, view.label->service);
             links_wake(daemon->links);
             request_done(request);
             return;

@@ -2,6 +2,7 @@
 #ifndef ISOKEX_API_KEYS_H
 #define ISOKEX_API_KEYS_H
 
+#include "daemon/link/core/shared_keys.h"
 #include "daemon/link/service.h"
 #include "daemon/link/world.h"
 

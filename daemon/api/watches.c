@@ -5,13 +5,14 @@
 
 #include "common/escape.h"
 #include "daemon/api/keys.h"
+#include "daemon/link/core/watchers.h"
 
 #define DEFAULT_PERIOD_MS 120000
 #define MAX_PROBLEM_BYTES 200
 
 /* One client's stream of events. */
 struct subscription {
-    struct watcher watcher;
+    struct key_watcher watcher;
     struct links *links;
     struct request *request;
     struct list in_links, in_troubled;
@@ -28,7 +29,7 @@ static void subscription_free(struct subscription *subscription)
     free(subscription);
 }
 
-static void on_event(struct watcher *watcher, Isokex__WatchEvent__Kind kind,
+static void on_event(struct key_watcher *watcher, Isokex__WatchEvent__Kind kind,
                      const struct key_view *view)
 {
     struct subscription *subscription = container_of(watcher, struct subscription, watcher);
@@ -59,7 +60,7 @@ static void on_cancel(void *owner)
 {
     struct subscription *subscription = owner;
 
-    mesh_unwatch(subscription->links->mesh, &subscription->watcher);
+    watchers_remove(&subscription->watcher);
     links_wake(subscription->links);
     subscription_free(subscription);
 }
@@ -77,7 +78,7 @@ static struct subscription *subscribe(struct daemon *daemon, struct request *req
 {
     const struct credentials *caller = request_caller(request);
     struct access access = {"watch", caller, .service = asked->service, .peer = asked->peer};
-    struct watcher watcher = {.notify = on_event};
+    struct key_watcher watcher = {.notify = on_event};
     size_t length;
 
     if (!read_length(&length, asked->length, error) ||
@@ -98,8 +99,8 @@ static struct subscription *subscribe(struct daemon *daemon, struct request *req
     list_init(&subscription->in_troubled);
     list_append(&daemon->links->subscriptions, &subscription->in_links);
     links_wake(daemon->links);
-    if (mesh_watch(daemon->links->mesh, &subscription->watcher, access.peer, access.service, length,
-                   error))
+    if (watchers_add(daemon->links->mesh, &subscription->watcher, access.peer, access.service,
+                     length, error))
         return subscription;
     subscription_free(subscription);
     return NULL;
@@ -121,7 +122,7 @@ void links_handle_watch(struct daemon *daemon, struct request *request,
     accepted.body_case = ISOKEX__RESPONSE__BODY_DONE;
     accepted.done = &done;
     request_emit(request, &accepted);
-    mesh_catch_up(&subscription->watcher);
+    watchers_catch_up(&subscription->watcher);
 }
 
 /* Fails the request if there is none. */
@@ -179,7 +180,7 @@ void subscriptions_review(struct links *links)
         };
 
         if (!peer || !policy_allows(host, &access, NULL))
-            mesh_dismiss(links->mesh, &subscription->watcher);
+            watchers_dismiss(&subscription->watcher);
     }
 }
 
@@ -210,7 +211,7 @@ static void report_trouble(const struct subscription *subscription, struct viewe
         findings_add(problems, "a watcher cannot use its key; the daemon's owner is told which");
 }
 
-static void explain_starving(struct error *hint, const struct starved_watch *watch)
+static void explain_starving(struct error *hint, const struct keyless_watch *watch)
 {
     if (!watch->linked || watch->peer_watches_it)
         error_set(hint, 0, "check the link with: isokex ping %s --service %s", watch->peer,
@@ -228,12 +229,12 @@ static void report_starving(const struct mesh *mesh, struct viewer *viewer,
                             struct finding_list *warnings)
 {
     uint64_t count = mesh_figures(mesh).watchers_expired;
-    struct starved_watch watch;
+    struct keyless_watch watch;
     struct error hint;
 
     if (!count)
         return;
-    if (!mesh_find_starved(mesh, &watch, may_know, viewer)) {
+    if (!watchers_find_keyless(mesh, &watch, may_know, viewer)) {
         findings_add(warnings, "a watcher has no key; the daemon's owner is told which");
         return;
     }

@@ -184,7 +184,7 @@ void tcp_adopt(struct tcp *tcp, int descriptor, const uint8_t source[LINK_SOURCE
     if (!socket || open_stream(socket) < 0 || uv_tcp_open(socket->stream, descriptor) < 0)
         close(descriptor);
     else if (uv_read_start((uv_stream_t *)socket->stream, lend_buffer, on_read) == 0)
-        socket->link = link_accept(tcp->mesh, socket, source, address);
+        socket->link = strangers_accept(tcp->mesh, socket, source, address);
     if (socket && !socket->link)
         tcp_close(socket);
     tcp->wake(tcp);

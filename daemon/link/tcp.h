@@ -4,7 +4,9 @@
 
 #include <uv.h>
 
+#include "daemon/link/core/link.h"
 #include "daemon/link/core/mesh.h"
+#include "daemon/link/core/strangers.h"
 #include "daemon/util/findings.h"
 
 #define MAX_LISTENERS 8
@@ -37,7 +39,7 @@ void tcp_stop_listening(struct tcp *tcp);
 /* Takes over an accepted connection, or closes it. */
 void tcp_adopt(struct tcp *tcp, int descriptor, const uint8_t source[LINK_SOURCE_BYTES]);
 
-/* These three are as in struct mesh_world. A name is resolved anew at each dial. */
+/* These three are as in struct mesh_callbacks. A name is resolved anew at each dial. */
 struct socket *tcp_dial(struct tcp *tcp, struct link *link, const char *text, struct error *error);
 size_t tcp_write(struct socket *socket, const uint8_t *bytes, size_t size);
 void tcp_close(struct socket *socket);

@@ -7,6 +7,7 @@
 #include "crypto/ake/handshake.h"
 #include "daemon/api/grant.h"
 #include "daemon/exchange/exchange.h"
+#include "daemon/link/core/link_handshake.h"
 #include "daemon/pool/pool.h"
 #include "daemon/util/clock.h"
 
@@ -71,11 +72,11 @@ static void close_socket(void *world, void *socket)
 
 struct errand {
     struct links *links;
-    struct channel *channel;
+    struct link_handshake *channel;
     struct exchange *exchange;
 };
 
-static struct channel *resume(struct errand *errand)
+static struct link_handshake *resume(struct errand *errand)
 {
     links_wake(errand->links);
     return errand->channel;
@@ -83,19 +84,19 @@ static struct channel *resume(struct errand *errand)
 
 static void on_send(void *owner, const uint8_t *message, size_t size)
 {
-    channel_send(resume(owner), message, size);
+    link_handshake_send(resume(owner), message, size);
 }
 
 static void on_established(void *owner, const struct exchange_result *result)
 {
-    channel_established(resume(owner), result->ake, result->last_message,
-                        result->last_message_size);
+    link_handshake_established(resume(owner), result->ake, result->last_message,
+                               result->last_message_size);
     free(owner);
 }
 
 static void on_failed(void *owner, Isokex__Error__Code code, const char *reason)
 {
-    channel_failed(resume(owner), code == ISOKEX__ERROR__CODE__BUSY, reason);
+    link_handshake_failed(resume(owner), code == ISOKEX__ERROR__CODE__BUSY, reason);
     free(owner);
 }
 
@@ -116,14 +117,14 @@ static bool on_admitted(void *owner, const char *peer, bool insecure, struct err
     struct errand *errand = owner;
 
     (void)insecure;
-    return channel_admits(resume(errand),
-                          gate_proves(host_of(errand->links), peer) ? peer : NULL) ||
+    return strangers_admit(resume(errand),
+                           gate_proves(host_of(errand->links), peer) ? peer : NULL) ||
            FAIL(error, ISOKEX__ERROR__CODE__BUSY, "\"%s\" opens links faster than its share allows",
                 peer);
 }
 
-static void *start_handshake(void *world, struct channel *channel,
-                             const struct channel_terms *terms)
+static void *start_handshake(void *world, struct link_handshake *channel,
+                             const struct link_handshake_terms *terms)
 {
     static const struct exchange_events events = {on_send, on_established, on_failed, on_admitted};
     struct links *links = world;
@@ -198,7 +199,7 @@ static bool is_listed(void *world, const char *service)
     return config_service(host_config(host_of(world)), service) != NULL;
 }
 
-static enum card_standing cards(void *world, const struct ake_result *secret)
+static enum card_status cards(void *world, const struct ake_result *secret)
 {
     const struct host *host = host_of(world);
     const struct peer *proven = peers_find_fingerprint(host, secret->peer_fingerprint);
@@ -216,7 +217,7 @@ static enum card_standing cards(void *world, const struct ake_result *secret)
                : CARDS_OUTDATED;
 }
 
-const struct mesh_world daemon_world = {
+const struct mesh_callbacks daemon_world = {
     .now = now,
     .stopwatch_us = stopwatch_us,
     .random = random_bytes,

@@ -23,7 +23,7 @@ struct links {
 };
 
 /* Its `world` is a struct links. */
-extern const struct mesh_world daemon_world;
+extern const struct mesh_callbacks daemon_world;
 
 /* That of the newest card that has one, or NULL. */
 const char *peer_address(const struct host *host, const char *name);

@@ -7,14 +7,14 @@
 
 #include "daemon/link/core/internal.h"
 
-static void forget_key(struct mesh *mesh, struct call *call)
+static void forget_key(struct mesh *mesh, struct peer_call *call)
 {
     if (call->has_key)
-        mesh_release(mesh, call->id, call->service);
+        shared_keys_release(mesh, call->id, call->service);
     call->has_key = false;
 }
 
-static void detach(struct mesh *mesh, struct call *call)
+static void detach(struct mesh *mesh, struct peer_call *call)
 {
     struct remote *remote = call->remote;
 
@@ -25,17 +25,19 @@ static void detach(struct mesh *mesh, struct call *call)
     remote_changed(remote);
 }
 
-void mesh_cancel(struct mesh *mesh, struct call *call)
+void calls_cancel(struct peer_call *call)
 {
+    struct mesh *mesh = call->remote->mesh;
+
     forget_key(mesh, call);
     detach(mesh, call);
 }
 
-static void fail(struct call *call, Isokex__PingReply__Stage stage, const struct error *error)
+static void fail(struct peer_call *call, Isokex__PingReply__Stage stage, const struct error *error)
 {
     struct call_result result = {.peer = call->remote->name, .error = error, .stage = stage};
 
-    mesh_cancel(call->remote->mesh, call);
+    calls_cancel(call);
     (void)call->done(call, &result);
 }
 
@@ -46,7 +48,7 @@ static void fail(struct call *call, Isokex__PingReply__Stage stage, const struct
         fail(call, stage, &error_);                                                                \
     } while (0)
 
-static void fail_unreachable(struct call *call)
+static void fail_unreachable(struct peer_call *call)
 {
     const struct remote *remote = call->remote;
 
@@ -56,7 +58,7 @@ static void fail_unreachable(struct call *call)
 
 static void on_timeout(struct mesh *mesh, struct timer *timer)
 {
-    struct call *call = container_of(timer, struct call, timer);
+    struct peer_call *call = container_of(timer, struct peer_call, timer);
     const struct remote *remote = call->remote;
     const struct link *link = remote->link;
 
@@ -75,7 +77,7 @@ static void on_timeout(struct mesh *mesh, struct timer *timer)
               (unsigned long long)call->timeout);
 }
 
-bool mesh_call(struct mesh *mesh, struct call *call, const char *peer)
+bool calls_start(struct mesh *mesh, struct peer_call *call, const char *peer)
 {
     call->started = mesh_now(mesh);
     call->has_key = false;
@@ -89,7 +91,7 @@ bool mesh_call(struct mesh *mesh, struct call *call, const char *peer)
 /* ---- Sending ---- */
 
 /* Fails the call unless the status is STORE_OK. */
-static bool check_room(struct call *call, enum store_status status)
+static bool check_room(struct peer_call *call, enum store_status status)
 {
     const struct mesh *mesh = call->remote->mesh;
 
@@ -113,9 +115,10 @@ static bool check_room(struct call *call, enum store_status status)
 }
 
 /* Stores our copy, unknown to anyone until the call succeeds. Else fails the call. */
-static bool make_key(struct call *call, const struct ake_result *secret, const struct offer *offer)
+static bool make_key(struct peer_call *call, const struct ake_result *secret,
+                     const struct offer *offer)
 {
-    struct stored_key *entry;
+    struct key_entry *entry;
 
     if (!check_room(call,
                     key_derive(call->remote->mesh, &entry, secret, offer, call->uid, call->quota)))
@@ -125,7 +128,7 @@ static bool make_key(struct call *call, const struct ake_result *secret, const s
     return true;
 }
 
-static struct offer next_offer(const struct session *session, const struct call *call)
+static struct offer next_offer(const struct session *session, const struct peer_call *call)
 {
     struct offer offer = {
         .number = session->out.number + 1, .length = call->length, .ttl = call->ttl};
@@ -134,7 +137,7 @@ static struct offer next_offer(const struct session *session, const struct call 
     return offer;
 }
 
-static void send_probe(struct link *link, struct call *call)
+static void send_probe(struct link *link, struct peer_call *call)
 {
     Isokex__Link__Probe probe = ISOKEX__LINK__PROBE__INIT;
 
@@ -145,7 +148,7 @@ static void send_probe(struct link *link, struct call *call)
     SEND(link, PROBE, probe, &probe);
 }
 
-static void send_call(struct link *link, struct call *call)
+static void send_call(struct link *link, struct peer_call *call)
 {
     struct mesh *mesh = link->mesh;
     struct session *session = link->session;
@@ -178,7 +181,7 @@ static void send_call(struct link *link, struct call *call)
 }
 
 /* The peer has accepted the call's Probe. */
-static void offer_afresh(struct link *link, struct call *call)
+static void offer_afresh(struct link *link, struct peer_call *call)
 {
     struct session *session = link->session;
 
@@ -190,30 +193,30 @@ static void offer_afresh(struct link *link, struct call *call)
     channel_initiate(&session->own_fresh, &call->uid);
 }
 
-static struct call *first_call(const struct list *queue)
+static struct peer_call *first_call(const struct list *queue)
 {
-    return list_empty(queue) ? NULL : container_of(queue->next, struct call, in_queue);
+    return list_empty(queue) ? NULL : container_of(queue->next, struct peer_call, in_queue);
 }
 
 /* The next call that may be sent, or NULL. Calls for fresh keys first wait for their user's turn.
  */
-static struct call *next_call(struct remote *remote)
+static struct peer_call *next_call(struct remote *remote)
 {
     struct session *session = remote->link->session;
-    struct call *call;
+    struct peer_call *call;
 
     while ((call = first_call(&remote->waiting)) && call->kind == CALL_FRESH)
-        if (!turns_join(&session->fresh_turns, call))
+        if (!fair_queue_add(&session->fresh_turns, call))
             FAIL_CALL(call, STAGE(NONE), CODE(INTERNAL), "the daemon is out of memory");
 
     bool fresh_is_busy = session->fresh_call || session->own_offer.number;
-    struct call *fresh = fresh_is_busy ? NULL : turns_take(&session->fresh_turns);
+    struct peer_call *fresh = fresh_is_busy ? NULL : fair_queue_take(&session->fresh_turns);
     return fresh ? fresh : call;
 }
 
 void calls_send(struct remote *remote)
 {
-    struct call *call;
+    struct peer_call *call;
 
     while (remote->link->session->unanswered < MAX_UNANSWERED && (call = next_call(remote)))
         send_call(remote->link, call);
@@ -238,18 +241,18 @@ void calls_init(struct link *link)
 {
     list_init(&link->session->fresh_turns);
     link->session->own_fresh =
-        (struct channel){.link = link, .send = send_fresh, .established = on_fresh};
+        (struct link_handshake){.link = link, .send = send_fresh, .established = on_fresh};
 }
 
 /* ---- Answers ---- */
 
-static void succeed(struct mesh *mesh, struct call *call)
+static void succeed(struct mesh *mesh, struct peer_call *call)
 {
     struct call_result result = {.peer = call->remote->name};
 
     if (call->kind == CALL_PING) {
         result.round_trip_us = mesh->operations->stopwatch_us(mesh->world) - call->sent_us;
-    } else if (mesh_get(mesh, &result.key, call->id, call->service)) {
+    } else if (shared_keys_get(mesh, &result.key, call->id, call->service)) {
         mesh->figures.keys_made++;
     } else {
         FAIL_CALL(call, STAGE(NONE), CODE(TIMEOUT),
@@ -259,10 +262,10 @@ static void succeed(struct mesh *mesh, struct call *call)
     }
     detach(mesh, call);
     if (!call->done(call, &result) && result.key.id)
-        mesh_release(mesh, result.key.id, result.key.label->service);
+        shared_keys_release(mesh, result.key.id, result.key.label->service);
 }
 
-static void conclude(struct call *call, Isokex__Link__Answer__Verdict verdict)
+static void conclude(struct peer_call *call, Isokex__Link__Answer__Verdict verdict)
 {
     const char *peer = call->remote->name;
 
@@ -302,7 +305,7 @@ static bool take_fresh_answer(struct link *link, Isokex__Link__Answer__Verdict v
 bool calls_on_answer(struct link *link, uint64_t number, Isokex__Link__Answer__Verdict verdict)
 {
     struct session *session = link->session;
-    struct call *call = first_call(&link->remote->unanswered);
+    struct peer_call *call = first_call(&link->remote->unanswered);
 
     if (number == session->own_offer.number)
         return take_fresh_answer(link, verdict);
@@ -325,7 +328,7 @@ bool calls_on_answer(struct link *link, uint64_t number, Isokex__Link__Answer__V
 
 /* ---- Without a link ---- */
 
-static void requeue(struct call *call)
+static void requeue(struct peer_call *call)
 {
     forget_key(call->remote->mesh, call);
     list_remove(&call->in_queue);
@@ -334,10 +337,10 @@ static void requeue(struct call *call)
 
 void calls_requeue(struct remote *remote, struct session *session)
 {
-    for (struct call *call; (call = turns_take(&session->fresh_turns));)
+    for (struct peer_call *call; (call = fair_queue_take(&session->fresh_turns));)
         list_append(&remote->waiting, &call->in_queue);
     while (!list_empty(&remote->unanswered))
-        requeue(container_of(remote->unanswered.previous, struct call, in_queue));
+        requeue(container_of(remote->unanswered.previous, struct peer_call, in_queue));
     if (session->fresh_call)
         requeue(session->fresh_call);
     session->fresh_call = NULL;
@@ -348,7 +351,7 @@ void calls_give_up(struct remote *remote, bool all)
     uint64_t now = all ? NEVER : mesh_now(remote->mesh);
 
     list_for_each(node, &remote->waiting) {
-        struct call *call = container_of(node, struct call, in_queue);
+        struct peer_call *call = container_of(node, struct peer_call, in_queue);
 
         if (now >= call->started + call->patience)
             fail_unreachable(call);
@@ -357,7 +360,7 @@ void calls_give_up(struct remote *remote, bool all)
 
 void calls_revoke(struct remote *remote)
 {
-    struct call *call;
+    struct peer_call *call;
 
     while ((call = first_call(&remote->waiting)))
         FAIL_CALL(call, STAGE(POLICY), CODE(REVOKED), "the peer \"%s\" has been removed",

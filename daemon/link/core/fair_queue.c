@@ -4,15 +4,15 @@
 #include "daemon/link/core/internal.h"
 
 /* One user's calls. A call leaves on its own, so an empty turn stays until it is next. */
-struct turn {
+struct user_queue {
     uint32_t uid;
     struct list calls, in_turns;
 };
 
-static struct turn *find_turn(const struct list *turns, uint32_t uid)
+static struct user_queue *find_turn(const struct list *turns, uint32_t uid)
 {
     list_for_each(node, turns) {
-        struct turn *turn = container_of(node, struct turn, in_turns);
+        struct user_queue *turn = container_of(node, struct user_queue, in_turns);
 
         if (turn->uid == uid)
             return turn;
@@ -20,9 +20,9 @@ static struct turn *find_turn(const struct list *turns, uint32_t uid)
     return NULL;
 }
 
-bool turns_join(struct list *turns, struct call *call)
+bool fair_queue_add(struct list *turns, struct peer_call *call)
 {
-    struct turn *turn = find_turn(turns, call->uid);
+    struct user_queue *turn = find_turn(turns, call->uid);
 
     if (!turn) {
         turn = malloc(sizeof *turn);
@@ -37,15 +37,15 @@ bool turns_join(struct list *turns, struct call *call)
     return true;
 }
 
-struct call *turns_take(struct list *turns)
+struct peer_call *fair_queue_take(struct list *turns)
 {
     for (struct list *node; (node = list_pop(turns));) {
-        struct turn *turn = container_of(node, struct turn, in_turns);
+        struct user_queue *turn = container_of(node, struct user_queue, in_turns);
         struct list *call = list_pop(&turn->calls);
 
         if (call) {
             list_append(turns, &turn->in_turns);
-            return container_of(call, struct call, in_queue);
+            return container_of(call, struct peer_call, in_queue);
         }
         free(turn);
     }

@@ -4,9 +4,13 @@
 
 #include <sodium.h>
 
+#include "daemon/link/core/calls.h"
+#include "daemon/link/core/link.h"
 #include "daemon/link/core/mesh.h"
 #include "daemon/link/core/rate_limit.h"
 #include "daemon/link/core/records.pb-c.h"
+#include "daemon/link/core/strangers.h"
+#include "daemon/link/core/watchers.h"
 #include "proto/frame.h"
 
 #define CHALLENGE_BYTES 32
@@ -31,7 +35,7 @@
                           .field = __VA_ARGS__})
 
 struct mesh {
-    const struct mesh_world *operations;
+    const struct mesh_callbacks *operations;
     void *world;
     char own_name[NAME_MAX_LENGTH + 1];
     struct mesh_limits limits;
@@ -80,7 +84,7 @@ struct remote {
 };
 
 /* Carries one handshake at a time. */
-struct channel {
+struct link_handshake {
     struct link *link;
     void *handshake; /* NULL while there is none. */
     void (*send)(struct link *link, const uint8_t *message, size_t size);
@@ -149,11 +153,11 @@ struct session {
     struct ake_result next; /* A renewal's secret, until both directions use it. */
     bool has_next;
 
-    struct channel renewal, own_fresh, peer_fresh;
+    struct link_handshake renewal, own_fresh, peer_fresh;
     struct offer own_offer, peer_offer; /* The fresh ones. */
     enum fresh_state peer_fresh_state;
-    struct list fresh_turns; /* The calls that wait to be fresh_call. */
-    struct call *fresh_call; /* NULL once it has ended, whatever becomes of own_offer. */
+    struct list fresh_turns;      /* The calls that wait to be fresh_call. */
+    struct peer_call *fresh_call; /* NULL once it has ended, whatever becomes of own_offer. */
     uint8_t fresh_id[LINK_ID_BYTES];
     uint64_t answered; /* The number of the last Answer in order. */
     size_t unanswered; /* Offers and Probes, even of calls that have ended. */
@@ -185,7 +189,7 @@ struct link {
     struct list in_unflushed;
     struct timer timer;
 
-    struct channel opening;
+    struct link_handshake opening;
     struct session *session;
     struct outbox *outbox;
 
@@ -295,22 +299,23 @@ void run_end(struct link *link);
 /* ---- channel.c ---- */
 
 /* What the channel's next handshake is bound to. The label applies from version 2. */
-void channel_bind(struct channel *channel, const char *label, const uint8_t *context, size_t size);
+void channel_bind(struct link_handshake *channel, const char *label, const uint8_t *context,
+                  size_t size);
 
 /* `uid` is the local user who asked for it, or NULL. */
-void channel_initiate(struct channel *channel, const uint32_t *uid);
+void channel_initiate(struct link_handshake *channel, const uint32_t *uid);
 
 /* Keeps a copy of a responder's first message. False if out of memory, which ends the link. */
-bool channel_keep(struct channel *channel, const uint8_t *message, size_t size);
-void channel_forget(struct channel *channel);
+bool channel_keep(struct link_handshake *channel, const uint8_t *message, size_t size);
+void channel_forget(struct link_handshake *channel);
 
 /* Starts a responder on the message that was kept. */
-void channel_respond(struct channel *channel);
+void channel_respond(struct link_handshake *channel);
 
 /* Inside a link: keeps a first message, on which the link's timer starts a responder at turn_at. */
-void channel_respond_later(struct channel *channel, const uint8_t *message, size_t size);
-void channel_receive(struct channel *channel, const uint8_t *message, size_t size);
-void channel_cancel(struct channel *channel);
+void channel_respond_later(struct link_handshake *channel, const uint8_t *message, size_t size);
+void channel_receive(struct link_handshake *channel, const uint8_t *message, size_t size);
+void channel_cancel(struct link_handshake *channel);
 
 void renewal_init(struct link *link);
 void renewal_start(struct link *link);
@@ -339,22 +344,22 @@ void calls_revoke(struct remote *remote);
 /* ---- turns.c ---- */
 
 /* Moves the call behind its user's others. False if out of memory. */
-bool turns_join(struct list *turns, struct call *call);
+bool fair_queue_add(struct list *turns, struct peer_call *call);
 
 /* Removes the next call. By the time that it returns NULL, it has freed all that it held. */
-struct call *turns_take(struct list *turns);
+struct peer_call *fair_queue_take(struct list *turns);
 
 /* ---- offers.c: those that the peer asks for ---- */
 
 /* Derives a key by id from the secret, and stores it. */
-enum store_status key_derive(struct mesh *mesh, struct stored_key **entry,
+enum store_status key_derive(struct mesh *mesh, struct key_entry **entry,
                              const struct ake_result *secret, const struct offer *offer,
                              uint32_t maker, size_t quota);
 
 /* What key_derive would say. */
 enum store_status key_has_room(struct mesh *mesh, const struct ake_result *secret,
                                const char *service, uint32_t maker, size_t quota);
-void fresh_bind(struct channel *channel, const struct stream *carrier);
+void fresh_bind(struct link_handshake *channel, const struct stream *carrier);
 
 void offers_init(struct link *link);
 void offers_on_offer(struct link *link, const Isokex__Link__Offer *record);

@@ -23,7 +23,7 @@ struct maker {
 };
 
 /* The keys with one label. */
-struct shelf {
+struct key_group {
     struct key_label label;
     struct maker *maker, *peer;
     struct table_node node;
@@ -81,9 +81,9 @@ static bool is_revoked(const struct maker *peer)
     return !list_empty(&peer->in_revoked);
 }
 
-static struct shelf *shelf_of(const struct stored_key *entry)
+static struct key_group *shelf_of(const struct key_entry *entry)
 {
-    return container_of(entry->label, struct shelf, label);
+    return container_of(entry->label, struct key_group, label);
 }
 
 /* All the tables of keys use the first one's hash, whose top bits choose between them. */
@@ -143,12 +143,12 @@ static void close_makers(struct store *store, struct maker *maker, struct maker 
     close_maker(store, peer);
 }
 
-static struct shelf *find_shelf(const struct store *store, const struct key_label *label)
+static struct key_group *find_shelf(const struct store *store, const struct key_label *label)
 {
     if (store->last_used && memcmp(&store->last_used->label, label, sizeof *label) == 0)
         return store->last_used;
     table_for_each_match(node, &store->shelves, table_hash(&store->shelves, label, sizeof *label)) {
-        struct shelf *shelf = container_of(node, struct shelf, node);
+        struct key_group *shelf = container_of(node, struct key_group, node);
 
         if (memcmp(&shelf->label, label, sizeof *label) == 0 && !is_revoked(shelf->peer))
             return shelf;
@@ -156,16 +156,16 @@ static struct shelf *find_shelf(const struct store *store, const struct key_labe
     return NULL;
 }
 
-static struct shelf *new_shelf(struct store *store, const struct key_label *label)
+static struct key_group *new_shelf(struct store *store, const struct key_label *label)
 {
     struct maker *maker = open_maker(store, maker_name(label->peer, label->maker));
     struct maker *peer = open_maker(store, maker_name(label->peer, MADE_BY_PEER));
-    struct shelf *shelf = maker && peer ? malloc(sizeof *shelf) : NULL;
+    struct key_group *shelf = maker && peer ? malloc(sizeof *shelf) : NULL;
     if (!shelf) {
         close_makers(store, maker, peer);
         return NULL;
     }
-    *shelf = (struct shelf){.label = *label, .maker = maker, .peer = peer};
+    *shelf = (struct key_group){.label = *label, .maker = maker, .peer = peer};
     list_init(&shelf->keys);
     list_append(&peer->shelves, &shelf->in_peer);
     table_insert(&store->shelves, &shelf->node, table_hash(&store->shelves, label, sizeof *label));
@@ -173,7 +173,7 @@ static struct shelf *new_shelf(struct store *store, const struct key_label *labe
     return shelf;
 }
 
-static void close_shelf(struct store *store, struct shelf *shelf)
+static void close_shelf(struct store *store, struct key_group *shelf)
 {
     if (!list_empty(&shelf->keys))
         return;
@@ -188,7 +188,7 @@ static void close_shelf(struct store *store, struct shelf *shelf)
 
 /* `shelf` is the label's, or NULL if it has none yet. */
 static enum store_status check_limits(const struct store *store, const struct key_label *label,
-                                      const struct shelf *shelf, struct store_limits limits)
+                                      const struct key_group *shelf, struct store_limits limits)
 {
     const struct maker *maker =
         shelf ? shelf->maker : find_maker(store, maker_name(label->peer, label->maker));
@@ -212,7 +212,7 @@ enum store_status store_admits(const struct store *store, const struct key_label
 }
 
 /* `change` is 1 or -1. */
-static void count_key(struct store *store, const struct shelf *shelf, int change)
+static void count_key(struct store *store, const struct key_group *shelf, int change)
 {
     shelf->maker->keys += (size_t)change;
     shelf->peer->shared_keys += (size_t)change;
@@ -224,11 +224,11 @@ static void count_key(struct store *store, const struct shelf *shelf, int change
         store->revoked_keys += (size_t)change;
 }
 
-enum store_status store_add(struct store *store, struct stored_key **entry,
+enum store_status store_add(struct store *store, struct key_entry **entry,
                             const uint8_t id[LINK_ID_BYTES], const struct key_label *label,
                             uint64_t expiry, struct store_limits limits)
 {
-    struct shelf *shelf = find_shelf(store, label);
+    struct key_group *shelf = find_shelf(store, label);
     enum store_status status = check_limits(store, label, shelf, limits);
 
     if (status != STORE_OK)
@@ -238,7 +238,7 @@ enum store_status store_add(struct store *store, struct stored_key **entry,
     if (!shelf)
         return STORE_NO_MEMORY;
 
-    struct stored_key *added = secret_alloc(sizeof *added);
+    struct key_entry *added = secret_alloc(sizeof *added);
     if (!added || !deadlines_add(&store->expiries, &added->expiry, expiry)) {
         secret_free(added, sizeof *added);
         close_shelf(store, shelf);
@@ -256,13 +256,13 @@ enum store_status store_add(struct store *store, struct stored_key **entry,
     return STORE_OK;
 }
 
-struct stored_key *store_find(const struct store *store, const uint8_t id[LINK_ID_BYTES],
-                              const char *service, uint64_t now)
+struct key_entry *store_find(const struct store *store, const uint8_t id[LINK_ID_BYTES],
+                             const char *service, uint64_t now)
 {
     uint64_t hash = id_hash(store, id);
 
     table_for_each_match(node, &store->keys[table_for(hash)], hash) {
-        struct stored_key *entry = container_of(node, struct stored_key, by_id);
+        struct key_entry *entry = container_of(node, struct key_entry, by_id);
 
         if (memcmp(entry->id, id, LINK_ID_BYTES) == 0 && now < entry->expiry.time &&
             !is_revoked(shelf_of(entry)->peer) && strcmp(entry->label->service, service) == 0)
@@ -271,9 +271,9 @@ struct stored_key *store_find(const struct store *store, const uint8_t id[LINK_I
     return NULL;
 }
 
-void store_erase(struct store *store, struct stored_key *entry)
+void store_erase(struct store *store, struct key_entry *entry)
 {
-    struct shelf *shelf = shelf_of(entry);
+    struct key_group *shelf = shelf_of(entry);
 
     table_remove(&store->keys[table_for(entry->by_id.hash)], &entry->by_id);
     deadlines_remove(&store->expiries, &entry->expiry);
@@ -296,24 +296,24 @@ void store_revoke(struct store *store, const char *name)
 }
 
 /* A key that is revoked or has expired, or NULL. */
-static struct stored_key *next_to_erase(const struct store *store, uint64_t now)
+static struct key_entry *next_to_erase(const struct store *store, uint64_t now)
 {
     if (list_empty(&store->revoked)) {
         struct deadline *due = deadlines_due(&store->expiries, now);
 
-        return due ? container_of(due, struct stored_key, expiry) : NULL;
+        return due ? container_of(due, struct key_entry, expiry) : NULL;
     }
 
     /* A peer goes with its last shelf, and a shelf with its last key. The newest key tends to be a
      * leaf of the heap of expiries, which is the cheapest to remove. */
     const struct maker *peer = container_of(store->revoked.next, struct maker, in_revoked);
-    const struct shelf *shelf = container_of(peer->shelves.next, struct shelf, in_peer);
-    return container_of(shelf->keys.previous, struct stored_key, in_label);
+    const struct key_group *shelf = container_of(peer->shelves.next, struct key_group, in_peer);
+    return container_of(shelf->keys.previous, struct key_entry, in_label);
 }
 
 void store_sweep(struct store *store, uint64_t now)
 {
-    struct stored_key *entry;
+    struct key_entry *entry;
 
     for (int i = 0; i < ERASURES_PER_SWEEP && (entry = next_to_erase(store, now)); i++)
         store_erase(store, entry);
@@ -344,7 +344,7 @@ void store_free(struct store *store)
     while (store->expiries.count) {
         struct deadline *leaf = store->expiries.heap[store->expiries.count - 1];
 
-        store_erase(store, container_of(leaf, struct stored_key, expiry));
+        store_erase(store, container_of(leaf, struct key_entry, expiry));
     }
     deadlines_free(&store->expiries);
     for (size_t i = 0; i < KEY_TABLES; i++)

@@ -1,4 +1,4 @@
-/* The keys by id that this daemon can serve, in secret memory. Each costs its struct stored_key
+/* The keys by id that this daemon can serve, in secret memory. Each costs its struct key_entry
  * and a few pointers; what keys have in common is kept once, in a label. */
 #ifndef ISOKEX_LINK_CORE_KEY_STORE_H
 #define ISOKEX_LINK_CORE_KEY_STORE_H
@@ -30,7 +30,7 @@ void key_label_init(struct key_label *label, const struct ake_result *secret, co
 /* What the handshake behind a label proved. It has neither master nor session. */
 void key_label_proof(struct ake_result *proof, const struct key_label *label);
 
-struct stored_key {
+struct key_entry {
     uint8_t id[LINK_ID_BYTES];
     uint8_t key[KEY_MAX_BYTES];
     size_t length;
@@ -45,9 +45,9 @@ struct stored_key {
 
 struct store {
     struct table keys[KEY_TABLES], shelves, makers;
-    struct deadlines expiries; /* One for each key, revoked or not. */
-    struct shelf *last_used;   /* Keys come in runs with one label. */
-    struct list revoked;       /* The peers whose keys are still to be wiped. */
+    struct deadlines expiries;   /* One for each key, revoked or not. */
+    struct key_group *last_used; /* Keys come in runs with one label. */
+    struct list revoked;         /* The peers whose keys are still to be wiped. */
     size_t revoked_keys, keys_of_peers, unlisted_keys;
 };
 
@@ -72,15 +72,15 @@ enum store_status store_admits(const struct store *store, const struct key_label
                                struct store_limits limits);
 
 /* On success the caller fills in the new entry's key and length. */
-enum store_status store_add(struct store *store, struct stored_key **entry,
+enum store_status store_add(struct store *store, struct key_entry **entry,
                             const uint8_t id[LINK_ID_BYTES], const struct key_label *label,
                             uint64_t expiry, struct store_limits limits);
 
 /* NULL alike for an unknown id, an expired or revoked key, and another service's key. */
-struct stored_key *store_find(const struct store *store, const uint8_t id[LINK_ID_BYTES],
-                              const char *service, uint64_t now);
+struct key_entry *store_find(const struct store *store, const uint8_t id[LINK_ID_BYTES],
+                             const char *service, uint64_t now);
 
-void store_erase(struct store *store, struct stored_key *entry);
+void store_erase(struct store *store, struct key_entry *entry);
 
 /* In constant time: no key shared with the named peer is found any more. store_sweep wipes them. */
 void store_revoke(struct store *store, const char *name);

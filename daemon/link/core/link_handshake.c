@@ -4,7 +4,8 @@
 
 #include "daemon/link/core/internal.h"
 
-void channel_bind(struct channel *channel, const char *label, const uint8_t *context, size_t size)
+void channel_bind(struct link_handshake *channel, const char *label, const uint8_t *context,
+                  size_t size)
 {
     const struct session *session = channel->link->session;
 
@@ -13,11 +14,11 @@ void channel_bind(struct channel *channel, const char *label, const uint8_t *con
     channel->context_size = size;
 }
 
-static void start(struct channel *channel, bool initiator, const uint32_t *uid)
+static void start(struct link_handshake *channel, bool initiator, const uint32_t *uid)
 {
     struct link *link = channel->link;
     struct mesh *mesh = link->mesh;
-    struct channel_terms terms = {
+    struct link_handshake_terms terms = {
         .initiator = initiator,
         .on_link = link->session != NULL,
         .peer = link->remote ? link->remote->name : NULL,
@@ -32,12 +33,12 @@ static void start(struct channel *channel, bool initiator, const uint32_t *uid)
         link_fail(link, "out of memory");
 }
 
-void channel_initiate(struct channel *channel, const uint32_t *uid)
+void channel_initiate(struct link_handshake *channel, const uint32_t *uid)
 {
     start(channel, true, uid);
 }
 
-bool channel_keep(struct channel *channel, const uint8_t *message, size_t size)
+bool channel_keep(struct link_handshake *channel, const uint8_t *message, size_t size)
 {
     channel->first = malloc(size);
     if (!channel->first) {
@@ -49,26 +50,26 @@ bool channel_keep(struct channel *channel, const uint8_t *message, size_t size)
     return true;
 }
 
-void channel_forget(struct channel *channel)
+void channel_forget(struct link_handshake *channel)
 {
     free(channel->first);
     channel->first = NULL;
 }
 
-void channel_respond(struct channel *channel)
+void channel_respond(struct link_handshake *channel)
 {
     start(channel, false, NULL);
     if (channel->handshake)
         channel_receive(channel, channel->first, channel->first_size);
 }
 
-void channel_respond_later(struct channel *channel, const uint8_t *message, size_t size)
+void channel_respond_later(struct link_handshake *channel, const uint8_t *message, size_t size)
 {
     if (channel_keep(channel, message, size))
         link_reschedule(channel->link);
 }
 
-void channel_receive(struct channel *channel, const uint8_t *message, size_t size)
+void channel_receive(struct link_handshake *channel, const uint8_t *message, size_t size)
 {
     struct mesh *mesh = channel->link->mesh;
 
@@ -78,7 +79,7 @@ void channel_receive(struct channel *channel, const uint8_t *message, size_t siz
         link_fail(channel->link, "it sent a handshake message out of turn");
 }
 
-void channel_cancel(struct channel *channel)
+void channel_cancel(struct link_handshake *channel)
 {
     struct mesh *mesh = channel->link->mesh;
 
@@ -88,13 +89,13 @@ void channel_cancel(struct channel *channel)
     channel_forget(channel);
 }
 
-void channel_send(struct channel *channel, const uint8_t *message, size_t size)
+void link_handshake_send(struct link_handshake *channel, const uint8_t *message, size_t size)
 {
     channel->send(channel->link, message, size);
 }
 
-void channel_established(struct channel *channel, const struct ake_result *secret,
-                         const uint8_t *last, size_t size)
+void link_handshake_established(struct link_handshake *channel, const struct ake_result *secret,
+                                const uint8_t *last, size_t size)
 {
     struct link *link = channel->link;
 
@@ -108,7 +109,7 @@ void channel_established(struct channel *channel, const struct ake_result *secre
     channel->established(link, secret);
 }
 
-void channel_failed(struct channel *channel, bool busy, const char *reason)
+void link_handshake_failed(struct link_handshake *channel, bool busy, const char *reason)
 {
     struct link *link = channel->link;
 
@@ -145,7 +146,7 @@ static void on_renewed(struct link *link, const struct ake_result *secret)
 void renewal_init(struct link *link)
 {
     link->session->renewal =
-        (struct channel){.link = link, .send = send_renewal, .established = on_renewed};
+        (struct link_handshake){.link = link, .send = send_renewal, .established = on_renewed};
 }
 
 static void renewal_bind(struct session *session)
@@ -163,7 +164,7 @@ void renewal_start(struct link *link)
 void renewal_on_message(struct link *link, const uint8_t *message, size_t size)
 {
     struct session *session = link->session;
-    struct channel *renewal = &session->renewal;
+    struct link_handshake *renewal = &session->renewal;
 
     if (link->dialled || renewal->handshake || renewal->first || session->has_next) {
         channel_receive(renewal, message, size);

@@ -15,7 +15,7 @@ static uint64_t renewal_due(const struct link *link)
     return session->outdated ? 0 : session->keyed_at + session->renew;
 }
 
-static uint64_t response_due(const struct channel *channel)
+static uint64_t response_due(const struct link_handshake *channel)
 {
     return channel->first ? channel->turn_at : NEVER;
 }
@@ -46,7 +46,7 @@ static bool close_if_overdue(struct link *link, uint64_t now)
     return link->state == LINK_READY;
 }
 
-static void respond_if_due(struct channel *channel, uint64_t now)
+static void respond_if_due(struct link_handshake *channel, uint64_t now)
 {
     if (now >= response_due(channel)) {
         channel_respond(channel);

@@ -273,7 +273,7 @@ struct mesh_ages mesh_ages(const struct mesh *mesh)
     return (struct mesh_ages){now - keyed_at, now - activated_at};
 }
 
-struct mesh *mesh_new(const struct mesh_world *operations, void *world, const char *own_name,
+struct mesh *mesh_new(const struct mesh_callbacks *operations, void *world, const char *own_name,
                       const struct mesh_limits *limits)
 {
     struct mesh *mesh = calloc(1, sizeof *mesh);

@@ -19,7 +19,7 @@ enum store_status key_has_room(struct mesh *mesh, const struct ake_result *secre
     return store_admits(&mesh->store, &label, (struct store_limits){mesh->limits.keys, quota});
 }
 
-enum store_status key_derive(struct mesh *mesh, struct stored_key **entry,
+enum store_status key_derive(struct mesh *mesh, struct key_entry **entry,
                              const struct ake_result *secret, const struct offer *offer,
                              uint32_t maker, size_t quota)
 {
@@ -43,7 +43,7 @@ enum store_status key_derive(struct mesh *mesh, struct stored_key **entry,
 }
 
 /* The context is the session of the stream that carried the Offer, and the Offer's number. */
-void fresh_bind(struct channel *channel, const struct stream *carrier)
+void fresh_bind(struct link_handshake *channel, const struct stream *carrier)
 {
     uint8_t context[SESSION_BYTES + 8];
 
@@ -62,7 +62,7 @@ static void answer(struct link *link, uint64_t number, Isokex__Link__Answer__Ver
 static Isokex__Link__Answer__Verdict take_key(struct mesh *mesh, const struct ake_result *secret,
                                               const struct offer *offer)
 {
-    struct stored_key *entry;
+    struct key_entry *entry;
 
     if (!mesh->operations->grants(mesh->world, secret, offer->service, "offer", NULL))
         return VERDICT(DENIED);
@@ -158,7 +158,7 @@ static void on_fresh(struct link *link, const struct ake_result *secret)
 void offers_init(struct link *link)
 {
     link->session->peer_fresh =
-        (struct channel){.link = link, .send = send_fresh, .established = on_fresh};
+        (struct link_handshake){.link = link, .send = send_fresh, .established = on_fresh};
 }
 
 void offers_on_probe(struct link *link, const Isokex__Link__Probe *probe)
@@ -177,15 +177,15 @@ void offers_on_probe(struct link *link, const Isokex__Link__Probe *probe)
 void offers_on_release(struct link *link, const uint8_t *id, const char *service)
 {
     struct mesh *mesh = link->mesh;
-    struct stored_key *entry = store_find(&mesh->store, id, service, mesh_now(mesh));
+    struct key_entry *entry = store_find(&mesh->store, id, service, mesh_now(mesh));
 
     if (entry && strcmp(entry->label->peer, link->remote->name) == 0)
         store_erase(&mesh->store, entry);
 }
 
-void mesh_release(struct mesh *mesh, const uint8_t *id, const char *service)
+void shared_keys_release(struct mesh *mesh, const uint8_t *id, const char *service)
 {
-    struct stored_key *entry = store_find(&mesh->store, id, service, mesh_now(mesh));
+    struct key_entry *entry = store_find(&mesh->store, id, service, mesh_now(mesh));
 
     if (!entry)
         return;
@@ -196,10 +196,11 @@ void mesh_release(struct mesh *mesh, const uint8_t *id, const char *service)
     store_erase(&mesh->store, entry);
 }
 
-bool mesh_get(struct mesh *mesh, struct key_view *key, const uint8_t *id, const char *service)
+bool shared_keys_get(struct mesh *mesh, struct key_view *key, const uint8_t *id,
+                     const char *service)
 {
     uint64_t now = mesh_now(mesh);
-    const struct stored_key *entry = store_find(&mesh->store, id, service, now);
+    const struct key_entry *entry = store_find(&mesh->store, id, service, now);
 
     if (entry)
         *key = (struct key_view){entry->id, entry->key, entry->length, entry->label,

@@ -114,7 +114,8 @@ static bool take_epoch_step(struct link *link, uint64_t number, bool for_leader)
     return true;
 }
 
-static bool take_handshake(struct link *link, struct channel *channel, ProtobufCBinaryData message)
+static bool take_handshake(struct link *link, struct link_handshake *channel,
+                           ProtobufCBinaryData message)
 {
     if (message.len == 0)
         return false;

@@ -55,8 +55,8 @@ static void make_room(struct mesh *mesh)
     link_fail_busy(victim, "max-strangers connections are waiting");
 }
 
-struct link *link_accept(struct mesh *mesh, void *socket, const uint8_t source[LINK_SOURCE_BYTES],
-                         const char *address)
+struct link *strangers_accept(struct mesh *mesh, void *socket,
+                              const uint8_t source[LINK_SOURCE_BYTES], const char *address)
 {
     uint8_t challenge[CHALLENGE_BYTES];
 
@@ -129,7 +129,7 @@ static void put_off(struct link *link, const struct remote *remote, uint64_t tur
     timer_move(mesh, &link->timer, turn);
 }
 
-bool channel_admits(struct channel *channel, const char *peer)
+bool strangers_admit(struct link_handshake *channel, const char *peer)
 {
     struct link *link = channel->link;
     struct mesh *mesh = link->mesh;

@@ -21,7 +21,7 @@
 /* How many watchers a millisecond of the peer's period must allow for. */
 #define WATCHERS_PER_MS 20
 
-#define MAX_SEARCHED 256 /* In mesh_find_starved. */
+#define MAX_SEARCHED 256 /* In watchers_find_keyless. */
 
 struct epoch {
     uint64_t number; /* 0 for none. */
@@ -35,7 +35,7 @@ struct watch_keys {
 };
 
 /* One (peer, service, length). */
-struct watch {
+struct key_watch {
     struct remote *remote;
     struct list in_remote, watchers;
     struct table_node by_subject, by_prepared_number;
@@ -55,7 +55,7 @@ struct watch {
     struct list in_key_ages, in_starved;
 };
 
-static struct key_view view_of(const struct watch *watch, bool with_key)
+static struct key_view view_of(const struct key_watch *watch, bool with_key)
 {
     uint64_t now = mesh_now(watch->remote->mesh), expiry = watch->expiry.deadline.time;
 
@@ -68,30 +68,30 @@ static struct key_view view_of(const struct watch *watch, bool with_key)
     };
 }
 
-static void notify_all(struct watch *watch, Isokex__WatchEvent__Kind kind)
+static void notify_all(struct key_watch *watch, Isokex__WatchEvent__Kind kind)
 {
     struct key_view view = view_of(watch, kind == EVENT(NEW));
 
     list_for_each(node, &watch->watchers) {
-        struct watcher *watcher = container_of(node, struct watcher, in_watch);
+        struct key_watcher *watcher = container_of(node, struct key_watcher, in_watch);
 
         watcher->notify(watcher, kind, &view);
     }
 }
 
-static bool is_starved(const struct watch *watch)
+static bool is_starved(const struct key_watch *watch)
 {
     return !list_empty(&watch->in_starved);
 }
 
-static void end_starving(struct watch *watch)
+static void end_starving(struct key_watch *watch)
 {
     if (is_starved(watch))
         watch->remote->mesh->figures.watchers_expired -= watch->periods.count;
     list_remove(&watch->in_starved);
 }
 
-static void drop_current(struct watch *watch)
+static void drop_current(struct key_watch *watch)
 {
     sodium_memzero(watch->keys->current, KEY_MAX_BYTES);
     watch->current = (struct epoch){0};
@@ -99,7 +99,7 @@ static void drop_current(struct watch *watch)
     timer_move(watch->remote->mesh, &watch->expiry, NEVER);
 }
 
-static void drop_prepared(struct watch *watch)
+static void drop_prepared(struct key_watch *watch)
 {
     if (watch->prepared.number) {
         table_remove(&watch->remote->watches_by_prepared_number, &watch->by_prepared_number);
@@ -112,7 +112,7 @@ static void drop_prepared(struct watch *watch)
 
 static void on_expiry(struct mesh *mesh, struct timer *timer)
 {
-    struct watch *watch = container_of(timer, struct watch, expiry);
+    struct key_watch *watch = container_of(timer, struct key_watch, expiry);
 
     if (watch->current.number)
         notify_all(watch, EVENT(EXPIRED));
@@ -125,7 +125,7 @@ static void on_expiry(struct mesh *mesh, struct timer *timer)
 
 /* The shorter of the two ends' periods, or 0 if either has none. Each epoch costs an event for each
  * watcher, so the more watchers this daemon has, the less a peer can shorten the period. */
-static uint64_t agreed_period(const struct watch *watch, uint64_t peer_period)
+static uint64_t agreed_period(const struct key_watch *watch, uint64_t peer_period)
 {
     uint64_t shortest = watch->remote->mesh->figures.watchers / WATCHERS_PER_MS;
 
@@ -138,7 +138,7 @@ static uint64_t number_hash(const struct remote *remote, uint64_t number)
 }
 
 /* False if the link's suite is not for this service. */
-static bool prepare(struct watch *watch, const struct stream *carrier, uint64_t number,
+static bool prepare(struct key_watch *watch, const struct stream *carrier, uint64_t number,
                     uint64_t period)
 {
     struct mesh *mesh = watch->remote->mesh;
@@ -162,16 +162,15 @@ static bool prepare(struct watch *watch, const struct stream *carrier, uint64_t 
 }
 
 /* Frees the watch, unless the peer is subscribed. */
-static void dismiss_all(struct watch *watch)
+static void dismiss_all(struct key_watch *watch)
 {
     for (bool last = list_empty(&watch->watchers); !last;) {
         last = watch->watchers.next == watch->watchers.previous;
-        mesh_dismiss(watch->remote->mesh,
-                     container_of(watch->watchers.next, struct watcher, in_watch));
+        watchers_dismiss(container_of(watch->watchers.next, struct key_watcher, in_watch));
     }
 }
 
-static void send_prepare(struct watch *watch)
+static void send_prepare(struct key_watch *watch)
 {
     struct link *link = watch->remote->link;
     struct stream *out = &link->session->out;
@@ -189,7 +188,7 @@ static void send_prepare(struct watch *watch)
     SEND(link, PREPARE, prepare, &record);
 }
 
-static void send_acknowledge(struct watch *watch)
+static void send_acknowledge(struct key_watch *watch)
 {
     watch->awaits_turn = false;
     SEND(watch->remote->link, ACKNOWLEDGE, acknowledge, watch->prepared.number);
@@ -197,7 +196,7 @@ static void send_acknowledge(struct watch *watch)
 
 static void on_rotation(struct mesh *mesh, struct timer *timer)
 {
-    struct watch *watch = container_of(timer, struct watch, rotation);
+    struct key_watch *watch = container_of(timer, struct key_watch, rotation);
 
     (void)mesh;
     if (watch->awaits_turn)
@@ -208,7 +207,7 @@ static void on_rotation(struct mesh *mesh, struct timer *timer)
 
 /* Sets the leader's next rotation after any change. `restart` is for when either end may lack the
  * current key. */
-static void schedule(struct watch *watch, bool restart)
+static void schedule(struct key_watch *watch, bool restart)
 {
     struct link *link = watch->remote->link;
     uint64_t period = agreed_period(watch, watch->peer_period);
@@ -230,10 +229,10 @@ static uint64_t subject_hash(const struct remote *remote, const char *service, s
     return table_hash(&remote->watches_by_subject, service, strlen(service)) + length;
 }
 
-static struct watch *find_watch(const struct remote *remote, const char *service, size_t length)
+static struct key_watch *find_watch(const struct remote *remote, const char *service, size_t length)
 {
     table_for_each_match(node, &remote->watches_by_subject, subject_hash(remote, service, length)) {
-        struct watch *watch = container_of(node, struct watch, by_subject);
+        struct key_watch *watch = container_of(node, struct key_watch, by_subject);
 
         if (watch->length == length && strcmp(watch->service, service) == 0)
             return watch;
@@ -243,7 +242,7 @@ static struct watch *find_watch(const struct remote *remote, const char *service
 
 void watch_on_prepare(struct link *link, const Isokex__Link__Prepare *record)
 {
-    struct watch *watch = find_watch(link->remote, record->service, record->length);
+    struct key_watch *watch = find_watch(link->remote, record->service, record->length);
 
     if (!watch || !watch->own_period)
         return; /* Our Subscribe that says so is on its way. */
@@ -261,7 +260,7 @@ void watch_on_prepare(struct link *link, const Isokex__Link__Prepare *record)
         timer_move(link->mesh, &watch->rotation, turn);
 }
 
-static void activate(struct link *link, struct watch *watch)
+static void activate(struct link *link, struct key_watch *watch)
 {
     struct mesh *mesh = link->mesh;
 
@@ -286,7 +285,7 @@ void watch_on_activate(struct link *link, uint64_t number)
     const struct remote *remote = link->remote;
 
     table_for_each_match(node, &remote->watches_by_prepared_number, number_hash(remote, number)) {
-        struct watch *watch = container_of(node, struct watch, by_prepared_number);
+        struct key_watch *watch = container_of(node, struct key_watch, by_prepared_number);
 
         if (watch->prepared.number == number && !watch->awaits_turn) {
             activate(link, watch);
@@ -297,10 +296,10 @@ void watch_on_activate(struct link *link, uint64_t number)
 
 /* ---- Subscriptions ---- */
 
-static struct watch *new_watch(struct remote *remote, const char *service, size_t length)
+static struct key_watch *new_watch(struct remote *remote, const char *service, size_t length)
 {
     struct mesh *mesh = remote->mesh;
-    struct watch *watch = calloc(1, sizeof *watch);
+    struct key_watch *watch = calloc(1, sizeof *watch);
 
     if (watch && timer_add(mesh, &watch->rotation, NEVER, on_rotation)) {
         if (timer_add(mesh, &watch->expiry, NEVER, on_expiry)) {
@@ -321,7 +320,7 @@ static struct watch *new_watch(struct remote *remote, const char *service, size_
     return NULL;
 }
 
-static void free_if_unused(struct watch *watch)
+static void free_if_unused(struct key_watch *watch)
 {
     struct remote *remote = watch->remote;
 
@@ -337,7 +336,7 @@ static void free_if_unused(struct watch *watch)
     remote_changed(remote);
 }
 
-static void subscribe(struct watch *watch)
+static void subscribe(struct key_watch *watch)
 {
     Isokex__Link__Subscribe record = ISOKEX__LINK__SUBSCRIBE__INIT;
 
@@ -349,7 +348,7 @@ static void subscribe(struct watch *watch)
 }
 
 /* Sets one end's period, and keeps count of that end's subjects. May free the watch. */
-static void set_period(struct watch *watch, uint64_t *period, uint64_t value, size_t *subjects)
+static void set_period(struct key_watch *watch, uint64_t *period, uint64_t value, size_t *subjects)
 {
     bool starts = !*period;
 
@@ -361,7 +360,7 @@ static void set_period(struct watch *watch, uint64_t *period, uint64_t value, si
     free_if_unused(watch);
 }
 
-static void watchers_changed(struct watch *watch)
+static void watchers_changed(struct key_watch *watch)
 {
     struct mesh *mesh = watch->remote->mesh;
     uint64_t period = watch->periods.count ? deadlines_next(&watch->periods) : 0;
@@ -380,7 +379,7 @@ static void watchers_changed(struct watch *watch)
 bool watch_on_subscribe(struct link *link, const Isokex__Link__Subscribe *record)
 {
     struct remote *remote = link->remote;
-    struct watch *watch = find_watch(remote, record->service, record->length);
+    struct key_watch *watch = find_watch(remote, record->service, record->length);
 
     if (record->period_ms && !(watch && watch->peer_period) &&
         remote->watched_there == LINK_MAX_SUBJECTS)
@@ -394,11 +393,11 @@ bool watch_on_subscribe(struct link *link, const Isokex__Link__Subscribe *record
     return true;
 }
 
-bool mesh_watch(struct mesh *mesh, struct watcher *watcher, const char *peer, const char *service,
-                size_t length, struct error *error)
+bool watchers_add(struct mesh *mesh, struct key_watcher *watcher, const char *peer,
+                  const char *service, size_t length, struct error *error)
 {
     struct remote *remote = remote_open(mesh, peer);
-    struct watch *watch = remote ? find_watch(remote, service, length) : NULL;
+    struct key_watch *watch = remote ? find_watch(remote, service, length) : NULL;
 
     if (remote && !(watch && watch->own_period) && remote->watched_here == LINK_MAX_SUBJECTS)
         return FAIL(error, CODE(BUSY), "%d services are being watched with \"%s\"; end a watch",
@@ -421,7 +420,7 @@ bool mesh_watch(struct mesh *mesh, struct watcher *watcher, const char *peer, co
     return true;
 }
 
-void mesh_catch_up(struct watcher *watcher)
+void watchers_catch_up(struct key_watcher *watcher)
 {
     struct key_view view = view_of(watcher->watch, true);
 
@@ -429,8 +428,10 @@ void mesh_catch_up(struct watcher *watcher)
         watcher->notify(watcher, EVENT(NEW), &view);
 }
 
-void mesh_unwatch(struct mesh *mesh, struct watcher *watcher)
+void watchers_remove(struct key_watcher *watcher)
 {
+    struct mesh *mesh = watcher->watch->remote->mesh;
+
     list_remove(&watcher->in_watch);
     deadlines_remove(&watcher->watch->periods, &watcher->in_periods);
     mesh->figures.watchers--;
@@ -438,14 +439,14 @@ void mesh_unwatch(struct mesh *mesh, struct watcher *watcher)
     watchers_changed(watcher->watch);
 }
 
-void mesh_dismiss(struct mesh *mesh, struct watcher *watcher)
+void watchers_dismiss(struct key_watcher *watcher)
 {
     const struct epoch *current = &watcher->watch->current;
     uint8_t id[LINK_ID_BYTES];
     struct key_view view = {.id = current->number ? id : NULL};
 
     memcpy(id, current->id, sizeof id);
-    mesh_unwatch(mesh, watcher);
+    watchers_remove(watcher);
     watcher->notify(watcher, EVENT(REVOKED), &view);
 }
 
@@ -454,13 +455,13 @@ void mesh_dismiss(struct mesh *mesh, struct watcher *watcher)
 void watches_link_up(struct remote *remote)
 {
     list_for_each(node, &remote->watches)
-        subscribe(container_of(node, struct watch, in_remote));
+        subscribe(container_of(node, struct key_watch, in_remote));
 }
 
 void watches_link_down(struct remote *remote)
 {
     list_for_each(node, &remote->watches) {
-        struct watch *watch = container_of(node, struct watch, in_remote);
+        struct key_watch *watch = container_of(node, struct key_watch, in_remote);
 
         drop_prepared(watch);
         set_period(watch, &watch->peer_period, 0, &remote->watched_there);
@@ -470,7 +471,7 @@ void watches_link_down(struct remote *remote)
 void watches_revoke(struct remote *remote)
 {
     list_for_each(node, &remote->watches)
-        dismiss_all(container_of(node, struct watch, in_remote));
+        dismiss_all(container_of(node, struct key_watch, in_remote));
 }
 
 /* ---- Reports ---- */
@@ -481,14 +482,14 @@ uint64_t watches_oldest_key(const struct mesh *mesh)
 
     return list_empty(watches)
                ? NEVER
-               : container_of(watches->next, struct watch, in_key_ages)->activated_at;
+               : container_of(watches->next, struct key_watch, in_key_ages)->activated_at;
 }
 
 /* A watch that only the peer has, which may be what its owner meant to pair with one of ours. */
-static const struct watch *find_unmatched(const struct remote *remote)
+static const struct key_watch *find_unmatched(const struct remote *remote)
 {
     list_for_each(node, &remote->watches) {
-        const struct watch *watch = container_of(node, struct watch, in_remote);
+        const struct key_watch *watch = container_of(node, struct key_watch, in_remote);
 
         if (!watch->own_period)
             return watch;
@@ -496,21 +497,21 @@ static const struct watch *find_unmatched(const struct remote *remote)
     return NULL;
 }
 
-bool mesh_find_starved(const struct mesh *mesh, struct starved_watch *found,
-                       bool (*visible)(void *context, const char *service), void *context)
+bool watchers_find_keyless(const struct mesh *mesh, struct keyless_watch *found,
+                           bool (*visible)(void *context, const char *service), void *context)
 {
     size_t searched = 0;
 
     list_for_each(node, &mesh->starved_watches) {
-        const struct watch *watch = container_of(node, struct watch, in_starved);
+        const struct key_watch *watch = container_of(node, struct key_watch, in_starved);
 
         if (searched++ == MAX_SEARCHED)
             break;
         if (!visible(context, watch->service))
             continue;
 
-        const struct watch *other = find_unmatched(watch->remote);
-        *found = (struct starved_watch){
+        const struct key_watch *other = find_unmatched(watch->remote);
+        *found = (struct keyless_watch){
             .peer = watch->remote->name,
             .service = watch->service,
             .length = watch->length,

@@ -5,6 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/link/core/link.h"
+#include "daemon/link/core/strangers.h"
+
 /* One end of a connection. */
 struct end {
     struct node *node;
@@ -24,15 +27,15 @@ struct parley_message {
 
 struct parley {
     struct node *node;
-    struct channel *channel;
+    struct link_handshake *channel;
     bool initiator, on_link, fresh;
     uint8_t awaited, context[16], nonces[2][8];
 };
 
-struct event {
+struct network_event {
     struct list in_order;
     uint64_t time;
-    void (*happen)(struct network *network, struct event *event);
+    void (*happen)(struct network *network, struct network_event *event);
     void *subject;
     size_t size;
     uint8_t bytes[];
@@ -54,17 +57,19 @@ uint64_t network_draw(struct network *network, uint64_t bound)
     return (network->coins >> 33) % bound;
 }
 
-static struct event *post(struct network *network, uint64_t time,
-                          void (*happen)(struct network *, struct event *), void *subject,
-                          const void *bytes, size_t size)
+static struct network_event *post(struct network *network, uint64_t time,
+                                  void (*happen)(struct network *, struct network_event *),
+                                  void *subject, const void *bytes, size_t size)
 {
-    struct event *event = allocate(sizeof *event + size);
+    struct network_event *event = allocate(sizeof *event + size);
     struct list *before = network->events.previous;
 
-    *event = (struct event){.time = time, .happen = happen, .subject = subject, .size = size};
+    *event =
+        (struct network_event){.time = time, .happen = happen, .subject = subject, .size = size};
     if (size)
         memcpy(event->bytes, bytes, size);
-    while (before != &network->events && container_of(before, struct event, in_order)->time > time)
+    while (before != &network->events &&
+           container_of(before, struct network_event, in_order)->time > time)
         before = before->previous;
     list_prepend(before, &event->in_order);
     return event;
@@ -84,8 +89,9 @@ static void random_bytes(void *world, void *bytes, size_t size)
 /* ---- Connections ---- */
 
 /* TCP holds back what is sent during a partition, and delivers it afterwards. */
-static struct event *post_to(struct end *end, void (*happen)(struct network *, struct event *),
-                             const void *bytes, size_t size)
+static struct network_event *post_to(struct end *end,
+                                     void (*happen)(struct network *, struct network_event *),
+                                     const void *bytes, size_t size)
 {
     struct network *network = end->node->network;
     uint64_t sent = network->now > network->partition_ends ? network->now : network->partition_ends;
@@ -96,7 +102,7 @@ static struct event *post_to(struct end *end, void (*happen)(struct network *, s
     return post(network, end->last_arrival, happen, end, bytes, size);
 }
 
-static void on_reset(struct network *network, struct event *event)
+static void on_reset(struct network *network, struct network_event *event)
 {
     struct end *end = event->subject;
 
@@ -105,7 +111,7 @@ static void on_reset(struct network *network, struct event *event)
         link_lost(end->link, ISOKEX__PING_REPLY__STAGE__CONNECT, "reset");
 }
 
-static void on_frame(struct network *network, struct event *event)
+static void on_frame(struct network *network, struct network_event *event)
 {
     struct end *end = event->subject;
 
@@ -118,7 +124,7 @@ static void on_frame(struct network *network, struct event *event)
         post_to(end->far, on_reset, NULL, 0);
 }
 
-static void on_connected(struct network *network, struct event *event)
+static void on_connected(struct network *network, struct network_event *event)
 {
     struct end *end = event->subject;
 
@@ -127,14 +133,14 @@ static void on_connected(struct network *network, struct event *event)
         link_connected(end->link, other_node(end->node)->name);
 }
 
-static void on_syn(struct network *network, struct event *event)
+static void on_syn(struct network *network, struct network_event *event)
 {
     struct end *end = event->subject;
 
     post_to(end->far, network->refuses_connections ? on_reset : on_connected, NULL, 0);
     if (!network->refuses_connections)
-        end->link = link_accept(end->node->mesh, end, (uint8_t[LINK_SOURCE_BYTES]){0},
-                                other_node(end->node)->name);
+        end->link = strangers_accept(end->node->mesh, end, (uint8_t[LINK_SOURCE_BYTES]){0},
+                                     other_node(end->node)->name);
 }
 
 static bool has_address(void *world, const char *peer)
@@ -197,7 +203,7 @@ static size_t write_frame(void *world, void *socket, const uint8_t *frame, size_
     end->far->node->loses_power |= mishap == MISHAP_POWER_CUT;
 
     if (mishap != MISHAP_DROP) {
-        struct event *event = post_to(end->far, on_frame, frame, size);
+        struct network_event *event = post_to(end->far, on_frame, frame, size);
 
         if (mishap == MISHAP_FLIP)
             event->bytes[network_draw(network, size)] ^= (uint8_t)(1 << network_draw(network, 8));
@@ -214,7 +220,7 @@ static size_t write_frame(void *world, void *socket, const uint8_t *frame, size_
 static void handshake_cancel(void *world, void *handshake)
 {
     list_for_each(node, &((struct node *)world)->network->events) {
-        struct event *event = container_of(node, struct event, in_order);
+        struct network_event *event = container_of(node, struct network_event, in_order);
 
         if (event->subject == handshake)
             event->subject = NULL;
@@ -225,7 +231,7 @@ static void handshake_cancel(void *world, void *handshake)
 static void establish(struct parley *parley, const struct parley_message *last)
 {
     struct node *node = parley->node;
-    struct channel *channel = parley->channel;
+    struct link_handshake *channel = parley->channel;
     struct ake_result secret = {.suite = SUITE_DEFAULT};
 
     crypto_generichash(secret.master, sizeof secret.master, parley->nonces[0],
@@ -237,11 +243,11 @@ static void establish(struct parley *parley, const struct parley_message *last)
     secret.own_fingerprint[0] = (uint8_t)node->name[0];
     secret.peer_fingerprint[0] = (uint8_t)other_node(node)->name[0];
     handshake_cancel(node, parley);
-    channel_established(channel, &secret, (const uint8_t *)last, last ? sizeof *last : 0);
+    link_handshake_established(channel, &secret, (const uint8_t *)last, last ? sizeof *last : 0);
 }
 
 /* The initiator starts by receiving a message 0. */
-static void on_step(struct network *network, struct event *event)
+static void on_step(struct network *network, struct network_event *event)
 {
     struct parley *parley = event->subject;
     struct parley_message in = {0}, out;
@@ -251,11 +257,12 @@ static void on_step(struct network *network, struct event *event)
     bool wrong = event->size != sizeof in || in.number != parley->awaited ||
                  memcmp(in.context, parley->context, sizeof in.context) != 0;
     if (wrong ||
-        (in.number == 1 && !channel_admits(parley->channel, other_node(parley->node)->name))) {
-        struct channel *channel = parley->channel;
+        (in.number == 1 && !strangers_admit(parley->channel, other_node(parley->node)->name))) {
+        struct link_handshake *channel = parley->channel;
 
         handshake_cancel(parley->node, parley);
-        channel_failed(channel, !wrong, wrong ? "a wrong handshake message" : "over its share");
+        link_handshake_failed(channel, !wrong,
+                              wrong ? "a wrong handshake message" : "over its share");
         return;
     }
     parley->node->handshakes += in.number < 2;
@@ -272,7 +279,7 @@ static void on_step(struct network *network, struct event *event)
     if (!network->stuck_coins)
         random_bytes(parley->node, out.nonce, sizeof out.nonce);
     memcpy(parley->nonces[in.number], out.nonce, sizeof out.nonce);
-    channel_send(parley->channel, (const uint8_t *)&out, sizeof out);
+    link_handshake_send(parley->channel, (const uint8_t *)&out, sizeof out);
 }
 
 static void handshake_receive(void *world, void *handshake, const uint8_t *message, size_t size)
@@ -285,8 +292,8 @@ static void handshake_receive(void *world, void *handshake, const uint8_t *messa
              handshake, message, size);
 }
 
-static void *handshake_start(void *world, struct channel *channel,
-                             const struct channel_terms *terms)
+static void *handshake_start(void *world, struct link_handshake *channel,
+                             const struct link_handshake_terms *terms)
 {
     struct parley *parley = allocate(sizeof *parley);
     struct parley_message zeroth = {0};
@@ -326,7 +333,7 @@ static bool is_listed(void *world, const char *service)
     return true;
 }
 
-static enum card_standing cards(void *world, const struct ake_result *secret)
+static enum card_status cards(void *world, const struct ake_result *secret)
 {
     (void)secret;
     return ((struct node *)world)->cards;
@@ -334,7 +341,7 @@ static enum card_standing cards(void *world, const struct ake_result *secret)
 
 static void start_node(struct node *node)
 {
-    static const struct mesh_world world = {
+    static const struct mesh_callbacks world = {
         now,
         now,
         random_bytes,
@@ -383,7 +390,8 @@ static uint64_t next_event_time(const struct network *network)
 {
     const struct list *events = &network->events;
 
-    return list_empty(events) ? NEVER : container_of(events->next, struct event, in_order)->time;
+    return list_empty(events) ? NEVER
+                              : container_of(events->next, struct network_event, in_order)->time;
 }
 
 void network_run_until(struct network *network, uint64_t time)
@@ -398,7 +406,8 @@ void network_run_until(struct network *network, uint64_t time)
         if (next > network->now)
             network->now = next;
         if (event_time == next) {
-            struct event *event = container_of(list_pop(&network->events), struct event, in_order);
+            struct network_event *event =
+                container_of(list_pop(&network->events), struct network_event, in_order);
 
             if (event->subject)
                 event->happen(network, event);
@@ -439,7 +448,7 @@ void network_free(struct network *network)
     stop_node(&network->nodes[0]);
     stop_node(&network->nodes[1]);
     for (struct list *node; (node = list_pop(&network->events));)
-        free(container_of(node, struct event, in_order));
+        free(container_of(node, struct network_event, in_order));
     for (struct list *node; (node = list_pop(&network->wires));)
         free(container_of(node, struct wire, in_network));
 }

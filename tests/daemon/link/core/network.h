@@ -27,7 +27,7 @@ struct node {
     uint64_t due;
     bool has_address; /* Whether it can dial the other. */
     bool must_restart, loses_power;
-    enum card_standing cards;
+    enum card_status cards;
     unsigned restarts, dials, handshakes;
     uint64_t renew, timeout; /* Unless 0, in place of the network's. */
 };

@@ -5,9 +5,9 @@
 
 #include "daemon/util/secret.h"
 
-struct errand {
-    struct call call;
-    struct user *user;
+struct simulated_call {
+    struct peer_call call;
+    struct simulated_user *user;
     struct list in_user;
     unsigned peer_restarts;
 };
@@ -17,12 +17,12 @@ static struct simulation *simulation_of(const struct node *node)
     return container_of(node->network, struct simulation, network);
 }
 
-static struct user *user_of(const struct node *node)
+static struct simulated_user *user_of(const struct node *node)
 {
     return &simulation_of(node)->users[node - node->network->nodes];
 }
 
-static struct sighting *sight(struct user *user, const struct key_view *view)
+static struct sighting *sight(struct simulated_user *user, const struct key_view *view)
 {
     struct simulation *simulation = simulation_of(user->node);
     struct sighting seen = {0}, *known = simulation->sightings;
@@ -45,11 +45,11 @@ static struct sighting *sight(struct user *user, const struct key_view *view)
     return known;
 }
 
-static bool on_done(struct call *call, const struct call_result *result)
+static bool on_done(struct peer_call *call, const struct call_result *result)
 {
-    struct errand *errand = container_of(call, struct errand, call);
-    struct simulation *simulation = simulation_of(errand->user->node);
-    struct node *peer = other_node(errand->user->node);
+    struct simulated_call *pending = container_of(call, struct simulated_call, call);
+    struct simulation *simulation = simulation_of(pending->user->node);
+    struct node *peer = other_node(pending->user->node);
     struct key_view theirs;
 
     if (simulation->network.now - call->started > simulation->slowest_call)
@@ -59,25 +59,25 @@ static bool on_done(struct call *call, const struct call_result *result)
         simulation->last_error = result->error->code;
     } else if (call->kind != CALL_PING) {
         simulation->keys++;
-        sight(errand->user, &result->key);
-        if (mesh_get(peer->mesh, &theirs, result->key.id, call->service))
+        sight(pending->user, &result->key);
+        if (shared_keys_get(peer->mesh, &theirs, result->key.id, call->service))
             sight(user_of(peer), &theirs);
-        else if (peer->restarts == errand->peer_restarts)
+        else if (peer->restarts == pending->peer_restarts)
             simulation->violations |= NOT_SERVED;
     }
-    list_remove(&errand->in_user);
-    free(errand);
+    list_remove(&pending->in_user);
+    free(pending);
     return true;
 }
 
 void simulation_call(struct simulation *simulation, int end, enum call_kind kind)
 {
-    struct user *user = &simulation->users[end];
-    struct errand *errand = malloc(sizeof *errand);
+    struct simulated_user *user = &simulation->users[end];
+    struct simulated_call *pending = malloc(sizeof *pending);
 
-    if (!errand)
+    if (!pending)
         abort();
-    *errand = (struct errand){
+    *pending = (struct simulated_call){
         .call = {.kind = kind,
                  .service = "orders",
                  .length = KEY_MIN_BYTES + network_draw(&simulation->network, 49),
@@ -89,12 +89,12 @@ void simulation_call(struct simulation *simulation, int end, enum call_kind kind
         .user = user,
         .peer_restarts = other_node(user->node)->restarts,
     };
-    list_append(&user->calls, &errand->in_user);
-    if (!mesh_call(user->node->mesh, &errand->call, other_node(user->node)->name))
+    list_append(&user->calls, &pending->in_user);
+    if (!calls_start(user->node->mesh, &pending->call, other_node(user->node)->name))
         abort();
 }
 
-static void check_life(const struct user *user)
+static void check_life(const struct simulated_user *user)
 {
     struct simulation *simulation = simulation_of(user->node);
 
@@ -102,10 +102,10 @@ static void check_life(const struct user *user)
         simulation->violations |= OUTLIVED;
 }
 
-static void on_event(struct watcher *watcher, Isokex__WatchEvent__Kind kind,
+static void on_event(struct key_watcher *watcher, Isokex__WatchEvent__Kind kind,
                      const struct key_view *view)
 {
-    struct user *user = container_of(watcher, struct user, watcher);
+    struct simulated_user *user = container_of(watcher, struct simulated_user, watcher);
     struct simulation *simulation = simulation_of(user->node);
 
     check_life(user);
@@ -125,41 +125,41 @@ static void on_event(struct watcher *watcher, Isokex__WatchEvent__Kind kind,
     }
 }
 
-static void stop_watching(struct user *user)
+static void stop_watching(struct simulated_user *user)
 {
     check_life(user);
     if (user->watching)
-        mesh_unwatch(user->node->mesh, &user->watcher);
+        watchers_remove(&user->watcher);
     user->watching = user->has_epoch = false;
 }
 
 static void on_started(struct node *node)
 {
-    struct user *user = user_of(node);
+    struct simulated_user *user = user_of(node);
     struct error error;
 
     user->watching = user->watcher.period != 0;
     if (user->watching &&
-        !mesh_watch(node->mesh, &user->watcher, other_node(node)->name, "vpn", 32, &error))
+        !watchers_add(node->mesh, &user->watcher, other_node(node)->name, "vpn", 32, &error))
         abort();
 }
 
 static void on_stopping(struct node *node)
 {
-    struct user *user = user_of(node);
+    struct simulated_user *user = user_of(node);
 
     stop_watching(user);
     for (struct list *next; (next = list_pop(&user->calls));) {
-        struct errand *errand = container_of(next, struct errand, in_user);
+        struct simulated_call *pending = container_of(next, struct simulated_call, in_user);
 
-        mesh_cancel(node->mesh, &errand->call);
-        free(errand);
+        calls_cancel(&pending->call);
+        free(pending);
     }
 }
 
 void simulation_watch(struct simulation *simulation, int end, uint64_t period)
 {
-    struct user *user = &simulation->users[end];
+    struct simulated_user *user = &simulation->users[end];
 
     stop_watching(user);
     user->watcher.period = period;
@@ -173,9 +173,9 @@ void simulation_wait(struct simulation *simulation, uint64_t duration)
 
 static bool is_settled(const struct simulation *simulation)
 {
-    const struct user *users = simulation->users;
+    const struct simulated_user *users = simulation->users;
 
-    for (const struct user *user = users; user < users + 2; user++) {
+    for (const struct simulated_user *user = users; user < users + 2; user++) {
         struct mesh_figures figures = mesh_figures(user->node->mesh);
 
         if (!user->has_epoch || !list_empty(&user->calls) || figures.links != 1 ||

@@ -2,6 +2,8 @@
 #ifndef ISOKEX_TESTS_DAEMON_LINK_CORE_SIMULATION_H
 #define ISOKEX_TESTS_DAEMON_LINK_CORE_SIMULATION_H
 
+#include "daemon/link/core/calls.h"
+#include "daemon/link/core/watchers.h"
 #include "tests/daemon/link/core/network.h"
 
 #define MAX_SIGHTINGS 4096
@@ -18,8 +20,8 @@ enum violation {
     SECRET_LEFT = 1 << 7,   /* From simulation_end. */
 };
 
-struct user {
-    struct watcher watcher;
+struct simulated_user {
+    struct key_watcher watcher;
     bool watching, has_epoch;
     uint8_t epoch[LINK_ID_BYTES];
     uint64_t epoch_time, epoch_life;
@@ -30,7 +32,7 @@ struct user {
 
 struct simulation {
     struct network network;
-    struct user users[2];
+    struct simulated_user users[2];
     unsigned violations;
     unsigned keys;
     uint64_t call_timeout, slowest_call;

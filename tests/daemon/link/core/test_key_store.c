@@ -29,13 +29,13 @@ static struct key_label label_of(const char *peer, const char *service, uint32_t
 static enum store_status add(struct store *store, uint64_t number, struct key_label label,
                              uint64_t expiry, struct store_limits limits)
 {
-    struct stored_key *entry;
+    struct key_entry *entry;
 
     return store_add(store, &entry, (const uint8_t *)(uint64_t[2]){number}, &label, expiry, limits);
 }
 
-static struct stored_key *find(struct store *store, uint64_t number, const char *service,
-                               uint64_t now)
+static struct key_entry *find(struct store *store, uint64_t number, const char *service,
+                              uint64_t now)
 {
     return store_find(store, (const uint8_t *)(uint64_t[2]){number}, service, now);
 }
@@ -187,7 +187,7 @@ static void revoked_keys_are_gone_at_once_and_wiped_in_slices(void **state)
     /* The name is given a card again before the old keys have been wiped. */
     add(store, many + 1, label_of("bob", "orders", MADE_BY_PEER), 200, ample);
     sweep_in_slices(store, 0);
-    assert_int_equal(secret_usage().allocated, 2 * sizeof(struct stored_key));
+    assert_int_equal(secret_usage().allocated, 2 * sizeof(struct key_entry));
     assert_non_null(find(store, many, "orders", 0));
     assert_non_null(find(store, many + 1, "orders", 0));
 }

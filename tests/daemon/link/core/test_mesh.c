@@ -372,7 +372,7 @@ static void a_peer_that_watches_on_and_off_cannot_hurry_our_epochs(void **state)
     }
 }
 
-static void count_new_keys(struct watcher *watcher, Isokex__WatchEvent__Kind kind,
+static void count_new_keys(struct key_watcher *watcher, Isokex__WatchEvent__Kind kind,
                            const struct key_view *view)
 {
     (void)watcher, (void)view;
@@ -381,15 +381,15 @@ static void count_new_keys(struct watcher *watcher, Isokex__WatchEvent__Kind kin
 
 static void the_period_follows_the_shortest_of_a_crowd_as_it_leaves(void **state)
 {
-    static struct watcher crowd[20000];
+    static struct key_watcher crowd[20000];
     struct simulation *simulation = watching_pair(1, 1000000);
     struct mesh *mesh = simulation->network.nodes[ALICE].mesh;
     struct error error;
 
     (void)state;
     for (size_t i = 0; i < COUNT_OF(crowd); i++) {
-        crowd[i] = (struct watcher){.period = 1000 + i, .notify = count_new_keys};
-        assert_true(mesh_watch(mesh, &crowd[i], "bob", "vpn", 32, &error));
+        crowd[i] = (struct key_watcher){.period = 1000 + i, .notify = count_new_keys};
+        assert_true(watchers_add(mesh, &crowd[i], "bob", "vpn", 32, &error));
     }
     simulation_wait(simulation, 500);
     assert_int_equal(new_keys, COUNT_OF(crowd));
@@ -398,14 +398,14 @@ static void the_period_follows_the_shortest_of_a_crowd_as_it_leaves(void **state
             simulation_wait(simulation, 2 * crowd[i].period);
             assert_int_equal(simulation->users[BOB].epoch_life, crowd[i].period * 3 / 2);
         }
-        mesh_unwatch(mesh, &crowd[i]);
+        watchers_remove(&crowd[i]);
     }
     assert_int_equal(simulation_end(simulation), 0);
 }
 
 static void a_peer_cannot_have_a_crowd_notified_ten_times_a_second(void **state)
 {
-    static struct watcher crowd[20000];
+    static struct key_watcher crowd[20000];
     struct error error;
 
     (void)state;
@@ -414,23 +414,23 @@ static void a_peer_cannot_have_a_crowd_notified_ten_times_a_second(void **state)
         struct node *node = &simulation->network.nodes[end];
 
         for (size_t i = 0; i < COUNT_OF(crowd); i++) {
-            crowd[i] = (struct watcher){.period = 60000, .notify = count_new_keys};
+            crowd[i] = (struct key_watcher){.period = 60000, .notify = count_new_keys};
             assert_true(
-                mesh_watch(node->mesh, &crowd[i], other_node(node)->name, "vpn", 32, &error));
+                watchers_add(node->mesh, &crowd[i], other_node(node)->name, "vpn", 32, &error));
         }
         simulation_watch(simulation, !end, 100);
         simulation_wait(simulation, 10000);
         assert_in_range(simulation->users[end].epochs, 9, 12);
         assert_int_equal(simulation->users[end].expiries, 0);
         for (size_t i = 0; i < COUNT_OF(crowd); i++)
-            mesh_unwatch(node->mesh, &crowd[i]);
+            watchers_remove(&crowd[i]);
         assert_int_equal(simulation_end(simulation), 0);
     }
 }
 
 static void a_reload_dials_many_peers_in_slices(void **state)
 {
-    static struct watcher crowd[500];
+    static struct key_watcher crowd[500];
     struct simulation *simulation = simulation_new(1);
     struct node *alice = &simulation->network.nodes[ALICE];
     struct error error;
@@ -442,8 +442,8 @@ static void a_reload_dials_many_peers_in_slices(void **state)
         char name[16];
 
         snprintf(name, sizeof name, "peer-%zu", i);
-        crowd[i] = (struct watcher){.period = 1000, .notify = count_new_keys};
-        assert_true(mesh_watch(alice->mesh, &crowd[i], name, "vpn", 32, &error));
+        crowd[i] = (struct key_watcher){.period = 1000, .notify = count_new_keys};
+        assert_true(watchers_add(alice->mesh, &crowd[i], name, "vpn", 32, &error));
     }
     for (unsigned before = 0; alice->dials < COUNT_OF(crowd); before = alice->dials) {
         mesh_review(alice->mesh, &simulation->network.limits);
@@ -451,7 +451,7 @@ static void a_reload_dials_many_peers_in_slices(void **state)
         assert_in_range(alice->dials - before, 1, 32);
     }
     for (size_t i = 0; i < COUNT_OF(crowd); i++)
-        mesh_unwatch(alice->mesh, &crowd[i]);
+        watchers_remove(&crowd[i]);
     assert_int_equal(simulation_end(simulation), 0);
 }
 
