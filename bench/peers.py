@@ -41,7 +41,8 @@ def measure(count: int) -> str:
 def stalls(daemon: Any, label: str) -> Iterator[None]:
     """Prints how long the block takes, and the longest wait of another process that keeps sending `noop`."""
     context = multiprocessing.get_context("fork")
-    pinging, done, longest = context.Event(), context.Event(), context.Value("d")
+    pinging, done = context.Event(), context.Event()
+    longest: Any = context.Value("d")
 
     def ping() -> None:
         wire = api.Wire(daemon.socket)
