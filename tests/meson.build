@@ -40,6 +40,7 @@ python_tests = {
     'daemon/util': ['log'],
     'docs': ['recipes'],
     'libclient': ['contracts'],
+    'scripts': ['layers'],
     'support': ['filter_audit'],
   },
   'extra': {
