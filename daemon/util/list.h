@@ -58,11 +58,24 @@ static inline struct list *list_pop(struct list *head)
     return node;
 }
 
+/* The struct that holds the next node at this offset, or NULL at the end of the list. */
+static inline void *list_entry_after(const struct list *head, const struct list *node,
+                                     size_t offset)
+{
+    return node->next == head ? NULL : (char *)node->next - offset;
+}
+
 /* Declares node. The body may remove or free that node, but no other. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a declarator. */
 #define list_for_each(node, head)                                                                  \
     for (struct list *node = (head)->next, *node##_next = node->next; node != (head);              \
          node = node##_next, node##_next = node->next)
+/* The same over the structs that hold the nodes as `member`. Declares `type *entry`. */
+#define list_for_each_entry(type, entry, head, member)                                             \
+    for (type *entry = list_entry_after(head, head, offsetof(type, member)), *entry##_next;        \
+         entry &&                                                                                  \
+         (entry##_next = list_entry_after(head, &entry->member, offsetof(type, member)), true);    \
+         entry = entry##_next)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif
