@@ -37,6 +37,7 @@ if core_only
   subdir_done()
 endif
 
+subdir('common')
 subdir('proto')
 subdir('libclient')
 if client_only
@@ -48,7 +49,6 @@ sodium_dep = dependency('libsodium')
 uv_dep = dependency('libuv')
 threads_dep = dependency('threads')
 
-subdir('common')
 subdir('crypto')
 subdir('daemon')
 subdir('cli')

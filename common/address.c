@@ -2,7 +2,9 @@
 
 #include <arpa/inet.h>
 #include <ctype.h>
-#include <stdbool.h>
+#include <net/if.h>
+#include <netdb.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,7 +39,7 @@ static bool is_zone(const char *text)
     return *text;
 }
 
-/* With an optional %zone. */
+/* The address may end in a zone, as in fe80::1%eth0. */
 static bool is_ipv6(const char *text)
 {
     char bare[INET6_ADDRSTRLEN] = "";
@@ -50,23 +52,34 @@ static bool is_ipv6(const char *text)
     return inet_pton(AF_INET6, bare, &parsed) == 1;
 }
 
-const char *address_parse(struct address *address, const char *text)
+/* Reads the port, and measures the host without its brackets. Returns as address_parse does. */
+static const char *split(size_t *host_length, uint16_t *port, const char *text)
 {
     const char *colon = strrchr(text, ':');
     bool bracketed = *text == '[';
 
     if (!colon || strchr(colon, ']'))
         return "it has no port; write HOST:PORT";
-    const char *port = colon + 1;
-    if (!*port || port[strspn(port, DIGITS)] || strtoul(port, NULL, 10) > UINT16_MAX)
+    const char *digits = colon + 1;
+    if (!*digits || digits[strspn(digits, DIGITS)] || strtoul(digits, NULL, 10) > UINT16_MAX)
         return "the port is not a number up to 65535";
-    address->port = (uint16_t)strtoul(port, NULL, 10);
+    *port = (uint16_t)strtoul(digits, NULL, 10);
 
     if (bracketed && colon[-1] != ']')
         return "the bracket is not closed; write [ADDRESS]:PORT";
-    size_t length = (size_t)(colon - text) - (bracketed ? 2 : 0);
-    if (length == 0)
-        return "it has no host; write HOST:PORT, or [::]:PORT to listen everywhere";
+    *host_length = (size_t)(colon - text) - (bracketed ? 2 : 0);
+    return *host_length ? NULL
+                        : "it has no host; write HOST:PORT, or [::]:PORT to listen everywhere";
+}
+
+const char *address_parse(struct address *address, const char *text)
+{
+    bool bracketed = *text == '[';
+    size_t length;
+    const char *flaw = split(&length, &address->port, text);
+
+    if (flaw)
+        return flaw;
     if (length >= sizeof address->host)
         return "the host is too long";
     memcpy(address->host, text + bracketed, length);
@@ -77,4 +90,25 @@ const char *address_parse(struct address *address, const char *text)
     if (is_ipv6(address->host))
         return "an IPv6 address needs brackets; write [ADDRESS]:PORT";
     return is_name_or_ipv4(address->host) ? NULL : "the host is neither a name nor an IP address";
+}
+
+bool address_fits_card(const char *text)
+{
+    bool bracketed = *text == '[';
+    size_t length;
+    uint16_t port;
+
+    return !split(&length, &port, text) && port != 0 &&
+           strspn(text + bracketed, bracketed ? NAME_CHARACTERS ":%" : NAME_CHARACTERS) == length;
+}
+
+void address_format(char *text, size_t size, const struct sockaddr *address)
+{
+    bool six = address->sa_family == AF_INET6;
+    char host[INET6_ADDRSTRLEN + IF_NAMESIZE] = "", port[sizeof "65535"] = "";
+
+    /* Unlike inet_ntop, this adds the zone. */
+    (void)getnameinfo(address, six ? sizeof(struct sockaddr_in6) : sizeof(struct sockaddr_in), host,
+                      sizeof host, port, sizeof port, NI_NUMERICHOST | NI_NUMERICSERV);
+    snprintf(text, size, six ? "[%s]:%s" : "%s:%s", host, port);
 }

@@ -2,7 +2,9 @@
 #ifndef ISOKEX_COMMON_ADDRESS_H
 #define ISOKEX_COMMON_ADDRESS_H
 
+#include <stdbool.h>
 #include <stdint.h>
+#include <sys/socket.h>
 
 struct address {
     char host[254]; /* Without brackets. */
@@ -11,5 +13,12 @@ struct address {
 
 /* Returns NULL, or a clause that says what is wrong. */
 const char *address_parse(struct address *address, const char *text);
+
+/* The test for an address in a card: the port is not 0, and the host has only the characters of a
+ * name or an IP address. It passes hosts such as "a..b", because released versions stored them. */
+bool address_fits_card(const char *text);
+
+/* Writes an IPv4 or IPv6 socket address as address_parse reads it. */
+void address_format(char *text, size_t size, const struct sockaddr *address);
 
 #endif

@@ -1,21 +1,22 @@
 #include "common/text.h"
 
-#include <errno.h>
 #include <iconv.h>
 #include <stdbool.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define STAND_IN_FIRST_BYTES "\r\x1a\xc2\xe2\xef"
 #define LONGEST_STAND_IN 3
+#define NO_UTF16 "this system's iconv cannot read this UTF-16; save the file as UTF-8"
 
 const struct stand_in stand_ins[] = {
-    {"\r\n", '\n'},         {"\r", '\n'}, {"\xc2\xa0", ' '}, /* A no-break space. */
-    {"\xe2\x80\xaf", ' '},                                   /* A narrow one. */
-    {"\xe2\x80\x9c", '"'},                                   /* Curly quotes, */
-    {"\xe2\x80\x9d", '"'},                                   /* left and right. */
-    {"\xe2\x80\x8b", '\0'},                                  /* A zero-width space. */
+    {"\r\n", '\n'},         /* The line end of Windows, */
+    {"\r", '\n'},           /* and that of the old Mac OS. */
+    {"\xc2\xa0", ' '},      /* A no-break space. */
+    {"\xe2\x80\xaf", ' '},  /* A narrow one. */
+    {"\xe2\x80\x9c", '"'},  /* Curly quotes, */
+    {"\xe2\x80\x9d", '"'},  /* left and right. */
+    {"\xe2\x80\x8b", '\0'}, /* A zero-width space. */
     {"\xef\xbb\xbf", '\0'}, /* A byte-order mark, which joining files leaves on any line. */
     {"\x1a", '\0'},         /* The end of a file in DOS. */
     {NULL, '\0'},
@@ -51,39 +52,51 @@ void text_tidy(char *text, enum invisible invisible)
     *out = '\0';
 }
 
-/* Returns NULL, or the cause. */
-static const char *convert_utf16(char **text, size_t *size)
+enum encoding text_encoding(const void *start, size_t size)
 {
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if (size >= 2 && memcmp(start, "\xff\xfe", 2) == 0)
+        return ENCODING_UTF16_LE;
+    return size >= 2 && memcmp(start, "\xfe\xff", 2) == 0 ? ENCODING_UTF16_BE : ENCODING_BYTES;
+}
+
+uint64_t text_unit_at(const uint8_t *bytes, enum encoding encoding)
+{
+    bool big_endian = encoding == ENCODING_UTF16_BE;
+
+    return encoding == ENCODING_BYTES ? *bytes
+                                      : (uint64_t)bytes[!big_endian] << 8 | bytes[big_endian];
+}
+
+/* Returns NULL, or the cause of a failure. Released versions read a file with an unpaired surrogate
+ * or an odd last byte. So //IGNORE drops the former, and up to three bytes may be left over. */
+static const char *convert_utf16(char **text, size_t *size, enum encoding encoding)
+{
+    iconv_t converter =
+        iconv_open("UTF-8//IGNORE", encoding == ENCODING_UTF16_BE ? "UTF-16BE" : "UTF-16LE");
 
     if ((intptr_t)converter == -1)
-        return "this system's iconv cannot read UTF-16; save the file as UTF-8";
+        return NO_UTF16;
     size_t left = *size, room = left / 2 * 3;
     char *utf8 = malloc(room + 1), *in = *text, *out = utf8;
 
-    /* Half of a surrogate pair, as is left of an emoji that an editor cut in two, is skipped. */
-    while (utf8 && iconv(converter, &in, &left, &out, &room) == (size_t)-1 && errno == EILSEQ) {
-        in += 2;
-        left -= 2;
-    }
+    if (utf8)
+        iconv(converter, &in, &left, &out, &room);
     iconv_close(converter);
     if (!utf8)
         return "out of memory";
     free(*text);
     *text = utf8;
     *size = (size_t)(out - utf8);
-    return NULL;
+    return left > 3 ? NO_UTF16 : NULL;
 }
 
-size_t text_decode(char **text, size_t size, enum invisible invisible, const char **cause)
+size_t text_decode(char **text, size_t size, enum encoding encoding, enum invisible invisible,
+                   const char **cause)
 {
-    bool is_utf16 =
-        size >= 2 && (memcmp(*text, "\xff\xfe", 2) == 0 || memcmp(*text, "\xfe\xff", 2) == 0);
-
-    *cause = is_utf16 ? convert_utf16(text, &size) : NULL;
+    *cause = encoding == ENCODING_BYTES ? NULL : convert_utf16(text, &size, encoding);
+    (*text)[size] = '\0';
     if (*cause)
         return 1;
-    (*text)[size] = '\0';
     bool has_nul = strlen(*text) != size;
     text_tidy(*text, invisible);
     if (!has_nul)

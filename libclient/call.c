@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/utf8.h"
 #include "libclient/internal.h"
 #include "proto/unpack.h"
 
@@ -207,7 +208,7 @@ void call_fail(isokex_call *call, enum isokex_code code, const char *format, ...
     va_start(arguments, format);
     vsnprintf(call->error, sizeof call->error, format, arguments);
     va_end(arguments);
-    proto_repair_text(call->error);
+    utf8_repair(call->error);
     withdraw(call);
     call->failure = code;
     update_ready(call);

@@ -2,8 +2,8 @@
  * from the daemon, or from us if that has gone or fallen silent. */
 #include <stdlib.h>
 
+#include "common/utf8.h"
 #include "libclient/internal.h"
-#include "proto/unpack.h"
 
 #define RESUBSCRIBE_DELAY_MS 250
 #define MAX_PROBLEM 200
@@ -49,7 +49,7 @@ void isokex_watch_report(isokex_call *watch, const char *problem)
     if (problem && !copy)
         return;
     if (copy)
-        proto_repair_text(copy);
+        utf8_repair(copy);
     free(watch->watch.problem);
     watch->watch.problem = copy;
     if (watch->state == CALL_WATCHING)

@@ -18,14 +18,14 @@ proto_generated = custom_target('isokex.pb-c',
 proto_sources = files('arena.c', 'frame.c', 'unpack.c')
 proto_lib = static_library('proto', proto_sources, proto_generated,
   include_directories: top_include,
-  dependencies: protobuf_c_dep,
+  dependencies: [common_dep, protobuf_c_dep],
   pic: true,
 )
 proto_dep = declare_dependency(
   sources: proto_generated[1],
   include_directories: top_include,
   link_with: proto_lib,
-  dependencies: protobuf_c_dep,
+  dependencies: [common_dep, protobuf_c_dep],
 )
 
 if not meson.is_subproject()

@@ -1,47 +1,10 @@
 #include "proto/unpack.h"
 
-#include <string.h>
+#include "common/utf8.h"
 
 struct reader {
     const uint8_t *next, *end;
 };
-
-/* The length of the multibyte character at text, or 0 if it is overlong, a surrogate or cut. */
-static size_t character_size(const uint8_t *text, size_t size)
-{
-    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    size_t length = text[0] >= 0xf0 ? 4 : text[0] >= 0xe0 ? 3 : 2;
-    if (text[0] < 0xc0 || text[0] > 0xf4 || length > size)
-        return 0;
-    uint32_t point = text[0] & (0x7fu >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((text[i] & 0xc0) != 0x80)
-            return 0;
-        point = point << 6 | (text[i] & 0x3fu);
-    }
-    bool surrogate = point >= 0xd800 && point <= 0xdfff;
-    return point < smallest[length] || point > 0x10ffff || surrogate ? 0 : length;
-}
-
-static size_t valid_prefix(const uint8_t *text, size_t size)
-{
-    size_t valid = 0;
-    while (valid < size) {
-        size_t length =
-            text[valid] < 0x80 ? text[valid] != 0 : character_size(text + valid, size - valid);
-        if (length == 0)
-            break;
-        valid += length;
-    }
-    return valid;
-}
-
-void proto_repair_text(char *text)
-{
-    size_t size = strlen(text);
-    for (size_t i = 0; (i += valid_prefix((const uint8_t *)text + i, size - i)) < size;)
-        text[i] = '?';
-}
 
 static bool read_varint(uint64_t *value, struct reader *reader)
 {
@@ -100,7 +63,7 @@ static bool strings_are_text(const ProtobufCMessageDescriptor *descriptor, struc
         const ProtobufCFieldDescriptor *field = size ? find_field(descriptor, key >> 3) : NULL;
         if (!field)
             continue;
-        if (field->type == PROTOBUF_C_TYPE_STRING && valid_prefix(payload.next, size) != size)
+        if (field->type == PROTOBUF_C_TYPE_STRING && utf8_valid_prefix(payload.next, size) != size)
             return false;
         if (field->type == PROTOBUF_C_TYPE_MESSAGE && !strings_are_text(field->descriptor, payload))
             return false;

@@ -19,8 +19,4 @@ void *proto_unpack(struct arena *arena, const ProtobufCMessageDescriptor *descri
 bool proto_has_valid_text(const ProtobufCMessageDescriptor *descriptor, const uint8_t *bytes,
                           size_t size);
 
-/* Replaces whatever is not UTF-8 by '?'. Call it on text that was cut short or came from a file,
- * before sending it: the receiver would refuse the whole message. */
-void proto_repair_text(char *text);
-
 #endif

@@ -1,5 +1,6 @@
 /* The commands about this host: id, identity, status, health and metrics. */
 #include "cli/io/report.h"
+#include "common/escape.h"
 
 static void report_identity_fields(struct cli *cli, const struct isokex_identity *identity)
 {
@@ -26,7 +27,7 @@ static int await_card(struct cli *cli, isokex_call *call)
         report_identity_fields(cli, identity);
         report_close(cli);
     } else {
-        print_escaped(stdout, identity->card, 0);
+        escape_print(stdout, identity->card, 0);
         putchar('\n');
     }
     return EXIT_DONE;
@@ -43,9 +44,9 @@ static void report_identities(struct cli *cli, const char *label)
             report_close(cli);
             continue;
         }
-        print_escaped(stdout, label ? label : identity->name, LABEL_WIDTH);
+        escape_print(stdout, label ? label : identity->name, LABEL_WIDTH);
         putchar(' ');
-        print_escaped(stdout, identity->suite, 24);
+        escape_print(stdout, identity->suite, 24);
         putchar(' ');
         print_hex(stdout, identity->fingerprint);
         printf("%s%s\n", identity->pending ? " (pending)" : "",

@@ -5,6 +5,7 @@
 #include "cli/io/card_list.h"
 #include "cli/io/files.h"
 #include "cli/io/report.h"
+#include "common/escape.h"
 
 #define NAME_SIZE 64
 
@@ -40,13 +41,13 @@ static void report_peer(struct cli *cli, const struct isokex_peer *peer)
         report_close(cli);
         return;
     }
-    print_escaped(stdout, peer->name, LABEL_WIDTH);
+    escape_print(stdout, peer->name, LABEL_WIDTH);
     putchar(' ');
-    print_escaped(stdout, peer->suite, 24);
+    escape_print(stdout, peer->suite, 24);
     putchar(' ');
     print_hex(stdout, peer->fingerprint);
     fputs(peer->address[0] ? " " : "", stdout);
-    print_escaped(stdout, peer->address, 0);
+    escape_print(stdout, peer->address, 0);
     printf("%s%s%s\n", peer->from_roster ? " (roster)" : "", peer->insecure ? " (insecure)" : "",
            peer->ready ? "" : " (pairing)");
 }

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "cli/io/ct_characters.h"
-#include "common/text.h"
 
 #define SHORTEST_KEY_BYTES 32
 #define PEM_LINE_LENGTH 64
@@ -18,13 +17,6 @@ static ct_mask is_control(uint64_t c)
     return ct_and(ct_less(c, ' '), ct_not(ct_or(ct_equal(c, '\t'), is_line_end(c))));
 }
 
-uint64_t unit_at(const uint8_t *bytes, enum encoding encoding)
-{
-    bool big_endian = encoding == ENCODING_UTF16_BE;
-    return encoding == ENCODING_BYTES ? *bytes
-                                      : (uint64_t)bytes[!big_endian] << 8 | bytes[big_endian];
-}
-
 /* A byte-order mark is not proof: the CSIDH exponents -1, -2 spell one too. So most of the rest
  * must be printable ASCII. */
 static ct_mask is_utf16(struct isokex_bytes file, enum encoding encoding)
@@ -33,10 +25,10 @@ static ct_mask is_utf16(struct isokex_bytes file, enum encoding encoding)
         return ct_from_bit(0);
     uint64_t printable = 0;
     for (size_t i = 2; i + 1 < file.size; i += 2) {
-        uint64_t c = unit_at(file.data + i, encoding);
+        uint64_t c = text_unit_at(file.data + i, encoding);
         printable += one_if(ct_and(ct_less(c, 0x80), ct_not(is_control(c))));
     }
-    return ct_and(ct_equal(unit_at(file.data, encoding), 0xfeff),
+    return ct_and(ct_equal(text_unit_at(file.data, encoding), 0xfeff),
                   ct_less(file.size / 4, printable));
 }
 
@@ -84,12 +76,11 @@ static ct_mask is_text(struct isokex_bytes file)
                   ct_or(ct_or(ct_not(foreign_anywhere), commented), has_long_run));
 }
 
-enum encoding key_encoding(struct isokex_bytes file)
+bool key_is_text(enum encoding *encoding, struct isokex_bytes file)
 {
     /* Public: each verdict depends on how the key was saved, and not on which key it is. */
-    if (ct_declassify(is_utf16(file, ENCODING_UTF16_LE)))
-        return ENCODING_UTF16_LE;
-    if (ct_declassify(is_utf16(file, ENCODING_UTF16_BE)))
-        return ENCODING_UTF16_BE;
-    return ct_declassify(is_text(file)) ? ENCODING_BYTES : ENCODING_RAW;
+    *encoding = ct_declassify(is_utf16(file, ENCODING_UTF16_LE))   ? ENCODING_UTF16_LE
+                : ct_declassify(is_utf16(file, ENCODING_UTF16_BE)) ? ENCODING_UTF16_BE
+                                                                   : ENCODING_BYTES;
+    return *encoding != ENCODING_BYTES || ct_declassify(is_text(file));
 }

@@ -2,19 +2,11 @@
 #ifndef ISOKEX_CLI_IO_KEY_ENCODING_H
 #define ISOKEX_CLI_IO_KEY_ENCODING_H
 
-#include "cli/io/files.h"
+#include <isokex.h>
 
-enum encoding {
-    ENCODING_RAW,
-    ENCODING_BYTES, /* ASCII, UTF-8, or a code page. */
-    ENCODING_UTF16_LE,
-    ENCODING_UTF16_BE,
-};
+#include "common/text.h"
 
-/* Reveals nothing else of the file. */
-enum encoding key_encoding(struct isokex_bytes file);
-
-/* The byte, or the unit of UTF-16, that starts here. */
-uint64_t unit_at(const uint8_t *bytes, enum encoding encoding);
+/* False for a raw key. The result and the encoding are all that it reveals of the file. */
+bool key_is_text(enum encoding *encoding, struct isokex_bytes file);
 
 #endif

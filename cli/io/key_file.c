@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "cli/io/key_encoding.h"
 #include "cli/io/pem.h"
 #include "cli/io/report.h"
 
@@ -121,8 +122,8 @@ static int decode_text(struct cli *cli, struct key_file *file, struct passage wh
 
 int key_file_decode(struct cli *cli, struct key_file *file)
 {
-    enum encoding encoding = key_encoding(blob_view(&file->bytes));
-    if (encoding == ENCODING_RAW)
+    enum encoding encoding;
+    if (!key_is_text(&encoding, blob_view(&file->bytes)))
         return EXIT_DONE;
     struct key_text text;
     const char *cause;

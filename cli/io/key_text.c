@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "cli/io/ct_characters.h"
-#include "common/text.h"
 
 #define SPACING " \t\n\"'"
 
@@ -31,10 +30,10 @@ size_t key_text_split(struct key_text *text, struct isokex_bytes file, enum enco
     *cause = "out of memory";
     if (!text->layout || !blob_allocate(&text->digits, file.size))
         return 1;
-    size_t step = encoding == ENCODING_BYTES ? 1 : 2, size = file.size - file.size % step,
-           count = 0;
+    size_t step = TEXT_UNIT_BYTES(encoding), size = file.size - file.size % step, count = 0;
     for (size_t i = 0; i < size; i += step) {
-        uint64_t c = unit_at(file.data + i, encoding), shown = ct_select(is_digit(c), DIGIT, c);
+        uint64_t c = text_unit_at(file.data + i, encoding),
+                 shown = ct_select(is_digit(c), DIGIT, c);
         /* Public: this is the layout. Every digit gives the same value. */
         ct_declassify_bytes(&shown, sizeof shown);
         if (shown == DIGIT)
@@ -43,7 +42,7 @@ size_t key_text_split(struct key_text *text, struct isokex_bytes file, enum enco
             text->layout[i + (byte ^ (encoding == ENCODING_UTF16_BE))] = (char)(shown >> 8 * byte);
     }
     /* Only the layout goes through iconv, which is not constant time and wipes nothing. */
-    size_t line = text_decode(&text->layout, size, INVISIBLE_AS_SPACE, cause);
+    size_t line = text_decode(&text->layout, size, encoding, INVISIBLE_AS_SPACE, cause);
     if (!line)
         blank_comments(text);
     return line;

@@ -8,7 +8,7 @@
 #define ISOKEX_CLI_IO_KEY_TEXT_H
 
 #include "cli/io/files.h"
-#include "cli/io/key_encoding.h"
+#include "common/text.h"
 
 #define DIGIT 'A'
 

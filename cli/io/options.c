@@ -1,12 +1,11 @@
 /* Not getopt_long, which accepts abbreviations: each new option would break some script. */
 #include "cli/io/options.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+
+#include "common/number.h"
 
 #define DAY_MS UINT64_C(86400000)
 
@@ -158,68 +157,6 @@ void options_print_help(FILE *stream, uint64_t set, const char *command)
     }
 }
 
-static const char *skip_spaces(const char *text)
-{
-    return text + strspn(text, " \t\r\n");
-}
-
-/* Digits with at most one point: strtod alone would take "inf", "0x10" and "1e9". */
-static bool read_decimal(double *value, const char **text)
-{
-    const char *start = skip_spaces(*text);
-    char *end;
-    *value = strtod(start, &end);
-    *text = skip_spaces(end);
-    return end > start && (size_t)(end - start) == strspn(start, "0123456789.") && *end != '.';
-}
-
-static double read_unit_ms(const char **text)
-{
-    static const struct {
-        const char *names[6];
-        double ms;
-    } units[] = {{{"ms", "msec"}, 1},
-                 {{"s", "sec", "secs", "second", "seconds"}, 1e3},
-                 {{"m", "min", "mins", "minute", "minutes"}, 6e4},
-                 {{"h", "hr", "hour", "hours"}, 36e5},
-                 {{"d", "day", "days"}, 864e5}};
-    const char *start = *text;
-    size_t length = 0;
-    while (isalpha((unsigned char)start[length]))
-        length++;
-    *text = skip_spaces(start + length);
-    for (size_t i = 0; i < sizeof units / sizeof *units; i++)
-        for (const char *const *name = units[i].names; *name; name++)
-            if (strlen(*name) == length && strncasecmp(start, *name, length) == 0)
-                return units[i].ms;
-    return 0;
-}
-
-/* "90", "1.5s" or "1m30s". A bare number is seconds, but "1m30" is ambiguous. */
-static bool parse_time(uint64_t *ms, const char *text)
-{
-    double total = 0, value;
-    for (bool first = true; first || *text; first = false) {
-        if (!read_decimal(&value, &text))
-            return false;
-        double unit = first && !*text ? 1e3 : read_unit_ms(&text);
-        if (unit == 0)
-            return false;
-        total += value * unit;
-    }
-    *ms = total < 1e18 ? (uint64_t)(2 * total + 1) / 2 : UINT64_MAX;
-    return true;
-}
-
-static bool parse_number(uint64_t *number, const char *text)
-{
-    char *end;
-    text = skip_spaces(text);
-    errno = 0;
-    *number = strtoull(text, &end, 10);
-    return isdigit((unsigned char)*text) && !*skip_spaces(end) && errno == 0;
-}
-
 static bool parse_word(uint64_t *place, const struct definition *option, const char *text)
 {
     for (*place = option->min; option->words[*place]; ++*place)
@@ -236,11 +173,11 @@ static bool parse_value(struct arguments *arguments, size_t index, const char *t
     case TEXT:
         return text[0] != '\0';
     case NUMBER:
-        return parse_number(number, text) && *number >= option->min && *number <= option->max;
+        return number_parse(number, text) && *number >= option->min && *number <= option->max;
     case TIME:
-        return parse_time(number, text) && *number >= option->min && *number <= option->max;
+        return duration_parse(number, text) && *number >= option->min && *number <= option->max;
     case RATE:
-        return read_decimal(&arguments->rate, &text) && !*text && arguments->rate >= 1e-3 &&
+        return decimal_parse(&arguments->rate, text) && arguments->rate >= 1e-3 &&
                arguments->rate <= 1e8;
     case WORD:
         return parse_word(number, option, text);

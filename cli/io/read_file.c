@@ -6,6 +6,7 @@
 
 #include "cli/io/files.h"
 #include "cli/io/report.h"
+#include "common/file.h"
 #include "common/text.h"
 
 /* Room for 10,000 of the largest cards. */
@@ -47,14 +48,15 @@ static bool grow(struct blob *blob)
 static int read_all(struct blob *blob, int fd, size_t limit)
 {
     while (blob->size <= limit) {
-        if (blob->size + 1 >= blob->capacity && !grow(blob))
+        if (!grow(blob))
             return ENOMEM;
-        ssize_t size = read(fd, blob->bytes + blob->size, blob->capacity - blob->size - 1);
-        if (size == 0)
-            return 0;
-        if (size < 0 && errno != EINTR)
+        size_t room = blob->capacity - blob->size - 1;
+        ptrdiff_t size = file_read(fd, blob->bytes + blob->size, room);
+        if (size < 0)
             return errno;
-        blob->size += size > 0 ? (size_t)size : 0;
+        blob->size += (size_t)size;
+        if ((size_t)size < room && blob->size <= limit)
+            return 0;
     }
     return EFBIG;
 }
@@ -81,7 +83,8 @@ int load_text(struct cli *cli, struct blob *text, const char *path)
         return status;
     char *content = (char *)text->bytes;
     const char *cause;
-    size_t line = text_decode(&content, text->size, INVISIBLE_AS_SPACE, &cause);
+    size_t line = text_decode(&content, text->size, text_encoding(content, text->size),
+                              INVISIBLE_AS_SPACE, &cause);
     size_t size = strlen(content);
     *text = (struct blob){(uint8_t *)content, size, size + 1};
     return line ? fail(cli, "%s:%zu: %s", path, line, cause) : EXIT_DONE;

@@ -7,24 +7,10 @@
 #include <unistd.h>
 
 #include "cli/io/files.h"
-#include "proto/unpack.h"
+#include "common/escape.h"
+#include "common/utf8.h"
 
 #define MESSAGE_SIZE 1024
-
-/* C0 and C1 controls could drive a terminal, or forge a line in a log. */
-void print_escaped(FILE *stream, const char *text, int width)
-{
-    for (const unsigned char *c = (const unsigned char *)text; *c; c++, width--) {
-        if (c[0] == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0)
-            fprintf(stream, "\\u%04x", *++c);
-        else if (*c < 0x20 || *c == 0x7f)
-            fprintf(stream, "\\x%02x", *c);
-        else
-            fputc(*c, stream);
-    }
-    if (width > 0)
-        fprintf(stream, "%*s", width, "");
-}
 
 void print_hex(FILE *stream, struct isokex_bytes bytes)
 {
@@ -61,14 +47,14 @@ static void print_json_string(FILE *stream, const char *text)
     va_start(arguments, format);                                                                   \
     vsnprintf(message, sizeof(message), format, arguments);                                        \
     va_end(arguments);                                                                             \
-    proto_repair_text(message)
+    utf8_repair(message)
 
 void notice(const char *format, ...)
 {
     FORMAT_MESSAGE(message, format);
     fflush(stdout);
     fputs("isokex: ", stderr);
-    print_escaped(stderr, message, 0);
+    escape_print(stderr, message, 0);
     fputc('\n', stderr);
 }
 
@@ -110,7 +96,7 @@ int fail_call_at(struct cli *cli, const isokex_call *call, const char *place)
 {
     char message[MESSAGE_SIZE];
     snprintf(message, sizeof message, "%s%s%s", place, place[0] ? ": " : "", isokex_error(call));
-    proto_repair_text(message);
+    utf8_repair(message);
     notice("%s", message);
     report_error(cli, isokex_code_name(isokex_result(call)), message);
     return exit_status_of(isokex_result(call));
@@ -136,7 +122,7 @@ void warn_if_insecure(struct cli *cli, bool insecure, const char *suite)
 static void begin_value(struct cli *cli, const char *name)
 {
     if (!cli->json) {
-        print_escaped(cli->stream, name, LABEL_WIDTH);
+        escape_print(cli->stream, name, LABEL_WIDTH);
         fputc(' ', cli->stream);
         return;
     }
@@ -199,7 +185,7 @@ void report_text(struct cli *cli, const char *name, const char *text)
         return;
     begin_value(cli, name);
     if (!cli->json)
-        print_escaped(cli->stream, text, 0);
+        escape_print(cli->stream, text, 0);
     else if (text[0])
         print_json_string(cli->stream, text);
     else

@@ -51,7 +51,6 @@ int report_key(struct cli *cli);
 bool stdout_is_abandoned(void);
 
 /* For layouts of a command's own. */
-void print_escaped(FILE *stream, const char *text, int width);
 void print_hex(FILE *stream, struct isokex_bytes bytes);
 
 #endif

@@ -126,12 +126,11 @@ static void announce(int fd)
 {
     struct sockaddr_storage bound = {0};
     socklen_t size = sizeof bound;
-    char host[NI_MAXHOST], port[NI_MAXSERV];
-    if (getsockname(fd, (struct sockaddr *)&bound, &size) != 0 ||
-        getnameinfo((struct sockaddr *)&bound, size, host, sizeof host, port, sizeof port,
-                    NI_NUMERICHOST | NI_NUMERICSERV) != 0)
+    char text[NI_MAXHOST];
+    if (getsockname(fd, (struct sockaddr *)&bound, &size) != 0)
         return;
-    notice(bound.ss_family == AF_INET6 ? "listening on [%s]:%s" : "listening on %s:%s", host, port);
+    address_format(text, sizeof text, (struct sockaddr *)&bound);
+    notice("listening on %s", text);
 }
 
 int tcp_listen(struct cli *cli, int *fd, const char *address)

@@ -8,6 +8,7 @@
 #include "cli/io/files.h"
 #include "cli/io/output_path.h"
 #include "cli/io/report.h"
+#include "common/file.h"
 
 #define PAUSE_MS 10
 #define TEMPORARY_PREFIX ".isokex-"
@@ -91,35 +92,18 @@ static const char *write_into(const struct target *target, const struct blob *bl
     return cause;
 }
 
-/* Makes the rename durable. Not every file system can, and the file is whole either way. */
-static void sync_folder(int folder)
-{
-    int fd = openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0)
-        return;
-    fsync(fd);
-    close(fd);
-}
-
 static const char *replace(const struct target *target, const struct blob *blob)
 {
     uint8_t random[12];
     char temporary[sizeof TEMPORARY_PREFIX + 2 * sizeof random] = TEMPORARY_PREFIX;
     randombytes_buf(random, sizeof random);
     sodium_bin2hex(temporary + strlen(temporary), 2 * sizeof random + 1, random, sizeof random);
-    int fd = openat(target->folder, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd < 0)
-        return strerror(errno);
-    const char *cause = write_all(fd, blob, UINT64_MAX);
-    if (!cause && (fchmod(fd, 0600) != 0 || fsync(fd) != 0 ||
-                   renameat(target->folder, temporary, target->folder, target->name) != 0))
-        cause = errno == EBUSY ? is_mounted : strerror(errno);
-    close(fd);
+    int cause = file_replace(target->folder, target->name, temporary, blob->bytes, blob->size);
     if (cause)
-        unlinkat(target->folder, temporary, 0);
-    else
-        sync_folder(target->folder);
-    return cause;
+        return cause == EBUSY ? is_mounted : strerror(cause);
+    /* Not every file system can sync a folder, and the file is whole either way. */
+    folder_sync(target->folder, ".");
+    return NULL;
 }
 
 /* What can be seen, before there is a key, of why replace() would fail. */

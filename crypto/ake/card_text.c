@@ -1,6 +1,7 @@
 /* Reading cards as people paste, mail and save them. */
 #include <sodium.h>
 
+#include "common/address.h"
 #include "common/text.h"
 #include "crypto/ake/card.h"
 #include "crypto/suite/provider.h"
@@ -64,39 +65,13 @@ static struct span peek_word(struct span text)
     return next_word(&text);
 }
 
-static bool is_port(struct span digits)
-{
-    uint32_t port = 0;
-
-    for (size_t i = 0; i < digits.size; i++) {
-        if (digits.bytes[i] < '0' || digits.bytes[i] > '9' || port > 65535)
-            return false;
-        port = 10 * port + digits.bytes[i] - '0';
-    }
-    return port >= 1 && port <= 65535;
-}
-
-static bool is_host(struct span host)
-{
-    bool bracketed = host.size > 2 && host.bytes[0] == '[' && host.bytes[host.size - 1] == ']';
-
-    for (size_t i = bracketed; i < host.size - bracketed; i++) {
-        const char *c = (const char *)&host.bytes[i];
-        if (!name_is_valid(c, 1) && !(bracketed && (*c == ':' || *c == '%')))
-            return false;
-    }
-    return host.size > 0;
-}
-
 bool card_check_address(const char *address, size_t size, struct fault *fault)
 {
-    size_t port_start = size;
+    char text[CARD_MAX_ADDRESS_LENGTH + 1] = "";
 
-    while (port_start > 0 && address[port_start - 1] != ':')
-        port_start--;
-    if (size <= CARD_MAX_ADDRESS_LENGTH && port_start > 0 &&
-        is_host(SPAN(address, port_start - 1)) &&
-        is_port(SPAN(address + port_start, size - port_start)))
+    if (size < sizeof text)
+        memcpy(text, address, size);
+    if (strlen(text) == size && address_fits_card(text))
         return true;
     return fault_set(
         fault, FAULT_INVALID,
@@ -104,17 +79,26 @@ bool card_check_address(const char *address, size_t size, struct fault *fault)
         fault_quote(address, size).text);
 }
 
+/* "isokex" and a number. */
+static bool is_versioned_magic(struct span word)
+{
+    size_t end = strlen("isokex");
+
+    while (end < word.size && word.bytes[end] >= '0' && word.bytes[end] <= '9')
+        end++;
+    return starts_with(word, "isokex") && end == word.size && end > strlen("isokex");
+}
+
 static bool read_magic(struct span *text, struct fault *fault)
 {
-    if (starts_with(*text, "\xff\xfe") || starts_with(*text, "\xfe\xff"))
+    if (text_encoding(text->bytes, text->size) != ENCODING_BYTES)
         return fault_set(fault, FAULT_INVALID, "the card is in UTF-16; save it as UTF-8");
     struct span magic = next_word(text);
     if (word_is(magic, "isokex1"))
         return true;
     if (magic.size == 0)
         return fault_set(fault, FAULT_INVALID, "there is no card here; `isokex id` prints one");
-    if (magic.size > 6 && starts_with(magic, "isokex") &&
-        is_port(SPAN(magic.bytes + 6, magic.size - 6)))
+    if (is_versioned_magic(magic))
         return fault_set(fault, FAULT_UNSUPPORTED, "the card is of version \"%s\"; upgrade isokex",
                          quote(magic).text);
     /* The word is not repeated: a secret key, given by mistake, would end up in a log. */

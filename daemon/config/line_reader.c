@@ -1,45 +1,24 @@
 #include "daemon/config/line_reader.h"
 
-#include "common/text.h"
+#include "common/file.h"
 #include "daemon/util/log.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define BLANKS " \t\f\v"
 #define BLOCK_BYTES ((size_t)1 << 16)
-
-/* Byte-order marks. */
-#define UTF8 "\xef\xbb\xbf"
-#define UTF16_LE "\xff\xfe"
-#define UTF16_BE "\xfe\xff"
-
-ptrdiff_t read_fully(int descriptor, void *bytes, size_t size)
-{
-    size_t done = 0;
-
-    while (done < size) {
-        ssize_t got = read(descriptor, (uint8_t *)bytes + done, size - done);
-
-        if (got == 0)
-            break;
-        if (got < 0 && errno != EINTR)
-            return -1;
-        done += got < 0 ? 0 : (size_t)got;
-    }
-    return (ptrdiff_t)done;
-}
 
 static bool check_file(const struct text *text, size_t max_size, struct error *error)
 {
     const char *path = text->path;
     mode_t mode = text->status.st_mode;
 
-    /* A device reads as empty, for the sake of /dev/null. A pipe would not survive a reload. */
+    /* A character device counts as empty, so that /dev/null works. A pipe is refused, since a
+     * reload could not read it again. */
     if (!S_ISREG(mode) && !S_ISCHR(mode))
         return FAIL(error, 0, "%s is %s; name a file", path,
                     S_ISDIR(mode) ? "a folder" : "a pipe or a device");
@@ -53,13 +32,13 @@ static bool check_file(const struct text *text, size_t max_size, struct error *e
 
 bool text_adopt(struct text *text, const char *path, int file, size_t max_size, struct error *error)
 {
-    char start[3] = "";
+    uint8_t start[2] = {0};
 
     *text = (struct text){.path = path, .file = file};
     bool ok = (file >= 0 && fstat(file, &text->status) == 0 &&
-               (!S_ISREG(text->status.st_mode) || pread(file, start, 2, 0) >= 0)) ||
+               (!S_ISREG(text->status.st_mode) || pread(file, start, sizeof start, 0) >= 0)) ||
               FAIL(error, 0, "cannot read %s: %s", path, strerror(errno));
-    text->mark = !strcmp(start, UTF16_LE) ? UTF16_LE : !strcmp(start, UTF16_BE) ? UTF16_BE : UTF8;
+    text->encoding = text_encoding(start, sizeof start);
     if (ok && check_file(text, max_size, error))
         return true;
     text_close(text);
@@ -73,58 +52,54 @@ bool text_open(struct text *text, const char *path, size_t max_size, struct erro
     return text_adopt(text, path, file, max_size, error);
 }
 
-/* The size of the whole lines at the start. A CR at the very end may be half of a CRLF. */
-static size_t whole_lines(const struct text *text, const uint8_t *bytes, size_t size)
+/* The size of the block up to its last line end, or 0. A CR at the very end does not count, since
+ * an LF may follow it. */
+static size_t whole_lines(const struct text *text, size_t size)
 {
-    size_t unit = strcmp(text->mark, UTF8) ? 2 : 1, low = !strcmp(text->mark, UTF16_BE);
+    size_t unit = TEXT_UNIT_BYTES(text->encoding);
 
     for (size_t end = size - size % unit; end > 0; end -= unit) {
-        const uint8_t *last = bytes + end - unit;
+        uint64_t last = text_unit_at((uint8_t *)text->block + end - unit, text->encoding);
 
-        if ((unit == 1 || !last[!low]) && (last[low] == '\n' || (last[low] == '\r' && end < size)))
+        if (last == '\n' || (last == '\r' && end < size))
             return end;
     }
     return 0;
 }
 
-/* Reads on to the end of a line. The block starts with a byte-order mark, so that it decodes alone.
- * Returns its size, or 0 after a failure. */
-static size_t read_block(struct text *text, struct error *error)
+/* Reads a block of whole lines, or the rest of the file. A long line makes the block larger. */
+static bool read_block(struct text *text, size_t *size, struct error *error)
 {
-    size_t left = (size_t)(text->status.st_size - text->offset), mark = strlen(text->mark);
+    size_t left = (size_t)(text->status.st_size - text->offset);
 
     for (size_t wanted = BLOCK_BYTES;; wanted *= 2) {
-        size_t size = wanted < left ? wanted : left;
-
+        *size = wanted < left ? wanted : left;
         free(text->block);
-        text->block = malloc(mark + size + 1);
+        text->block = malloc(*size + 1);
         if (!text->block)
             return FAIL(error, 0, "%s: out of memory", text->path);
-        uint8_t *bytes = mempcpy(text->block, text->mark, mark);
         ptrdiff_t got = lseek(text->file, text->offset, SEEK_SET) < 0
                             ? -1
-                            : read_fully(text->file, bytes, size);
+                            : file_read(text->file, text->block, *size);
         if (got < 0)
             return FAIL(error, 0, "cannot read %s: %s", text->path, strerror(errno));
-        if ((size_t)got < wanted) {
-            text->offset = text->status.st_size;
-            return mark + (size_t)got;
-        }
-        if ((size = whole_lines(text, bytes, size))) {
-            text->offset += (off_t)size;
-            return mark + size;
-        }
+        bool is_last = (size_t)got < wanted;
+
+        *size = is_last ? (size_t)got : whole_lines(text, wanted);
+        text->offset = is_last ? text->status.st_size : text->offset + (off_t)*size;
+        if (is_last || *size > 0)
+            return true;
     }
 }
 
 static bool next_block(struct text *text, struct error *error)
 {
-    size_t size = read_block(text, error);
     const char *cause;
+    size_t size;
 
-    if (!size)
+    if (!read_block(text, &size, error))
         return false;
-    size_t line = text_decode(&text->block, size, INVISIBLE_DROPPED, &cause);
+    size_t line = text_decode(&text->block, size, text->encoding, INVISIBLE_DROPPED, &cause);
     if (line)
         return FAIL(error, 0, "%s:%zu: %s", text->path, text->line + line, cause);
     text->rest = text->block;

@@ -1,29 +1,29 @@
-/* Text files as people really save them: UTF-8 or UTF-16, any line ending, byte-order marks,
- * no-break spaces, indentation, blank lines and comments. */
+/* Reads the config file or the roster line by line, and skips blank lines and comments.
+ * common/text.h says which encodings and line ends it accepts. */
 #ifndef ISOKEX_CONFIG_LINE_READER_H
 #define ISOKEX_CONFIG_LINE_READER_H
 
+#include "common/text.h"
 #include "daemon/util/error.h"
 
-#include <stddef.h>
 #include <sys/stat.h>
 
 /* Only one block of the file is in memory at a time, so a large file costs little. */
 struct text {
-    const char *path; /* Borrowed, for messages. In a zeroed text, which is empty, it is NULL. */
-    unsigned line;    /* Of what text_next_line last returned. */
-    bool indented;
+    const char *path; /* Borrowed, for messages. NULL in a zeroed struct, which has no lines. */
+    unsigned line;    /* The number of the line that text_next_line last returned, */
+    bool indented;    /* and whether it began with a blank. */
 
     int file;
     struct stat status;
-    const char *mark; /* The byte-order mark of its encoding. */
-    off_t offset;     /* Of the next block. */
+    enum encoding encoding;
+    off_t offset; /* Of the next block. */
     char *block, *rest;
     bool failed;
     struct error failure;
 };
 
-/* Each leaves nothing to close after a failure. The second takes over an open file. */
+/* After a failure there is nothing to close. text_adopt takes over an open descriptor. */
 bool text_open(struct text *text, const char *path, size_t max_size, struct error *error);
 bool text_adopt(struct text *text, const char *path, int file, size_t max_size,
                 struct error *error);
@@ -45,8 +45,5 @@ void text_close(struct text *text);
 
 /* Cuts the blanks off both ends, in place. */
 char *trim(char *string);
-
-/* Reads up to size bytes, fewer only at the end of the file. Returns -1 with errno on failure. */
-ptrdiff_t read_fully(int descriptor, void *bytes, size_t size);
 
 #endif

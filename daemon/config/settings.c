@@ -1,5 +1,6 @@
 #include "daemon/config/settings.h"
 
+#include "common/number.h"
 #include "daemon/util/list.h"
 #include "daemon/util/log.h"
 
@@ -102,91 +103,27 @@ static bool parse_level(uint32_t *value, const char *text, struct error *error)
            FAIL(error, 0, "%s is not one of error, warning, info and debug", QUOTE(text));
 }
 
-/* Saturates at 10^10, which is outside every range. False if there is no digit. */
-static bool take_digits(uint64_t *value, const char **text)
-{
-    const char *start = *text;
-
-    for (*value = 0; isdigit((unsigned char)**text); ++*text) {
-        *value = 10 * *value + (uint64_t)(**text - '0');
-        if (*value > UINT64_C(10000000000))
-            *value = UINT64_C(10000000000);
-    }
-    return *text != start;
-}
-
 static bool parse_number(uint32_t *value, const struct setting *setting, const char *text,
                          struct error *error)
 {
-    const char *rest = text;
     uint64_t number;
 
-    if (!take_digits(&number, &rest) || *rest || number < setting->least || number > setting->most)
+    if (!number_parse(&number, text) || number < setting->least || number > setting->most)
         return FAIL(error, 0, "%s is not a number from %" PRIu64 " to %" PRIu64 " in plain digits",
                     QUOTE(text), setting->least, setting->most);
     *value = (uint32_t)number;
     return true;
 }
 
-/* In milliseconds; 0 if unknown. */
-static uint64_t unit_size(const char *unit, size_t length)
-{
-    static const struct {
-        const char *names[5];
-        uint64_t size;
-    } units[] = {
-        {{"ms", "msec"}, 1},
-        {{"s", "sec", "secs", "second", "seconds"}, 1000},
-        {{"m", "min", "mins", "minute", "minutes"}, 60000},
-        {{"h", "hr", "hour", "hours"}, 3600000},
-        {{"d", "day", "days"}, 86400000},
-    };
-
-    for (size_t i = 0; i < COUNT_OF(units); i++)
-        for (size_t j = 0; j < COUNT_OF(units[i].names) && units[i].names[j]; j++)
-            if (strlen(units[i].names[j]) == length &&
-                !strncasecmp(unit, units[i].names[j], length))
-                return units[i].size;
-    return 0;
-}
-
-/* One term of "1m 30s" or "1.5h". A bare number means seconds, but only when it stands alone. */
-static bool take_time(uint64_t *time, const char **text, bool first)
-{
-    uint64_t whole, fraction = 0, scale = 1;
-
-    if (!take_digits(&whole, text))
-        return false;
-    if (**text == '.') {
-        const char *start = ++*text;
-
-        if (!take_digits(&fraction, text) || *text - start > 3)
-            return false;
-        for (; start < *text; start++)
-            scale *= 10;
-    }
-    *text += strspn(*text, " \t");
-    size_t length = strcspn(*text, " \t0123456789");
-    uint64_t unit = first && !**text ? 1000 : unit_size(*text, length);
-
-    *time = whole * unit + fraction * unit / scale;
-    *text += length + strspn(*text + length, " \t");
-    return unit != 0;
-}
-
 static bool parse_time(uint64_t *value, const struct setting *setting, const char *text,
                        struct error *error)
 {
-    uint64_t total = 0, term;
-
-    for (const char *rest = text; *rest && total <= setting->most; total += term)
-        if (!take_time(&term, &rest, rest == text))
-            return FAIL(error, 0, "%s is not a time; write it as 90, 90s, 250ms, 2m or 1h",
-                        QUOTE(text));
-    if (total < setting->least || total > setting->most)
+    if (!duration_parse(value, text))
+        return FAIL(error, 0, "%s is not a time; write it as 90, 90s, 250ms, 2m or 1h",
+                    QUOTE(text));
+    if (*value < setting->least || *value > setting->most)
         return FAIL(error, 0, "%s is not a time from %" PRIu64 "ms to %" PRIu64 "d", QUOTE(text),
                     setting->least, setting->most / 86400000);
-    *value = total;
     return true;
 }
 

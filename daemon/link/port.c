@@ -87,7 +87,7 @@ bool tcp_adopt_listener(struct tcp *tcp, int descriptor, struct error *error)
     uv_poll_start(&listener->poll, UV_READABLE, on_readable);
 
     (void)getsockname(descriptor, (struct sockaddr *)&address, &size);
-    tcp_format_address(text, (struct sockaddr *)&address);
+    address_format(text, sizeof text, (struct sockaddr *)&address);
     log_info("listening for links on %s", text);
     if (tcp->listener_count == 0)
         memcpy(tcp->listening, text, sizeof text);

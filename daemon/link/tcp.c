@@ -1,6 +1,5 @@
 #include "daemon/link/tcp.h"
 
-#include <net/if.h>
 #include <netdb.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -180,7 +179,7 @@ void tcp_adopt(struct tcp *tcp, int descriptor, const uint8_t source[LINK_SOURCE
     char address[ADDRESS_TEXT_BYTES] = "an unknown address"; /* After a reset. */
 
     if (getpeername(descriptor, (struct sockaddr *)&far, &(socklen_t){sizeof far}) == 0)
-        tcp_format_address(address, (struct sockaddr *)&far);
+        address_format(address, sizeof address, (struct sockaddr *)&far);
     if (!socket || open_stream(socket) < 0 || uv_tcp_open(socket->stream, descriptor) < 0)
         close(descriptor);
     else if (uv_read_start((uv_stream_t *)socket->stream, lend_buffer, on_read) == 0)
@@ -191,17 +190,6 @@ void tcp_adopt(struct tcp *tcp, int descriptor, const uint8_t source[LINK_SOURCE
 }
 
 /* ---- Dialling ---- */
-
-void tcp_format_address(char text[ADDRESS_TEXT_BYTES], const struct sockaddr *address)
-{
-    bool six = address->sa_family == AF_INET6;
-    char host[INET6_ADDRSTRLEN + IF_NAMESIZE] = "", port[sizeof "65535"] = "";
-
-    /* Unlike inet_ntop, this adds the zone. */
-    (void)getnameinfo(address, six ? sizeof(struct sockaddr_in6) : sizeof(struct sockaddr_in), host,
-                      sizeof host, port, sizeof port, NI_NUMERICHOST | NI_NUMERICSERV);
-    snprintf(text, ADDRESS_TEXT_BYTES, six ? "[%s]:%s" : "%s:%s", host, port);
-}
 
 static void try_next(struct socket *socket, int last_status);
 
@@ -232,7 +220,7 @@ static int attempt(struct socket *socket, const struct sockaddr *address)
     uv_connect_t *request = malloc(sizeof *request);
     int status = request ? open_stream(socket) : UV_ENOMEM;
 
-    tcp_format_address(socket->dial->attempted, address);
+    address_format(socket->dial->attempted, sizeof socket->dial->attempted, address);
     if (status == 0)
         status = uv_tcp_connect(request, socket->stream, address, on_connect);
     if (status != 0)

@@ -44,6 +44,4 @@ struct socket *tcp_dial(struct tcp *tcp, struct link *link, const char *text, st
 size_t tcp_write(struct socket *socket, const uint8_t *bytes, size_t size);
 void tcp_close(struct socket *socket);
 
-void tcp_format_address(char text[ADDRESS_TEXT_BYTES], const struct sockaddr *address);
-
 #endif

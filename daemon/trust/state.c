@@ -1,6 +1,6 @@
 #include "daemon/trust/state.h"
 
-#include "daemon/config/line_reader.h"
+#include "common/file.h"
 #include "daemon/util/log.h"
 #include "daemon/util/secret.h"
 
@@ -29,16 +29,6 @@
 #define UNFINISHED "unfinished"
 
 #define PLAIN_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789/._-"
-
-static bool sync_parent(int folder)
-{
-    int parent = openat(folder, "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    bool ok = parent >= 0 && fsync(parent) == 0;
-
-    if (parent >= 0)
-        close(parent);
-    return ok;
-}
 
 static bool make_folders(const char *path, struct error *error)
 {
@@ -116,7 +106,7 @@ static bool check_folder(const struct state *state, struct error *error)
     if (!in_use) {
         if (state->writable && fchmod(state->folder, 0700) != 0)
             return FAIL(error, 0, "cannot make %s private: %s", state->path, strerror(errno));
-        if (state->writable && !sync_parent(state->folder))
+        if (state->writable && !folder_sync(state->folder, ".."))
             log_debug("cannot sync the parent of %s: %s", state->path, strerror(errno));
     } else if (status.st_mode & (S_IWGRP | S_IWOTH)) {
         error_set(error, 0, "others may change the state folder %s (mode %04o)", state->path,
@@ -289,7 +279,7 @@ static bool read_checked(const struct state *state, int descriptor, const char *
     if (!state_reserve(file, body_size, error))
         return false;
     file->size = body_size;
-    if (read_fully(descriptor, file->bytes, file->capacity) < 0)
+    if (file_read(descriptor, file->bytes, file->capacity) < 0)
         return FAIL(error, 0, "cannot read %s/%s: %s", state->path, name, strerror(errno));
 
     const char *flaw = find_flaw(file, kind);
@@ -326,31 +316,6 @@ bool state_read(const struct state *state, const char *name, enum state_kind kin
     return ok;
 }
 
-/* Returns 0 or an errno. */
-static int write_unfinished(int folder, const uint8_t *bytes, size_t size)
-{
-    int descriptor = openat(folder, UNFINISHED, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    int cause = 0;
-
-    if (descriptor < 0)
-        return errno;
-    while (size && !cause) {
-        ssize_t written = write(descriptor, bytes, size);
-
-        if (written >= 0) {
-            bytes += written;
-            size -= (size_t)written;
-        } else if (errno != EINTR) {
-            cause = errno;
-        }
-    }
-    if (!cause && fsync(descriptor) != 0)
-        cause = errno;
-    if (close(descriptor) != 0 && !cause)
-        cause = errno;
-    return cause;
-}
-
 /* The change is already visible, so memory must follow it even if this fails. */
 void state_sync(const struct state *state, const char *name)
 {
@@ -368,15 +333,11 @@ bool state_write(const struct state *state, const char *name, enum state_kind ki
     store_le(file->bytes + SIZE_AT, 4, file->size);
     checksum(file->bytes + HEADER_BYTES + file->size, file);
 
-    int cause =
-        write_unfinished(state->folder, file->bytes, HEADER_BYTES + file->size + CHECKSUM_BYTES);
-    if (!cause && renameat(state->folder, UNFINISHED, state->folder, name) != 0)
-        cause = errno;
-    if (cause) {
-        unlinkat(state->folder, UNFINISHED, 0);
+    int cause = file_replace(state->folder, name, UNFINISHED, file->bytes,
+                             HEADER_BYTES + file->size + CHECKSUM_BYTES);
+    if (cause)
         return FAIL(error, 0, "cannot write %s/%s: %s; nothing was changed", state->path, name,
                     strerror(cause));
-    }
     state_sync(state, name);
     return true;
 }
@@ -387,7 +348,7 @@ bool state_try_write(const struct state *state, size_t body_size, struct error *
 
     if (!state_reserve(&zeros, body_size, error))
         return false;
-    int cause = write_unfinished(state->folder, zeros.bytes, zeros.capacity);
+    int cause = file_create(state->folder, UNFINISHED, zeros.bytes, zeros.capacity);
     unlinkat(state->folder, UNFINISHED, 0);
     state_file_free(&zeros);
     return !cause || FAIL(error, 0, "cannot write in %s: %s", state->path, strerror(cause));

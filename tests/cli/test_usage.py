@@ -66,7 +66,7 @@ def test_a_socket_path_is_never_cut_short(folder):
 def test_hostile_text_stays_text():
     run = run_isokex("--json", os.fsdecode(b'a"\x1b[2J\n\xff\xc2\x9b'), status=2)
     assert json.loads(run.stdout)["message"] == 'unknown command "a"\x1b[2J\n?\x9b"'
-    assert run.stderr.count("\n") == 1 and r"\x1b[2J\x0a?\u009b" in run.stderr
+    assert run.stderr.count("\n") == 1 and r"\x1b[2J\x0a?\xc2\x9b" in run.stderr
 
 
 @pytest.mark.parametrize("ttl, ms", [("90", 90_000), ("90s", 90_000), ("2m", 120_000), ("1.5h", 5_400_000),

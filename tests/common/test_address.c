@@ -1,3 +1,4 @@
+#include <netdb.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -66,11 +67,32 @@ static void a_bad_address_gets_its_cause(void **state)
     }
 }
 
+static void an_address_is_written_as_it_would_be_given(void **state)
+{
+    static const char *const cases[][3] = {
+        {"192.0.2.7", "7440", "192.0.2.7:7440"},
+        {"2001:db8::1", "65535", "[2001:db8::1]:65535"},
+        {"fe80::2%lo", "7440", "[fe80::2%lo]:7440"},
+    };
+    const struct addrinfo hints = {.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV};
+    struct addrinfo *found;
+    char text[80];
+
+    (void)state;
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        assert_int_equal(getaddrinfo(cases[i][0], cases[i][1], &hints, &found), 0);
+        address_format(text, sizeof text, found->ai_addr);
+        freeaddrinfo(found);
+        assert_string_equal(text, cases[i][2]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_good_address_is_split),
         cmocka_unit_test(a_bad_address_gets_its_cause),
+        cmocka_unit_test(an_address_is_written_as_it_would_be_given),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,4 @@
 foreach name, source : {
-  'link-tcp': 'link/test_tcp.c',
   'pool': 'pool/test_pool.c',
   'pool-schedule': 'pool/test_schedule.c',
   'util': 'util/test_util.c',

@@ -7,9 +7,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "common/utf8.h"
 #include "daemon/util/log.h"
 #include "proto/frame.h"
-#include "proto/unpack.h"
 
 #define MARK "~~~~"
 
@@ -152,7 +152,7 @@ void require_clean_text(const char *text)
     char *repaired = strdup(text);
 
     REQUIRE(repaired && *text);
-    proto_repair_text(repaired);
+    utf8_repair(repaired);
     REQUIRE(strcmp(repaired, text) == 0);
     for (; *text; text++)
         REQUIRE((uint8_t)*text >= 0x20 && *text != 0x7f);

@@ -35,7 +35,7 @@ def test_pkg_config_is_enough(hosts, prefix, consumer, compiler, source):
 
 @pytest.mark.parametrize("kind", ["shared", "static"])
 def test_as_a_subproject_it_builds_only_the_library(hosts, consumer, kind):
-    for name in ("proto", "libclient"):
+    for name in ("common", "proto", "libclient"):
         shutil.copytree(SOURCE / name, consumer / "subprojects/isokex" / name)
     for name in ("meson.build", "meson_options.txt"):
         shutil.copy(SOURCE / name, consumer / "subprojects/isokex")

@@ -5,6 +5,7 @@
 
 #include <cmocka.h>
 
+#include "common/utf8.h"
 #include "proto/frame.h"
 #include "proto/isokex.pb-c.h"
 #include "proto/unpack.h"
@@ -61,7 +62,7 @@ static void repair_keeps_what_is_valid(void **state)
 {
     (void)state;
     char text[] = "\xe2\x82\xac \xff \xe2\x82";
-    proto_repair_text(text);
+    utf8_repair(text);
     assert_string_equal(text, "\xe2\x82\xac ? ??");
 }
 

@@ -30,7 +30,7 @@ def errors(tmp_path):
     ("daemon/api", "daemon/server"), ("daemon/api", "daemon/link"), ("daemon/link", "daemon/link/core"),
     ("daemon/server", "daemon/exchange"), ("daemon/exchange", "daemon/trust"), ("daemon/trust", "daemon/pool"),
     ("daemon/config", "daemon/util"), ("daemon/link/core", "crypto/ake"), ("daemon/api", "common"),
-    ("daemon/util", "proto"), ("crypto/ake", "crypto/suite"), ("crypto/suite", "common"), ("common", "crypto/base"),
+    ("daemon/util", "proto"), ("crypto/ake", "crypto/suite"), ("crypto/suite", "common"), ("proto", "common"),
     ("crypto/csidh", "crypto/curve"), ("crypto/curve", "crypto/field"), ("cli/commands", "cli/bench"),
     ("cli/bench", "cli/io"), ("cli/io", "libclient"), ("libclient", "proto"),
 ])
@@ -43,8 +43,8 @@ def test_an_include_may_run_down_but_not_up(errors, upper, lower):
 @pytest.mark.parametrize("folder, other", [
     ("daemon/server", "daemon/link"), ("daemon/link", "daemon/server"), ("daemon/system", "daemon/config"),
     ("daemon/link/core", "daemon/pool"), ("daemon/api", "daemon"), ("daemon/api", "daemon/unknown"),
-    ("crypto/sike", "crypto/csidh"), ("crypto/mlkem", "common"), ("common", "crypto/field"),
-    ("cli/io", "daemon/util"), ("cli/commands", "crypto/suite"), ("libclient", "common"), ("examples", "proto"),
+    ("crypto/sike", "crypto/csidh"), ("crypto/mlkem", "common"), ("common", "crypto/base"),
+    ("cli/io", "daemon/util"), ("cli/commands", "crypto/suite"), ("proto", "libclient"), ("examples", "proto"),
 ])
 def test_an_include_may_not_run_sideways(errors, folder, other):
     [error] = errors(f"{folder}/a.c", f'#include "{other}/b.h"\n')
