@@ -14,6 +14,10 @@ The command-line client of *isokexd*(8), which holds this host's identity.
 Options may stand anywhere on the line. A _TIME_ is written 90, 90s, 250ms or
 2m.
 
+An _identity_ is a host's name and long-term keys, and its _card_ is the public
+half, as one line of text. A _peer_ is a host whose card this one trusts. A
+_suite_ is the set of schemes that together protect a key.
+
 The default suite joins X25519, CSIDH-512 and ML-KEM-768. SIKE is broken, and
 CSIDH's strength against a quantum computer is disputed. A suite with neither
 CSIDH nor ML-KEM is insecure, and every result from it says so.
@@ -26,14 +30,15 @@ _DAEMONS_ stands for --suite _SUITE_ --flow _FLOW_ --key-space _NAME_ --workers 
 _LOAD_ stands for --op _OP_ --concurrency _N_ --rate _R_ --duration _TIME_ --count _N_ --peer _NAME_ --peer-socket _PATH_ --service _NAME_ --fresh --ttl _TIME_ --compare-every _N_.
 
 *isokex demo* [_DAEMONS_]
-	Run a handshake between two private daemons, and clean up.
+	Run a handshake between two private, temporary daemons, and clean up.
 
 *isokex id* [--suite _SUITE_] [--address _HOST:PORT_]
 	Print this host's card.
 
 *isokex peer add* _CARD_|_FILE_|- [--address _HOST:PORT_] [--second-card]
-	Trust another host's card. A second card for one name is for rotation.
-	Of a file with several cards, this host's own is skipped.
+	Trust another host's card. With --second-card, a peer keeps its old card too,
+	while it replaces its key. If _FILE_ has several cards, all but this host's
+	own are added.
 
 *isokex peer list*
 	List the peers.
@@ -60,7 +65,8 @@ _LOAD_ stands for --op _OP_ --concurrency _N_ --rate _R_ --duration _TIME_ --cou
 	Listen, and answer one handshake.
 
 *isokex nike* _PEER_ [_TERMS_] [_OUTPUT_]
-	Derive the static key. It has no forward secrecy.
+	Derive a key from the two hosts' long-term keys, with no messages. It has
+	no forward secrecy.
 
 *isokex new* _PEER_ [--service _NAME_] [--length _N_] [--ttl _TIME_] [--fresh] [_OUTPUT_]
 	Make a key with an id, over the link between the daemons.
@@ -70,19 +76,19 @@ _LOAD_ stands for --op _OP_ --concurrency _N_ --rate _R_ --duration _TIME_ --cou
 	refuse a key with made\_here, which this host made itself.
 
 *isokex release* _ID_ [--service _NAME_]
-	Erase it at both ends.
+	Erase the key with that id at both ends.
 
 *isokex watch* _PEER_ [--service _NAME_] [--every _TIME_] [--exec _CMD_] [--count _N_] [_OUTPUT_]
 	Follow a key that rotates at both ends. _CMD_ gets each key on stdin, and
-	a random one when a key expires or is revoked. It is retried until it
-	succeeds.
+	a random one when a key expires or is revoked. A _CMD_ that fails is run
+	again until it succeeds.
 
 *isokex wg* _IFACE_ _PEER_ --wg-peer _KEY_ [--service _NAME_] [--every _TIME_]
-	Keep a WireGuard peer's preshared key rotating. Without a shared key, it
-	sets a random one. It looks once a second, puts back a key that was cleared
-	or replaced, and ends a session made without it. So that nothing passes
-	meanwhile, give the peer a random PresharedKey in each end's config,
-	different at the two.
+	Keep a WireGuard peer's preshared key rotating. While there is no shared
+	key, the command sets a random one. It checks once a second, puts its key
+	back if that was cleared or replaced, and ends any session that was made
+	without it. So that no traffic passes until then, give the WireGuard peer a
+	different random PresharedKey in each end's config.
 
 *isokex ping* _PEER_ [--service _NAME_]
 	Say which step of the link fails: DNS, connect, handshake or policy.
@@ -97,13 +103,15 @@ _LOAD_ stands for --op _OP_ --concurrency _N_ --rate _R_ --duration _TIME_ --cou
 	Recover the secret. Files are raw bytes, hex, base64 or PEM.
 
 *isokex csidh* _SET_ --key _FILE_ [--public _FILE_] [--key-space _NAME_] [--generate] [--force] [_OUTPUT_]
-	Act on a curve, or on E0.
+	Apply a CSIDH secret key to the curve in --public, or else to the base
+	curve E0. _SET_ is the size, such as csidh512.
 
 *isokex bench* [_DAEMONS_] [_LOAD_]
 	Measure throughput and latency. _OP_ is handshake, action, keygen, encaps,
-	decaps, key, new or noop. Private daemons take --workers and --backend; running
-	ones are named by --socket, --peer-socket and --peer. With
-	keys by id, --compare-every _N_ checks only every Nth.
+	decaps, key, new or noop. By default it starts private daemons, which
+	take --workers and --backend. To test running daemons, name them
+	with --socket, --peer-socket and --peer. With --op key
+	and --compare-every _N_, only every Nth key is compared at the two ends.
 
 *isokex status*
 	Show the daemon's version, identities and counters.
@@ -125,7 +133,7 @@ _LOAD_ stands for --op _OP_ --concurrency _N_ --rate _R_ --duration _TIME_ --cou
 	links on the path, and a pipe or device at its end, must be yours or root's.
 
 *--json*
-	Print one JSON object, or one a line for streams.
+	Print one JSON object, or one a line for a stream of events.
 
 *--socket* _PATH_
 	The daemon's socket. The system's is /run/isokex/isokex.sock.
@@ -134,7 +142,7 @@ _LOAD_ stands for --op _OP_ --concurrency _N_ --rate _R_ --duration _TIME_ --cou
 	How long to wait for an answer, and for a daemon that is not there yet.
 
 *--help*, *--version*
-	Describe a command, or print the release.
+	Describe a command, or print the version.
 
 # DEFAULTS
 
@@ -164,8 +172,8 @@ _LOAD_ stands for --op _OP_ --concurrency _N_ --rate _R_ --duration _TIME_ --cou
 
 # EXIT STATUS
 
-0 done, 1 refused or failed, 2 usage, 3 no daemon.
+0 done, 1 refused or failed, 2 a wrong command line, 3 no daemon.
 
 # SEE ALSO
 
-*isokexd*(8), *wg*(8), and commands.md in the manual.
+*isokexd*(8), *wg*(8), and commands.md and glossary.md in the manual.

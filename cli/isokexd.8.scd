@@ -27,17 +27,19 @@ Every option that sets a value is also a key in the config's [daemon] section.
 	See *FILES*.
 
 *--name* _NAME_, *--suite* _SUITE_, *--sign* _NAME_
-	Those of the first identity. One that contradicts the stored identity is
-	refused.
+	The name, suite and signature scheme of the identity that the first start
+	creates. Later starts refuse a name or suite that contradicts the stored
+	identity, and warn of a signature scheme that does.
 
 *--key-space* _NAME_, *--one-time-key-space* _NAME_
 	The CSIDH key spaces of a new identity, and of one-time keys.
 
 *--listen* _HOST:PORT_
-	Accept links from other daemons.
+	Accept links, the TCP connections from other hosts' daemons.
 
 *--roster* _FILE_
-	Peers' cards, one a line.
+	A file of the hosts to trust. Each line is one host's card, as *isokex id*
+	prints it.
 
 *--workers* _N_, *--backend* portable|adx|avx2|aarch64
 	By default, one worker for each CPU within the cgroup's quota, and the
@@ -75,8 +77,9 @@ _/var/lib/isokex_
 	*chmod -R go=* on it before every start.
 
 _/run/isokex/isokex.sock_
-	The socket. Anyone may connect, and the policy decides.
+	The socket. Anyone may connect; the config decides who gets keys.
 
 # SEE ALSO
 
-*isokex*(1), and configuration.md, operations.md and security.md in the manual.
+*isokex*(1), and configuration.md, operations.md, security.md and glossary.md in
+the manual.
