@@ -54,7 +54,7 @@ static void fill_with_elements(const struct instance *instance)
 }
 
 /* Products take the last call's result. The others would leave their bounds that way. */
-static double nanoseconds_per_call(const struct operation *operation, unsigned long count)
+static double nanoseconds_per_call(const struct field_operation *operation, unsigned long count)
 {
     uint32_t terms = DOT_TERMS;
     void *operands[OPERAND_COUNT] = {memory[0], memory[0], memory[1], memory[1], memory[2]};
@@ -92,7 +92,7 @@ static double smaller(double a, double b)
 }
 
 /* From the fastest batch of each kind: noise only ever adds time. */
-static double cycles_per_call(const struct operation *operation)
+static double cycles_per_call(const struct field_operation *operation)
 {
     unsigned long count =
         1 + (unsigned long)(BATCH_NANOSECONDS / nanoseconds_per_call(operation, 64));
@@ -112,7 +112,7 @@ static void print_row(const struct instance *instance)
 
     printf("%-19s %5u", instance->name, instance->lanes);
     for (size_t i = 0; i < COLUMN_COUNT; i++) {
-        const struct operation *operation = find_operation(instance, columns[i]);
+        const struct field_operation *operation = find_operation(instance, columns[i]);
         fill_with_elements(instance);
         double cycles = operation != NULL ? cycles_per_call(operation) : 0;
         printf(operation != NULL ? " %9.0f" : "         -", cycles);
@@ -149,7 +149,7 @@ int main(int argc, char **argv)
     }
     *slash = '\0';
     const struct instance *instance = find_instance(argv[1]);
-    const struct operation *operation = find_operation(instance, slash + 1);
+    const struct field_operation *operation = find_operation(instance, slash + 1);
     unsigned long count = strtoul(argv[2], NULL, 10);
     if (operation == NULL || count == 0) {
         fputs("bench_field: give an INSTANCE/OPERATION that this CPU runs, and a count\n", stderr);

@@ -45,7 +45,7 @@ static bool parse_case(struct trial *trial, const char *text)
 /* Runs fresh exchanges as far as the trial's operation, and adds that one's time to the total. */
 static bool time_once(double *total, const struct backend *backend, const struct trial *trial)
 {
-    struct exchange exchanges[BACKEND_MAX_LANES] = {0};
+    struct sike_exchange exchanges[BACKEND_MAX_LANES] = {0};
     double start = 0;
     bool good = true;
 

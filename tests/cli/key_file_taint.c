@@ -1,25 +1,18 @@
 /* Reads and writes keys with the command's own objects, while every byte of each file is secret. */
-#include <stdlib.h>
-
 #include "cli/io/key_file.h"
 #include "cli/io/report.h"
 #include "crypto/suite/mlkem_keys.h"
+#include "tests/support/need.h"
 #include "tests/support/taint.h"
 #include "tests/support/wrap.h"
 
 #define BYTES(literal) ((struct isokex_bytes){(const uint8_t *)(literal), sizeof(literal) - 1})
-#define CHECK(condition) ((condition) ? (void)0 : fail_at(__LINE__))
+#define CHECK(condition) need(condition, "not true: " #condition)
 
 /* It starts as UTF-16 does. */
 #define KEY "\xff\xfe\x01\x00\xfb\xef\xbe\x09\x0a"
 
 static struct cli cli;
-
-static void fail_at(int line)
-{
-    fprintf(stderr, "the check on line %d failed\n", line);
-    exit(EXIT_FAILURE);
-}
 
 static struct blob decode(struct isokex_bytes content, const char *scheme)
 {

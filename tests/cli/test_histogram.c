@@ -1,11 +1,5 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include "cli/bench/histogram.h"
+#include "tests/support/unit.h"
 
 static void percentiles_are_within_one_bucket_above_the_truth(void **state)
 {

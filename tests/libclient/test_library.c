@@ -2,8 +2,6 @@
  * which also shows that the core never blocks. */
 #include <malloc.h>
 #include <poll.h>
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -12,12 +10,13 @@
 #include <time.h>
 #include <unistd.h>
 
-#include <cmocka.h>
 #include <isokex.h>
 
 #include "proto/frame.h"
 #include "proto/isokex.pb-c.h"
 #include "proto/unpack.h"
+#include "tests/support/unit.h"
+#include "tests/support/wrap.h"
 
 static const char secret[33] = "a secret of thirty-two bytes....";
 static struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -29,24 +28,18 @@ static struct arena arena;
 /* The linker sends the library's allocations through these. */
 static long allocations_until_failure = -1;
 static size_t secrets_freed;
-void *__real_malloc(size_t size);
-void __real_free(void *pointer);
-void *__wrap_malloc(size_t size);
-void *__wrap_calloc(size_t count, size_t size);
-void __wrap_free(void *pointer);
-
-void *__wrap_calloc(size_t count, size_t size)
+WRAP(void *, malloc, size_t size)
 {
-    void *pointer = allocations_until_failure-- == 0 ? NULL : __real_malloc(count * size);
+    void *pointer = allocations_until_failure-- == 0 ? NULL : __real_malloc(size);
     return pointer ? memset(pointer, 0, malloc_usable_size(pointer)) : NULL;
 }
 
-void *__wrap_malloc(size_t size)
+WRAP(void *, calloc, size_t count, size_t size)
 {
-    return __wrap_calloc(1, size);
+    return __wrap_malloc(count * size);
 }
 
-void __wrap_free(void *pointer)
+WRAP(void, free, void *pointer)
 {
     secrets_freed += pointer && memmem(pointer, malloc_usable_size(pointer), secret, 32);
     __real_free(pointer);
@@ -469,8 +462,6 @@ static void the_search_for_freed_secrets_finds_one(void **state)
     __wrap_free(memcpy(__wrap_malloc(32), secret, 32));
     assert_int_equal(secrets_freed--, 1);
 }
-
-#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
 {

@@ -1,14 +1,10 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdint.h>
 #include <string.h>
-
-#include <cmocka.h>
 
 #include "common/utf8.h"
 #include "proto/frame.h"
 #include "proto/isokex.pb-c.h"
 #include "proto/unpack.h"
+#include "tests/support/unit.h"
 
 static void a_frame_is_judged_by_its_header_alone(void **state)
 {

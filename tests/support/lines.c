@@ -1,21 +1,13 @@
 #include "tests/support/lines.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
+
+#include "tests/support/need.h"
 
 static char line[1 << 17];
 static char *rest;
 
-static void need(bool condition, const char *problem)
-{
-    if (!condition) {
-        fprintf(stderr, "driver: %s\n", problem);
-        abort();
-    }
-}
-
-static char *next_word(void)
+const char *line_word(void)
 {
     char *word = strtok_r(NULL, " \n", &rest);
 
@@ -41,19 +33,27 @@ const char *line_next(void)
     return fgets(line, sizeof line, stdin) ? strtok_r(line, " \n", &rest) : NULL;
 }
 
-const char *line_word(void)
+int line_serve(const struct line_command *commands)
 {
-    return next_word();
+    for (const char *name; (name = line_next()) != NULL;) {
+        const struct line_command *command = commands;
+
+        while (command->name != NULL && strcmp(command->name, name) != 0)
+            command++;
+        need(command->name != NULL, "the command is unknown");
+        command->run();
+    }
+    return EXIT_SUCCESS;
 }
 
 unsigned long line_number(void)
 {
-    return strtoul(next_word(), NULL, 10);
+    return strtoul(line_word(), NULL, 10);
 }
 
 const uint8_t *line_bytes(size_t *size)
 {
-    char *word = next_word();
+    char *word = (char *)line_word(); /* It points into `line`, which may be written. */
     uint8_t *bytes = (uint8_t *)word;
 
     *size = strlen(word) / 2;

@@ -1,18 +1,16 @@
 #include "tests/support/taint.h"
 
 #include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <valgrind/memcheck.h>
+
+#include "tests/support/need.h"
+#include "tests/support/wrap.h"
 
 size_t taint_declassified;
 
 void taint_secret(const void *bytes, size_t size)
 {
-    if (!RUNNING_ON_VALGRIND) {
-        fputs("a taint test must run under valgrind\n", stderr);
-        abort();
-    }
+    need(RUNNING_ON_VALGRIND, "a taint test must run under valgrind");
     (void)VALGRIND_MAKE_MEM_UNDEFINED(bytes, size);
 }
 
@@ -52,8 +50,7 @@ void taint_clear(const void *bytes, size_t size)
 }
 
 /* The linker sends the shipped objects' declassifications here. */
-void __wrap_ct_declassify_bytes(void *bytes, size_t size);
-void __wrap_ct_declassify_bytes(void *bytes, size_t size)
+WRAP(void, ct_declassify_bytes, void *bytes, size_t size)
 {
     taint_declassified += size;
     taint_clear(bytes, size);

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Aborts outside valgrind, where the test could not fail. */
+/* Exits outside valgrind, where the test could not fail. */
 void taint_secret(const void *bytes, size_t size);
 
 /* Whether any bit still depends on a secret. An output that does not was never checked. */

@@ -9,6 +9,7 @@
 #include "crypto/suite/provider.h"
 #include "tests/crypto/ake/host.h"
 #include "tests/support/lines.h"
+#include "tests/support/wrap.h"
 
 static struct test_host host;
 static struct handshake *handshakes[SLOTS];
@@ -19,17 +20,13 @@ static bool generator_is_stuck;
 /* The allocation that is this many ahead fails. 0 means none. */
 static unsigned long allocations_until_failure;
 
-void *__real_malloc(size_t size);
-void *__wrap_malloc(size_t size);
-void *__wrap_calloc(size_t count, size_t size);
-
-void *__wrap_malloc(size_t size)
+WRAP(void *, malloc, size_t size)
 {
     return allocations_until_failure > 0 && --allocations_until_failure == 0 ? NULL
                                                                              : __real_malloc(size);
 }
 
-void *__wrap_calloc(size_t count, size_t size)
+WRAP(void *, calloc, size_t count, size_t size)
 {
     void *bytes = __wrap_malloc(count * size);
 
@@ -470,7 +467,7 @@ static bool provider(void)
     return provider_check(&fault);
 }
 
-static const struct command {
+static const struct protocol_command {
     const char *name;
     bool (*run)(void);
 } commands[] = {
@@ -507,7 +504,7 @@ int main(void)
         return 1;
     test_host_start(&host, generate);
     for (const char *name; (name = line_next()) != NULL;) {
-        const struct command *command = commands;
+        const struct protocol_command *command = commands;
 
         while (command->name != NULL && strcmp(command->name, name) != 0)
             command++;

@@ -49,15 +49,10 @@ static void choose_backend(void)
 
 int main(void)
 {
-    for (const char *command; (command = line_next()) != NULL;) {
-        if (strcmp(command, "sponge") == 0)
-            sponge_in_pieces();
-        else if (strcmp(command, "compare") == 0)
-            compare_words();
-        else if (strcmp(command, "backend") == 0)
-            choose_backend();
-        else
-            return 2;
-    }
-    return 0;
+    static const struct line_command commands[] = {{"sponge", sponge_in_pieces},
+                                                   {"compare", compare_words},
+                                                   {"backend", choose_backend},
+                                                   {NULL, NULL}};
+
+    return line_serve(commands);
 }

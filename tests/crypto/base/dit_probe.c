@@ -8,6 +8,7 @@
 #include <sys/auxv.h>
 
 #include "crypto/base/dit.h"
+#include "tests/support/wrap.h"
 
 static bool has_flag(void)
 {
@@ -18,9 +19,7 @@ static bool has_flag(void)
 }
 
 /* qemu 7.2 emulates the flag, but does not announce it as Linux does. */
-unsigned long __real_getauxval(unsigned long type);
-unsigned long __wrap_getauxval(unsigned long type);
-unsigned long __wrap_getauxval(unsigned long type)
+WRAP(unsigned long, getauxval, unsigned long type)
 {
     return __real_getauxval(type) | (type == AT_HWCAP && has_flag() ? HWCAP_DIT : 0);
 }

@@ -109,21 +109,16 @@ static void backends(void)
 
 int main(int argc, char **argv)
 {
-    static const struct {
-        const char *name;
-        void (*run)(void);
-    } commands[] = {{"act", act},          {"validate", validate},  {"sample", sample},
-                    {"check", check},      {"circl", import_circl}, {"spaces", spaces},
-                    {"backends", backends}};
-    const char *command;
+    static const struct line_command commands[] = {{"act", act},
+                                                   {"validate", validate},
+                                                   {"sample", sample},
+                                                   {"check", check},
+                                                   {"circl", import_circl},
+                                                   {"spaces", spaces},
+                                                   {"backends", backends},
+                                                   {NULL, NULL}};
 
     if (argc != 2 || (backend = backend_built(strtoul(argv[1], NULL, 10))) == NULL)
         return 2;
-    while ((command = line_next()) != NULL) {
-        for (size_t i = 0; i < sizeof commands / sizeof commands[0]; i++) {
-            if (strcmp(command, commands[i].name) == 0)
-                commands[i].run();
-        }
-    }
-    return 0;
+    return line_serve(commands);
 }

@@ -1,16 +1,13 @@
 #include "tests/crypto/csidh/observer.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "crypto/base/ct.h"
 #include "crypto/base/keccak.h"
 #include "crypto/curve/prime_batch.h"
+#include "tests/support/unit.h"
 #include "tests/support/wrap.h"
-
-#include <cmocka.h>
 
 #define MAX_BATCHES CSIDH_MAX_KEY_BYTES
 #define MAX_SLOTS (MAX_BATCHES * BACKEND_MAX_LANES)

@@ -2,19 +2,14 @@
  * Every back end is forced, and every engine runs. test_leakage.c checks what is declassified. */
 #include "tests/support/taint.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "tests/crypto/csidh/short_space.h"
+#include "tests/support/need.h"
 
 extern const struct csidh_set toy;
 
 static void need_taint(const void *bytes, size_t size)
 {
-    if (!taint_reached(bytes, size)) {
-        fputs("no secret reached an output, so nothing was checked\n", stderr);
-        exit(1);
-    }
+    need(taint_reached(bytes, size), "no secret reached an output, so nothing was checked");
 }
 
 static void secret_key(int8_t *key, uint8_t *seed, const struct csidh_space *space)
@@ -23,8 +18,8 @@ static void secret_key(int8_t *key, uint8_t *seed, const struct csidh_space *spa
     csidh_key_sample(key, space, seed);
     need_taint(key, space->set->key_bytes);
     taint_secret(key, space->set->key_bytes);
-    if (csidh_key_check(space, key, space->set->key_bytes) != CRYPTO_OK)
-        exit(1);
+    need(csidh_key_check(space, key, space->set->key_bytes) == CRYPTO_OK,
+         "a sampled key is outside its space");
 }
 
 static void handle_keys(const struct csidh_set *set)

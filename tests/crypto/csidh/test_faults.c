@@ -1,25 +1,21 @@
 /* Usage: test_faults [whole]. Corrupts each isogeny of a csidh512 action in turn, and counts the
  * faults that leave the result as it was. Those are the dummy steps, and they tell of the key.
  * Without an argument the action is cut down to a few steps on every fifth prime. */
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "crypto/base/ct.h"
 #include "tests/crypto/csidh/short_space.h"
-
-#include <cmocka.h>
+#include "tests/support/unit.h"
+#include "tests/support/wrap.h"
 
 static size_t isogenies, victim;
 static bool whole;
 
 /* The linker sends the shipped engines' calls here. In a scalar field, a mask is one ct_mask. */
 #define CORRUPT(name)                                                                              \
-    void __real_##name(void *, void *, size_t, uint8_t *, const void *, ct_mask);                  \
-    void __wrap_##name(void *, void *, size_t, uint8_t *, const void *, ct_mask);                  \
-    void __wrap_##name(void *e, void *points, size_t count, uint8_t *kernel, const void *degree,   \
-                       ct_mask apply)                                                              \
+    WRAP(void, name, void *e, void *points, size_t count, uint8_t *kernel, const void *degree,     \
+         ct_mask apply)                                                                            \
     {                                                                                              \
         kernel[0] ^= ++isogenies == victim;                                                        \
         __real_##name(e, points, count, kernel, degree, apply);                                    \

@@ -3,16 +3,13 @@
  * Usage: test_leakage exact | statistical [EFFORT] */
 #include <limits.h>
 #include <math.h>
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "crypto/csidh/failure_coin.h"
 #include "crypto/curve/prime_batch.h"
 #include "tests/crypto/csidh/observer.h"
-
-#include <cmocka.h>
+#include "tests/support/unit.h"
 
 #define MAX_SPACES 16
 

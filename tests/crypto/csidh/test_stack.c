@@ -1,61 +1,36 @@
 /* Measures each engine's stack, by running it on a painted one. */
-#include <pthread.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "tests/crypto/csidh/short_space.h"
+#include "tests/support/painted_stack.h"
 
-#include <cmocka.h>
-
-#define STACK_BYTES (4 << 20)
-#define PAINT 0xa5
-
-struct run {
+struct stack_run {
     const struct backend *backend;
     struct short_space space;
     size_t count;
-    uintptr_t top;
 };
 
-/* No frame's size depends on the input, so one round with rows reaches the deepest point. */
+/* No frame's size depends on the input, so the deepest point is reached in one round whose
+ * primes are large enough for the square-root Velu formulas. */
 static void *act(void *argument)
 {
-    struct run *run = argument;
+    struct stack_run *run = argument;
     static const uint8_t seed[CSIDH_SEED_BYTES];
     static const int8_t key[CSIDH_MAX_KEY_BYTES];
     static uint8_t result[CSIDH_MAX_CURVE_BYTES];
     const struct csidh_action action = {result, key, NULL, seed};
     const struct csidh_action actions[] = {action, action, action, action};
 
-    run->top = (uintptr_t)__builtin_frame_address(0);
     csidh_act_batch(run->backend, &run->space.space, actions, run->count);
-    return NULL;
+    return __builtin_frame_address(0);
 }
 
 static size_t stack_kib(const struct backend *backend, const struct csidh_set *set, size_t count)
 {
-    static struct run run;
-    uint8_t *stack = aligned_alloc(1 << 16, STACK_BYTES), *lowest = stack;
-    pthread_attr_t attributes;
-    pthread_t thread;
+    static struct stack_run run;
 
-    assert_non_null(stack);
-    memset(stack, PAINT, STACK_BYTES);
     run.backend = backend;
     run.count = count;
     short_space_init(&run.space, set->spaces, 6, 3, true);
-    assert_int_equal(pthread_attr_init(&attributes), 0);
-    assert_int_equal(pthread_attr_setstack(&attributes, stack, STACK_BYTES), 0);
-    assert_int_equal(pthread_create(&thread, &attributes, act, &run), 0);
-    assert_int_equal(pthread_join(thread, NULL), 0);
-    pthread_attr_destroy(&attributes);
-
-    while (*lowest == PAINT)
-        lowest++;
-    size_t kib = (run.top - (uintptr_t)lowest + 1023) / 1024;
-    free(stack);
+    size_t kib = (stack_used_by(act, &run) + 1023) / 1024;
     print_message("%s on %s, %zu at once: %zu KiB\n", set->name, backend->name, count, kib);
     return kib;
 }

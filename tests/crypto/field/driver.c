@@ -16,14 +16,16 @@ static void list_instances(void)
 {
     for (size_t i = 0; instances[i] != NULL; i++) {
         printf("%s %d", instances[i]->name, instance_runs_here(instances[i]));
-        for (const struct operation *each = instances[i]->operations; each->name != NULL; each++)
+        for (const struct field_operation *each = instances[i]->operations; each->name != NULL;
+             each++)
             printf(" %s", each->name);
         putchar('\n');
     }
     putchar('\n');
 }
 
-static bool filter(const struct operation *operation, const char *slots, size_t size, size_t count)
+static bool filter(const struct field_operation *operation, const char *slots, size_t size,
+                   size_t count)
 {
     static alignas(32) unsigned char memory[OPERAND_COUNT][OPERAND_MAX_BYTES];
     void *operands[OPERAND_COUNT] = {0};
@@ -55,7 +57,7 @@ int main(void)
 
     list_instances();
     while (fflush(stdout) == 0 && fgets(line, sizeof line, stdin) != NULL) {
-        const struct operation *operation = NULL;
+        const struct field_operation *operation = NULL;
         if (sscanf(line, "%31s %31s %6s %zu %zu", instance, name, slots, &size, &count) == 5)
             operation = find_operation(find_instance(instance), name);
         if (operation == NULL || size > OPERAND_MAX_BYTES ||

@@ -10,7 +10,7 @@
 
 /* Works in place on some of the operands, which may alias. Each has room for FP_DOT_MAX elements.
  */
-struct operation {
+struct field_operation {
     const char *name;
     void (*run)(void *const operands[OPERAND_COUNT]);
 };
@@ -19,8 +19,8 @@ struct instance {
     const char *name;
     unsigned lanes;
     size_t element_bytes;
-    unsigned word_products;             /* In a schoolbook multiplication with its reduction. */
-    const struct operation *operations; /* Ends with a null name. */
+    unsigned word_products; /* In a schoolbook multiplication with its reduction. */
+    const struct field_operation *operations; /* Ends with a null name. */
 };
 
 /* Every instance in the build, from a generated list. Ends with NULL. */
@@ -32,6 +32,6 @@ bool instance_runs_here(const struct instance *instance);
 const struct instance *find_instance(const char *name);
 
 /* NULL if the instance is NULL, or has none of that name. */
-const struct operation *find_operation(const struct instance *instance, const char *name);
+const struct field_operation *find_operation(const struct instance *instance, const char *name);
 
 #endif

@@ -19,11 +19,11 @@ const struct instance *find_instance(const char *name)
     return NULL;
 }
 
-const struct operation *find_operation(const struct instance *instance, const char *name)
+const struct field_operation *find_operation(const struct instance *instance, const char *name)
 {
     if (instance == NULL)
         return NULL;
-    for (const struct operation *each = instance->operations; each->name != NULL; each++) {
+    for (const struct field_operation *each = instance->operations; each->name != NULL; each++) {
         if (strcmp(each->name, name) == 0)
             return each;
     }

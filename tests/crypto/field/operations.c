@@ -82,7 +82,7 @@ OPERATIONS(OPERATION)
 
 _Static_assert(FP_DOT_MAX * sizeof(fp) <= OPERAND_MAX_BYTES, "operands are too small");
 
-static const struct operation operations[] = {OPERATIONS(ENTRY){0}};
+static const struct field_operation operations[] = {OPERATIONS(ENTRY){0}};
 
 extern const struct instance instance PER_INSTANCE(instance);
 const struct instance instance = {

@@ -13,7 +13,7 @@
 #define DOT_TERMS 3
 #define SECRET_BYTES (OPERAND_MAX_BYTES / 2)
 
-static bool output_depends_on_secrets(const struct operation *operation)
+static bool output_depends_on_secrets(const struct field_operation *operation)
 {
     static alignas(32) uint32_t memory[OPERAND_COUNT][OPERAND_MAX_BYTES / sizeof(uint32_t)];
     void *operands[OPERAND_COUNT];
@@ -34,7 +34,8 @@ int main(void)
     int status = EXIT_SUCCESS;
 
     for (size_t i = 0; instances[i] != NULL; i++) {
-        for (const struct operation *each = instances[i]->operations; each->name != NULL; each++) {
+        for (const struct field_operation *each = instances[i]->operations; each->name != NULL;
+             each++) {
             bool has_input = strcmp(each->name, "one") != 0;
             if (output_depends_on_secrets(each) != has_input) {
                 fprintf(stderr, "%s/%s: the taint was not tracked\n", instances[i]->name,

@@ -52,17 +52,11 @@ static void transform(void)
 
 int main(void)
 {
-    for (const char *command; (command = line_next()) != NULL;) {
-        if (strcmp(command, "keygen") == 0)
-            keygen();
-        else if (strcmp(command, "encaps") == 0)
-            encaps();
-        else if (strcmp(command, "decaps") == 0)
-            decaps();
-        else if (strcmp(command, "poly") == 0)
-            transform();
-        else
-            return 2;
-    }
-    return 0;
+    static const struct line_command commands[] = {{"keygen", keygen},
+                                                   {"encaps", encaps},
+                                                   {"decaps", decaps},
+                                                   {"poly", transform},
+                                                   {NULL, NULL}};
+
+    return line_serve(commands);
 }

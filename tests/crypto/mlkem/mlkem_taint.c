@@ -1,19 +1,15 @@
 /* Under valgrind: no branch or address in ML-KEM depends on a secret, and each operation
  * declassifies only what is listed here. */
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "crypto/base/ct.h"
 #include "crypto/mlkem/mlkem.h"
 #include "crypto/mlkem/poly.h"
+#include "tests/support/need.h"
 #include "tests/support/taint.h"
 
 static void check_secret(enum crypto_status status, const uint8_t shared[MLKEM_SHARED_BYTES])
 {
-    if (status != CRYPTO_OK || !taint_covers(shared, MLKEM_SHARED_BYTES)) {
-        fputs("an operation failed, or its secret is public\n", stderr);
-        exit(EXIT_FAILURE);
-    }
+    need(status == CRYPTO_OK, "an operation failed");
+    need(taint_covers(shared, MLKEM_SHARED_BYTES), "a shared secret is public");
 }
 
 int main(void)

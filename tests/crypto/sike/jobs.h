@@ -23,14 +23,14 @@ static inline struct job_sizes job_sizes(const struct sike_set *s, enum sike_ope
 }
 
 /* Both parties to one exchange. The receiver and sender draw from the same coins. */
-struct exchange {
+struct sike_exchange {
     uint8_t coins[SIKE_MAX_COINS];
     uint8_t public_key[SIKE_MAX_PUBLIC_BYTES], secret_key[SIKE_MAX_SECRET_BYTES];
     uint8_t ciphertext[SIKE_MAX_CIPHERTEXT_BYTES];
     uint8_t sent[SIDH_MAX_J_BYTES], received[SIDH_MAX_J_BYTES];
 };
 
-static inline struct sike_job exchange_job(struct exchange *e, enum sike_operation operation)
+static inline struct sike_job exchange_job(struct sike_exchange *e, enum sike_operation operation)
 {
     if (operation == SIKE_KEYGEN || operation == SIDH_KEYGEN)
         return (struct sike_job){e->public_key, e->secret_key, NULL, e->coins, CRYPTO_OK};
@@ -41,7 +41,7 @@ static inline struct sike_job exchange_job(struct exchange *e, enum sike_operati
 
 /* Takes up to BACKEND_MAX_LANES exchanges through one operation. Returns whether all succeeded. */
 static inline bool exchanges_run(const struct backend *backend, const struct sike_set *set,
-                                 enum sike_operation operation, struct exchange *exchanges,
+                                 enum sike_operation operation, struct sike_exchange *exchanges,
                                  size_t count)
 {
     struct sike_job jobs[BACKEND_MAX_LANES] = {0};

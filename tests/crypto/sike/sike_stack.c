@@ -1,59 +1,32 @@
 /* Measures the stack that each engine needs, on a thread whose stack was painted beforehand. */
-#include <pthread.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdint.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include <cmocka.h>
 
 #include "tests/crypto/sike/jobs.h"
+#include "tests/support/painted_stack.h"
 
-#define STACK_BYTES ((size_t)1 << 20)
-#define PAGE_BYTES 4096
-#define PAINT 0xc5
-
-struct trial {
+struct stack_trial {
     const struct backend *backend;
     const struct sike_set *set;
     size_t count;
-    struct exchange exchanges[BACKEND_MAX_LANES];
-    uintptr_t top;
+    struct sike_exchange exchanges[BACKEND_MAX_LANES];
     bool succeeded;
 };
 
 static void *run_every_operation(void *argument)
 {
-    struct trial *t = argument;
+    struct stack_trial *t = argument;
 
-    t->top = (uintptr_t)__builtin_frame_address(0);
     for (int operation = SIKE_KEYGEN; operation <= SIDH_DECAPS; operation++)
         t->succeeded &= exchanges_run(t->backend, t->set, operation, t->exchanges, t->count);
-    return NULL;
+    return __builtin_frame_address(0);
 }
 
 static size_t stack_need(const struct backend *backend, const struct sike_set *set, size_t count)
 {
-    struct trial trial = {.backend = backend, .set = set, .count = count, .succeeded = true};
-    uint8_t *stack = aligned_alloc(PAGE_BYTES, STACK_BYTES);
-    pthread_attr_t attributes;
-    pthread_t thread;
-    size_t untouched = 0;
+    struct stack_trial trial = {.backend = backend, .set = set, .count = count, .succeeded = true};
+    size_t need = stack_used_by(run_every_operation, &trial);
 
-    assert_non_null(stack);
-    memset(stack, PAINT, STACK_BYTES);
-    assert_int_equal(pthread_attr_init(&attributes), 0);
-    assert_int_equal(pthread_attr_setstack(&attributes, stack, STACK_BYTES), 0);
-    assert_int_equal(pthread_create(&thread, &attributes, run_every_operation, &trial), 0);
-    assert_int_equal(pthread_join(thread, NULL), 0);
     assert_true(trial.succeeded);
-    while (stack[untouched] == PAINT)
-        untouched++;
-    size_t need = trial.top - (uintptr_t)(stack + untouched);
-    pthread_attr_destroy(&attributes);
-    free(stack);
     return need;
 }
 

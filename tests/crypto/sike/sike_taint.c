@@ -2,22 +2,13 @@
  *
  * valgrind emulates FMA very slowly, so by default the shipped code gets the first few steps of
  * each walk, for all primes. Naming a prime runs that one's walks in full. */
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "crypto/base/ct.h"
 #include "crypto/sike/engine.h"
 #include "tests/crypto/sike/jobs.h"
+#include "tests/support/need.h"
 #include "tests/support/taint.h"
-
-static void need(bool condition, const char *problem)
-{
-    if (!condition) {
-        fprintf(stderr, "sike_taint: %s\n", problem);
-        exit(EXIT_FAILURE);
-    }
-}
 
 /* Keeps what the code branches on: the exponent's parity and the scalar's last partial byte. */
 static void shorten(struct sidh_side *side, unsigned exponent)
@@ -45,7 +36,7 @@ static size_t secret_bytes(const struct sike_set *set, enum sike_operation opera
 static void run(const struct backend *backend, const struct sike_set *set,
                 enum sike_operation keygen, size_t count)
 {
-    struct exchange exchanges[BACKEND_MAX_LANES] = {0};
+    struct sike_exchange exchanges[BACKEND_MAX_LANES] = {0};
 
     for (size_t i = 0; i < count; i++) {
         memset(exchanges[i].coins, 0x35 + 0x11 * (int)i, sizeof exchanges[i].coins);

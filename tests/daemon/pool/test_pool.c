@@ -1,14 +1,9 @@
 /* The pool's threads, and the stock on top of them. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
 #include <sodium.h>
 
 #include "daemon/exchange/stock.h"
 #include "daemon/pool/pool.h"
+#include "tests/support/unit.h"
 
 #define DEEP_BYTES (POOL_STACK_BYTES - (64 << 10))
 
@@ -223,8 +218,6 @@ static void the_stock_expires_and_is_not_made_again(void **state)
     stock_stop(stock);
     identity_clear(&identity);
 }
-
-#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
 {

@@ -1,13 +1,8 @@
 /* The pool's queue, without threads or a clock. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
 #include <sodium.h>
 
 #include "daemon/pool/schedule.h"
+#include "tests/support/unit.h"
 
 #define COST_US 1000
 #define ACTION 7
@@ -256,8 +251,6 @@ static void removed_work_never_runs(void **state)
     assert_ptr_equal(take_one(), &works[1]);
     assert_int_equal(take(lone_worker), 0);
 }
-
-#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
 {

@@ -1,10 +1,4 @@
 /* Hardens itself as isokexd does, and checks what it can and can no longer do. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
 #include <errno.h>
 #include <grp.h>
 #include <netdb.h>
@@ -20,6 +14,7 @@
 
 #include "daemon/config/config.h"
 #include "daemon/system/system.h"
+#include "tests/support/unit.h"
 
 #define assert_filtered(call) assert_true((errno = 0, (call) == -1 && errno == ENOSYS))
 

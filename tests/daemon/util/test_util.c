@@ -1,9 +1,3 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +6,7 @@
 #include "daemon/util/error.h"
 #include "daemon/util/secret.h"
 #include "daemon/util/tally.h"
+#include "tests/support/unit.h"
 
 static void escaping_keeps_text_and_disarms_the_rest(void **state)
 {

@@ -1,9 +1,3 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
 #include <malloc.h>
 #include <sodium.h>
 #include <stdio.h>
@@ -11,6 +5,7 @@
 
 #include "daemon/link/core/key_store.h"
 #include "daemon/util/secret.h"
+#include "tests/support/unit.h"
 
 #define MILLION 1000000
 
@@ -40,7 +35,7 @@ static struct key_entry *find(struct store *store, uint64_t number, const char *
     return store_find(store, (const uint8_t *)(uint64_t[2]){number}, service, now);
 }
 
-static int open_store(void **state)
+static int set_up(void **state)
 {
     static struct store store;
 
@@ -49,7 +44,7 @@ static int open_store(void **state)
     return 0;
 }
 
-static int close_store(void **state)
+static int tear_down(void **state)
 {
     store_free(*state);
     return secret_usage().allocated != 0;
@@ -199,8 +194,6 @@ static void keys_that_expire_together_are_wiped_in_slices(void **state)
     sweep_in_slices(*state, 100);
     assert_int_equal(secret_usage().allocated, 0);
 }
-
-#define TEST(name) cmocka_unit_test_setup_teardown(name, open_store, close_store)
 
 int main(void)
 {

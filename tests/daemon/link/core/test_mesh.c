@@ -1,16 +1,11 @@
 /* The link logic in a seeded simulation. An argument multiplies the number of seeds. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "daemon/util/log.h"
 #include "tests/daemon/link/core/simulation.h"
+#include "tests/support/unit.h"
 
 enum {
     ALICE,
