@@ -2,7 +2,7 @@
 # What the scripts share: the lists of Debian packages, and how to install them and configure a build.
 
 build_packages=(gcc libc6-dev meson ninja-build pkg-config python3 protobuf-compiler protobuf-c-compiler
-    libprotobuf-c-dev libsodium-dev libuv1-dev libinih-dev)
+    libprotobuf-c-dev libsodium-dev libuv1-dev)
 optional_packages=(libsystemd-dev libseccomp-dev libmicrohttpd-dev libssl-dev scdoc)
 test_packages=(libcmocka-dev python3-protobuf python3-pytest)
 

@@ -25,8 +25,8 @@ static bool contains(struct span text, char byte)
     return memchr(text.bytes, byte, text.size) != NULL;
 }
 
-/* The length of the blank that the text starts with, or 0. Joining files leaves a BOM anywhere,
- * and copying from a web page leaves no-break spaces. */
+/* The length of the blank that the text starts with, or 0. Byte-order marks and no-break spaces
+ * count as blanks, since joining files or copying from a web page leaves them in a card. */
 static size_t blank_length(struct span text)
 {
     if (text.size == 0)

@@ -59,6 +59,7 @@ static bool take_flags(struct config *config, struct error *error)
     return true;
 }
 
+/* path = folder + middle + "/isokex" + name. */
 static bool join(char **path, const char *folder, const char *middle, const char *name,
                  struct error *error)
 {
@@ -68,7 +69,8 @@ static bool join(char **path, const char *folder, const char *middle, const char
     return FAIL(error, 0, "out of memory");
 }
 
-/* The XDG specification has relative paths ignored. */
+/* The folder in an environment variable, or NULL. The XDG specification says to ignore a relative
+ * path. */
 static const char *folder_from(const char *variable)
 {
     const char *folder = getenv(variable);
@@ -76,7 +78,8 @@ static const char *folder_from(const char *variable)
     return folder && *folder == '/' ? folder : NULL;
 }
 
-/* Leaves the path NULL for a user without a home. */
+/* The path lies below `for_root` for root. For another user it lies below the folder in `variable`,
+ * or else in their home. It stays NULL for a user without a home. */
 static bool default_path(char **path, const char *for_root, const char *variable,
                          const char *below_home, const char *name, struct error *error)
 {
@@ -99,8 +102,9 @@ static bool read_file(struct config *config, struct error *error)
         if (!default_path(&config->path, "/etc", "XDG_CONFIG_HOME", "/.config", "/isokex.conf",
                           error))
             return false;
-        /* Another user's HOME, left by sudo or setpriv, gives EACCES. An unreadable file doesn't.
-         */
+        /* The default file is optional. EACCES here means that a folder on its path is closed to
+         * us, as when sudo or setpriv leaves another user's HOME. A file that exists but cannot be
+         * read passes this test, and gets its error below. */
         if (!config->path || (access(config->path, F_OK) != 0 &&
                               (errno == ENOENT || errno == ENOTDIR || errno == EACCES))) {
             free(config->path);
@@ -115,7 +119,7 @@ static bool read_file(struct config *config, struct error *error)
     return ok;
 }
 
-/* Found once, or a reload would take a new CPU quota for a changed setting. */
+/* Counted only once. Otherwise a reload would mistake a new CPU quota for a change to `workers`. */
 static uint32_t default_workers(void)
 {
     static uint32_t cpus;
@@ -174,7 +178,7 @@ static bool check_together(const struct config *config, struct error *error)
     return check_suite(config, error);
 }
 
-/* The flags have named the file. They are taken again so that they win over it. */
+/* The flags were read once to find the file. They are read again after it, so that they win. */
 static bool complete(struct config *config, struct error *error)
 {
     return read_file(config, error) && take_flags(config, error) &&
@@ -205,7 +209,8 @@ bool config_load_again(struct config *config, const struct config *older,
     *config = (struct config){.argc = older->argc, .argv = older->argv, .cancelled = cancelled};
     if (!load(config, error))
         return false;
-    /* The default file is optional at the start. Losing it later must not revoke all it granted. */
+    /* The default file is optional at the start. But if it was there and has vanished, the reload
+     * fails, or every grant in it would be revoked. */
     if (config->path || !older->path)
         return true;
     config_free(config);
@@ -267,7 +272,7 @@ void config_write_help(FILE *out)
     fputs("Usage: isokexd [FLAG...]\n\n"
           "Holds this host's identity, and gives its services shared secrets.\n"
           "After the first four, every flag is also a key of the config file's [daemon] section.\n"
-          "Defaults are in brackets. Turn a switch off as in --seccomp=no.\n\n",
+          "Defaults are in parentheses. Turn a switch off as in --seccomp=no.\n\n",
           out);
     for (const struct setting *setting = daemon_settings; setting->name; setting++) {
         fprintf(out, "  --%s%-*s %s", setting->name, 27 - (int)strlen(setting->name),

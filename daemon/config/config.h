@@ -12,7 +12,6 @@
 
 #define MAX_WORKERS 256
 
-/* A list of words. */
 struct words {
     char **items;
     size_t count;
@@ -27,8 +26,8 @@ struct ids {
 struct service {
     char *name;
     unsigned line;
-    struct words users, groups, peers; /* As written; peers are patterns. */
-    struct ids uids, gids;             /* One for each of users and groups. */
+    struct words users, groups, peers; /* As the file has them. Peers are patterns. */
+    struct ids uids, gids;             /* The id of each entry of users and of groups. */
     bool anonymous, insecure;
     uint32_t rate; /* Requests a second for each user; 0 means no limit. */
 };
@@ -39,7 +38,7 @@ struct config {
     char **argv;
     char *path; /* The config file; NULL if there is none. */
     bool check, help, version;
-    const atomic_bool *cancelled; /* While it is read. May be NULL. */
+    const atomic_bool *cancelled; /* Set by another thread to stop the loading. May be NULL. */
 
     /* Fixed at the start. */
     char *state, *socket, *name, *suite, *sign, *key_space, *one_time_key_space, *backend;
@@ -49,7 +48,7 @@ struct config {
     uint32_t max_frame, max_context, max_connections, max_requests, stock;
     uint64_t max_queue_ms;
 
-    /* A reload may change these, so read them where they are used. */
+    /* A reload may change these, so read them at each use and keep no copy. */
     char *roster;
     uint32_t log_level, log_rate;
     bool allow_unlisted_services, audit_grants;
@@ -65,14 +64,15 @@ struct config {
  * bad flag, else 1. */
 bool config_load(struct config *config, int argc, char **argv, struct error *error);
 
-/* config_load for a reload, from any one thread. It fails soon after `cancelled` is set. */
+/* Loads the config again, with the flags of the older one. Any thread may call it, one at a time.
+ * It fails soon after `cancelled` is set. */
 bool config_load_again(struct config *config, const struct config *older,
                        const atomic_bool *cancelled, struct error *error);
 
 void config_free(struct config *config);
 
-/* Takes what a reload may change from a newer config, and warns of what it may not. The caller
- * still frees the newer one. */
+/* Takes over the settings that a reload may change, and logs a warning for each other setting that
+ * differs. The caller still frees the newer config. */
 void config_update(struct config *config, struct config *newer);
 
 void config_write_help(FILE *out);

@@ -1,5 +1,3 @@
-/* inih splits keys from values. It gets its lines from text.c, and never sees a section's header,
- * because it would cut a long one short without a word and say nothing of an empty section. */
 #include "daemon/config/config_file.h"
 
 #include "common/escape.h"
@@ -8,7 +6,6 @@
 
 #include <errno.h>
 #include <grp.h>
-#include <ini.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,14 +17,14 @@ struct parser {
     struct config *config;
     struct text *text;
     struct error *error;
-    bool failed, awaiting_key;
-    const struct setting *table; /* The section's; NULL before the first. */
-    void *target;
-    const struct setting *previous;
-    unsigned daemon_lines[MAX_SETTINGS], service_lines[MAX_SETTINGS]; /* Where each key stood. */
+    const struct setting *table;    /* The keys of the current section; NULL before the first. */
+    void *target;                   /* The struct that they fill. */
+    const struct setting *previous; /* The last key in this section. */
+    unsigned daemon_lines[MAX_SETTINGS], service_lines[MAX_SETTINGS]; /* Where each key was set. */
 };
 
-/* A name goes first, so that an account called "1000" means what it does to chown. */
+/* Finds the id of a user or group. As in chown, "1000" is a number only if no account has that
+ * name. */
 static bool look_up(uint32_t *id, const char *name, bool is_group, struct error *error)
 {
     errno = 0;
@@ -46,6 +43,8 @@ static bool look_up(uint32_t *id, const char *name, bool is_group, struct error 
                 is_group ? "group" : "user", QUOTE(name));
 }
 
+/* Looks up the names that have no id yet. A lookup may be slow, so it can be cancelled between two.
+ */
 static bool resolve(const struct parser *parser, struct ids *ids, const struct words *names,
                     bool is_group)
 {
@@ -66,7 +65,8 @@ static bool resolve(const struct parser *parser, struct ids *ids, const struct w
     return true;
 }
 
-/* Drops one pair of quotes around the whole text. NULL if only one of them is there. */
+/* Drops one pair of quotes around the whole text. NULL if an opening quote does not close at the
+ * end. */
 static char *unquote(char *text)
 {
     size_t length = strlen(text);
@@ -79,21 +79,19 @@ static char *unquote(char *text)
     return text + 1;
 }
 
-static bool assign(struct parser *parser, const struct setting *setting, const char *value)
+static bool assign(struct parser *parser, const struct setting *setting, char *value)
 {
     struct error *error = parser->error;
     struct service *service = parser->table == service_settings ? parser->target : NULL;
-    char *copy = strdup(value), *bare = copy ? unquote(copy) : NULL;
-    bool ok =
-        bare || FAIL(error, 0, copy ? "quotes must enclose the whole value" : "out of memory");
+    const char *bare = unquote(value);
+    bool ok = bare ? setting_assign(parser->target, setting, bare, parser->text->path, error)
+                   : FAIL(error, 0, "quotes must enclose the whole value");
 
-    ok = ok && setting_assign(parser->target, setting, bare, parser->text->path, error);
     if (ok && service)
         ok = resolve(parser, &service->uids, &service->users, false) &&
              resolve(parser, &service->gids, &service->groups, true);
     if (!ok)
         error_prefix(error, "%s: ", setting->name);
-    free(copy);
     parser->previous = setting;
     return ok;
 }
@@ -114,16 +112,18 @@ static bool refuse_key(const struct parser *parser, const char *key)
                 setting_nearest(keys, key)->name);
 }
 
-static bool take_key(struct parser *parser, const char *key, const char *value)
+static bool take_key(struct parser *parser, const char *key, char *value)
 {
     if (!parser->table)
-        return FAIL(parser->error, 0, "%s stands before any section; put [daemon] above it",
+        return FAIL(parser->error, 0, "%s comes before any section; put [daemon] above it",
                     QUOTE(key));
     const struct setting *setting = setting_find(parser->table, key);
     if (!setting)
         return refuse_key(parser, key);
     if (setting->scope == SETTING_FLAG_ONLY)
-        return FAIL(parser->error, 0, "%s is a flag, and not a key", setting->name);
+        return FAIL(parser->error, 0,
+                    "%s is a flag of the command line, and cannot be set in this file",
+                    setting->name);
 
     unsigned *lines =
         parser->table == daemon_settings ? parser->daemon_lines : parser->service_lines;
@@ -140,7 +140,8 @@ static bool open_service(struct parser *parser, const char *name)
     struct config *config = parser->config;
 
     if (!name || !name_is_valid(name, strlen(name)))
-        return FAIL(parser->error, 0, "write [service NAME], with 1 to 63 of A-Z a-z 0-9 . _ -");
+        return FAIL(parser->error, 0,
+                    "write [service NAME], where NAME is 1 to 63 of A-Z a-z 0-9 . _ -");
     struct service *all = reallocarray(config->services, config->service_count + 1, sizeof *all);
     if (!all)
         return FAIL(parser->error, 0, "out of memory");
@@ -159,7 +160,8 @@ static bool open_section(struct parser *parser, char *line)
     char *close = strchr(line, ']');
 
     if (!close || (close[1] && !strchr("#;", close[1])))
-        return FAIL(parser->error, 0, "a section's header must end with ], and stand alone");
+        return FAIL(parser->error, 0,
+                    "a section's header must end with ], and be alone on its line");
     *close = '\0';
     parser->previous = NULL;
 
@@ -175,45 +177,23 @@ static bool open_section(struct parser *parser, char *line)
                 strchr("sS", *title) ? "[service NAME]" : "[daemon]");
 }
 
-static bool continues_a_list(const struct parser *parser, const char *line)
+static bool take_line(struct parser *parser, char *line)
 {
-    return parser->text->indented && parser->previous && parser->previous->kind == SETTING_WORDS &&
-           !strpbrk(line, "=:");
-}
+    char *separator = strpbrk(line, "=:");
+    bool after_list = parser->previous && parser->previous->kind == SETTING_WORDS;
 
-static char *read_line(char *buffer, int size, void *context)
-{
-    struct parser *parser = context;
-    char *line;
-
-    if (parser->awaiting_key)
-        parser->failed = !FAIL(parser->error, 0, "expected KEY = VALUE, or a [section]");
-    while (!parser->failed && (line = text_next_line(parser->text))) {
-        if (*line == '[') {
-            parser->failed = !open_section(parser, line);
-        } else if (continues_a_list(parser, line)) {
-            parser->failed = !assign(parser, parser->previous, line);
-        } else if (strlen(line) + 3 > (size_t)size) {
-            error_set(parser->error, 0,
-                      "the line is longer than %d bytes; a list may go on in indented lines",
-                      size - 3);
-            parser->failed = true;
-        } else {
-            parser->awaiting_key = true;
-            return memcpy(buffer, line, strlen(line) + 1);
-        }
-    }
-    return NULL;
-}
-
-static int on_key(void *context, const char *section, const char *key, const char *value)
-{
-    struct parser *parser = context;
-
-    (void)section;
-    parser->awaiting_key = false;
-    parser->failed = !take_key(parser, key, value ? value : "");
-    return 1;
+    if (*line == '[')
+        return open_section(parser, line);
+    if (after_list && parser->text->indented && !separator)
+        return assign(parser, parser->previous, line);
+    if (strlen(line) > LONGEST_LINE)
+        return FAIL(parser->error, 0,
+                    "the line is longer than %d bytes; continue a long list on indented lines",
+                    LONGEST_LINE);
+    if (!separator)
+        return FAIL(parser->error, 0, "expected KEY = VALUE, or a [section]");
+    *separator = '\0';
+    return take_key(parser, trim(line), trim(separator + 1));
 }
 
 static int compare_services(const void *a, const void *b)
@@ -232,7 +212,8 @@ static bool check_services(struct config *config, const struct text *text, struc
         const struct service *service = &config->services[i];
 
         if (i && strcmp(service[-1].name, service->name) == 0)
-            error_set(error, 0, "[service %s] already stands on line %u; join the two",
+            error_set(error, 0,
+                      "[service %s] is already defined on line %u; merge the two sections",
                       service->name, service[-1].line);
         else if (!service->peers.count)
             error_set(error, 0,
@@ -249,12 +230,8 @@ bool config_file_parse(struct config *config, struct text *text, struct error *e
 {
     struct parser parser = {.config = config, .text = text, .error = error};
 
-#ifdef HAVE_INI_MAX_LINE
-    ini_max_line = LONGEST_LINE;
-#endif
-    if (ini_parse_stream(read_line, &parser, on_key, &parser) < 0)
-        return FAIL(error, 0, "%s: out of memory", text->path);
-    if (parser.failed)
-        return text_blame(text, text->line, error);
+    for (char *line; (line = text_next_line(text));)
+        if (!take_line(&parser, line))
+            return text_blame(text, text->line, error);
     return text_check_end(text, error) && check_services(config, text, error);
 }

@@ -1,4 +1,4 @@
-/* The config file's sections and keys. */
+/* Parses the config file: [daemon] and [service NAME] sections of KEY = VALUE lines. */
 #ifndef ISOKEX_CONFIG_CONFIG_FILE_H
 #define ISOKEX_CONFIG_CONFIG_FILE_H
 
@@ -7,7 +7,7 @@
 
 #define CONFIG_MAX_BYTES ((size_t)1 << 20)
 
-/* Adds the file to the config, which needs config_free whether or not this succeeds. */
+/* Applies the file's settings to the config. Call config_free even after a failure. */
 bool config_file_parse(struct config *config, struct text *text, struct error *error);
 
 #endif

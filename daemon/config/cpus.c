@@ -1,4 +1,4 @@
-/* The quota is read here because libuv 1.44 does not read it. */
+/* libuv 1.44 counts CPUs without regard to the cgroup's quota, so this reads the quota itself. */
 #include "daemon/config/cpus.h"
 
 #include <fcntl.h>
@@ -28,7 +28,7 @@ static void read_numbers(long long numbers[2], const char *folder, const char *n
     numbers[1] = strtoll(rest, NULL, 10);
 }
 
-/* Version 2 has "QUOTA PERIOD" in one file. Version 1 has two files, and -1 for no quota. */
+/* cgroup version 2 has "QUOTA PERIOD" in one file. Version 1 has two files, and -1 for no quota. */
 static long long lower_to_quota(long long cpus, const char *folder)
 {
     long long both[2], period[2];
@@ -55,7 +55,7 @@ static void find_group(char folder[PATH_MAX], const char *mount, const char *gro
     snprintf(folder, PATH_MAX, "%s", mount);
 }
 
-/* The quota of each ancestor binds the group too. */
+/* The quota of each ancestor limits the group too, so the smallest one counts. */
 static long long lower_to_group(long long cpus, const char *mount, const char *group)
 {
     char folder[PATH_MAX];
@@ -74,7 +74,7 @@ static bool lists_cpu(const char *controllers)
     return strstr(list, ",cpu,");
 }
 
-/* Each line is ID:CONTROLLERS:GROUP. That of version 2 names no controllers. */
+/* Each line is ID:CONTROLLERS:GROUP. The line for version 2 names no controllers. */
 static long long lower_to_cgroups(long long cpus)
 {
     FILE *file = fopen("/proc/self/cgroup", "re");

@@ -62,7 +62,7 @@ const struct setting *setting_nearest(const struct setting *table, const char *n
     size_t best_score = SIZE_MAX;
 
     for (; table->name; table++) {
-        /* A part of a name, such as "insecure", ranks just behind a slip of one letter. */
+        /* Each wrong letter costs 2. A part of a name, such as "insecure", costs 3. */
         bool is_part = strcasestr(table->name, name) || strcasestr(name, table->name);
         size_t score = smaller(2 * distance(name, table->name), is_part ? 3 : SIZE_MAX);
 
@@ -74,7 +74,7 @@ const struct setting *setting_nearest(const struct setting *table, const char *n
     return best;
 }
 
-/* The index of the word, or count. */
+/* The index of the text among the words, or `count` if it is none of them. */
 static size_t choose(const char *text, const char *const *words, size_t count)
 {
     size_t i = 0;

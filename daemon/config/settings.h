@@ -1,17 +1,19 @@
-/* The tables behind flags, config keys, defaults, help and reloads, and the values they take. */
+/* A setting is a flag and a config key. One row of a table gives its default, its help, how its
+ * value is parsed, and whether a reload may change it. */
 #ifndef ISOKEX_CONFIG_SETTINGS_H
 #define ISOKEX_CONFIG_SETTINGS_H
 
 #include "daemon/config/config.h"
 
+/* The type of the field. */
 enum setting_kind {
     SETTING_SWITCH, /* bool */
     SETTING_NUMBER, /* uint32_t */
     SETTING_TIME,   /* uint64_t, in milliseconds */
     SETTING_LEVEL,  /* uint32_t, an enum log_level */
     SETTING_TEXT,   /* char *, owned */
-    SETTING_PATH,   /* The same; in a file, relative to that file's folder. */
-    SETTING_WORDS,  /* struct words; each mention adds to it. */
+    SETTING_PATH,   /* char *, owned. In a config file it is relative to that file's folder. */
+    SETTING_WORDS,  /* struct words. Repeating the key adds to the list. */
 };
 
 enum setting_scope {
@@ -27,8 +29,8 @@ struct setting {
     enum setting_scope scope;
     const char *initial, *help;
     uint64_t least, most;
-    bool any_case;                                        /* A text that is kept in lower case. */
-    bool (*check)(const char *text, struct error *error); /* Of a text, or of each word. */
+    bool any_case;                                        /* The text is stored in lower case. */
+    bool (*check)(const char *text, struct error *error); /* Gets a text, or each word. */
 };
 
 #define MAX_SETTINGS 48
@@ -36,20 +38,21 @@ struct setting {
 extern const struct setting daemon_settings[];  /* Fields of struct config. */
 extern const struct setting service_settings[]; /* Fields of struct service. */
 
-/* Ignores case, and takes _ for -. NULL if there is none. */
+/* Ignores case, and treats '_' as '-'. NULL if there is no such setting. */
 const struct setting *setting_find(const struct setting *table, const char *name);
 
-/* The setting that was most likely meant. */
+/* The setting that a mistyped name most likely means. */
 const struct setting *setting_nearest(const struct setting *table, const char *name);
 
-/* `file` is where the value was read, or NULL. The error names neither it nor the setting. */
+/* Parses the value into its field of `target`. `file` is the config file, or NULL for a flag. The
+ * caller adds the file and the name of the setting to an error. */
 bool setting_assign(void *target, const struct setting *setting, const char *value,
                     const char *file, struct error *error);
 
 bool settings_assign_initial(void *target, const struct setting *table, struct error *error);
 void settings_free(void *target, const struct setting *table);
 
-/* Neither takes SETTING_WORDS. */
+/* These two work on one field of two structs. It must not be of the kind SETTING_WORDS. */
 bool setting_equal(const void *a, const void *b, const struct setting *setting);
 void setting_swap(void *a, void *b, const struct setting *setting);
 

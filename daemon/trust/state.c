@@ -15,7 +15,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* "isokex", a zero, the kind, le32(version), le32(size of the body), the body, BLAKE2b-256. */
+/* A file is: "isokex", a zero, the kind, le32(version), le32(size of the body), the body,
+ * BLAKE2b-256. */
 #define MAGIC "isokex"
 #define KIND_AT 7
 #define VERSION_AT 8
@@ -25,7 +26,8 @@
 #define FORMAT_VERSION 1
 #define LARGEST_FILE ((size_t)1 << 29)
 
-/* One name serves for every write, since the lock admits one writer. */
+/* The temporary file of every write. One name is enough, since the folder's lock admits one writer.
+ */
 #define UNFINISHED "unfinished"
 
 #define PLAIN_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789/._-"
@@ -50,7 +52,8 @@ static bool make_folders(const char *path, struct error *error)
     return true;
 }
 
-/* The default socket, which is bound first, may share the folder. */
+/* Sets *found for any entry but the daemon's socket, which by default may be in this folder and is
+ * bound before the folder is opened. */
 static bool note_entry(void *found, const char *name, struct error *error)
 {
     (void)error;
@@ -76,8 +79,8 @@ static struct shell_word quote_path(const struct state *state)
     return word;
 }
 
-/* Adds the cure to the error, for every file at once. Kubernetes' fsGroup opens them all to the
- * group whenever a pod starts, so there a single chmod would not last. */
+/* Adds to the error a command that repairs the mode of every file. Kubernetes' fsGroup opens the
+ * files to the group whenever a pod starts, so there the command must be repeated. */
 static bool refuse_mode(const struct state *state, struct error *error)
 {
     const struct error trouble = *error;
@@ -102,7 +105,8 @@ static bool check_folder(const struct state *state, struct error *error)
                     state->path, status.st_uid, geteuid(), quote_path(state).text);
     if (!state_list(state, "", note_entry, &in_use, error))
         return false;
-    /* An empty folder was made for us. One with files in it may be /tmp, named by mistake. */
+    /* Only an empty folder is made private. One with files in it may be a shared folder such as
+     * /tmp, named by mistake. */
     if (!in_use) {
         if (state->writable && fchmod(state->folder, 0700) != 0)
             return FAIL(error, 0, "cannot make %s private: %s", state->path, strerror(errno));
@@ -225,7 +229,8 @@ bool state_damaged(const struct state *state, const char *name, enum state_kind 
     return FAIL(error, 0, "%s/%s is damaged: %s; %s", state->path, name, cause, cure);
 }
 
-/* NULL, or what is wrong with the frame. Every version keeps this frame. */
+/* NULL, or what is wrong with the header or the checksum. These are the same in every version of
+ * the format, so damage can be told from a newer version. */
 static const char *find_flaw(const struct state_file *file, enum state_kind kind)
 {
     uint8_t sum[CHECKSUM_BYTES];
@@ -316,7 +321,8 @@ bool state_read(const struct state *state, const char *name, enum state_kind kin
     return ok;
 }
 
-/* The change is already visible, so memory must follow it even if this fails. */
+/* A failure is only logged: the folder has already changed, so the caller must go on and change the
+ * daemon's memory to match. */
 void state_sync(const struct state *state, const char *name)
 {
     if (fsync(state->folder) != 0)
@@ -358,7 +364,7 @@ bool state_remove(const struct state *state, const char *name, struct error *err
 {
     if (unlinkat(state->folder, name, 0) == 0)
         return true;
-    /* On a read-only file system, unlink does not look whether the file is there. */
+    /* On a read-only file system, unlink fails with EROFS even if there is no such file. */
     int cause = errno;
     return (faccessat(state->folder, name, F_OK, 0) != 0 && errno == ENOENT) ||
            FAIL(error, 0, "cannot delete %s/%s: %s", state->path, name, strerror(cause));

@@ -18,16 +18,16 @@ struct state {
     bool writable;
 };
 
-/* For writing: creates the folder and locks it. Otherwise changes nothing, and a folder that is not
- * there reads as empty. Close it even after a failure. */
+/* If `writable`, creates the folder and locks it. Otherwise changes nothing, and a folder that does
+ * not exist reads as empty. Call state_close even after a failure. */
 bool state_open(struct state *state, const char *path, bool writable, struct error *error);
 
-/* Locks the other, which was opened for reading, and writes there from now on. */
+/* Locks `other`, which was opened for reading, and makes `state` use that folder from now on. */
 bool state_adopt(const struct state *state, struct state *other, struct error *error);
 
 void state_close(struct state *state);
 
-/* A whole file, in secret memory. Starts zeroed. */
+/* A whole file, in memory from secret_alloc. Zero the struct before its first use. */
 struct state_file {
     uint8_t *bytes;
     size_t capacity;
@@ -55,7 +55,7 @@ bool state_write(const struct state *state, const char *name, enum state_kind ki
 /* Whether a file with a body of this size could be written now. Leaves nothing behind. */
 bool state_try_write(const struct state *state, size_t body_size, struct error *error);
 
-/* A file that is not there is no failure. Only state_sync makes a removal survive a power cut. */
+/* Succeeds if there is no such file. Call state_sync to make the removal survive a power cut. */
 bool state_remove(const struct state *state, const char *name, struct error *error);
 void state_sync(const struct state *state, const char *name);
 
