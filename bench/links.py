@@ -100,7 +100,7 @@ def fill(daemon: Any) -> None:
 
 
 def removal(seconds: float) -> None:
-    config = linked.settings(max_keys=2 * KEYS, max_keys_per_peer=KEYS, link_timeout="10m")
+    config = daemons.settings(max_keys=2 * KEYS, max_keys_per_peer=KEYS, link_timeout="10m")
     for cause in "removal", "expiry":
         with daemons.Hosts() as hosts:
             bob = hosts.make("bob", "--listen", f"{linked.LOOPBACK}:0", config=config).allow_suspend().start()

@@ -9,7 +9,7 @@ endforeach
 if core_only
   subdir_done()
 endif
-foreach folder : ['crypto/ake', 'daemon', 'cli', 'libclient', 'fuzz', 'release']
+foreach folder : ['crypto/ake', 'daemon', 'cli', 'libclient', 'fuzz']
   subdir(folder)
 endforeach
 
@@ -19,6 +19,9 @@ test('common-address', executable('test_address', 'common/test_address.c', depen
 test('proto', executable('test_proto', 'proto/test_proto.c', dependencies: [cmocka_dep, proto_dep]),
   suite: 'service', timeout: 300,
 )
+
+# The release suite builds it against each version. Built here, it also meets our warnings and the linter.
+executable('c_client', 'release/c_client.c', dependencies: isokex_dep)
 
 # Ten minutes, or $ISOKEX_SOAK_SECONDS.
 test('soak', python, args: [pytest, '-s', files('soak/test_soak.py')], env: test_env, suite: 'long', timeout: 0)
@@ -39,7 +42,8 @@ python_tests = {
     'daemon/trust': ['disk_faults', 'health', 'many_peers', 'peers', 'policy', 'reload', 'roster', 'state'],
     'daemon/util': ['log'],
     'docs': ['recipes'],
-    'libclient': ['contracts'],
+    'libclient': ['exports'],
+    'proto': ['schema'],
     'scripts': ['layers'],
     'support': ['filter_audit'],
   },
@@ -56,6 +60,8 @@ python_tests = {
     'python': ['client'],
     'support': ['contained'],
   },
+  # These compare today's tree with each release. tests/release/build makes what they need.
+  'release': {'release': ['clients', 'daemons', 'names', 'stored']},
   'long': {
     'daemon': ['memory', 'memory_faults'],
     'daemon/api': ['relay'],

@@ -14,7 +14,7 @@ import pytest
 from support.clients import linked_pair
 from support.daemons import CHEAP_SUITE, DEFAULT_SUITE, ISOKEX, ISOKEXD, Lines, needs_root, run_isokex
 from support.driver import BUILD, WRAPPER
-from support.wire import PATIENCE
+from support.programs import PATIENCE
 
 
 def test_status_id_and_health_describe_the_daemon(hosts):

@@ -12,10 +12,11 @@ import threading
 
 import pytest
 
+from support.clients import linked_pair
 from support.contained import contained
-from support.daemons import ISOKEX, introduce, needs_root
+from support.daemons import ISOKEX, needs_root
 from support.driver import WRAPPER
-from support.wire import PATIENCE
+from support.programs import PATIENCE
 
 FILES = pathlib.Path(__file__).parent / "openssl"
 DECAPS = "kem", "decaps", "mlkem768", "--key", FILES / "seed-only.pem", "--ciphertext", FILES / "ciphertext.hex"
@@ -124,32 +125,21 @@ def test_a_pipe_is_not_awaited_past_the_timeout(alice, shared):
         assert "nothing reads from the pipe" in write(alice, path, "--timeout", "1s", status=1).stderr
 
 
-@contextlib.contextmanager
-def watching(daemon, peer, *more):
-    command = [*WRAPPER, ISOKEX, "--socket", daemon.socket, "watch", peer, *more]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
 @pytest.fixture
-def watched(hosts):
+def watched(hosts, background):
     """A daemon whose peer bob is watching it."""
-    carol, bob = hosts.start("carol"), hosts.start("bob", "--listen", "127.0.0.1:0")
-    introduce(carol, bob)
-    with watching(bob, "carol"):
-        yield carol
+    carol, bob = linked_pair(hosts, names=("carol", "bob"))
+    background("--socket", bob.socket, "watch", "carol")
+    return carol
 
 
-def test_a_revoked_key_is_removed_or_emptied_behind_its_link(watched, shared):
+def test_a_revoked_key_is_removed_or_emptied_behind_its_link(watched, background, shared):
     plain, linked = shared / "plain", link(shared / "link", "real")
-    with watching(watched, "bob", "--out", plain) as first, watching(watched, "bob", "--out", linked) as second:
-        assert first.stdout.readline()[:3] == second.stdout.readline()[:3] == "new"
-        assert len(plain.read_bytes()) == len(linked.read_bytes()) == 65
-        watched.cli("peer", "remove", "bob")
-        assert first.wait(PATIENCE) == second.wait(PATIENCE) == 1
+    first, second = (background("--socket", watched.socket, "watch", "bob", "--out", path) for path in (plain, linked))
+    assert first.out.wait_for("")[:3] == second.out.wait_for("")[:3] == "new"
+    assert len(plain.read_bytes()) == len(linked.read_bytes()) == 65
+    watched.cli("peer", "remove", "bob")
+    first.ends_with(1), second.ends_with(1)
     assert not plain.exists() and linked.is_symlink() and linked.read_bytes() == b""
 
 
@@ -159,16 +149,16 @@ def test_watch_does_not_hang_on_a_pipe(watched, shared):
 
 
 @needs_root
-def test_an_ended_key_is_not_removed_through_another_users_link(watched, shared):
+def test_an_ended_key_is_not_removed_through_another_users_link(watched, background, shared):
     for name in "folder", "victim":
         (shared / name).mkdir()
     (shared / "victim" / "key").write_text("precious")
-    with watching(watched, "bob", "--out", give_away(shared / "folder") / "key") as process:
-        assert process.stdout.readline().startswith("new")
-        (shared / "folder").rename(shared / "moved")
-        give_away(link(shared / "folder", "victim"))
-        watched.cli("peer", "remove", "bob")
-        assert "another user" in process.communicate(timeout=PATIENCE)[1]
+    watcher = background("--socket", watched.socket, "watch", "bob", "--out", give_away(shared / "folder") / "key")
+    assert watcher.out.wait_for("").startswith("new")
+    (shared / "folder").rename(shared / "moved")
+    give_away(link(shared / "folder", "victim"))
+    watched.cli("peer", "remove", "bob")
+    assert "another user" in str(watcher.ends_with(1).err)
     assert (shared / "victim" / "key").read_text() == "precious"
 
 

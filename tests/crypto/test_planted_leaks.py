@@ -8,6 +8,7 @@ import subprocess
 import pytest
 from plants import PLANTS
 from support.driver import BUILD, SOURCE
+from support.programs import run
 
 # What each test needs built.
 TARGETS = {
@@ -40,8 +41,7 @@ class Scratch:
             self.run("meson", "setup", self.build, "-Dtests=enabled", "-Dlibcrypto=disabled")
 
     def run(self, *command):
-        done = subprocess.run(command, cwd=self.source, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
+        run(*command, cwd=self.source, timeout=None)
 
     def restore(self, path):
         """Leaves an equal file alone, so that ninja does too."""

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import pathlib
 import re
 import resource
 
@@ -10,9 +9,10 @@ import handshake
 import pytest
 import sodium
 import suite
-from support.daemons import CHEAP_SUITE, DEFAULT_SUITE, needs_plain_build
+from support.daemons import CHEAP_SUITE, DEFAULT_SUITE, needs_plain_build, settings
+from support.handshakes import FLOWS, DaemonEnd, Model, kem_round_trip
 from support.memory import traces, writable_memory
-from support.requests import FLOWS, DaemonEnd, Model, await_counter, burst, settings
+from support.requests import await_counter, burst
 from support.wire import Refused, pb, relay
 
 pytestmark = needs_plain_build
@@ -121,9 +121,7 @@ def test_an_abandoned_handshake_leaves_no_secret(hosts):
 
 def test_primitives_and_nike_leave_no_secret(hosts):
     alice, _ = hosts.pair("--debuggable", "--allow-insecure")
-    keys = alice.call("kem_keygen", suite="mlkem768")
-    sent = alice.call("kem_encaps", suite="mlkem768", public_key=keys.public_key)
-    alice.call("kem_decaps", suite="mlkem768", secret_key=keys.secret_key, ciphertext=sent.ciphertext)
+    keys, sent, _ = kem_round_trip(alice, alice, suite="mlkem768")
     exponents = alice.call("csidh", generate=True)
     shared = alice.call("csidh", secret_key=exponents.secret_key, public_key=exponents.curve).curve
     secrets = {
@@ -141,8 +139,7 @@ def test_stacks_are_locked_if_they_take_at_most_half_of_the_limit(hosts, workers
     if 0 <= resource.getrlimit(resource.RLIMIT_MEMLOCK)[1] < 4 << 20 and os.geteuid() != 0:
         pytest.skip("needs a memlock limit of 4 MiB")
     alice = hosts.start("alice", "--workers", workers, prefix=["prlimit", f"--memlock={4 << 20}"])
-    status = pathlib.Path(f"/proc/{alice.process.pid}/status").read_text()
-    assert (int(re.search(r"VmLck:\s+(\d+)", status)[1]) > 1024) == locked
+    assert (alice.resident_kib("VmLck") > 1024) == locked
 
 
 def test_an_idle_daemon_has_under_four_megabytes_of_its_own(hosts):

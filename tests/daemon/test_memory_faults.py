@@ -3,18 +3,17 @@
 import os
 import re
 import socket
-import subprocess
 
 import pytest
 
-from support.trust import (
-    FAULTY_ISOKEXD, agree, metric, peer_names, peers, renamed, use_faulty_build, with_roster, write_roster,
-)
+from support.handshakes import EVERY_FLOW, agree, kem_round_trip
+from support.programs import PATIENCE, run
+from support.trust import (FAULTY_ISOKEXD, metric, peer_names, peers, renamed, use_faulty_build, with_roster,
+                           write_roster)
 from support.waiting import until
-from support.wire import PATIENCE, Refused
+from support.wire import Refused
 
 CONFIG = "[daemon]\nroster = roster\nlink-timeout = 1s\n[service s]\nusers = 0\ngroups = 0\npeers = *\nrate = 99999\n"
-FLOWS = "FSXY", "BCNP", "OPTLS", "SIGMA_I"
 MOST_TRIES = 300
 
 
@@ -36,14 +35,11 @@ class Scene:
 
     def sites_missed(self):
         """The lines whose allocation never failed."""
-        def tool(*command):
-            return subprocess.run(command, capture_output=True, text=True, check=True).stdout
-
         def lines_of(returns):
-            places = tool("addr2line", "-fse", FAULTY_ISOKEXD, *(hex(at - 1) for at in returns))
+            places = run("addr2line", "-fse", FAULTY_ISOKEXD, *(hex(at - 1) for at in returns)).stdout
             return set(re.findall(r"(\w+)\n(\S+):(\d+)", places))
 
-        code = tool("objdump", "-d", "--no-show-raw-insn", FAULTY_ISOKEXD)
+        code = run("objdump", "-d", "--no-show-raw-insn", FAULTY_ISOKEXD).stdout
         calls = re.findall(r"<__wrap_\w*(?:alloc|dup|printf|memstream)\w*>\n +([0-9a-f]+):", code)
         failed = {word & 0xffffffff for word in memoryview(self.record.read_bytes()).cast("Q") if word}
         assert len(calls) > 50
@@ -87,13 +83,6 @@ class Scene:
 def meet(scene):
     for daemon, other in scene.daemons, scene.daemons[::-1]:
         scene.persist(lambda: daemon.call("peer_add", card=other.card(), address=other.call("status").listen))
-
-
-def use_primitives(daemon, suite):
-    keys = daemon.call("kem_keygen", suite=suite)
-    sent = daemon.call("kem_encaps", suite=suite, public_key=keys.public_key)
-    assert daemon.call("kem_decaps", suite=suite, secret_key=keys.secret_key, ciphertext=sent.ciphertext).secret \
-        == sent.secret
 
 
 def use_a_key_by_id(alice, bob, **fields):
@@ -153,8 +142,8 @@ def take_the_byways(scene, alice, bob):
         while stranger.recv(64):
             continue
     check = [FAULTY_ISOKEXD, "--check", "--config", "/dev/null", "--state", alice.folder / "none"]
-    while (run := subprocess.run(check, env=scene.environment, capture_output=True, text=True)).returncode:
-        assert "out of memory" in run.stderr
+    while (checked := run(*check, env=scene.environment, status=None)).returncode:
+        assert "out of memory" in checked.stderr
 
 
 def run_scene(hosts, suite):
@@ -163,9 +152,9 @@ def run_scene(hosts, suite):
     meet(scene)
     for kind in "hello", "status", "health", "metrics":
         scene.persist(lambda: alice.call(kind))
-    for flow in FLOWS:
+    for flow in EVERY_FLOW:
         scene.persist(lambda: agree(alice, bob, flow=flow, context=b"text"))
-    scene.persist(lambda: use_primitives(alice, suite))
+    scene.persist(lambda: kem_round_trip(alice, alice, suite=suite))
     scene.persist(lambda: use_a_key_by_id(alice, bob))
     scene.persist(lambda: use_a_key_by_id(alice, bob, fresh=True))
     scene.persist(lambda: alice.call("ping", peer="bob"))

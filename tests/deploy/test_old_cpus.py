@@ -4,7 +4,7 @@ import platform
 
 import pytest
 from support.daemons import DEFAULT_SUITE, introduce
-from support.wire import relay
+from support.handshakes import agree
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 build")
 
@@ -24,8 +24,7 @@ def test_an_old_cpu_falls_back_and_gets_the_same_key(hosts, cpu, backend, suite)
     try:
         assert old.call("status").backend == backend
         introduce(old, new)
-        ours, theirs = relay(old.wire, new.wire, "new", flow="SIGMA_I")
-        assert ours.key == theirs.key and len(ours.key) == 32
+        agree(old, new, flow="SIGMA_I")
         assert "supersingular" in old.wire.refusal("csidh", generate=True, public_key=b"\1" + bytes(63)).message
     finally:
         old.kill()  # qemu 7.2 misaligns the stack of a signal handler, so SIGTERM would crash it.

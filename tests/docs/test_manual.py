@@ -10,10 +10,10 @@ import subprocess
 
 import pytest
 
-from support.clients import FLAG, commands, flags_of
-from support.daemons import ISOKEX, ISOKEXD, introduce
+from support.clients import FLAG, commands, flags_of, linked_pair
+from support.daemons import ISOKEX, ISOKEXD
 from support.driver import SOURCE
-from support.wire import PATIENCE
+from support.programs import PATIENCE
 
 MANUAL = [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md"))]
 PAGES = [*MANUAL, *SOURCE.glob("cli/*.scd"), *SOURCE.glob("deploy/**/*.service*")]
@@ -130,9 +130,7 @@ def test_the_operations_guide_runs_as_written(hosts, folder):
 
 @pytest.fixture
 def machines(hosts):
-    web, db = hosts.start("web-1"), hosts.start("db-1", "--listen", "127.0.0.1:0")
-    introduce(web, db)
-    return {"web-1": web, "db-1": db}
+    return {daemon.name: daemon for daemon in linked_pair(hosts, names=("web-1", "db-1"))}
 
 
 @pytest.fixture

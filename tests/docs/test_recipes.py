@@ -1,11 +1,10 @@
 """The manual's recipes for the state folder and for a host's key, run as they are printed."""
 
-import os
 import re
 import subprocess
 
-from support.daemons import ISOKEX, ISOKEXD, WRAPPER, needs_root
-from support.driver import SOURCE
+from support.daemons import ISOKEX, needs_root
+from support.driver import SOURCE, WRAPPER
 from support.trust import fingerprint, peer_names, peers, with_roster, write_roster
 from support.waiting import until
 
@@ -42,28 +41,26 @@ def test_a_volume_under_fs_group_is_refused_and_the_recipe_works_at_every_start(
         subprocess.run(["sh", "-c", script, volume], check=True)
 
     card = hosts.start("bob").card()
-    with open(ISOKEXD, "rb") as program:  # That user may have no way to the build folder.
-        alice = hosts.make("alice", user=4242, group=4242, extra_groups=[4300], pass_fds=[program.fileno()])
-        alice.program, volume = f"/proc/self/fd/{program.fileno()}", alice.folder / "my volume"
-        os.chown(alice.folder, 4242, 4242)
-        volume.mkdir()
-        mount_volume()
-        alice.state = volume
-        assert f"--state '{volume}'/isokex" in alice.fails_to_start()
+    alice = hosts.make_as(4242, "alice", extra_groups=[4300])
+    volume = alice.folder / "my volume"
+    volume.mkdir()
+    mount_volume()
+    alice.state = volume
+    assert f"--state '{volume}'/isokex" in alice.fails_to_start()
 
-        alice.state = volume / "isokex"
-        script = recipe("Kubernetes", "sh").replace("/data", f"'{volume}'").replace("exec isokexd", 'exec "$@"')
-        alice.prefix = ["sh", "-ec", script, "sh"]
-        alice.start().call("peer_add", card=card)
-        own = alice.card()
-        for _ in range(2):
-            alice.stop()
-            mount_volume()
-            assert alice.start().card() == own and peer_names(alice) == ["bob"]
-
+    alice.state = volume / "isokex"
+    script = recipe("Kubernetes", "sh").replace("/data", f"'{volume}'").replace("exec isokexd", 'exec "$@"')
+    alice.prefix = ["sh", "-ec", script, "sh"]
+    alice.start().call("peer_add", card=card)
+    own = alice.card()
+    for _ in range(2):
         alice.stop()
         mount_volume()
-        alice.prefix = []
-        cure = re.search(r"run: (.*) \(under Kubernetes' fsGroup, before every start\)", alice.fails_to_start())[1]
-        subprocess.run(["sh", "-c", cure], user=4242, group=4242, check=True)
-        assert peer_names(alice.start()) == ["bob"]
+        assert alice.start().card() == own and peer_names(alice) == ["bob"]
+
+    alice.stop()
+    mount_volume()
+    alice.prefix = []
+    cure = re.search(r"run: (.*) \(under Kubernetes' fsGroup, before every start\)", alice.fails_to_start())[1]
+    subprocess.run(["sh", "-c", cure], user=4242, group=4242, check=True)
+    assert peer_names(alice.start()) == ["bob"]

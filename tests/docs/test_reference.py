@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from support.clients import commands, flags_of, help_of, linked_pair, run
+from support.clients import commands, flags_of, help_of, linked_pair, output_of
 from support.daemons import ISOKEX, run_isokex
 from support.driver import SOURCE
 
@@ -95,17 +95,29 @@ def test_bench_gives_unreleased_keys_the_life_that_its_help_states(mock, backgro
 def completions(line):
     words = shlex.join([str(ISOKEX), *line.split(" ")])
     script = f'source "$0"; COMP_WORDS=({words}); COMP_CWORD={line.count(" ") + 1}; _isokex; echo "${{COMPREPLY[*]}}"'
-    return set(run("bash", "-c", script, SOURCE / "cli/isokex.bash").split())
+    return output_of("bash", "-c", script, SOURCE / "cli/isokex.bash").split()
 
 
 def test_completion_offers_every_option_of_every_command():
     for command in commands():
-        assert completions(f"{command} --") == flags_of(ISOKEX, *command.split())
+        assert set(completions(f"{command} --")) == flags_of(ISOKEX, *command.split())
 
 
 @pytest.mark.parametrize("command, flag", [("demo", "--flow"), ("new", "--format"), ("bench", "--op")])
 def test_the_words_that_an_option_takes_are_offered_and_described(command, flag):
     accepted = set(re.search("one of (.*), not", run_isokex(command, flag, "?", status=2).stderr)[1].split())
-    assert completions(f"{command} {flag} ") == accepted
+    assert set(completions(f"{command} {flag} ")) == accepted
     for text in re.search(f"^  {flag} .*", help_of(ISOKEX, command), re.MULTILINE)[0], *map(plain, PAGES):
         assert accepted <= set(re.findall(r"[\w-]+", text))
+
+
+@pytest.mark.parametrize("line, offered", [
+    ("id", "id identity"),
+    ("--json peer ", "add list remove"),
+    ("--socket status kem e", "encaps"),
+    ("new bob --f", "--fresh --format"),
+    ("demo --flow s", "sigma-i"),
+    ("bench --op k", "keygen key"),
+])
+def test_bash_completes_commands_options_and_values(line, offered):
+    assert completions(line) == offered.split()

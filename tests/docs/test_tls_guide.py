@@ -10,7 +10,7 @@ import pytest
 from support.clients import linked_pair
 from support.daemons import ISOKEX, Lines, introduce
 from support.driver import SOURCE
-from support.wire import PATIENCE
+from support.programs import PATIENCE
 
 SECTION = (SOURCE / "docs/wireguard-and-tls.md").read_text().split("## TLS 1.3")[1]
 NEW, GET, SERVE, CONNECT, RELEASE = re.findall(r"^[\w-]+\$ (.*?)(?: &)?$", SECTION, re.MULTILINE)

@@ -1,17 +1,16 @@
-"""libisokex from outside the tree, its ABI, and the shell completion."""
+"""libisokex from outside the tree, and its ABI."""
 
 import platform
 import re
 import shlex
 import shutil
-import subprocess
 from xml.etree import ElementTree
 
 import pytest
 
-from support.clients import run
-from support.daemons import ISOKEX
+from support.clients import output_of
 from support.driver import SOURCE
+from support.programs import run
 
 BASELINE = SOURCE / "tests/libclient/baseline/libisokex.abi"
 GROWING_RESULTS = {"isokex_key"}
@@ -26,11 +25,11 @@ def consumer(tmp_path):
 
 @pytest.mark.parametrize("compiler, source", [("cc -std=c99", "main.c"), ("c++ -std=c++11", "main.cc")])
 def test_pkg_config_is_enough(hosts, prefix, consumer, compiler, source):
-    flags = run("pkg-config", "--cflags", "--libs", "isokex", PKG_CONFIG_PATH=prefix / "lib/pkgconfig")
-    run(*compiler.split(), "-Wall", "-Wextra", "-Wshadow", "-pedantic", "-Werror", consumer / source, "-o",
-        consumer / "main", *shlex.split(flags))
+    flags = output_of("pkg-config", "--cflags", "--libs", "isokex", PKG_CONFIG_PATH=prefix / "lib/pkgconfig")
+    output_of(*compiler.split(), "-Wall", "-Wextra", "-Wshadow", "-pedantic", "-Werror", consumer / source, "-o",
+              consumer / "main", *shlex.split(flags))
     socket = hosts.start("alice").socket
-    assert run(consumer / "main", ISOKEX_SOCKET=socket, LD_LIBRARY_PATH=prefix / "lib") == "alice\n"
+    assert output_of(consumer / "main", ISOKEX_SOCKET=socket, LD_LIBRARY_PATH=prefix / "lib") == "alice\n"
 
 
 @pytest.mark.parametrize("kind", ["shared", "static"])
@@ -39,10 +38,12 @@ def test_as_a_subproject_it_builds_only_the_library(hosts, consumer, kind):
         shutil.copytree(SOURCE / name, consumer / "subprojects/isokex" / name)
     for name in ("meson.build", "meson_options.txt"):
         shutil.copy(SOURCE / name, consumer / "subprojects/isokex")
-    run("meson", "setup", consumer / "build", consumer, "--force-fallback-for=isokex", f"--default-library={kind}")
-    run("ninja", "-C", consumer / "build")
+    output_of("meson", "setup", consumer / "build", consumer, "--force-fallback-for=isokex",
+              f"--default-library={kind}")
+    output_of("ninja", "-C", consumer / "build")
     socket = hosts.start("alice").socket
-    assert [run(consumer / "build" / name, ISOKEX_SOCKET=socket) for name in ("from_c", "from_cpp")] == ["alice\n"] * 2
+    for name in "from_c", "from_cpp":
+        assert output_of(consumer / "build" / name, ISOKEX_SOCKET=socket) == "alice\n"
 
 
 def without_new_tails(abi):
@@ -64,27 +65,12 @@ def without_new_tails(abi):
 def test_the_abi_keeps_all_of_the_releases(prefix, tmp_path):
     def differences(baseline):
         (tmp_path / "baseline.abi").write_text(baseline)
-        command = ["abidiff", "--no-added-syms", tmp_path / "baseline.abi", tmp_path / "now.abi"]
-        return subprocess.run(command, capture_output=True, text=True)
+        return run("abidiff", "--no-added-syms", tmp_path / "baseline.abi", tmp_path / "now.abi", status=None)
 
-    (tmp_path / "now.abi").write_text(without_new_tails(run(SOURCE / "tests/libclient/baseline/dump-abi", prefix)))
+    (tmp_path / "now.abi").write_text(without_new_tails(output_of(BASELINE.with_name("dump-abi"), prefix)))
     released = BASELINE.read_text()
     assert (found := differences(released)).returncode == 0, found.stdout + found.stderr
 
     assert "ISOKEX_BUSY" in differences(released.replace("'ISOKEX_BUSY' value='7'", "'ISOKEX_BUSY' value='70'")).stdout
     moved = re.sub(r"\d+('>\s*<var-decl name='forward_secrecy')", r"8\1", released)
     assert "forward_secrecy" in differences(moved).stdout
-
-
-@pytest.mark.parametrize("line, offered", [
-    ("id", "id identity"),
-    ("--json peer ", "add list remove"),
-    ("--socket status kem e", "encaps"),
-    ("new bob --f", "--fresh --format"),
-    ("demo --flow s", "sigma-i"),
-    ("bench --op k", "keygen key"),
-])
-def test_bash_completes_commands_options_and_values(line, offered):
-    words = shlex.join([str(ISOKEX), *line.split(" ")])
-    script = f'source "$0"; COMP_WORDS=({words}); COMP_CWORD={line.count(" ") + 1}; _isokex; echo "${{COMPREPLY[*]}}"'
-    assert run("bash", "-c", script, SOURCE / "cli/isokex.bash").strip() == offered

@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from support.clients import linked_pair, new_key_event, run
+from support.clients import linked_pair, new_key_event, output_of
 from support.daemons import DEFAULT_SUITE
 from support.driver import SOURCE
 
@@ -117,7 +117,7 @@ def test_the_manuals_offline_recipe_installs_it(hosts, tmp_path, how):
     shutil.copytree(SOURCE / "python", tmp_path / "python", ignore=shutil.ignore_patterns("*.desc", "build"))
     recipe = re.search(r"```bash\n(.*?)```", (SOURCE / "docs/embedding.md").read_text(), re.DOTALL)[1]
     recipe = recipe.replace("python3 -m", f"{sys.executable} -m").replace("./python", f"{how} ./python")
-    run("sh", "-ec", f"cd {tmp_path}\n{recipe}")
+    output_of("sh", "-ec", f"cd {tmp_path}\n{recipe}")
     program = "import importlib.metadata as m, isokex; print(isokex.Client().card(), m.metadata('isokex')['License'])"
     alice = hosts.start("alice")
-    assert run(tmp_path / "env/bin/python", "-c", program, ISOKEX_SOCKET=alice.socket) == f"{alice.card()} MIT\n"
+    assert output_of(tmp_path / "env/bin/python", "-c", program, ISOKEX_SOCKET=alice.socket) == f"{alice.card()} MIT\n"

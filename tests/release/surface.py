@@ -8,7 +8,7 @@ import sys
 
 from google.protobuf import descriptor_pb2
 
-from versions import run
+from support.programs import run
 
 FIELD = descriptor_pb2.FieldDescriptorProto
 

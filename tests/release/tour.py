@@ -9,8 +9,7 @@ import urllib.request
 from support.clients import Background
 from support.daemons import CHEAP_SUITE, DEFAULT_SUITE
 from support.links import LOOPBACK, address_of
-from support.wire import PATIENCE
-from versions import run
+from support.programs import PATIENCE, run
 
 # These strings are for people, or differ from run to run. Every other string must keep its value.
 FREE_TEXT = {"message", "detail", "problems", "version", "card", "address", "listen", "metrics", "backend"}
@@ -49,8 +48,7 @@ class Tour:
                 part()
         finally:
             for running in self._running:
-                running.process.kill()
-                running.process.wait()
+                running.kill()
 
     def words(self, daemon, command, arguments):
         words = [*command.split(), *map(str, arguments), "--json", "--allow-insecure", "--timeout", f"{PATIENCE}s"]

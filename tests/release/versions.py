@@ -4,22 +4,14 @@ import dataclasses
 import json
 import os
 import pathlib
-import subprocess
 
 import pytest
 
 from support.driver import BUILD, SOURCE
-from support.wire import PATIENCE
+from support.programs import PATIENCE, run
 
 HERE = pathlib.Path(__file__).parent
 COMMITS = [line for line in (HERE / "commits").read_text().splitlines() if line and not line.startswith("#")]
-
-
-def run(*command, status=0, **options):
-    """Runs a program to its end, and checks its exit status unless that is None."""
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=PATIENCE, **options)
-    assert status in (None, done.returncode), f"{command} ended with {done.returncode}:\n{done.stdout}{done.stderr}"
-    return done
 
 
 def check_kept(promised, present):

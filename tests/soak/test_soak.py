@@ -7,15 +7,15 @@ import random
 import socket
 import time
 
-from support.daemons import CHEAP_SUITE, DEFAULT_SUITE, SANITIZED
-from support.links import Watch, address_of, check_agreement, endpoint, listening, new_key, settings
+from support.daemons import CHEAP_SUITE, DEFAULT_SUITE, SANITIZED, settings
+from support.handshakes import EVERY_FLOW, kem_round_trip
+from support.links import Watch, address_of, check_agreement, endpoint, listening, new_key
 from support.waiting import until
-from support.wire import Wire, frame, pb, relay
+from support.wire import Wire, frame, relay
 
 SECONDS = float(os.environ.get("ISOKEX_SOAK_SECONDS", 600))
 REST = 0.25
 ROUNDS_PER_SLOW_STEP = 8
-FLOWS = pb.FSXY, pb.BCNP, pb.OPTLS, pb.SIGMA_I
 
 
 class Soak:
@@ -55,9 +55,7 @@ class Soak:
             self.compared += 1
             if i % 2:
                 self.coins.choice((near, far)).call("key_release", id=key.id)
-        pair = near.call("kem_keygen", suite=CHEAP_SUITE)
-        sealed = far.call("kem_encaps", suite=CHEAP_SUITE, public_key=pair.public_key)
-        opened = near.call("kem_decaps", suite=CHEAP_SUITE, secret_key=pair.secret_key, ciphertext=sealed.ciphertext)
+        _, sealed, opened = kem_round_trip(near, far, suite=CHEAP_SUITE)
         self.compare(sealed.secret, opened.secret)
 
     def be_rude(self, daemon, peer):
@@ -87,11 +85,11 @@ class Soak:
     def run_until(self, end):
         while time.monotonic() < end:
             for number in range(ROUNDS_PER_SLOW_STEP):
-                self.work(self.quick, FLOWS)
+                self.work(self.quick, EVERY_FLOW)
                 self.be_rude(*((self.hub, "quick"), (self.quick, "hub"))[number % 2])
                 self.reload(number)
                 time.sleep(REST)
-            self.work(self.slow, [self.coins.choice(FLOWS)])
+            self.work(self.slow, [self.coins.choice(EVERY_FLOW)])
 
     def measure(self):
         """(KiB resident, descriptors) of each daemon, once the rude have gone."""

@@ -4,27 +4,37 @@ import functools
 import json
 import os
 import re
+import shutil
 import socket
 import subprocess
+import sys
 
 from support.daemons import ISOKEX, Lines, introduce
 from support.driver import WRAPPER
-from support.wire import PATIENCE, frame, pb
+from support.programs import PATIENCE, run
+from support.wire import frame, pb
 
 # Builds outside the tree use the default compiler, whichever one built the tree.
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in ("CC", "CXX")}
 FLAG = r"--[a-z][a-z-]+"
 
 
-def run(*command, **variables):
-    done = subprocess.run(command, env=ENVIRONMENT | variables, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+def output_of(*command, **variables):
+    """Runs a step of a build, which may take long, with these environment variables added."""
+    return run(*command, env=ENVIRONMENT | variables, timeout=None).stdout
+
+
+def install_python_client(source, folder):
+    """Has pip install the client of that source tree. Returns the folder to import it from."""
+    shutil.copytree(source / "python", folder / "source")
+    output_of(sys.executable, "-m", "pip", "install", "--quiet", "--no-index", "--no-build-isolation", "--no-deps",
+              "--target", folder / "site", folder / "source")
+    return folder / "site"
 
 
 @functools.cache
 def help_of(*command):
-    return subprocess.run([*command, "--help"], check=True, capture_output=True, text=True).stdout
+    return run(*command, "--help").stdout
 
 
 def commands():
@@ -55,6 +65,10 @@ class Background:
         self.err.wait_for_end()
         assert actual == status, self.err
         return self
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
 
     def stop(self, status=0):
         self.process.terminate()

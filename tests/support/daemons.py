@@ -17,7 +17,8 @@ import pytest
 
 from support.driver import BUILD, WRAPPER
 from support.filter_audit import AUDITING, FilterAudit
-from support.wire import PATIENCE, Wire
+from support.programs import PATIENCE, run
+from support.wire import Wire
 
 ISOKEXD = BUILD / "daemon" / "isokexd"
 ISOKEX = BUILD / "cli" / "isokex"
@@ -44,12 +45,17 @@ def as_user(uid, gid=None, groups=()):
         os.setgroups(own_groups)
 
 
-def run_isokex(*arguments, status=0, **options):
-    """Runs the command line to its end, and checks its exit status unless that is None."""
-    options.setdefault("text", True)
-    run = subprocess.run([*WRAPPER, ISOKEX, *map(str, arguments)], capture_output=True, timeout=PATIENCE, **options)
-    assert status in (None, run.returncode), f"exit status {run.returncode}: {run.stderr}"
-    return run
+def run_isokex(*arguments, **options):
+    return run(*WRAPPER, ISOKEX, *arguments, **options)
+
+
+def run_isokexd(*flags):
+    return run(*WRAPPER, ISOKEXD, *flags, status=None)
+
+
+def settings(**keys):
+    """The text of a [daemon] section: settings(max_keys=5)."""
+    return "[daemon]\n" + "".join(f"{key.replace('_', '-')} = {value}\n" for key, value in keys.items())
 
 
 class Lines:
@@ -164,6 +170,11 @@ class Daemon:
         self.process.send_signal(signal.SIGHUP)
         return self.log.wait_for("reloaded|reload failed")
 
+    def reconfigure(self, config):
+        """Replaces the config file's text, and reloads."""
+        self.config.write_text(config)
+        return self.reload()
+
     def connect(self):
         self._wires.append(Wire(self.socket))
         return self._wires[-1]
@@ -188,8 +199,12 @@ class Daemon:
         status = self.call("status")
         return ({c.name: c.value for c in status.counters} | {"csidh_actions": status.csidh_actions})[name]
 
+    def proc(self, name):
+        """The text of /proc/PID/NAME."""
+        return pathlib.Path(f"/proc/{self.process.pid}/{name}").read_text()
+
     def resident_kib(self, field="VmRSS"):
-        return int(re.search(rf"{field}:\s+(\d+)", pathlib.Path(f"/proc/{self.process.pid}/status").read_text())[1])
+        return int(re.search(rf"{field}:\s+(\d+)", self.proc("status"))[1])
 
     def cli(self, *arguments, **options):
         return run_isokex("--socket", self.socket, *arguments, **options)
@@ -231,6 +246,13 @@ class Hosts:
         folder = self.folder / str(len(self._daemons))
         self._daemons.append(Daemon(folder, name, flags, config, prefix, popen, self._audit))
         return self._daemons[-1]
+
+    def make_as(self, uid, name, *flags, **options):
+        """One that runs as that user, who may be unable to reach the build folder and so gets a copy. Needs root."""
+        daemon = self.make(name, *flags, user=uid, group=uid, **options)
+        daemon.program = shutil.copy(ISOKEXD, self.folder)
+        os.chown(daemon.folder, uid, uid)
+        return daemon
 
     def start(self, name, *flags, **options):
         return self.make(name, *flags, **options).start()

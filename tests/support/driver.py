@@ -10,6 +10,7 @@ import pytest
 SOURCE = pathlib.Path(__file__).resolve().parents[2]
 BUILD = pathlib.Path(os.environ.get("ISOKEX_BUILD_DIR", SOURCE / "build"))
 VECTORS = pathlib.Path(os.environ.get("ISOKEX_VECTORS", SOURCE.parent / "shared" / "vectors"))
+LONG = "ISOKEX_LONG" in os.environ  # Set in the suite `long`.
 WRAPPER = shlex.split(os.environ.get("ISOKEX_EXE_WRAPPER", ""))
 
 

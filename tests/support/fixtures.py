@@ -8,7 +8,7 @@ import tempfile
 
 import pytest
 
-from support.clients import Background, MockDaemon, run
+from support.clients import Background, MockDaemon, install_python_client, output_of
 from support.daemons import Hosts
 from support.driver import SOURCE
 
@@ -51,16 +51,15 @@ def background():
 
     yield start
     for command in started:
-        command.process.kill()
-        command.process.wait()
+        command.kill()
 
 
 @pytest.fixture(scope="session")
 def prefix(tmp_path_factory):
     """The library alone, installed, with its build folder gone."""
     folder = tmp_path_factory.mktemp("prefix")
-    run("meson", "setup", folder / "build", SOURCE, "-Dclient_only=true", f"--prefix={folder}", "--libdir=lib")
-    run("meson", "install", "-C", folder / "build")
+    output_of("meson", "setup", folder / "build", SOURCE, "-Dclient_only=true", f"--prefix={folder}", "--libdir=lib")
+    output_of("meson", "install", "-C", folder / "build")
     shutil.rmtree(folder / "build")
     return folder
 
@@ -68,10 +67,7 @@ def prefix(tmp_path_factory):
 @pytest.fixture(scope="session")
 def isokex(tmp_path_factory):
     """The Python client, as pip installs it."""
-    folder = tmp_path_factory.mktemp("python")
-    shutil.copytree(SOURCE / "python", folder / "source")
-    run(sys.executable, "-m", "pip", "install", "--quiet", "--no-index", "--no-build-isolation",
-        "--no-deps", "--target", folder / "site", folder / "source")
-    assert (folder / "site" / "isokex" / "py.typed").exists()
-    sys.path.insert(0, str(folder / "site"))
+    site = install_python_client(SOURCE, tmp_path_factory.mktemp("python"))
+    assert (site / "isokex" / "py.typed").exists()
+    sys.path.insert(0, str(site))
     return importlib.import_module("isokex")

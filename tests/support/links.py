@@ -7,18 +7,15 @@ import socket
 import threading
 
 from support.daemons import introduce
+from support.programs import PATIENCE
 from support.waiting import until
-from support.wire import PATIENCE, frame, pb
+from support.wire import frame, pb
 
 FOREVER = PATIENCE * 1000  # As a timeout_ms.
 NEW, EXPIRED, REVOKED = pb.WatchEvent.NEW, pb.WatchEvent.EXPIRED, pb.WatchEvent.REVOKED
 
 # A loopback address for this process alone, so that nobody takes a port while its daemon restarts.
 LOOPBACK = "127.%d.%d.%d" % (1 + (os.getpid() >> 16), os.getpid() >> 8 & 255, os.getpid() & 255)
-
-
-def settings(**keys):
-    return "[daemon]\n" + "".join(f"{key.replace('_', '-')} = {value}\n" for key, value in keys.items())
 
 
 def address_of(daemon):

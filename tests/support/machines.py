@@ -13,8 +13,8 @@ import subprocess
 from support.contained import INSIDE
 from support.daemons import Lines
 from support.driver import BUILD, SOURCE
+from support.programs import PATIENCE, run
 from support.waiting import until
-from support.wire import PATIENCE
 
 PROGRAMS = ":".join(str(BUILD / folder) for folder in ("cli", "daemon", "examples"))
 ENVIRONMENT = {key: value for key, value in os.environ.items() if key != "ISOKEX_SOCKET"}
@@ -64,11 +64,7 @@ class Machine:
         return [*self.enter, "bash", "-o", "pipefail", "-c", f"cd {shlex.quote(str(self.folder))}; {command}"]
 
     def run(self, command, check=True, stdin=""):
-        run = subprocess.run(
-            self.shell(command), env=ENVIRONMENT, input=stdin, capture_output=True, text=True, timeout=PATIENCE
-        )
-        assert not check or run.returncode == 0, f"{self.name}$ {command}\n{run.stdout}{run.stderr}"
-        return run
+        return run(*self.shell(command), env=ENVIRONMENT, input=stdin, status=0 if check else None)
 
     def write(self, path, text):
         self.run(f"mkdir -p {os.path.dirname(path)} && cat > {path}", stdin=text)

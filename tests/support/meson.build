@@ -23,6 +23,9 @@ lines_dep = declare_dependency(
   link_with: static_library('lines', 'lines.c', include_directories: top_include),
 )
 
+long_env = test_env
+long_env.set('ISOKEX_LONG', '1')
+
 if core_only
   subdir_done()
 endif

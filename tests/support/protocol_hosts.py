@@ -5,7 +5,6 @@ import contextlib
 import enum
 import functools
 import itertools
-import os
 import random
 import types
 import unittest.mock
@@ -29,7 +28,6 @@ EVERY_SUITE = [
         ["", "sikep434", "sikep503", "sikep610", "sikep751"],
     )
 ][1:]
-LONG = "ISOKEX_LONG" in os.environ
 
 Code = enum.IntEnum(
     "Code",

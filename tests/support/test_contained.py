@@ -10,7 +10,7 @@ import pytest
 
 from support.contained import asked_for_root, run_contained
 from support.driver import SOURCE
-from support.wire import PATIENCE
+from support.programs import PATIENCE
 
 MARKED_TESTS = """
 import os, pathlib, pytest

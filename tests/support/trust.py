@@ -5,12 +5,9 @@ import contextlib
 import hashlib
 import os
 import struct
-import subprocess
 
 from suite import H
-from support.daemons import ISOKEXD, WRAPPER
 from support.driver import BUILD
-from support.wire import PATIENCE, relay
 
 FAULTY_ISOKEXD = BUILD / "tests" / "support" / "isokexd_with_faults"
 
@@ -104,22 +101,9 @@ def with_cached_peers(hosts, count, **options):
     return daemon
 
 
-def agree(initiator, responder, **terms):
-    """Runs a handshake, and returns the initiator's key."""
-    near, far = relay(initiator.wire, responder.wire, responder.name, **terms)
-    assert near.key == far.key and len(near.key) == 32
-    return near
-
-
-def run_isokexd(*flags, **options):
-    command = [*WRAPPER, ISOKEXD, *map(str, flags)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, **options)
-
-
 def use_faulty_build(daemon):
     """From its next start on, it runs the copy of isokexd that has faults.c in it."""
-    command = daemon.command
-    daemon.command = lambda: [str(FAULTY_ISOKEXD) if word == str(ISOKEXD) else word for word in command()]
+    daemon.program = FAULTY_ISOKEXD
     return daemon
 
 

@@ -3,7 +3,7 @@
 import itertools
 import time
 
-from support.wire import PATIENCE
+from support.programs import PATIENCE
 
 
 def until(condition, complaint=lambda: "it never happened"):

@@ -4,11 +4,10 @@ import socket
 import sys
 
 from support.driver import BUILD
+from support.programs import PATIENCE
 
 sys.path.append(str(BUILD / "proto"))
 import isokex_pb2 as pb  # noqa: E402
-
-PATIENCE = 120  # Seconds. Only a failing test waits this long.
 
 
 class Refused(Exception):

@@ -4,9 +4,6 @@ executable('protocol_driver', 'protocol_driver.c', 'host.c',
   link_args: ['-Wl,--wrap=malloc', '-Wl,--wrap=calloc'],
 )
 
-long_env = test_env
-long_env.set('ISOKEX_LONG', '1')
-
 foreach name, file : {
   'ake-cards': 'test_cards.py',
   'ake-flows': 'test_flows.py',

@@ -3,8 +3,9 @@
 import handshake
 import pytest
 from suite import F, H
-from support.protocol_hosts import (CHEAP, DEFAULT, FLOWS, LONG, Code, Context, Toward, complete, enc, fields_of,
-                                    number, refusal)
+from support.driver import LONG
+from support.protocol_hosts import (CHEAP, DEFAULT, FLOWS, Code, Context, Toward, complete, enc, fields_of, number,
+                                    refusal)
 
 HYBRID = "x25519+csidh512+mlkem768+sikep434"
 SIKES = ["sikep434", "sikep503", "sikep610", "sikep751"]

@@ -6,10 +6,9 @@ import random
 import handshake
 import pytest
 from suite import GROUPS, SIKES
-from support.protocol_hosts import (
-    CHEAP, DEFAULT, FLOWS, LONG, Code, Context, Forger, Hosts, Refused, Toward,
-    complete, fields_of, flipped, number, refusal,
-)
+from support.driver import LONG
+from support.protocol_hosts import (CHEAP, DEFAULT, FLOWS, Code, Context, Forger, Hosts, Refused, Toward, complete,
+                                    fields_of, flipped, number, refusal)
 
 SUITES = [DEFAULT, "sikep434", "x25519+csidh512+mlkem768+sikep434"] if LONG else [DEFAULT]
 HEADER = {"version", "flow", "number", "reserved", "suite"}

@@ -1,15 +1,13 @@
 """Arm's flag for data-independent timing. Only AArch64 builds run this."""
 
 import os
-import subprocess
 
 from support.driver import BUILD, WRAPPER
+from support.programs import run
 
 
-def probe(emulated_cpu):
-    environment = {**os.environ, "QEMU_CPU": emulated_cpu}
-    command = [*WRAPPER, BUILD / "tests/crypto/base/dit_probe"]
-    return subprocess.check_output(command, env=environment, text=True).split()
+def probe(cpu):
+    return run(*WRAPPER, BUILD / "tests/crypto/base/dit_probe", env=os.environ | {"QEMU_CPU": cpu}).stdout.split()
 
 
 def has_dit(emulated_cpu):

@@ -4,7 +4,6 @@ import enum
 import functools
 import itertools
 import json
-import os
 import random
 from array import array
 
@@ -27,11 +26,15 @@ MODELS["toy"] = Csidh(
         "dummy-free-even": {"bounds": [4, 2, 2]},
     },
 )
-LONG = "ISOKEX_LONG" in os.environ
 
 
 class Status(enum.IntEnum):
     OK, WRONG_LENGTH, NOT_REDUCED, SINGULAR_CURVE, ORDINARY_CURVE, STARTING_CURVE, KEY_OUTSIDE_SPACE = range(7)
+
+
+@functools.cache
+def model_curve(name, key):
+    return MODELS[name].encode(MODELS[name].act(key))
 
 
 def batches(name, space):

@@ -1,20 +1,17 @@
 csidh_driver = executable('csidh_driver', 'driver.c',
   dependencies: [csidh_dep, csidh_set_deps['toy'], lines_dep],
 )
-test('csidh', python,
-  args: [pytest, files('test_csidh_action.py', 'test_csidh_keys.py', 'test_csidh_validation.py')],
-  env: test_env,
-  depends: csidh_driver,
-  suite: 'core',
-  timeout: 300,
-)
-test('csidh-exhaustive', find_program('env'),
-  args: ['ISOKEX_LONG=1', python.full_path(), pytest, files('test_csidh_action.py')],
-  env: test_env,
-  depends: csidh_driver,
-  suite: 'long',
-  timeout: 900,
-)
+foreach name, how : {
+  'csidh': ['core', ['test_csidh_action.py', 'test_csidh_keys.py', 'test_csidh_validation.py']],
+  'csidh-long': ['long', 'test_csidh_action.py'],
+  'csidh-methods': ['core', 'test_csidh_methods.py'],
+  'csidh-methods-long': ['long', 'test_csidh_methods.py'],
+  'csidh-circl': ['extra', 'test_csidh_circl.py'],
+}
+  test(name, python, args: [pytest, files(how[1])], env: how[0] == 'long' ? long_env : test_env,
+    depends: csidh_driver, suite: how[0], timeout: 900,
+  )
+endforeach
 
 csidh_leakage = executable('test_csidh_leakage', 'test_leakage.c', 'observer.c',
   dependencies: [csidh_dep, cmocka_dep, cc.find_library('m')],
@@ -25,7 +22,7 @@ test('csidh-leakage', csidh_leakage, args: 'exact', suite: 'core', timeout: 300)
 if get_option('b_sanitize') == 'none'
   test('csidh-leakage-statistics', csidh_leakage, args: 'statistical', suite: 'core', timeout: 600)
 endif
-test('csidh-leakage-closely', csidh_leakage, args: ['statistical', '10'], suite: 'long', timeout: 1800)
+test('csidh-leakage-long', csidh_leakage, args: ['statistical', '10'], suite: 'long', timeout: 1800)
 
 short_space_dep = declare_dependency(sources: 'short_space.c', dependencies: csidh_dep)
 
@@ -76,27 +73,12 @@ benchmark('csidh', python,
   timeout: 600,
 )
 
-# The 2019 methods.
-foreach name, how : {
-  'csidh-methods': ['test_csidh_methods.py', 'core', []],
-  'csidh-methods-exhaustive': ['test_csidh_methods.py', 'long', 'ISOKEX_LONG=1'],
-  'csidh-circl': ['test_csidh_circl.py', 'extra', []],
-}
-  test(name, find_program('env'),
-    args: [how[2], python.full_path(), pytest, files(how[0])],
-    env: test_env,
-    depends: csidh_driver,
-    suite: how[1],
-    timeout: 600,
-  )
-endforeach
-
 csidh_faults = executable('test_csidh_faults', 'test_faults.c',
   dependencies: [short_space_dep, cmocka_dep],
   link_args: ['-Wl,--wrap=csidh512_portable_isogeny', '-Wl,--wrap=csidh512_adx_isogeny'],
 )
 test('csidh-faults', csidh_faults, suite: 'core', timeout: 300)
-test('csidh-faults-whole', csidh_faults, args: 'whole', suite: 'long', timeout: 900)
+test('csidh-faults-long', csidh_faults, args: 'whole', suite: 'long', timeout: 900)
 
 csidh_table = [files('../../../bench/csidh_table.py'), csidh_count]
 test('csidh-method-counts', python, args: [csidh_table, '--keys', '4'], suite: 'core', timeout: 300)

@@ -1,6 +1,5 @@
 """The group action against published vectors and the model. ISOKEX_LONG adds the slow cases."""
 
-import functools
 import itertools
 import json
 import random
@@ -8,8 +7,8 @@ from array import array
 
 import pytest
 
-from csidh_support import LONG, MODELS, SETS, Status, batches
-from support.driver import vector_text
+from csidh_support import MODELS, SETS, Status, batches, model_curve
+from support.driver import LONG, vector_text
 
 HIGHCTIDH = {
     "ctidh511": ("csidh512", "ctidh220"),
@@ -17,11 +16,6 @@ HIGHCTIDH = {
     "ctidh1024": ("csidh1024", "ctidh"),
     "ctidh2048": ("csidh2048", "ctidh"),
 }
-
-
-@functools.cache
-def model_curve(name, key):
-    return MODELS[name].encode(MODELS[name].act(key))
 
 
 def extreme_key(name, space, end, signs):

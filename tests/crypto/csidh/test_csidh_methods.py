@@ -1,19 +1,15 @@
 """The MCR, OAYT and dummy-free methods of Cervantes-Vazquez et al."""
 
-import functools
 import itertools
 
 import pytest
 
-from csidh_support import LONG, MODELS, Status
+from csidh_support import MODELS, Status, model_curve
+
+from support.driver import LONG
 
 TOY = MODELS["toy"]
 SPACES = [name for name in MODELS["csidh512"].key_spaces if not name.startswith("ctidh")]
-
-
-@functools.cache
-def model_curve(name, key):
-    return MODELS[name].encode(MODELS[name].act(key))
 
 
 def exponents(space, bound):

@@ -2,18 +2,15 @@
 
 import atexit
 import functools
-import os
-import shlex
 import struct
 import subprocess
 import threading
-from pathlib import Path
 
 from crypto.gen.field import load
 from crypto.gen.lanes.double_limbs import layout_of
+from support.driver import BUILD, WRAPPER
 
-BUILD = Path(os.environ["ISOKEX_BUILD_DIR"])
-DRIVER = [*shlex.split(os.environ.get("ISOKEX_EXE_WRAPPER", "")), str(BUILD / "tests/crypto/field/field_driver")]
+DRIVER = [*WRAPPER, BUILD / "tests/crypto/field/field_driver"]
 
 
 class Driver:

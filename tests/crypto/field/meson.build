@@ -23,17 +23,9 @@ field_operations_dep = declare_dependency(
 )
 
 field_driver = executable('field_driver', 'driver.c', dependencies: field_operations_dep)
-field_tests = [python.full_path(), pytest, files('test_field.py', 'test_lane_generator.py')]
-field_path = 'PYTHONPATH=' + meson.project_source_root()
-foreach suite, effort : {'core': '1', 'long': '12'}
-  test(suite == 'core' ? 'field' : 'field-at-length', find_program('env'),
-    args: [field_path, 'ISOKEX_FIELD_EFFORT=' + effort, field_tests],
-    env: test_env,
-    depends: field_driver,
-    suite: suite,
-    timeout: 600,
-  )
-endforeach
+field_tests = [pytest, files('test_field.py', 'test_lane_generator.py')]
+test('field', python, args: field_tests, env: test_env, depends: field_driver, suite: 'core', timeout: 600)
+test('field-long', python, args: field_tests, env: long_env, depends: field_driver, suite: 'long', timeout: 600)
 
 if have_taint
   field_taint = executable('field_taint', 'taint.c', dependencies: [field_operations_dep, taint_dep])

@@ -1,15 +1,16 @@
 """Every function of every instance against Python's integers, on edge and seeded random inputs."""
 
-import os
 import random
 import subprocess
 
 import pytest
-from field_model import BUILD, built_instances
+from field_model import built_instances
 
 from crypto.gen.field import DOT_MAX
 
-EFFORT = int(os.environ.get("ISOKEX_FIELD_EFFORT", "1"))
+from support.driver import BUILD, LONG
+
+EFFORT = 12 if LONG else 1
 TRUE, FALSE = b"\xff" * 8, bytes(8)
 
 # operation: (bound of inputs, bound of outputs, equations, slot patterns: the plain one, then aliases)

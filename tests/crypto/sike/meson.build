@@ -3,19 +3,15 @@ sike_driver = executable('sike_driver', 'sike_driver.c',
   dependencies: [sike_dep, lines_dep],
 )
 foreach name, how : {
-  'sike': ['test_sike.py', 'core'],
-  'sike-vectors': ['test_sike_vectors.py', 'core'],
-  'sike-circl': ['test_sike_circl.py', 'extra'],
+  'sike': ['core', 'test_sike.py'],
+  'sike-vectors': ['core', 'test_sike_vectors.py'],
+  'sike-vectors-long': ['long', 'test_sike_vectors.py'],
+  'sike-circl': ['extra', 'test_sike_circl.py'],
 }
-  test(name, python, args: [pytest, files(how[0])], env: test_env, depends: sike_driver, suite: how[1], timeout: 300)
+  test(name, python, args: [pytest, files(how[1])], env: how[0] == 'long' ? long_env : test_env,
+    depends: sike_driver, suite: how[0], timeout: 900,
+  )
 endforeach
-test('sike-all-vectors', find_program('env'),
-  args: ['ISOKEX_SIKE_CASES=100', python.full_path(), pytest, files('test_sike_vectors.py')],
-  env: test_env,
-  depends: sike_driver,
-  suite: 'long',
-  timeout: 600,
-)
 
 # Sanitizers pad every frame.
 if get_option('b_sanitize') == 'none'
@@ -28,7 +24,7 @@ endif
 if have_taint
   sike_taint = executable('sike_taint', 'sike_taint.c', dependencies: [sike_dep, taint_dep])
   test('sike-taint', valgrind, args: [taint_args, sike_taint], suite: 'taint', timeout: 300)
-  test('sike-taint-full-walks', valgrind, args: [taint_args, sike_taint, 'sikep434'], suite: 'long', timeout: 900)
+  test('sike-taint-long', valgrind, args: [taint_args, sike_taint, 'sikep434'], suite: 'long', timeout: 900)
 endif
 
 sike_speed = executable('sike_speed', '../../../bench/sike_speed.c', dependencies: [sike_dep, sodium_dep])

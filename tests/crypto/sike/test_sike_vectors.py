@@ -1,15 +1,14 @@
-"""NIST's known answers on every back end: the first 4 of each prime, or all 100 with ISOKEX_SIKE_CASES=100."""
+"""NIST's known answers on every back end: the first 4 of each prime, or all 100 with ISOKEX_LONG."""
 
 import functools
 import hashlib
-import os
 import re
 
 import pytest
 from sike_support import DECAPS, ENCAPS, KEYGEN, PRIMES, Backend, backends, known_answer_inputs
-from support.driver import vector_text
+from support.driver import LONG, vector_text
 
-COUNT = int(os.environ.get("ISOKEX_SIKE_CASES", 4))
+COUNT = 100 if LONG else 4
 BACKENDS = backends()
 ENGINES = [(name, 1) for name in BACKENDS] + [("avx2", 4)] * ("avx2" in BACKENDS)
 

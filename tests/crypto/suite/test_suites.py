@@ -7,7 +7,8 @@ import re
 
 import pytest
 from suite import GROUPS, SIKES, STATIC, Suite, cut
-from support.protocol_hosts import CHEAP, DEFAULT, EVERY_SUITE, LONG, Code, flipped, refusal, seeded_model, stored
+from support.driver import LONG
+from support.protocol_hosts import CHEAP, DEFAULT, EVERY_SUITE, Code, flipped, refusal, seeded_model, stored
 
 PINNED = json.loads(pathlib.Path(__file__).with_name("suite_secrets.json").read_text())
 QUICK = [name for name in EVERY_SUITE if not re.search("1024|2048|610|751", name)]

@@ -2,6 +2,7 @@
 
 import suite as model
 from support.daemons import DEFAULT_SUITE
+from support.handshakes import kem_round_trip
 from support.requests import burst
 
 CSIDH512 = model.GROUPS["csidh512"]
@@ -10,12 +11,8 @@ CSIDH512 = model.GROUPS["csidh512"]
 def test_a_kem_round_trip_in_each_family(hosts):
     alice = hosts.start("alice")
     for given, name in [("", DEFAULT_SUITE), ("MLKEM768 + x25519", "x25519+mlkem768"), ("sikep434", "sikep434")]:
-        terms = {"suite": given, "allow_insecure": True}
-        keys = alice.call("kem_keygen", **terms)
-        sent = alice.call("kem_encaps", public_key=keys.public_key, **terms)
-        got = alice.call("kem_decaps", secret_key=keys.secret_key, ciphertext=sent.ciphertext, **terms)
-        assert got.secret == sent.secret and len(got.secret) >= 16
-        assert {(reply.suite, reply.insecure) for reply in (keys, sent, got)} == {(name, name == "sikep434")}
+        replies = kem_round_trip(alice, alice, suite=given, allow_insecure=True)
+        assert {(reply.suite, reply.insecure) for reply in replies} == {(name, name == "sikep434")}
 
 
 def test_the_kem_agrees_with_the_model_both_ways(hosts):

@@ -4,24 +4,13 @@ import socket
 
 import handshake
 import pytest
-from support.daemons import CHEAP_SUITE, DEFAULT_SUITE, introduce, needs_root
-from support.requests import (
-    ALSO_NOBODY, FLOWS, NOBODY, OPEN_SERVICE, Model, await_counter, burst, outcome, outcomes, settings,
-)
-from support.wire import PATIENCE, pb, relay
+from support.daemons import CHEAP_SUITE, DEFAULT_SUITE, introduce, needs_root, settings
+from support.handshakes import FLOWS, Model, agree, agreed_keys, first_three, first_two
+from support.programs import PATIENCE
+from support.requests import ALSO_NOBODY, NOBODY, OPEN_SERVICE, await_counter, burst, outcome, outcomes
+from support.wire import pb
 
 every_flow = pytest.mark.parametrize("flow", FLOWS.values(), ids=FLOWS)
-
-
-def agree(alice, bob, **terms):
-    ours, theirs = relay(alice.wire, bob.wire, bob.name, **terms)
-    assert ours.key == theirs.key and len(ours.key) == terms.get("length", 32)
-    return ours, theirs
-
-
-def first_two(alice, bob, **terms):
-    first = alice.call("initiate", peer="bob", terms=terms)
-    return first, bob.call("respond", message=first.message, terms=terms)
 
 
 def fails(daemon, kind, /, **fields):
@@ -33,7 +22,7 @@ def fails(daemon, kind, /, **fields):
 def test_a_default_handshake_costs_ten_actions_and_a_stranger_none(hosts):
     alice, bob = hosts.pair(suite=None, config=settings(stock=0))
     before = bob.counter("csidh_actions")
-    ours, theirs = agree(alice, bob)
+    ours, theirs = agreed_keys(alice, bob)
     assert (ours.peer, theirs.peer, ours.suite) == ("bob", "alice", DEFAULT_SUITE)
     assert (ours.secrecy, ours.authentication, ours.insecure) == (pb.POST_QUANTUM, pb.POST_QUANTUM, False)
     assert alice.counter("csidh_actions") == bob.counter("csidh_actions") == before + 5
@@ -60,8 +49,7 @@ def test_a_restart_keeps_the_identity_and_the_peers(hosts):
 def test_replayed_reflected_and_reordered_messages_are_refused(hosts, flow):
     alice, bob = hosts.pair()
     terms = {"flow": flow}
-    first, second = first_two(alice, bob, **terms)
-    third = alice.call("advance", handle=first.handle, message=second.message)
+    first, second, third = first_three(alice, bob, **terms)
     fails(bob, "respond", message=first.message, terms=terms)
     assert bob.call("advance", handle=second.handle, message=third.message).key.key == third.key.key
     assert bob.wire.refusal("advance", handle=second.handle, message=third.message).code == "NOT_FOUND"
@@ -183,8 +171,7 @@ def test_a_handle_belongs_to_its_connection_and_can_be_cancelled(hosts):
 @pytest.mark.parametrize("flow", ["fsxy", "bcnp", "sigma-i"])
 def test_a_peer_removed_mid_handshake_gets_no_key(hosts, flow):
     alice, bob = hosts.pair()
-    first, second = first_two(alice, bob, flow=FLOWS[flow])
-    third = alice.call("advance", handle=first.handle, message=second.message)
+    first, second, third = first_three(alice, bob, flow=FLOWS[flow])
     again, answer = first_two(alice, bob, flow=FLOWS[flow])
     alice.call("peer_remove", name="bob")
     bob.call("peer_remove", name="alice")
@@ -200,8 +187,7 @@ def test_a_grant_withdrawn_mid_handshake_gives_no_key(hosts):
     user = alice.connect_as(NOBODY)
     first = user.call("initiate", peer="bob")
     second = bob.call("respond", message=first.message)
-    alice.config.write_text("")
-    alice.reload()
+    alice.reconfigure("")
     assert user.refusal("advance", handle=first.handle, message=second.message).code == "DENIED"
 
 
@@ -214,8 +200,7 @@ def test_what_the_policy_denies_costs_no_action_and_no_key_made_ahead(hosts):
     first = {flow: alice.call("initiate", peer="bob", terms={"flow": flow, "service": "db"}) for flow in FLOWS.values()}
     begun = bob.call("initiate", peer="alice", terms={"service": "db"})
     answer = alice.call("respond", message=begun.message, terms={"service": "db"})
-    bob.config.write_text(settings(stock=0) + "[service db]\npeers = carol\n")
-    bob.reload()
+    bob.reconfigure(settings(stock=0) + "[service db]\npeers = carol\n")
     before = work_done(bob)
 
     refusals = [bob.wire.refusal("advance", handle=begun.handle, message=answer.message)]
@@ -290,12 +275,10 @@ def test_an_open_handshake_counts_time_asleep(hosts):
 def test_an_open_handshake_outlives_the_retirement_of_its_identity(hosts):
     alice, bob = hosts.pair(config=settings(handshake_timeout="1h"))
     first, second = first_two(alice, bob)
-    alice.config.write_text(settings(handshake_timeout="100ms"))  # Only for the handshakes to come.
-    alice.reload()
+    alice.reconfigure(settings(handshake_timeout="100ms"))  # Only for the handshakes to come.
     alice.call("identity_rotate")
     alice.call("identity_retire")
-    alice.config.write_text("")
-    alice.reload()
+    alice.reconfigure("")
     alice.call("initiate", peer="bob", terms={"timeout_ms": 2000})  # Two of the daemon's sweeps.
     await_counter(alice, "handshakes_timed_out", bool)
     third = alice.call("advance", handle=first.handle, message=second.message)
@@ -354,7 +337,7 @@ def test_an_insecure_suite_is_marked_or_refused(hosts, suite):
     bob.call("peer_add", card=alice.card(suite=suite))
     messages = {}
     for flow in FLOWS.values():
-        for key in agree(alice, bob, flow=flow):
+        for key in agreed_keys(alice, bob, flow=flow):
             assert key.insecure and key.secrecy == (pb.BROKEN if "sike" in suite else pb.CLASSICAL)
         messages[flow] = alice.call("initiate", peer="bob", terms={"flow": flow}).message
 

@@ -6,9 +6,8 @@ import stat
 
 import pytest
 
-from support.daemons import CHEAP_SUITE, ISOKEXD, WRAPPER, needs_root
-from support.driver import SOURCE
-from support.trust import run_isokexd
+from support.daemons import CHEAP_SUITE, needs_root, run_isokexd
+from support.driver import SOURCE, WRAPPER
 
 CLEAN = "[daemon]\nmax-context = 77\nmax-requests = 9\n\n[service db]\nusers = root\npeers = web-* db-1\n"
 
@@ -190,16 +189,14 @@ def test_a_flag_wins_over_the_file(hosts):
 @needs_root
 @pytest.mark.parametrize("runtime, socket", [("run", "run/isokex"), (None, ".local/state/isokex")])
 def test_an_ordinary_user_needs_no_flags(hosts, runtime, socket):
-    with open(ISOKEXD, "rb") as program:  # That user may have no way to the build folder.
-        daemon = hosts.make("alice", user=4242, group=4242, pass_fds=[program.fileno()])
-        home = daemon.folder
-        os.chown(home, 4242, 4242)
-        (home / ".config/isokex").mkdir(parents=True)
-        (home / ".config/isokex/isokex.conf").write_text(f"[daemon]\nsuite = {CHEAP_SUITE}\n")
-        daemon.popen["env"] = {"HOME": str(home)} | ({"XDG_RUNTIME_DIR": str(home / runtime)} if runtime else {})
-        daemon.command = lambda: [*WRAPPER, f"/proc/self/fd/{program.fileno()}"]
-        daemon.socket = home / socket / "isokex.sock"
-        daemon.start()
+    daemon = hosts.make_as(4242, "alice")
+    home = daemon.folder
+    (home / ".config/isokex").mkdir(parents=True)
+    (home / ".config/isokex/isokex.conf").write_text(f"[daemon]\nsuite = {CHEAP_SUITE}\n")
+    daemon.popen["env"] = {"HOME": str(home)} | ({"XDG_RUNTIME_DIR": str(home / runtime)} if runtime else {})
+    daemon.command = lambda: [*WRAPPER, daemon.program]
+    daemon.socket = home / socket / "isokex.sock"
+    daemon.start()
     identity = daemon.call("card")
     assert (identity.name, identity.suite) == (os.uname().nodename[:63], CHEAP_SUITE)
     assert "created a new identity" in str(daemon.log)

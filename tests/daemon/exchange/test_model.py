@@ -3,7 +3,7 @@
 import handshake
 import pytest
 from support.daemons import CHEAP_SUITE, DEFAULT_SUITE
-from support.requests import FLOWS, Model
+from support.handshakes import FLOWS, Model
 from support.wire import pb
 
 SIKES = ["sikep434", "sikep503", "sikep610", "sikep751"]

@@ -7,14 +7,13 @@ import re
 
 from support.daemons import introduce
 from support.driver import BUILD
+from support.handshakes import kem_round_trip
 from support.wire import relay
 
 
 def use_every_kind_of_action(alice, bob):
     for daemon in (alice, bob):
-        keys = daemon.call("kem_keygen", suite="csidh512")
-        sent = daemon.call("kem_encaps", suite="csidh512", public_key=keys.public_key)
-        daemon.call("kem_decaps", suite="csidh512", secret_key=keys.secret_key, ciphertext=sent.ciphertext)
+        kem_round_trip(daemon, daemon, suite="csidh512")
         daemon.call("csidh", generate=True)
     for _ in range(2):  # The second can use keys made ahead.
         relay(alice.wire, bob.wire, "bob")

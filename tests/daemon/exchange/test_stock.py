@@ -1,7 +1,8 @@
 """One-time keys made ahead."""
 
-from support.daemons import DEFAULT_SUITE, introduce
-from support.requests import FLOWS, await_counter, settings
+from support.daemons import DEFAULT_SUITE, introduce, settings
+from support.handshakes import FLOWS, agree, first_three
+from support.requests import await_counter
 from support.wire import pb, relay
 
 
@@ -18,8 +19,7 @@ def test_only_use_fills_the_stock_and_it_saves_two_actions(hosts):
     for daemon in (alice, bob):
         full(daemon, 2)
         assert (daemon.counter("csidh_actions"), daemon.counter("csidh_actions_ahead")) == (actions + 5, ahead + 2)
-    ours, theirs = relay(alice.wire, bob.wire, "bob")
-    assert ours.key == theirs.key
+    agree(alice, bob)
     for daemon in (alice, bob):
         assert (daemon.counter("csidh_actions"), daemon.counter("stock_hits")) == (actions + 5 + 3, 2)
     assert alice.restart().counter("stock") == 0
@@ -29,10 +29,7 @@ def test_each_key_is_used_once_in_every_flow(hosts):
     alice, bob = hosts.pair("--allow-insecure", suite="sikep434", config=settings(stock=4))
     one_time_keys = []
     for flow in 3 * ["fsxy", "optls", "sigma-i"]:
-        terms = {"flow": FLOWS[flow]}
-        first = alice.call("initiate", peer="bob", terms=terms)
-        second = bob.call("respond", message=first.message, terms=terms)
-        third = alice.call("advance", handle=first.handle, message=second.message)
+        first, second, third = first_three(alice, bob, flow=FLOWS[flow])
         assert bob.call("advance", handle=second.handle, message=third.message).key.key == third.key.key
         one_time_keys.append(first.message[40:370])
         await_counter(alice, "stock", bool)

@@ -11,7 +11,8 @@ from suite import F
 from support.daemons import CHEAP_SUITE
 from support.driver import BUILD
 from support.links import address_of, endpoint, read_frame
-from support.wire import PATIENCE, frame
+from support.programs import PATIENCE
+from support.wire import frame
 
 sys.path.append(str(BUILD / "tests" / "daemon"))
 import records_pb2 as records  # noqa: E402

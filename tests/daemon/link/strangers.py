@@ -6,10 +6,11 @@ import socket
 
 import handshake
 import sodium
-from support.daemons import CHEAP_SUITE, introduce
-from support.links import address_of, endpoint, listening, settings
+from support.daemons import CHEAP_SUITE, introduce, settings
+from support.links import address_of, endpoint, listening
+from support.programs import PATIENCE
 from support.waiting import until
-from support.wire import PATIENCE, frame
+from support.wire import frame
 
 
 class _Captured(Exception):

@@ -7,6 +7,7 @@ import pytest
 
 from support.contained import contained
 from support.daemons import introduce
+from support.links import new_key
 
 pytestmark = contained
 
@@ -24,8 +25,7 @@ def assert_links(hosts, listener, address):
     bob = hosts.start("bob")
     introduce(listener, bob)
     bob.call("peer_add", card=listener.card(), address=address)
-    key = bob.call("key_new", peer=listener.name)
-    assert listener.call("key_get", id=key.id).key == key.key
+    new_key(bob, listener)
 
 
 @pytest.mark.parametrize("host, address", [

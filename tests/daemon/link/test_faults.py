@@ -2,14 +2,12 @@
 
 import concurrent.futures
 import json
-import subprocess
 import threading
 
 import pytest
 
-from support.daemons import ISOKEX, Hosts, Lines, frozen
-from support.links import (EXPIRED, FOREVER, Watch, await_common_epoch, check_agreement, linked, new_key, proxied,
-                           settings)
+from support.daemons import Hosts, frozen, settings
+from support.links import EXPIRED, FOREVER, Watch, await_common_epoch, check_agreement, linked, new_key, proxied
 from support.waiting import until
 from support.wire import Refused
 
@@ -127,11 +125,9 @@ def test_a_black_hole_expires_the_key_and_heals_unaided(hosts):
         await_common_epoch(*watches)
 
 
-def test_the_watch_command_outlives_restarts_of_either_daemon(hosts):
+def test_the_watch_command_outlives_restarts_of_either_daemon(hosts, background):
     daemons = alice, bob = linked(hosts, config=QUICK)
-    commands = [[ISOKEX, "--socket", a.socket, "--json", "watch", b.name] for a, b in ((alice, bob), (bob, alice))]
-    watchers = [subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) for command in commands]
-    outputs = [Lines(watcher.stdout) for watcher in watchers]
+    outputs = [background("--socket", a.socket, "--json", "watch", b.name).out for a, b in ((alice, bob), (bob, alice))]
 
     def common():
         events = [[json.loads(line) for line in output.lines] for output in outputs]
@@ -139,13 +135,8 @@ def test_the_watch_command_outlives_restarts_of_either_daemon(hosts):
         assert all(keys[0][epoch] == keys[1][epoch] for epoch in keys[0].keys() & keys[1].keys())
         return len(keys[0].keys() & keys[1].keys())
 
-    try:
-        for daemon in daemons:
-            before = until(common)
-            daemon.kill()
-            daemon.start()
-            until(lambda: common() > before)
-    finally:
-        for watcher in watchers:
-            watcher.terminate()
-            watcher.wait()
+    for daemon in daemons:
+        before = until(common)
+        daemon.kill()
+        daemon.start()
+        until(lambda: common() > before)

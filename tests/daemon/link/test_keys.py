@@ -3,16 +3,13 @@
 import itertools
 import json
 import socket
-import subprocess
 import time
 
 import pytest
 
-from support.daemons import DEFAULT_SUITE, ISOKEX, Lines, frozen, introduce, needs_plain_build, needs_root
-from support.links import (
-    EXPIRED, FOREVER, LOOPBACK, NEW, REVOKED, Watch, address_of, await_common_epoch, check_agreement, endpoint, linked,
-    listening, new_key, settings,
-)
+from support.daemons import DEFAULT_SUITE, frozen, introduce, needs_plain_build, needs_root, settings
+from support.links import (EXPIRED, FOREVER, LOOPBACK, NEW, REVOKED, Watch, address_of, await_common_epoch,
+                           check_agreement, endpoint, linked, listening, new_key)
 from support.waiting import until
 from support.wire import pb
 
@@ -125,8 +122,7 @@ def test_a_user_outside_a_service_gets_nothing_even_with_the_id(hosts):
 def test_both_ends_apply_their_policy_and_a_reload_changes_it(hosts):
     alice, bob = linked(hosts, config=ORDERS)
     key, watch = new_key(alice, bob, service="orders"), Watch(bob, "alice", service="orders")
-    bob.config.write_text("[service orders]\npeers = carol\n")
-    bob.reload()
+    bob.reconfigure("[service orders]\npeers = carol\n")
     for maker, peer in (alice, "bob"), (bob, "alice"):
         assert maker.wire.refusal("key_new", peer=peer, service="orders").code == "DENIED"
         assert maker.wire.refusal("key_new", peer=peer, service="orders", fresh=True).code == "DENIED"
@@ -141,8 +137,7 @@ def test_an_insecure_suite_needs_the_service_s_consent_at_both_ends(hosts):
     assert new_key(alice, bob, service="lax").insecure
     assert alice.wire.refusal("key_new", peer="bob", service="orders").code == "INSECURE"
     assert alice.wire.refusal("watch", peer="bob", service="orders").code == "INSECURE"
-    alice.config.write_text("")
-    alice.reload()
+    alice.reconfigure("")
     for fresh in False, True:
         assert alice.wire.refusal("key_new", peer="bob", service="orders", fresh=fresh).code == "DENIED"
     assert handshakes(bob) == 1
@@ -160,8 +155,7 @@ def test_ten_times_too_many_keys_are_refused_and_cost_none_of_the_others(hosts):
 
 def test_peers_cannot_fill_the_store_through_a_service_without_a_section(hosts):
     alice, bob, carol = linked(hosts, names=("alice", "bob", "carol"))
-    bob.config.write_text(settings(max_keys=40, max_keys_per_peer=20) + "[service orders]\npeers = *\n")
-    bob.reload()
+    bob.reconfigure(settings(max_keys=40, max_keys_per_peer=20) + "[service orders]\npeers = *\n")
 
     def fill(maker, taker, service):
         requests = [maker.wire.send("key_new", peer=taker, service=service, timeout_ms=FOREVER) for _ in range(40)]
@@ -184,8 +178,7 @@ def test_a_refused_fresh_key_costs_neither_end_a_group_action(hosts):
         (bob, "", None),
         (alice, settings(max_keys=1), "BUSY"),
     ]:
-        daemon.config.write_text(config)
-        assert "reloaded" in daemon.reload()
+        assert "reloaded" in daemon.reconfigure(config)
         assert not code or alice.wire.refusal("key_new", peer="bob", fresh=True).code == code
     assert [daemon.counter("csidh_actions") for daemon in daemons] == actions and bob.counter("links_made") == 1
     assert 'deny action=offer service="default" peer="alice"' in str(bob.log)
@@ -326,18 +319,15 @@ def test_unwatch_ends_only_the_asker_s_own_watch(hosts):
     assert wire.send("noop") == wire.receive().id
 
 
-def test_a_failing_sink_is_retried_and_shows_as_unhealthy(hosts):
+def test_a_failing_sink_is_retried_and_shows_as_unhealthy(hosts, background):
     alice, bob = linked(hosts)
     theirs, folder = Watch(bob, "alice"), hosts.folder / "missing"
-    command = [ISOKEX, "--socket", alice.socket, "--json", "watch", "bob", "--exec", f"cat > {folder}/key"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as watcher:
-        try:
-            event = json.loads(Lines(watcher.stdout).wait_for("new"))
-            assert "cannot use its key" in until(lambda: alice.call("health").problems)[0]
-            folder.mkdir()
-            until(lambda: alice.call("health").healthy)
-        finally:
-            watcher.terminate()
+    watcher = background("--socket", alice.socket, "--json", "watch", "bob", "--exec", f"cat > {folder}/key")
+    event = json.loads(watcher.out.wait_for("new"))
+    assert "cannot use its key" in until(lambda: alice.call("health").problems)[0]
+    folder.mkdir()
+    until(lambda: alice.call("health").healthy)
+    watcher.kill()
     assert (folder / "key").read_text().strip() == event["key"]
     assert until(theirs.keys) == {bytes.fromhex(event["epoch"]): bytes.fromhex(event["key"])}
 

@@ -3,7 +3,8 @@
 import pytest
 
 from support.contained import contained
-from support.links import EXPIRED, FOREVER, Watch, await_common_epoch, new_key, settings
+from support.daemons import settings
+from support.links import EXPIRED, FOREVER, Watch, await_common_epoch, new_key
 from support.machines import Network
 from support.waiting import until
 from support.wire import pb

@@ -4,8 +4,8 @@ import resource
 import socket
 
 from strangers import await_hang_up, crowded_pair, flood, nuisances, unknown_first_message
-from support.daemons import SANITIZED
-from support.links import LOOPBACK, Proxy, address_of, linked, listening, new_key, proxied, settings
+from support.daemons import SANITIZED, settings
+from support.links import LOOPBACK, Proxy, address_of, linked, listening, new_key, proxied
 from support.waiting import until
 from support.wire import frame, pb
 
@@ -22,8 +22,7 @@ def test_garbage_silence_a_replay_and_an_unknown_identity_cost_no_group_action(h
         assert actions == before + 5
 
         assert stranger.call("ping", peer="bob").failed == pb.PingReply.HANDSHAKE
-        bob.config.write_text(settings(link_timeout="300ms", stock=0))
-        bob.reload()
+        bob.reconfigure(settings(link_timeout="300ms", stock=0))
         truncations = [frame(genuine[:size]) for size in range(0, len(genuine), 7)]
         payloads = nuisances(genuine) + truncations
         for connection in flood(bob, payloads, len(payloads)):

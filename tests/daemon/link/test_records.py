@@ -8,8 +8,8 @@ import pytest
 
 from link_model import HELLO, TAG_FINAL, TAG_REKEY, Closed, Link, derive, known_to, records
 from suite import F
-from support.daemons import Hosts, needs_plain_build, needs_root
-from support.links import Watch, listening, settings
+from support.daemons import Hosts, needs_plain_build, needs_root, settings
+from support.links import Watch, listening
 from support.memory import traces, writable_memory
 from support.waiting import until
 from support.wire import pb

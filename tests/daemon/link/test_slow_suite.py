@@ -1,6 +1,7 @@
 """The default deadlines leave room for the slowest suite, on the slowest back end."""
 
-from support.links import Watch, await_common_epoch, linked, new_key, settings
+from support.daemons import settings
+from support.links import Watch, await_common_epoch, linked, new_key
 from support.waiting import until
 
 

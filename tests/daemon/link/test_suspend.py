@@ -3,8 +3,8 @@
 import pytest
 
 from link_model import Closed, Link, known_to
-from support.daemons import frozen, introduce
-from support.links import EXPIRED, LOOPBACK, NEW, Watch, listening, new_key, settings
+from support.daemons import frozen, introduce, settings
+from support.links import EXPIRED, LOOPBACK, NEW, Watch, listening, new_key
 from support.waiting import until
 
 PATIENT = settings(link_timeout="10m", link_renew="1h")

@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from link_model import HELLO, Link, known_to
-from support.daemons import needs_root
-from support.links import Watch, address_of, linked, listening, settings
+from support.daemons import needs_root, settings
+from support.links import Watch, address_of, linked, listening
 from support.waiting import until
 
 IMPATIENT = settings(link_timeout="1s")

@@ -5,8 +5,9 @@ import re
 import resource
 
 import pytest
-from support.daemons import needs_root
-from support.requests import ALSO_NOBODY, NOBODY, OPEN_SERVICE, await_counter, burst, outcome, outcomes, settings
+from support.daemons import needs_root, settings
+from support.handshakes import agree
+from support.requests import ALSO_NOBODY, NOBODY, OPEN_SERVICE, await_counter, burst, outcome, outcomes
 from support.wire import frame, pb, relay
 
 
@@ -32,8 +33,7 @@ def test_frames(hosts):
 
 def test_contexts(hosts):
     alice, bob = hosts.pair()
-    ours, theirs = relay(alice.wire, bob.wire, "bob", context=bytes(4096))
-    assert ours.key == theirs.key
+    agree(alice, bob, context=bytes(4096))
     for kind in ("initiate", "respond", "nike"):
         for size in (4097, 40960):
             assert alice.wire.refusal(kind, peer="bob", terms={"context": bytes(size)}).code == "LIMIT"

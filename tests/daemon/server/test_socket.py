@@ -9,8 +9,8 @@ import socket
 import stat
 
 import pytest
-from support.daemons import frozen, needs_plain_build, needs_root
-from support.requests import NOBODY, await_counter, burst, outcome, outcomes, settings
+from support.daemons import frozen, needs_plain_build, needs_root, settings
+from support.requests import NOBODY, await_counter, burst, outcome, outcomes
 from support.waiting import until
 from support.wire import Wire, frame, pb
 

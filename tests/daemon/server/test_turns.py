@@ -4,16 +4,16 @@ import contextlib
 import fcntl
 import select
 import socket
-import subprocess
 import sys
 import termios
 import time
 
 import pytest
-from support.daemons import frozen, introduce, needs_root
-from support.requests import ALSO_NOBODY, NOBODY, await_counter, burst, outcome, settings
+from support.daemons import frozen, introduce, needs_root, settings
+from support.programs import PATIENCE
+from support.requests import ALSO_NOBODY, NOBODY, await_counter, burst, outcome
 from support.waiting import until
-from support.wire import PATIENCE, frame, pb
+from support.wire import frame, pb
 
 CONNECTIONS = 400
 
@@ -99,7 +99,7 @@ def backlog_of(daemon):
     return count
 
 
-def test_long_the_backlog_is_short_only_during_a_storm(hosts):
+def test_long_the_backlog_is_short_only_during_a_storm(hosts, background):
     alice = hosts.start("alice")
     usual = backlog_of(alice)
     storm = ("import contextlib, socket, sys\n"
@@ -107,13 +107,10 @@ def test_long_the_backlog_is_short_only_during_a_storm(hosts):
              "    with socket.socket(socket.AF_UNIX) as client, contextlib.suppress(BrokenPipeError):\n"
              "        client.connect(sys.argv[1])\n"
              f"        client.send({request(metrics={})})\n")
-    storms = [subprocess.Popen([sys.executable, "-c", storm, alice.socket]) for _ in range(4)]
-    try:
-        alice.log.wait_for("connect faster")
-    finally:
-        for process in storms:
-            process.kill()
-            process.wait()
+    storms = [background("-c", storm, alice.socket, program=sys.executable) for _ in range(4)]
+    alice.log.wait_for("connect faster")
+    for client in storms:
+        client.kill()
     assert backlog_of(alice) < usual
     until(lambda: time.sleep(0.6) or backlog_of(alice) == usual)  # Measuring too often is a storm itself.
 

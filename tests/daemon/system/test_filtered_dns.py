@@ -1,11 +1,9 @@
 """The resolver under the system call filter, against a name server in the test's own container."""
 
 import pathlib
-import subprocess
 import sys
 
 from support.contained import contained
-from support.daemons import Lines
 from support.wire import pb
 
 NAME_SERVER = r"""
@@ -23,16 +21,11 @@ while True:
 
 
 @contained
-def test_a_peers_name_is_resolved_by_dns(hosts):
+def test_a_peers_name_is_resolved_by_dns(hosts, background):
     pathlib.Path("/etc/resolv.conf").write_text("nameserver 127.0.0.1\n")
     pathlib.Path("/etc/nsswitch.conf").write_text("hosts: files dns\n")
     alice = hosts.start("alice")
-    server = subprocess.Popen([sys.executable, "-c", NAME_SERVER], stdout=subprocess.PIPE)
-    try:
-        Lines(server.stdout).wait_for("serving")
-        for name, failing_step in ("bob", pb.PingReply.CONNECT), ("carol", pb.PingReply.DNS):
-            alice.call("peer_add", card=hosts.start(name).card(), address=f"{name}.test:7440")
-            assert alice.call("ping", peer=name).failed == failing_step
-    finally:
-        server.kill()
-        server.wait()
+    background("-c", NAME_SERVER, program=sys.executable).out.wait_for("serving")
+    for name, failing_step in ("bob", pb.PingReply.CONNECT), ("carol", pb.PingReply.DNS):
+        alice.call("peer_add", card=hosts.start(name).card(), address=f"{name}.test:7440")
+        assert alice.call("ping", peer=name).failed == failing_step

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from support.daemons import ISOKEXD, WRAPPER, needs_plain_build, needs_root
+from support.daemons import needs_plain_build, needs_root
 from support.trust import metric
 
 USER = 4242
@@ -24,7 +24,7 @@ def test_every_thread_gives_up_privileges(hosts):
     alice = hosts.start("alice")
     assert of_every_thread(alice, "NoNewPrivs") == {"1"}
     assert all(int(bits, 16) & ~KEPT_CAPABILITIES == 0 for bits in of_every_thread(alice, "CapPrm"))
-    assert re.search(r"Max core file size\s+0\s+0", pathlib.Path(f"/proc/{alice.process.pid}/limits").read_text())
+    assert re.search(r"Max core file size\s+0\s+0", alice.proc("limits"))
 
 
 @pytest.mark.skipif(os.environ.get("ISOKEX_HAVE_FILTER") != "true", reason="this build has no system call filter")
@@ -39,13 +39,7 @@ def test_every_thread_is_filtered_unless_that_is_turned_off(hosts):
 @pytest.mark.parametrize("debuggable", ["no", "yes"])
 def test_its_own_user_cannot_look_inside(hosts, debuggable):
     """The kernel guards a process's map with the same test that guards tracing it."""
-    with open(ISOKEXD, "rb") as program:  # That user may have no way to the build folder.
-        alice = hosts.make("alice", f"--debuggable={debuggable}", user=USER, group=USER, pass_fds=[program.fileno()])
-        command = alice.command()
-        command[len(WRAPPER)] = f"/proc/self/fd/{program.fileno()}"
-        alice.command = lambda: command
-        os.chown(alice.folder, USER, USER)
-        alice.start()
+    alice = hosts.make_as(USER, "alice", f"--debuggable={debuggable}").start()
     look = subprocess.run(["cat", f"/proc/{alice.process.pid}/maps"], user=USER, group=USER, capture_output=True)
     assert (look.returncode == 0) == (debuggable == "yes")
 
@@ -55,5 +49,5 @@ def test_secrets_are_locked_and_left_out_of_dumps(hosts):
     alice = hosts.start("alice", "--debuggable")
     if not metric(alice, "memory_locked") and os.geteuid() != 0:
         pytest.skip("this user may lock too little memory")
-    flags = re.findall(r"^VmFlags: (.*)", pathlib.Path(f"/proc/{alice.process.pid}/smaps").read_text(), re.M)
+    flags = re.findall(r"^VmFlags: (.*)", alice.proc("smaps"), re.M)
     assert any({"lo", "dd", "wf"} <= set(line.split()) for line in flags)  # Locked, undumped, wiped in a fork.

@@ -38,6 +38,5 @@ def test_a_reload_finds_a_name_that_only_systemd_knows(hosts, grant):
     threading.Thread(target=serve_user_database, args=(server,), daemon=True).start()
 
     alice, _ = hosts.pair()
-    alice.config.write_text(f"[service orders]\npeers = *\n{grant}\n")
-    assert "reloaded" in alice.reload()
+    assert "reloaded" in alice.reconfigure(f"[service orders]\npeers = *\n{grant}\n")
     assert alice.connect_as(DYNAMIC_ID).call("initiate", peer="bob", terms={"service": "orders"}).message

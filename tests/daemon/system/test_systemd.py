@@ -7,8 +7,9 @@ import socket
 import pytest
 
 from support.daemons import introduce
-from support.trust import agree
-from support.wire import PATIENCE
+from support.handshakes import agree
+from support.links import new_key
+from support.programs import PATIENCE
 
 pytestmark = pytest.mark.skipif(os.environ.get("ISOKEX_HAVE_SYSTEMD") != "true", reason="built without libsystemd")
 
@@ -35,8 +36,7 @@ def test_both_sockets_are_inherited_and_the_first_client_is_served(hosts, unix_f
     assert alice.call("status").listen == address
     introduce(alice, bob)
     agree(alice, bob)
-    key = bob.call("key_new", peer="alice")
-    assert alice.call("key_get", id=key.id).key == key.key
+    new_key(bob, alice)
     alice.stop()
     assert alice.socket.is_socket()
 
@@ -65,8 +65,7 @@ def test_readiness_reloads_the_watchdog_and_the_stop_are_announced(hosts):
         assert next_notice() == "READY=1"
         assert [manager.recv(256) for _ in range(2)] == [b"WATCHDOG=1"] * 2
         for config in "", "nonsense":
-            alice.config.write_text(config)
-            alice.reload()
+            alice.reconfigure(config)
             assert re.fullmatch(r"RELOADING=1\nMONOTONIC_USEC=\d+", next_notice())
             assert next_notice() == "READY=1"
         alice.stop()
@@ -77,5 +76,4 @@ def test_lines_to_the_journal_carry_their_priority(hosts):
     script = 'JOURNAL_STREAM=$(stat -L -c %d:%i /proc/self/fd/2) exec "$@"'
     alice = hosts.start("alice", prefix=["sh", "-c", script, "sh"])
     assert alice.log.lines[-1].startswith("<6>ready on ")
-    alice.config.write_text("nonsense")
-    assert alice.reload().startswith("<3>reload failed")
+    assert alice.reconfigure("nonsense").startswith("<3>reload failed")

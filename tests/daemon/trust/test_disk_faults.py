@@ -7,7 +7,8 @@ import shutil
 
 import pytest
 
-from support.trust import agree, peer_names, peers, renamed, snapshot, use_faulty_build
+from support.handshakes import agree
+from support.trust import peer_names, peers, renamed, snapshot, use_faulty_build
 from support.wire import Refused
 
 WRITE_STEPS = ["open", "write", "sync", "close", "rename", "sync folder"]

@@ -5,11 +5,10 @@ import shutil
 
 import pytest
 
-from support.daemons import needs_root
-from support.trust import (
-    agree, metric, peer_names, peers, problems, renamed, run_isokexd, snapshot, state_file, warnings, with_key_bytes,
-    with_roster, write_roster,
-)
+from support.daemons import needs_root, run_isokexd
+from support.handshakes import agree
+from support.trust import (metric, peer_names, peers, problems, renamed, snapshot, state_file, warnings, with_key_bytes,
+                           with_roster, write_roster)
 from support.waiting import until
 
 BAD_ADDRESSES = "[abc]:1", "[1.2.3.4]:1", "[:::]:1"

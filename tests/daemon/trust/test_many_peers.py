@@ -22,4 +22,4 @@ def test_a_thousand_cached_peers_are_ready_at_once_in_little_memory(hosts, memlo
     assert len(hub.call("nike", peer="peer-999").key) == 32
     assert hub.resident_kib() < 40_000
     assert metric(hub, "memory_locked") == 0
-    assert f"VmLck:\t{memlock // 1024:8} kB" in open(f"/proc/{hub.process.pid}/status").read()
+    assert f"VmLck:\t{memlock // 1024:8} kB" in hub.proc("status")

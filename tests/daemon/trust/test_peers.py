@@ -2,12 +2,11 @@
 
 import pytest
 
-from support.daemons import CHEAP_SUITE, introduce
-from support.trust import agree, fingerprint, metric, peer_names, peers, renamed, snapshot, with_key_bytes, with_roster
+from support.daemons import CHEAP_SUITE
+from support.handshakes import EVERY_FLOW, agree, first_three, first_two
+from support.trust import fingerprint, metric, peer_names, peers, renamed, snapshot, with_key_bytes, with_roster
 from support.waiting import until
 from support.wire import Refused
-
-FLOWS = "FSXY", "BCNP", "OPTLS", "SIGMA_I"
 
 
 def test_adding_a_card_again_updates_only_its_address(hosts):
@@ -106,9 +105,7 @@ def test_pages_hold_every_peer_once_whatever_changes_between_them(hosts):
 
 def test_removing_a_peer_ends_its_open_handshakes(hosts):
     alice, bob = hosts.pair()
-    first = alice.call("initiate", peer="bob")
-    second = bob.call("respond", message=first.message)
-    third = alice.call("advance", handle=first.handle, message=second.message)
+    _, second, third = first_three(alice, bob)
     bob.call("peer_remove", name="alice")
     assert bob.wire.refusal("advance", handle=second.handle, message=third.message).code == "REVOKED"
     assert bob.wire.refusal("peer_remove", name="alice").code == "NOT_FOUND"
@@ -189,8 +186,7 @@ def test_so_is_the_card_of_a_new_suite(hosts):
 
 
 def test_a_rotation_has_no_outage_at_any_step(hosts):
-    alice, bob = hosts.start("alice"), hosts.start("bob")
-    introduce(alice, bob)
+    alice, bob = hosts.pair()
     bob.call("peer_add", card=alice.card(), address="alice.example:7440")
     old = fingerprint(alice.card())
 
@@ -198,7 +194,7 @@ def test_a_rotation_has_no_outage_at_any_step(hosts):
         """alice's fingerprints when she initiates and when she answers, the same after a restart."""
         seen = set()
         for _ in range(2):
-            for flow in FLOWS:
+            for flow in EVERY_FLOW:
                 agree(alice, bob, flow=flow)
                 agree(bob, alice, flow=flow)
             seen.add((agree(alice, bob).own_fingerprint, agree(bob, alice).peer_fingerprint))
@@ -226,13 +222,12 @@ def test_a_rotation_has_no_outage_at_any_step(hosts):
     assert [peer.fingerprint for peer in peers(bob)] == [new]
 
 
-@pytest.mark.parametrize("flow", FLOWS)
+@pytest.mark.parametrize("flow", EVERY_FLOW)
 def test_a_handshake_that_is_open_outlives_the_retirement_of_its_identity(hosts, flow):
     alice, bob = hosts.pair()
     old_card = alice.card()
     bob.call("peer_add", card=alice.call("identity_rotate").card, second_card=True)
-    first = alice.call("initiate", peer="bob", terms={"flow": flow})
-    second = bob.call("respond", message=first.message, terms={"flow": flow})
+    first, second = first_two(alice, bob, flow=flow)
     alice.call("identity_retire")
     third = alice.call("advance", handle=first.handle, message=second.message)
     assert bob.call("advance", handle=second.handle, message=third.message).key.key == third.key.key

@@ -6,15 +6,17 @@ import pwd
 import re
 import shutil
 import signal
-import subprocess
 
 import pytest
 
 from support.contained import contained
-from support.daemons import ISOKEX, WRAPPER, introduce, needs_root
-from support.trust import agree, metric, renamed
+from support.daemons import ISOKEX, introduce, needs_root
+from support.driver import WRAPPER
+from support.handshakes import agree
+from support.programs import run
+from support.trust import metric, renamed
 from support.waiting import until
-from support.wire import PATIENCE, Refused, relay
+from support.wire import Refused, relay
 
 BILLING, DBA, OUTSIDER = 4242, 4300, 4243
 POLICY = f"""
@@ -100,8 +102,7 @@ def test_the_keys_of_a_section_bind_the_owner_too(hosts):
 def test_services_without_a_section_can_be_closed_to_the_owner_and_to_peers(hosts):
     alice, bob = hosts.pair("--listen", "127.0.0.1:0", config=POLICY)
     assert alice.call("key_new", peer="bob", service="unlisted").key
-    bob.config.write_text("[daemon]\nallow-unlisted-services = no\n" + POLICY)
-    bob.reload()
+    bob.reconfigure("[daemon]\nallow-unlisted-services = no\n" + POLICY)
     for service in "unlisted", "":
         assert outcome(alice.wire, "key_new", peer="bob", service=service) == "DENIED"
         refusal = bob.wire.refusal("initiate", peer="alice", terms={"service": service})
@@ -133,8 +134,7 @@ def test_a_reload_takes_a_grant_from_an_open_connection_and_an_open_handshake(ho
     wire, terms = alice.connect_as(BILLING), {"service": "orders"}
     first = wire.call("initiate", peer="bob", terms=terms)
     second = bob.call("respond", message=first.message, terms=terms)
-    alice.config.write_text(POLICY.replace(f"{BILLING} nobody", ""))
-    alice.reload()
+    alice.reconfigure(POLICY.replace(f"{BILLING} nobody", ""))
     assert outcome(wire, "advance", handle=first.handle, message=second.message) in ("DENIED", "REVOKED")
     assert outcome(wire, "initiate", peer="bob", terms=terms) == "DENIED"
 
@@ -147,10 +147,9 @@ def test_the_policy_holds_for_a_client_in_another_pid_namespace(hosts):
     environment = os.environ | {"ASAN_OPTIONS": "detect_leaks=0"}
     key = bob.call("nike", peer="alice", terms={"service": "orders"}).key.hex()
     for uid in BILLING, OUTSIDER:
-        command = [*container, "setpriv", f"--reuid={uid}", f"--regid={uid}", "--clear-groups", *WRAPPER, program,
-                   "--socket", alice.socket, "nike", "bob", "--service", "orders"]
-        run = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, env=environment)
-        assert (run.returncode, key in run.stdout) == ((0, True) if uid == BILLING else (1, False)), run.stderr
+        done = run(*container, "setpriv", f"--reuid={uid}", f"--regid={uid}", "--clear-groups", *WRAPPER, program,
+                   "--socket", alice.socket, "nike", "bob", "--service", "orders", env=environment, status=None)
+        assert (done.returncode, key in done.stdout) == ((0, True) if uid == BILLING else (1, False)), done.stderr
 
 
 @needs_root

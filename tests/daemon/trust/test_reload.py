@@ -1,13 +1,13 @@
 """The daemon keeps serving while it reads a config or a roster, or writes to its disk."""
 
-import pathlib
 import re
 import signal
 
 import pytest
 
 from support.daemons import introduce, needs_plain_build
-from support.trust import agree, held, peer_names, peers, renamed, use_holds, with_roster, write_roster
+from support.handshakes import agree
+from support.trust import held, peer_names, peers, renamed, use_holds, with_roster, write_roster
 from support.wire import Refused
 
 SLOW_SERVICE = "[service default]\nusers = 0\npeers = carol\n"
@@ -154,7 +154,7 @@ def test_too_many_names_are_refused_in_little_memory_before_any_card_is_decoded(
     (alice.folder / "slow").touch()
     assert "roster:10001: this line makes 10001 peers, and max-peers is 10000" in alice.reload()
     assert "slow: card" not in alice.log.lines
-    assert int(re.search(r"VmHWM:\s+(\d+)", pathlib.Path(f"/proc/{alice.process.pid}/status").read_text())[1]) < 25_000
+    assert alice.resident_kib("VmHWM") < 25_000
     alice.call("peer_remove", name="bob")
     alice.stop()
     assert "max-peers" in alice.fails_to_start() and "slow: card" not in alice.log.lines

@@ -2,10 +2,10 @@
 
 import pytest
 
-from support.trust import (
-    agree, fingerprint, metric, peer_names, peers, renamed, run_isokexd, state_body, with_key_bytes, with_roster,
-    write_roster,
-)
+from support.daemons import run_isokexd
+from support.handshakes import agree, first_two
+from support.trust import (fingerprint, metric, peer_names, peers, renamed, state_body, with_key_bytes, with_roster,
+                           write_roster)
 from support.waiting import until
 
 
@@ -83,12 +83,10 @@ def test_a_bad_roster_names_its_line_and_changes_nothing(hosts, fleet):
 def test_a_reload_changes_the_config_and_the_roster_together_or_not_at_all(fleet):
     alice, bob, _ = fleet
     good, narrower = alice.config.read_text(), "[service default]\npeers = carol\n"
-    alice.config.write_text(good + "max-peers = 1\n" + narrower)
-    assert "max-peers is 1" in alice.reload()
+    assert "max-peers is 1" in alice.reconfigure(good + "max-peers = 1\n" + narrower)
     agree(alice, bob)
     write_roster(alice)
-    alice.config.write_text(good + "max-pears = 1\n")
-    assert "isokex.conf:3: unknown key" in alice.reload()
+    assert "isokex.conf:3: unknown key" in alice.reconfigure(good + "max-pears = 1\n")
     agree(alice, bob)
 
     write_roster(alice, bob.card())
@@ -103,8 +101,8 @@ def test_deleting_a_line_revokes_that_peer_alone(fleet):
     assert "roster:2" in alice.wire.refusal("peer_remove", name="bob").message
     opened = {}
     for peer in bob, carol:
-        first = alice.call("initiate", peer=peer.name)
-        opened[peer.name] = {"handle": first.handle, "message": peer.call("respond", message=first.message).message}
+        first, second = first_two(alice, peer)
+        opened[peer.name] = {"handle": first.handle, "message": second.message}
     write_roster(alice, carol.card())
     alice.reload()
     assert alice.wire.refusal("advance", **opened["bob"]).code == "REVOKED"

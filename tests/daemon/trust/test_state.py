@@ -8,8 +8,9 @@ import stat
 
 import pytest
 
-from support.daemons import CHEAP_SUITE, needs_root
-from support.trust import agree, peer_names, peers, run_isokexd, snapshot, state_body, state_file
+from support.daemons import CHEAP_SUITE, needs_root, run_isokexd
+from support.handshakes import agree
+from support.trust import peer_names, peers, snapshot, state_body, state_file
 from support.waiting import until
 
 KINDS = {"identities": b"I", "bob.peer": b"P", "pairs": b"S"}

@@ -12,9 +12,9 @@ import tty
 
 import pytest
 from support.daemons import Lines
+from support.programs import PATIENCE
 from support.requests import await_counter, outcomes
 from support.waiting import until
-from support.wire import PATIENCE
 
 PADDING = "x" * 60
 DENIAL = re.compile(rf'isokexd: audit: deny action=nike uid=\d+ service="bad (\d+)" peer="{PADDING}" cause=name')

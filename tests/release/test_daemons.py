@@ -4,14 +4,14 @@ import itertools
 
 import pytest
 
-from support.daemons import CHEAP_SUITE, DEFAULT_SUITE, frozen, introduce
-from support.links import EXPIRED, FOREVER, LOOPBACK, Watch, address_of, await_common_epoch, settings
+from support.daemons import CHEAP_SUITE, DEFAULT_SUITE, frozen, introduce, settings
+from support.handshakes import EVERY_FLOW
+from support.links import EXPIRED, FOREVER, LOOPBACK, Watch, address_of, await_common_epoch
 from support.waiting import until
 from support.wire import pb, relay
 from versions import new_key
 
 LENGTHS = 16, 32, 33, 64
-FLOWS = "FSXY", "BCNP", "OPTLS", "SIGMA_I"
 NO_STOCK = "--stock", "0"  # Keys made ahead would cost more than these short tests do.
 
 # For slow tests in which the leader has no part of its own.
@@ -258,7 +258,7 @@ def test_every_flow_gives_both_ends_one_key(hosts, both, suite, lengths):
     introduce(initiator, responder)
     for length in lengths:
         terms = {"length": length} | ({"service": "orders", "context": b"\0\xff" * length} if length % 3 == 0 else {})
-        for flow in FLOWS:
+        for flow in EVERY_FLOW:
             check_handshake(initiator, responder, flow=flow, **terms)
         if "x25519" in suite or "csidh" in suite:
             check_static_key(initiator, responder, **terms)

@@ -5,9 +5,10 @@ import re
 import pytest
 
 import surface
-from support.daemons import CHEAP_SUITE
-from support.links import LOOPBACK, settings
-from versions import TODAY, check_kept, run
+from support.daemons import CHEAP_SUITE, settings
+from support.links import LOOPBACK
+from support.programs import run
+from versions import TODAY, check_kept
 
 
 def compare(release, facts_of):
@@ -134,8 +135,7 @@ def test_a_key_that_took_effect_on_reload_still_does(release, hosts):
 
     def reloaded(version):
         daemon = version.start(hosts, "alice", config=settings(log_rate=0), suite="csidh512")
-        daemon.config.write_text(settings(**changed))
-        assert "reloaded" in daemon.reload()
+        assert "reloaded" in daemon.reconfigure(settings(**changed))
         waiting = {word for line in daemon.log.lines if "restart" in line for word in line.split()} & changed.keys()
         assert "max-frame" in waiting, daemon.log
         return {f"{name} takes effect on reload" for name in changed.keys() - waiting}

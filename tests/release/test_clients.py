@@ -13,9 +13,10 @@ import pytest
 
 from support.daemons import Hosts, needs_plain_build
 from support.links import LOOPBACK
+from support.programs import run
 from surface import commands_and_flags, symbols
 from tour import Tour
-from versions import HERE, TODAY, check_kept, run
+from versions import HERE, TODAY, check_kept
 
 needs_shared_library = pytest.mark.skipif(not TODAY.library.exists(), reason="a static build")
 

@@ -7,11 +7,13 @@ import textwrap
 import pytest
 
 import surface
-from support.daemons import CHEAP_SUITE, DEFAULT_SUITE, introduce
-from support.links import LOOPBACK, address_of, settings
+from support.daemons import CHEAP_SUITE, DEFAULT_SUITE, introduce, settings
+from support.handshakes import agree
+from support.links import LOOPBACK, address_of
+from support.programs import run
 from support.waiting import until
 from support.wire import relay
-from versions import TODAY, check_kept, new_key, run
+from versions import TODAY, check_kept, new_key
 
 NO_STOCK = "--stock", "0"  # So that every action done ahead is one for a pair secret.
 KEY_SPACES = "ctidh", "ctidh220", "original", "oayt", "oayt-2020", "mcr", "mcr-2020", "dummy-free", "dummy-free-2020"
@@ -48,8 +50,7 @@ def check_handshakes(daemon, peer):
     """The first flow proves the stored KEM key and pair secret, and the second the signing key."""
     for flow in "FSXY", "SIGMA_I":
         for initiator, responder in (daemon, peer), (peer, daemon):
-            ours, theirs = relay(initiator.wire, responder.wire, responder.name, flow=flow)
-            assert ours.key and ours.key == theirs.key
+            agree(initiator, responder, flow=flow)
 
 
 def befriend(daemon, peer, suite="", **fields):
