@@ -18,7 +18,7 @@ Command = dict[str, str]
 
 
 def borrowed_command(build: pathlib.Path, path: pathlib.Path) -> Command:
-    """For a file that a script compiles, or that this configuration leaves out."""
+    """Makes up a compile command for a file that meson does not compile in this configuration."""
     includes = " ".join(f"-I{folder}" for folder in (SOURCE, SOURCE / "libclient", build))
     return {"directory": str(build), "file": str(path), "command": f"cc -std=c11 -D_GNU_SOURCE {includes} -c {path}"}
 

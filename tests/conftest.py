@@ -9,7 +9,7 @@ if (BUILD / "proto/isokex_pb2.py").exists():  # A build of the core alone has no
 
 
 def pytest_terminal_summary(terminalreporter):
-    """Meson sees a whole file as one test. This lets scripts/summary.py count its cases and show its skips."""
+    """Meson sees a whole file as one test. This line lets scripts/summary.py count its cases and show its skips."""
     if "ISOKEX_BUILD_DIR" in os.environ:
         stats = terminalreporter.stats
         cases = {

@@ -9,7 +9,7 @@
 #define BYTES(literal) ((struct isokex_bytes){(const uint8_t *)(literal), sizeof(literal) - 1})
 #define CHECK(condition) need(condition, "not true: " #condition)
 
-/* It starts as UTF-16 does. */
+/* This raw key begins with the same bytes as UTF-16's byte-order mark. */
 #define KEY "\xff\xfe\x01\x00\xfb\xef\xbe\x09\x0a"
 
 static struct cli cli;
@@ -81,7 +81,8 @@ static void write_each_form(void)
     expect_key((struct isokex_bytes){(uint8_t *)printed, 2 * secret.size});
 }
 
-/* As the daemon goes on with it. libcrypto declassifies nothing, so it cannot be checked. */
+/* Decodes the file, and imports the key as the daemon would. A build with libcrypto skips the
+ * import: libcrypto declassifies nothing, so valgrind would report its public branches. */
 static void import_openssl_file(const char *path)
 {
     struct blob file;

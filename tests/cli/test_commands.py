@@ -253,7 +253,8 @@ def test_a_users_command_finds_that_users_daemon_with_no_flags(background, folde
     user = {"user": 4242, "group": 4242, "env": {"HOME": str(folder), variable: str(folder)}}
     daemon = background("--name", "mine", "--suite", CHEAP_SUITE, program=folder / "isokexd.copy", **user)
     daemon.err.wait_for("ready on ")
-    user["env"]["XDG_RUNTIME_DIR"] = str(folder)  # A login has it, even if the daemon did not.
+    # A login session sets this, even if the daemon was started without it.
+    user["env"]["XDG_RUNTIME_DIR"] = str(folder)
     status = background("status", "--json", program=folder / "isokex.copy", **user)
     assert status.ends_with(0).next_json()["name"] == "mine"
     daemon.stop()
@@ -291,7 +292,8 @@ def test_bench_shows_progress_on_a_terminal_and_cleans_up_when_killed(folder, si
         assert b"[" in os.read(terminal, 100) and len(processes_using(folder)) == 1
     finally:
         bench.send_signal(signal_number)
-    Lines(bench.stdout).wait_for_end()  # The janitor holds it open until it has finished.
+    # The process that cleans up after the command holds this pipe open until it has finished.
+    Lines(bench.stdout).wait_for_end()
     assert bench.wait() == -signal_number and list(folder.iterdir()) == [] == processes_using(folder)
     os.close(terminal)
 

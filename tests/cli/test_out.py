@@ -208,7 +208,7 @@ def test_root_replaces_what_another_user_put_there_and_may_write_into_their_fold
 
 @needs_root
 def test_an_ordinary_user_trusts_root_and_nobody_else(shared):
-    """Paths are checked first, so one that passes ends with "no daemon"."""
+    """The command checks its path before it connects, so an accepted path ends with "no daemon"."""
     program = shutil.copy(ISOKEX, shared)
 
     def attempt(path, stdout=None):
@@ -231,7 +231,7 @@ def test_a_pipe_that_is_swapped_while_it_is_awaited_gets_nothing(alice, shared):
     command = [*WRAPPER, ISOKEX, "--socket", alice.socket, *DECAPS, "--out", path, "--timeout", str(PATIENCE)]
 
     def awaits_the_pipe(process):
-        """It has held the pipe before it had a daemon too, to check it."""
+        """The command also opens the pipe earlier, to check it. Only the later time does it hold a socket as well."""
         with contextlib.suppress(FileNotFoundError):
             held = [os.readlink(fd) for fd in sorted(pathlib.Path(f"/proc/{process.pid}/fd").iterdir())]
             return str(path) in held and any(name.startswith("socket:") for name in held)

@@ -43,7 +43,7 @@ def healthy(machine):
 
 @contextlib.contextmanager
 def between_looks(*machines):
-    """Holds open the second in which `isokex wg` has not yet noticed anything."""
+    """Pauses `isokex wg`, which checks WireGuard once a second, so that the block runs between two checks."""
     for machine in machines:
         machine.job("isokex wg").send_signal(signal.SIGSTOP)
     yield

@@ -147,7 +147,7 @@ def test_an_idle_daemon_has_under_four_megabytes_of_its_own(hosts):
     relay(alice.wire, bob.wire, "bob")
     await_counter(alice, "stock", lambda count: count == 4)
     assert alice.resident_kib("RssAnon") * 1024 < 4e6
-    if "built-in" in alice.call("metrics").text:  # Otherwise libcrypto, which other programs share, counts too.
+    if "built-in" in alice.call("metrics").text:  # A build with libcrypto would also count that library's shared pages.
         assert alice.resident_kib() * 1024 < 10e6
 
 
@@ -161,7 +161,7 @@ def test_long_a_thousand_default_handshakes_grow_it_by_under_five_percent(hosts)
         return steps(wire, [wire.send("advance", handle=a.handle, message=b.message) for a, b in zip(mine, theirs)])
 
     def rounds(count):
-        """Eight at a time, half begun by each, so that both daemons always have work."""
+        """Runs eight handshakes at a time, half begun by each daemon, so that both daemons always have work."""
         for _ in range(count):
             ends = [(alice.wire, bob.wire, "bob"), (bob.wire, alice.wire, "alice")]
             sent = [burst(wire, 4, "initiate", peer=peer, terms={"flow": pb.FSXY}) for wire, _, peer in ends]

@@ -56,7 +56,7 @@ class Scene:
         pytest.fail("it never starts")
 
     def persist(self, action):
-        """Tries until it works. A failure is allowed only if an allocation has failed since the last but one."""
+        """Tries until it works. A try may fail only if an allocation failed during it or during the try before."""
         counts = [-1, self.faults()]
         for _ in range(MOST_TRIES):
             try:
@@ -71,7 +71,7 @@ class Scene:
         pytest.fail("it never works")
 
     def change(self, daemon, kind, done, **fields):
-        """For a request that cannot be repeated: its answer may be lost after it took effect."""
+        """Like `persist`, for a request that must not run twice. Its answer may be lost, so `done` tells if it ran."""
         self.persist(lambda: done() or daemon.call(kind, **fields))
         assert self.persist(done)
 
@@ -122,7 +122,7 @@ def manage(scene, alice, bob):
 
 
 def take_the_byways(scene, alice, bob):
-    """A crowded roster in UTF-16, a handshake that lapses, half a frame, and a default path."""
+    """Reaches the rarer allocations: a long roster in UTF-16, a timed-out handshake, half a frame, a default path."""
     card = scene.persist(lambda: bob.card(suite="mlkem768"))
     crowd = [renamed(card, f"p{i}") for i in range(200)]
     crowd += [renamed(card, "twice") + " twice.example:1", renamed(scene.persist(bob.card), "twice")]

@@ -23,7 +23,7 @@ def plain(page):
 
 
 def own_options(command):
-    """Each with the name of its value. The overview lists those that all commands share."""
+    """The command's options, each with the name of its value, without those that all commands share."""
     options = re.findall(r"^  (--[a-z-]+)( [A-Z][A-Z:]*)? ", help_of(ISOKEX, *command.split()), re.MULTILINE)
     return {flag + value for flag, value in options if flag not in flags_of(ISOKEX)}
 

@@ -57,7 +57,7 @@ def framed(messages):
 
 
 def message(flow, number, size):
-    """A handshake message in x25519+mlkem768, which passes once its tags are forged."""
+    """A handshake message in x25519+mlkem768, which is accepted when the fuzz target makes every MAC match."""
     return bytes([1, flow, number, 0, 0x11, 0, 0, 0]) + (b"\x09" + bytes(31)) * 2 + bytes(size - 72)
 
 

@@ -1,5 +1,5 @@
 /* libisokex against a daemon that the test plays itself, on a real socket. One thread does both,
- * which also shows that the core never blocks. */
+ * which also shows that the library's non-blocking calls never block. */
 #include <malloc.h>
 #include <poll.h>
 #include <stdio.h>
@@ -47,7 +47,7 @@ WRAP(void, free, void *pointer)
 
 static time_t seconds_asleep;
 
-/* In place of the C library's, whose parameters have reserved names. */
+/* Replaces the C library's. Its parameters cannot have the same names, which are reserved. */
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 int clock_gettime(clockid_t clock, struct timespec *now)
 {
@@ -255,7 +255,7 @@ static void calls_past_the_daemons_limit_wait_their_turn(void **state)
     expect_end(second, ISOKEX_OK);
 }
 
-/* With a limit of three, and that many accepted watches. */
+/* How many calls the client sends, when the limit is three and it has `watch_count` watches. */
 static int calls_sent_at_once(int watch_count, bool watches_are_extra)
 {
     isokex_call *calls[8];

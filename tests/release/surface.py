@@ -33,7 +33,7 @@ def daemon_keys(version):
 
 
 def daemon_defaults(version):
-    """Only those that the help gives as a value, and not in words."""
+    """The defaults that --help gives as a value. Those that it describes in words are left out."""
     return dict(re.findall(r"^  --([\w-]+) .*\((\S+)\)$", run(version.isokexd, "--help").stdout, re.MULTILINE))
 
 
@@ -57,7 +57,7 @@ def metrics(text):
 
 
 def symbols(version):
-    """Such as isokex_open@ISOKEX_1."""
+    """The library's exports with their versions, such as isokex_open@ISOKEX_1."""
     lines = run("nm", "-D", "--defined-only", version.library).stdout.splitlines()
     return {line.split()[-1].replace("@@", "@") for line in lines}
 
@@ -102,7 +102,7 @@ def schema(version, name, folder):
 
 
 def installed_files(version):
-    """Below the prefix, and without the library's minor version."""
+    """The paths relative to the prefix, without the library's minor version."""
     def introspect(what):
         return json.loads((version.build / "meson-info" / f"intro-{what}.json").read_text())
 

@@ -23,7 +23,7 @@ needs_shared_library = pytest.mark.skipif(not TODAY.library.exists(), reason="a 
 
 @pytest.fixture(params=["released-client", "released-daemon", "neither-released"])
 def mixture(request, release):
-    """(the client's version, the daemons')"""
+    """The version of the client, and that of the daemons."""
     return tuple(release if request.param == f"released-{part}" else TODAY for part in ("client", "daemon"))
 
 

@@ -14,7 +14,7 @@ from versions import new_key
 LENGTHS = 16, 32, 33, 64
 NO_STOCK = "--stock", "0"  # Keys made ahead would cost more than these short tests do.
 
-# For slow tests in which the leader has no part of its own.
+# For slow tests in which it makes no difference which end leads the link.
 with_one_leader = pytest.mark.parametrize("link", ["dialler-leads"], indirect=True)
 
 
@@ -36,7 +36,7 @@ def link(request, hosts, both):
 
 
 def ping(near, far, **fields):
-    """The name of the step that failed."""
+    """Returns the name of the step that failed, or "NONE"."""
     return pb.PingReply.Stage.Name(near.call("ping", peer=far.name, timeout_ms=FOREVER, **fields).failed)
 
 
@@ -106,7 +106,7 @@ def check_renewals(ends, count):
 
 def test_fresh_keys_are_made_across_renewals(link):
     ends = link(*[settings(link_renew="100ms")] * 2)
-    watch_each_other(ends)  # Or the link would close at a renewal that finds it unused.
+    watch_each_other(ends)  # Without a watch, the link would close at a renewal that finds it unused.
     until(lambda: check_keys_and_one_link(ends) or min(end.counter("renewals") for end in ends) >= 3)
 
 
@@ -117,7 +117,7 @@ def test_the_link_renews_again_and_again(link):
 @with_one_leader
 @pytest.mark.parametrize("hurried", ["dialler", "listener"])
 def test_the_link_lasts_when_only_one_end_wants_quick_renewals(link, hurried):
-    """Today's daemon holds a hurried peer back, and a released one hangs up if that goes past its deadline."""
+    """Today's daemon delays a peer's early renewal. A released peer hangs up if the delay passes its deadline."""
     configs = (settings(link_renew="100ms" if end == hurried else "1h", link_timeout="2s")
                for end in ("dialler", "listener"))
     check_renewals(link(*configs), 2)
@@ -170,7 +170,7 @@ def test_a_client_that_leaves_while_its_keys_are_made_leaves_none(link):
                     wire.send("key_new", peer=taker.name, fresh=fresh, timeout_ms=FOREVER)
                 until(lambda: maker.counter("keys") > 0)
             until(lambda: maker.counter("keys") == 0)
-        key = new_key(maker, taker, fresh=True)  # It waits behind what is left of the others.
+        key = new_key(maker, taker, fresh=True)  # This is answered only after the abandoned requests have ended.
         maker.call("key_release", id=key.id)
         until(lambda: taker.counter("keys") == 0)
     check_keys_and_one_link(ends)

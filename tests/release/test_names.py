@@ -37,7 +37,7 @@ def edge_values(refusal):
 
 def test_the_commands_flags_take_the_values_that_they_took(release):
     def complaint(version, flag, value):
-        """The flags are read before the command's name is."""
+        """The command checks its flags before its name, so an unknown name still gets a flag's value judged."""
         return run(version.isokex, "no-such-command", f"{flag}={value}", status=2).stderr
 
     flags = set().union(*surface.commands_and_flags(release).values())
@@ -67,7 +67,7 @@ class Checker:
         (folder / "roster").write_text("")
 
     def complaint(self, version, config="", *flags):
-        """None if it was accepted."""
+        """Returns the error message, or None if the config and flags were accepted."""
         (self.folder / "config").write_text(config)
         done = run(version.isokexd, "--check", "--config", "config", "--state", "state", "--socket", "socket", *flags,
                    status=None, cwd=self.folder)

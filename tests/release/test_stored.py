@@ -15,7 +15,7 @@ from support.waiting import until
 from support.wire import relay
 from versions import TODAY, check_kept, new_key
 
-NO_STOCK = "--stock", "0"  # So that every action done ahead is one for a pair secret.
+NO_STOCK = "--stock", "0"  # With no keys made ahead, csidh_actions_ahead counts only the work for pair secrets.
 KEY_SPACES = "ctidh", "ctidh220", "original", "oayt", "oayt-2020", "mcr", "mcr-2020", "dummy-free", "dummy-free-2020"
 
 # The release took any text in brackets for an IPv6 address. Nothing here dials these.
@@ -23,7 +23,7 @@ ODD_ADDRESSES = "[abc]:1", "[1.2.3.4]:1", "[:::]:1"
 
 
 def fields(message, like):
-    """Those that the released daemon had set, so that a later one may add more."""
+    """The message's values of just the fields that are set in `like`, since a later daemon may set more."""
     return {field.name: getattr(message, field.name) for field, _ in like.ListFields()}
 
 
@@ -128,7 +128,7 @@ def test_a_folder_that_the_release_left_in_a_crash(release, hosts):
 
 
 def with_odd_addresses(release, hosts):
-    """Peers, and their cards."""
+    """Returns a peer for each odd address, and their cards."""
     peers = [release.start(hosts, f"peer-{number}") for number in range(len(ODD_ADDRESSES))]
     return peers, [peer.card(address=address) for peer, address in zip(peers, ODD_ADDRESSES)]
 
@@ -248,7 +248,7 @@ def test_csidh_files_that_the_release_wrote_give_the_same_curves(release, hosts,
 
 
 def as_users_save(text):
-    """{how: bytes}"""
+    """Maps a description of each way to save the text to the bytes of the file."""
     wrapped = "\n".join(textwrap.wrap(text, 60, break_on_hyphens=False))
     return {
         "with no newline": text.encode(),

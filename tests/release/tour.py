@@ -33,12 +33,12 @@ def describe(value, path, field=""):
 
 
 class Tour:
-    """Runs one version's command against another's daemons. `used` has each command's flags that it gave."""
+    """Runs one version's command against another's daemons. `used` records the flags that each command was given."""
 
     def __init__(self, hosts, command, daemons):
         self.hosts, self.program, self.folder = hosts, command.isokex, hosts.folder
         self.facts, self.used, self._running, self._notes = set(), {}, [], 0
-        flags = "--stock", "0", "--allow-insecure"  # The second is for nike in the cheap suite.
+        flags = "--stock", "0", "--allow-insecure"  # nike in the cheap suite needs --allow-insecure.
         self.alice = daemons.start(hosts, "alice", *flags)
         self.bob = daemons.start(hosts, "bob", *flags, "--listen", f"{LOOPBACK}:0",
                                  config="[service closed]\npeers = nobody\n")
@@ -189,7 +189,7 @@ class Tour:
         self.note("watch", theirs.next_json())
 
 
-# It knows one peer of one interface, and keeps that peer's preshared key in a file.
+# A stand-in for wg. It knows one peer of one interface, and keeps that peer's preshared key in a file.
 WG_STAND_IN = """#!/bin/sh
 case "$1 $3" in
 "show peers") echo "{peer}" ;;

@@ -90,10 +90,10 @@ def test_every_file_needs_a_layer(errors):
         assert f"{folder}/ is not a known layer" in errors(f"{folder}/a.c", "")[0]
 
 
-@pytest.mark.parametrize("second", ["struct job {\n};", "struct job\n{\n};", "typedef struct {\n    int a;\n} job;"])
+@pytest.mark.parametrize("second", ["struct job{\n};", "struct job\n{\n};", "typedef struct {\n    int a;\n} job;"])
 def test_two_structs_may_not_share_a_name(errors, second):
-    assert errors("tests/a.c", "\nstruct job {\n};\n") == []
-    assert errors("common/a.c", "struct job;\nstruct job job = {0};\n/* struct job { */\nstruct jobs {\n};\n") == []
+    assert errors("tests/a.c", "\nstruct job{\n};\n") == []
+    assert errors("common/a.c", "struct job;\nstruct job job = {0};\n/* struct job{ */\nstruct jobs {\n};\n") == []
     assert errors("common/b.h", second) == [
         "common/b.h:1: the struct job has the name of the one at tests/a.c:2; rename one"
     ]

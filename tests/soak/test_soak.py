@@ -19,7 +19,7 @@ ROUNDS_PER_SLOW_STEP = 8
 
 
 class Soak:
-    """hub has an identity in each suite. quick shares the cheap one with it, and slow the default."""
+    """Three daemons. `hub` talks to `quick` in the cheap suite, and to `slow` in the default suite."""
 
     def __init__(self, hosts):
         self.coins, self.compared, self.roster = random.Random(1), 0, hosts.folder / "roster"
@@ -92,7 +92,7 @@ class Soak:
             self.work(self.slow, [self.coins.choice(EVERY_FLOW)])
 
     def measure(self):
-        """(KiB resident, descriptors) of each daemon, once the rude have gone."""
+        """(KiB resident, descriptors) of each daemon, once the misbehaving clients have gone."""
 
         def at_rest(daemon):
             links = 2 if daemon is self.hub else 1

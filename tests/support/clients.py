@@ -76,7 +76,7 @@ class Background:
 
 
 def linked_pair(hosts, names=("alice", "bob"), **options):
-    """Only the first dials, so there is one link and its first epoch reaches both."""
+    """Two peers, of which only the second listens. So there is one link, and both get its first rotating key."""
     daemons = hosts.start(names[0], **options), hosts.start(names[1], "--listen", "127.0.0.1:0", **options)
     introduce(*daemons)
     return daemons
@@ -93,7 +93,7 @@ class MockDaemon:
         self.listener.listen()
 
     def accept(self, kind="hello"):
-        """Returns the first request."""
+        """Accepts the next client, and returns its first request."""
         self.hang_up()
         self.connection, _ = self.listener.accept()
         self.connection.settimeout(PATIENCE)

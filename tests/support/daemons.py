@@ -112,7 +112,7 @@ class Daemon:
         return [str(word) for word in words]
 
     def allow_suspend(self):
-        """Call it before `start`."""
+        """Switches to the build of isokexd whose clocks `suspend` can move. Call it before `start`."""
         (self.folder / "slept").write_bytes(bytes(8))
         self.program = BUILD / "tests" / "support" / "isokexd_with_suspend"
         self.popen["env"] = self.popen.get("env", os.environ) | {"ISOKEX_SLEPT": str(self.folder / "slept")}
@@ -134,7 +134,7 @@ class Daemon:
         return self
 
     def fails_to_start(self):
-        """Returns what it logged."""
+        """Starts the daemon, checks that it exits with an error, and returns what it logged."""
         self.spawn()
         assert self.wait() in (1, 2), self.log
         return str(self.log)
@@ -152,7 +152,7 @@ class Daemon:
         return status
 
     def stop(self):
-        """A sanitizer's finding also shows here, as a failing exit status."""
+        """Sends SIGTERM and checks for a clean exit. A sanitizer's finding makes that check fail."""
         self.process.terminate()
         status = self.wait()
         assert status == 0, f"{self.name} ended with status {status}:\n{self.log}"
@@ -166,7 +166,7 @@ class Daemon:
         return self.start()
 
     def reload(self):
-        """Returns the line that says how it went."""
+        """Sends SIGHUP, and returns the log line that says whether the reload worked."""
         self.process.send_signal(signal.SIGHUP)
         return self.log.wait_for("reloaded|reload failed")
 
@@ -185,7 +185,7 @@ class Daemon:
 
     @property
     def wire(self):
-        """The owner's connection."""
+        """A connection that is kept between calls, as the user who runs the tests."""
         self._wire = self._wire or self.connect()
         return self._wire
 
@@ -215,6 +215,7 @@ class Daemon:
 
 @contextlib.contextmanager
 def frozen(daemon):
+    """Keeps the daemon stopped by SIGSTOP for the length of the block."""
     daemon.process.send_signal(signal.SIGSTOP)
     os.waitid(os.P_PID, daemon.process.pid, os.WSTOPPED)
     try:
@@ -248,7 +249,8 @@ class Hosts:
         return self._daemons[-1]
 
     def make_as(self, uid, name, *flags, **options):
-        """One that runs as that user, who may be unable to reach the build folder and so gets a copy. Needs root."""
+        """Like `make`, for another user. It runs a copy of isokexd, since that user may be unable to reach the
+        build."""
         daemon = self.make(name, *flags, user=uid, group=uid, **options)
         daemon.program = shutil.copy(ISOKEXD, self.folder)
         os.chown(daemon.folder, uid, uid)

@@ -2,12 +2,12 @@
  *
  * FAULT_DISK=kill:N  dies at the N-th step of changing the state folder, half-way through a write.
  * FAULT_DISK=full:N  fails that step with ENOSPC.
- * FAULT_MEMORY=FILE  fails an allocation whenever its call stack is new. FILE, of zeros at first,
- *                    remembers the stacks from one run to the next: each word is a hash above the
- *                    offset that the call returns to.
- * FAULT_HOLD=FOLDER  while a file "lookup", "card" or "sync" is in FOLDER, holds up each user
- * lookup, each decoding of a card off the main thread, or each fsync. While a file "slow" is there,
- * announces each of them, and delays it a little.
+ * FAULT_MEMORY=FILE  fails an allocation whenever its call stack is new. FILE starts as zeros, and
+ *                    records the stacks from one run to the next. Each 64-bit word holds a stack's
+ *                    hash in its upper half, and the allocation's return offset in its lower half.
+ * FAULT_HOLD=FOLDER  blocks a step for as long as FOLDER has a file of the step's name: "lookup"
+ *                    (of a user), "card" (decoding one, off the main thread) or "sync" (fsync).
+ *                    While a file "slow" is there, each such step is announced and delayed a bit.
  *
  * Each fault is announced on stderr. */
 #include <errno.h>
@@ -156,7 +156,7 @@ WRAP(int, unlinkat, int folder, const char *name, int flags)
                                                          : __real_unlinkat(folder, name, flags);
 }
 
-/* Of the program's own frames, by their offsets, which are the same in every run. */
+/* Hashes the offsets of the program's own frames, which are the same in every run. */
 static uint64_t hash_stack(void)
 {
     void *frames[STACK_DEPTH];
@@ -245,7 +245,7 @@ WRAP(int, asprintf, char **text, const char *format, ...)
     return length;
 }
 
-/* A socket that is full now and then leads to the allocations for what must wait. */
+/* Every fifth write finds its socket full. That reaches the code which allocates a queued write. */
 WRAP(int, uv_try_write, uv_stream_t *stream, const uv_buf_t *buffers, unsigned count)
 {
     static unsigned calls;

@@ -1,4 +1,4 @@
-"""Hears of each system call that a daemon's filter refuses. ISOKEX_AUDIT_FILTER=1 turns it on, with Linux 5.8.
+"""Records each system call that a daemon's filter refuses. ISOKEX_AUDIT_FILTER=1 turns it on, and needs Linux 5.8.
 
 The daemon runs with audit_filter.c preloaded, and its refusals come here as seccomp notifications (seccomp_unotify(2)).
 """
@@ -18,7 +18,7 @@ from support.driver import BUILD
 PRELOAD = BUILD / "tests" / "support" / "audit_filter.so"
 AUDITING = os.environ.get("ISOKEX_AUDIT_FILTER") == "1" and PRELOAD.exists()
 
-# A filter cannot see clone3's flags. Told that it does not exist, the C library calls clone.
+# A filter cannot see clone3's flags, so ours says that clone3 does not exist. The C library then calls clone.
 MEANT_TO_BE_REFUSED = {"clone3"}
 
 RECEIVE, SEND = 0xC0502100, 0xC0182101
@@ -33,7 +33,7 @@ def call_name(architecture, number):
 
 
 class FilterAudit:
-    """`refused` lists (name, first three arguments). Leaving fails if one was not meant to be refused."""
+    """`refused` lists (name, first three arguments). The `with` block fails if a refusal was unexpected."""
 
     def __init__(self):
         self.refused = []

@@ -14,7 +14,8 @@ from support.wire import frame, pb
 FOREVER = PATIENCE * 1000  # As a timeout_ms.
 NEW, EXPIRED, REVOKED = pb.WatchEvent.NEW, pb.WatchEvent.EXPIRED, pb.WatchEvent.REVOKED
 
-# A loopback address for this process alone, so that nobody takes a port while its daemon restarts.
+# A loopback address for this process alone, so that no other test can take a port while the daemon that had it
+# restarts.
 LOOPBACK = "127.%d.%d.%d" % (1 + (os.getpid() >> 16), os.getpid() >> 8 & 255, os.getpid() & 255)
 
 
@@ -85,14 +86,14 @@ def check_agreement(*watches):
 
 
 def await_common_epoch(first, second):
-    """Waits for an epoch that both ends have, and that was not yet common."""
+    """Waits until both watches have one more epoch in common than they have now."""
     old = first.keys().keys() & second.keys().keys()
     until(lambda: first.keys().keys() & second.keys().keys() - old)
     check_agreement(first, second)
 
 
 def read_frame(reader):
-    """None at the end of the stream."""
+    """Returns the next frame's body, or None at the end of the stream."""
     with contextlib.suppress(ConnectionError):
         if len(prefix := reader.read(4)) == 4:
             return reader.read(int.from_bytes(prefix, "big"))
@@ -151,7 +152,7 @@ class Proxy:
 
 @contextlib.contextmanager
 def proxied(hosts, dialler="alice", other="bob", **options):
-    """(dialler, listener, proxy). The listener has no address for the dialler."""
+    """Yields (dialler, listener, proxy). The listener has no address for the dialler."""
     near, far = hosts.start(dialler, **options), listening(hosts, other, **options)
     with Proxy(address_of(far)) as proxy:
         near.call("peer_add", card=far.card(), address=proxy.address)

@@ -77,7 +77,8 @@ class Machine:
         return next(job for job in reversed(self.jobs) if words in job.command)
 
     def await_wireguard(self):
-        """Not by `wg show`, which deletes a control socket that is bound but does not listen yet."""
+        """Waits for the control socket of wireguard-go. `wg show` would delete one that is bound but does not listen
+        yet."""
         until(lambda: "wg0.sock" in self.run("ss -Hx state listening").stdout)
 
     def close(self):
@@ -114,7 +115,7 @@ class Network(dict):
 
     @contextlib.contextmanager
     def partition(self, name, port=7440):
-        """Drops the link's packets, without a word to either end."""
+        """Drops the link's packets, without telling either end."""
         self[name].run(
             "nft -f -",
             stdin="table inet cut { chain in { type filter hook input priority 0;"
@@ -140,7 +141,8 @@ class Network(dict):
 
     def _type(self, name, command):
         machine = self[name]
-        if command.startswith("ping "):  # A handshake that comes before the key costs five seconds.
+        # If WireGuard tries its handshake before it has the key, it waits five seconds to try again.
+        if command.startswith("ping "):
             for end in self.values():
                 end.job("isokex wg").output.wait_for("^new ")
         if not command.endswith(" &"):

@@ -1,11 +1,11 @@
-"""A look into a daemon that was started with --debuggable."""
+"""Searches for secrets in the memory of a daemon that was started with --debuggable."""
 
 import re
 
 
 def writable_memory(daemon):
     """Every writable page, dead stack frames and freed blocks included."""
-    daemon.call("noop")  # The loop has then finished the turn before.
+    daemon.call("noop")  # Once this is answered, the event loop has finished with all earlier requests.
     pid, parts = daemon.process.pid, []
     with open(f"/proc/{pid}/maps") as maps, open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
         for start, end in re.findall(r"^(\w+)-(\w+) rw", maps.read(), re.MULTILINE):
@@ -15,5 +15,5 @@ def writable_memory(daemon):
 
 
 def traces(memory, secrets):
-    """The names of the secrets of which either half is there."""
+    """The names of those secrets whose first 16 bytes, or whose other bytes, occur in the memory."""
     return [name for name, value in secrets.items() if value[:16] in memory or value[16:] in memory]

@@ -90,7 +90,7 @@ def context_words(context):
 
 
 class Host(Driver):
-    """A process of ours. Identities, peers and handshakes sit in numbered slots."""
+    """One protocol_driver process. Identities, peers and handshakes sit in numbered slots."""
 
     def __init__(self, name="host"):
         super().__init__("tests/crypto/ake/protocol_driver")
@@ -117,7 +117,7 @@ class Host(Driver):
         return self("add", slot, str(card).encode())[0]
 
     def counts(self):
-        """Since the last call."""
+        """How many jobs, actions and validations have run since the last call."""
         return Counts(*self("counts")[0])
 
     def initiate(self, flow, context=Context(), slot=0, identity=0, peer=0):
@@ -222,7 +222,7 @@ def fields_of(flow, suite_name, message):
 
 
 class Forger:
-    """Knows the pair secret, so it passes the gate, but holds no secret key."""
+    """An attacker who knows the pair secret, and so can make each message's MAC, but holds no secret key."""
 
     def __init__(self, flow, initiator, responder, context=Context()):
         card = initiator.card
@@ -230,7 +230,7 @@ class Forger:
         self.envelope = handshake.Envelope(flow, stand_in, responder.card, handshake.context_for(*context), True)
 
     def regate(self, message, first=None):
-        """The message with a good MAC. A later one is bound to the first that its receiver saw."""
+        """Returns the message with a valid MAC. For message 2 or 3, `first` is message 1 as the receiver saw it."""
         return self.envelope.wrap(message[:-16], H("th", self.envelope.th0, first[:-16]) if first else b"")
 
 

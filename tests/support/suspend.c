@@ -1,5 +1,5 @@
-/* Linked into a copy of isokexd, to make it see a suspend of the machine: the clocks that count
- * time asleep jump by the milliseconds that a test writes into the file ISOKEX_SLEPT. */
+/* Linked into a copy of isokexd or isokex, to make it see a suspend of the machine: the clocks that
+ * count time asleep jump by the milliseconds that a test writes into the file ISOKEX_SLEPT. */
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <stdint.h>

@@ -1,5 +1,5 @@
-/* Secrets as valgrind's undefined memory: a branch or an address that depends on one is an error.
- */
+/* Marks secrets as undefined memory, so that valgrind reports every branch or address that depends
+ * on one. */
 #ifndef ISOKEX_TESTS_TAINT_H
 #define ISOKEX_TESTS_TAINT_H
 
@@ -9,10 +9,10 @@
 /* Exits outside valgrind, where the test could not fail. */
 void taint_secret(const void *bytes, size_t size);
 
-/* Whether any bit still depends on a secret. An output that does not was never checked. */
+/* Whether any bit still depends on a secret. If an output does not, nothing was checked. */
 bool taint_reached(const void *bytes, size_t size);
 
-/* Whether every byte does, as a key or a seed must. */
+/* Whether every byte depends on a secret, as in a key or a seed it must. */
 bool taint_covers(const void *bytes, size_t size);
 
 void taint_clear(const void *bytes, size_t size);

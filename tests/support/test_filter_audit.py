@@ -1,4 +1,4 @@
-"""The audit that watches every other test's daemons does hear a refused call, and does fail for it."""
+"""filter_audit.py, which watches the daemons of all other tests, notices a refused system call and fails the test."""
 
 import pytest
 

@@ -13,7 +13,7 @@ FAULTY_ISOKEXD = BUILD / "tests" / "support" / "isokexd_with_faults"
 
 
 def renamed(card, name):
-    """Another peer with the same keys, which costs no key generation."""
+    """The card under another name. That gives a test another peer without generating keys."""
     words = card.split()
     return " ".join([words[0], name, *words[2:]])
 
@@ -69,7 +69,7 @@ def problems(daemon):
 
 
 def warnings(daemon):
-    """Of a healthy daemon. That of memory depends on the machine."""
+    """Checks that the daemon is healthy, and returns its warnings but for memlock, which depends on the machine."""
     assert not problems(daemon)
     return "\n".join(text for text in daemon.call("health").warnings if "memlock" not in text)
 
@@ -79,14 +79,14 @@ def write_roster(daemon, *cards):
 
 
 def with_roster(hosts, name, cards, *flags, **options):
-    """A daemon that is not yet started."""
+    """A daemon, not yet started, whose roster holds these cards."""
     daemon = hosts.make(name, *flags, config="[daemon]\nroster = roster\n", **options)
     write_roster(daemon, *cards)
     return daemon
 
 
 def with_cached_peers(hosts, count, **options):
-    """A stopped default-suite daemon with this many peers in its roster, all cached.
+    """A stopped default-suite daemon with this many peers in its roster, and every pair secret in its cache.
 
     The peers share one key and their cached secrets are made up, which spares a group action for each.
     """
@@ -102,7 +102,7 @@ def with_cached_peers(hosts, count, **options):
 
 
 def use_faulty_build(daemon):
-    """From its next start on, it runs the copy of isokexd that has faults.c in it."""
+    """From its next start on, the daemon runs the copy of isokexd that has faults.c in it."""
     daemon.program = FAULTY_ISOKEXD
     return daemon
 

@@ -1,4 +1,4 @@
-"""Waiting for what no event announces."""
+"""Polling, for conditions that no event or log line announces."""
 
 import itertools
 import time

@@ -1,4 +1,4 @@
-"""A raw connection to the socket API, which checks nothing on the daemon's behalf."""
+"""A raw connection to the socket API, which sends invalid requests as readily as valid ones."""
 
 import socket
 import sys
@@ -67,7 +67,7 @@ class Wire:
         return self.answer(self.send(kind, **fields))
 
     def refusal(self, kind, /, **fields):
-        """The Refused that the request must get."""
+        """Checks that the daemon refuses the request, and returns the Refused."""
         try:
             body = self.call(kind, **fields)
         except Refused as refused:

@@ -23,10 +23,10 @@ static struct allowances for_component(enum scheme scheme, bool one_time)
     case FAMILY_CSIDH: /* Whether the ciphertext's tag is right. */
         return (struct allowances){key, ciphertext, VERDICT, .reading = VERDICT,
                                    .validation = CSIDH_SEED_BYTES};
-    case FAMILY_MLKEM: /* Whether the secret key is whole. Never whether a ciphertext is true. */
+    case FAMILY_MLKEM: /* Whether the secret key is intact, never whether a ciphertext is. */
         return (struct allowances){POLY_SEED_BYTES + 2 * key, ciphertext, VERDICT + key,
                                    .reading = VERDICT};
-    default: /* SIKE: whether the peer's key is degenerate, or our own is whole. */
+    default: /* SIKE: whether the peer's key is degenerate, or our own is intact. */
         return (struct allowances){2 * key, 2 * ciphertext + VERDICT, VERDICT, .reading = VERDICT};
     }
 }
@@ -85,7 +85,7 @@ size_t allowance_for_handshake(enum flow flow, struct suite suite)
 {
     const struct flow_shape *shape = flow_shape(flow);
     struct kem once = kem_of(suite, true), lasting = kem_of(suite, false);
-    size_t gates = 3 + !shape->signs; /* Each message's, and the search for the sender. */
+    size_t gates = 3 + !shape->signs; /* One MAC check per message, and one to find the sender. */
     size_t total = 2 * (NONCE_BYTES + (shape->signs ? for_proof() : VERDICT)) + gates * VERDICT;
 
     if (shape->one_time)

@@ -1,4 +1,4 @@
-/* The least host that can run handshakes: a few slots, a seeded generator, and jobs run inline. */
+/* A minimal host that can run handshakes: a few slots, a seeded generator, and jobs run inline. */
 #ifndef ISOKEX_TESTS_CRYPTO_AKE_HOST_H
 #define ISOKEX_TESTS_CRYPTO_AKE_HOST_H
 
@@ -21,7 +21,7 @@ struct test_host {
 void test_host_start(struct test_host *host, void (*random)(void *bytes, size_t size));
 void test_host_stop(struct test_host *host);
 
-/* Draws on the stock, counts, and runs the rest. */
+/* Replaces jobs with keys made ahead where it can. Runs and counts the other jobs. */
 void test_host_run(struct test_host *host, struct job_list *list);
 
 bool test_host_create(struct test_host *host, size_t slot, const char *name, struct suite suite,

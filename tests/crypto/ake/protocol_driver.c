@@ -1,5 +1,5 @@
-/* One host, driven line by line from hosts.py. A reply is the command's fields, then a fault code
- * and its text. Text arguments are in hex, like bytes. */
+/* One host, driven line by line from support/protocol_hosts.py. A reply is the command's fields,
+ * then a fault code and its text. Text arguments are in hex, like bytes. */
 #include <sodium.h>
 #include <stdlib.h>
 
@@ -17,7 +17,7 @@ static struct fault fault;
 static struct keccak generator;
 static bool generator_is_stuck;
 
-/* The allocation that is this many ahead fails. 0 means none. */
+/* Counts down at each allocation, and the one that reaches 0 fails. At 0, none fails. */
 static unsigned long allocations_until_failure;
 
 WRAP(void *, malloc, size_t size)
@@ -49,7 +49,7 @@ static struct span next_span(void)
     return span;
 }
 
-/* NULL if empty. The last few stay valid. */
+/* The next argument as a string, or NULL if it is empty. The last eight results stay valid. */
 static const char *next_text(void)
 {
     static char texts[8][128];

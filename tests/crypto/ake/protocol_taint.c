@@ -32,7 +32,7 @@ static void generate_secret(void *bytes, size_t size)
     taint_secret(bytes, size);
 }
 
-/* Settles a step and puts its message on the wire, where anyone sees it. */
+/* Runs a step's jobs, and marks its message as public, since it goes on the wire. */
 static struct span sent(struct test_host *host, struct handshake_step *step,
                         struct handshake *handshake, unsigned number)
 {
@@ -162,7 +162,7 @@ static void run_flows(struct suite suite, bool all_flows)
 
     create_and_reload(&hosts[0], "a", suite);
     create_and_reload(&hosts[1], "b", suite);
-    /* Twice, since the same key and card must not give the same coins. */
+    /* Each host pairs twice, to check that the same key and card do not give the same coins. */
     for (size_t i = 0; i < 4; i++)
         pair(&hosts[i % 2], hosts[1 - i % 2].identities[0].card);
     run_flow(hosts, FLOW_FSXY, fill_stock(&hosts[0]));
@@ -227,7 +227,8 @@ static void run_kem(struct suite suite, const char *key_space)
     require(decapsulate(&recipient, suite, &key, &sender), "kem_decaps");
     require_equal_secrets(sender.secret_part, recipient.secret_part, sender.secret_size);
 
-    /* A false ciphertext reveals no more. CSIDH refuses one, and the others give a secret. */
+    /* An altered ciphertext must declassify no more than a valid one. CSIDH refuses one, and the
+     * others give a secret. */
     sender.public_part[sender.public_size - 1] ^= 1;
     if (decapsulate(&recipient, suite, &key, &sender))
         require(taint_covers(recipient.secret_part, recipient.secret_size),
@@ -246,7 +247,8 @@ static void read_mlkem_seed(void)
     generate_secret(key, sizeof key);
     require(kem_decaps_start(&list, suite, SPAN_OF(key), SPAN_OF(ciphertext), new_seed(), &fault),
             "a seed");
-    /* Whether it is in our format or is DER; and the key's expansion, which no job sends. */
+    /* Two verdicts: whether it is in our format, and whether it is DER. Then a key generation
+     * from the seed, whose public key is not sent. */
     taint_expect_declassified(2 * VERDICT + allowance_for_keygen(kem) - kem.public_bytes +
                                   allowance_for_reading_a_secret_key(kem),
                               "reading a seed");

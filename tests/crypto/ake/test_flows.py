@@ -40,7 +40,8 @@ def test_a_nonce_that_states_another_length_is_refused_before_any_job(drivers, m
         assert f"key of {length} bytes and this end for one of 32" in refused.text
     assert ours.counts().jobs == 0
 
-    monkeypatch.setattr(handshake, "_check_length", lambda *_: None)  # Or the model would not answer.
+    # Otherwise the model would refuse the message before ours could.
+    monkeypatch.setattr(handshake, "_check_length", lambda *_: None)
     channel = Toward(ours, flow, initiating=True)
     ours.counts()
     assert "key of 48 bytes" in refusal(handshake.respond, channel, flow, model, [ours.card], bound, 48).text

@@ -1,4 +1,5 @@
-"""Messages that were cut, altered, replayed or misdirected. Most go to a copy of the handshake."""
+"""Messages that were cut, altered, replayed or misdirected. Most are given to a copy of the open handshake, so that the
+original can be used again."""
 
 import itertools
 import random
@@ -15,7 +16,7 @@ HEADER = {"version", "flow", "number", "reserved", "suite"}
 
 
 class Scene:
-    """Alice awaits the second message and Bob the third. Both are known, and neither has arrived."""
+    """Alice awaits the second message and Bob the third. The test holds both messages, and has delivered neither."""
 
     def __init__(self, alice, bob, suite, flow):
         self.alice, self.bob, self.suite, self.flow = alice, bob, suite, flow
@@ -31,7 +32,7 @@ class Scene:
         return (self.alice if position == 2 else self.bob).attempt(message)
 
     def forge(self, position, message):
-        """Delivers a message with a good gate, and carries on as far as a forger can."""
+        """Delivers a message with a valid MAC, and carries on as far as a forger can."""
         first = self.messages[1]
         if position == 1:
             position, message = 2, self.deliver(1, self.forger.regate(message))

@@ -49,7 +49,7 @@ def test_there_is_no_mutable_global():
 
 
 def test_only_the_objects_whose_tests_count_it_declassify():
-    """So the field and curve arithmetic declassify nothing, on any back end or path."""
+    """It follows that the field and curve arithmetic declassify nothing, on any back end or path."""
     listing = run("nm", "--print-file-name", "--undefined-only", *archives(*LAYERS)).stdout
     callers = set(re.findall(r"(\w+\.c)\.o: +U ct_declassify_bytes", listing))
     assert callers == {"engine.c", "keys.c", "round.c", "mlkem.c", "sike.c"}

@@ -78,7 +78,7 @@ class Library(Driver):
 
 @functools.cache
 def backends():
-    """Name to index, for those that this CPU runs. A later one of the same name is the faster."""
+    """Maps the name of each back end that this CPU runs to its index. Of two with one name, the later is faster."""
     with Library(0) as library:
         return {name.decode(): index for index, name in enumerate(library("backends")) if name}
 

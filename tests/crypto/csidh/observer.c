@@ -13,7 +13,7 @@
 #define MAX_SLOTS (MAX_BATCHES * BACKEND_MAX_LANES)
 #define MAX_TRIES 200 /* Eight times the largest bound. */
 
-/* One job's way through one batch. */
+/* How far one job has come in one batch of primes. */
 struct progress {
     uint32_t degree;
     unsigned real_steps, successes, tries;
@@ -112,7 +112,7 @@ WRAP(uint64_t, keccak_squeeze_word, struct keccak *sponge)
     return attempt != NULL && running->rig != NULL ? running->rig(attempt, word) : word;
 }
 
-/* And only the points are drawn as bytes. */
+/* In an action, only the points are drawn as bytes. */
 WRAP(void, keccak_squeeze, struct keccak *sponge, void *output, size_t size)
 {
     uint64_t word;

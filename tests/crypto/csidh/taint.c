@@ -67,7 +67,8 @@ static void run_each_layout(const struct backend *backend, const struct csidh_sp
 
 int main(void)
 {
-    /* For csidh512, a true round of every batch. For the others, a few batches with rows. */
+    /* For csidh512, a real round of every batch. For the others, a few batches whose primes are
+     * large enough for the square-root Velu formulas. */
     static struct short_space spaces[6];
     const struct backend *backend;
     bool lanes_done = false;

@@ -73,7 +73,7 @@ def test_the_worked_example_of_cervantes_vazquez_et_al(library):
 
 
 def test_every_toy_key_agrees_with_the_model(library):
-    """Here points of small order, broken chains and Elligator's exceptions happen all the time."""
+    """With so small a prime, points of small order, broken chains and Elligator's exceptions happen all the time."""
     keys = [key for key in itertools.product(range(-7, 8), range(-7, 8), range(-4, 5)) if sum(map(abs, key[:2])) <= 7]
     random.Random(2).shuffle(keys)
     sizes = itertools.cycle([1, 2, 3, 4])

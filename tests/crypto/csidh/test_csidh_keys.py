@@ -35,7 +35,7 @@ def test_sampled_keys_are_in_their_space_and_follow_the_seed(fastest, name, spac
 
 
 def is_uniform(counts, cells):
-    """Pearson's statistic is within five standard deviations of its mean, and no cell is foreign."""
+    """Pearson's statistic is within five standard deviations of its mean, and exactly these cells occur."""
     expected = counts.total() / len(cells)
     statistic = sum((counts[cell] - expected) ** 2 / expected for cell in cells)
     return set(counts) == set(cells) and abs(statistic - len(cells) + 1) < 5 * math.sqrt(2 * len(cells) - 2)
@@ -46,7 +46,7 @@ def test_sampling_is_uniform_on_a_small_space(fastest, space):
     keys = [key for key in itertools.product(range(-7, 8), repeat=3) if is_in_space("toy", space, key)]
     counts = collections.Counter(tuple(fastest.sample("toy", space)) for _ in range(16 * len(keys) + 2000))
     assert is_uniform(counts, keys)
-    # The control: the classic mistake, which gives zero two signs.
+    # The check must catch the classic mistake, in which +0 and -0 make zero twice as likely.
     assert not is_uniform(counts + collections.Counter({k: n for k, n in counts.items() if 0 in k}), keys)
 
 

@@ -39,7 +39,7 @@ def test_the_papers_worked_example(library, space, key, start, end):
 
 @pytest.mark.parametrize("space", ["mcr", "oayt", "dummy-free", "dummy-free-even"])
 def test_every_toy_key_agrees_with_the_model_alone_and_in_lanes(library, space):
-    """Here steps often fail, so lanes finish their primes at different times."""
+    """With so small a prime, steps often fail, so lanes finish their primes at different times."""
     keys = list(itertools.product(*(exponents(space, bound) for bound in TOY.key_spaces[space]["bounds"])))
     for size, _ in itertools.product((1, 4), range(4)):
         library.random.shuffle(keys)

@@ -1,6 +1,6 @@
 /* Usage: test_faults [whole]. Corrupts each isogeny of a csidh512 action in turn, and counts the
- * faults that leave the result as it was. Those are the dummy steps, and they tell of the key.
- * Without an argument the action is cut down to a few steps on every fifth prime. */
+ * faults that leave the result as it was. Those are the dummy steps, whose number reveals something
+ * about the key. Without an argument the action is cut down to a few steps on every fifth prime. */
 #include <stdlib.h>
 #include <string.h>
 

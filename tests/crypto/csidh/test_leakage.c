@@ -42,7 +42,8 @@ static bool choose_layout(struct observation *observation, enum layout layout)
 /* The exact test. No sample could tell 1/331 from 1/373, so it hands each coin a word that is only
  * just heads, or only just tails, and checks what the step then reveals. */
 
-/* What levels a real step's own chance of 1 - 1/degree, or a dummy's of 1, to 1 - 1/smallest. */
+/* A real step finds a kernel with chance 1 - 1/degree, and a dummy always does. This chance of
+ * heads brings both down to 1 - 1/smallest. */
 static double needed_chance_of_heads(uint32_t smallest, uint32_t degree)
 {
     return (1 - 1.0 / smallest) / (degree == 0 ? 1 : 1 - 1.0 / degree);

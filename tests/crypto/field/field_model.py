@@ -117,7 +117,7 @@ class Lanes(Instance):
         self.size = 32 * self.layout.limbs
 
     def limits(self, bound):
-        """For the value, and for every limb but the top one."""
+        """Returns the bound on the value, and the bound on every limb but the top one."""
         multiple = {"tight": 1, "loose": 2}[bound]
         return multiple * self.layout.tight, multiple * self.layout.limb_bound
 
@@ -140,7 +140,8 @@ class Lanes(Instance):
         return abs(self.residue(lane)) <= value and max(map(abs, lane[:-1])) <= limb
 
     def topped(self, low, target, bound):
-        """These low limbs under a top one that brings the value near the target. The toy prime has no room."""
+        """Adds a top limb that brings the value near the target. If none fits, as for the toy prime, gives the
+        target."""
         weight = self.radix // self.layout.base
         top = (target - self.residue(low)) // weight
         fitting = [low + [limb] for limb in [top, top + 1] if self.within(low + [limb], bound)]

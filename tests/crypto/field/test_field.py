@@ -132,7 +132,7 @@ def test_fp2_kernels_on_pairs_of_lanes_match_complex_integers(fp, rng):
 
 
 def gcd_inputs(fp, rng):
-    """Besides the usual: residues that take the most steps, or whose top bits tie with p's and mislead."""
+    """The usual inputs, and hard ones for the GCD: those that take the most steps, or whose top bits equal p's."""
     bits = fp.field.bits
     residues = [0, 1, -1, 2 ** (bits - 1), 3 * 2 ** (bits - 3), 2 ** (bits - 1) - 1, fp.p // 3, fp.p // 2]
     for _ in range(EFFORT * 8):

@@ -26,11 +26,11 @@ int main(void)
     check_secret(mlkem_encaps(ciphertext, shared, public_key, coins), shared);
     taint_expect_declassified(0, "mlkem_encaps");
 
-    /* A true ciphertext and then a false one. Both stay tainted, as their verdict must. */
+    /* A valid ciphertext and then an altered one. Which of the two it was must stay secret. */
     taint_secret(secret_key, sizeof secret_key);
     for (int i = 0; i < 2; i++, ciphertext[0] ^= 1) {
         check_secret(mlkem_decaps(shared, secret_key, ciphertext), shared);
-        /* Whether the secret key is whole, and its copy of the public key. */
+        /* Whether the secret key is undamaged, and its copy of the public key. */
         taint_expect_declassified(sizeof(ct_mask) + MLKEM_PUBLIC_BYTES, "mlkem_decaps");
     }
     return EXIT_SUCCESS;

@@ -94,7 +94,7 @@ int main(int argc, char **argv)
 
     for (const char *command; (command = line_next()) != NULL;) {
         if (backend == NULL)
-            continue; /* Past the last one, every reply is empty. */
+            continue; /* For an index past the last back end, every reply is empty. */
         if (strcmp(command, "run") == 0) {
             run(backend, &sike_sets[line_number()]);
         } else if (strcmp(command, "basis") == 0) {

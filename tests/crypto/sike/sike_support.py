@@ -35,7 +35,7 @@ class Backend(Driver):
 
 
 def backends():
-    """The indices of those that run here, by name. Both entries for avx2 use the same SIKE code."""
+    """Maps the name of each back end that this CPU runs to its index. Both entries for avx2 use the same SIKE code."""
     found = {}
     for index in itertools.count():
         with Backend(index) as backend:

@@ -68,7 +68,7 @@ def test_replayed_reflected_and_reordered_messages_are_refused(hosts, flow):
 def test_a_message_turned_back_on_its_sender_gives_no_key(hosts, flow):
     alice, _ = hosts.pair()
     first = alice.call("initiate", peer="bob", terms={"flow": flow})
-    if flow == pb.SIGMA_I:  # Its first message names nobody, so the refusal comes a step later.
+    if flow == pb.SIGMA_I:  # In sigma-i the first message names no peer, so the refusal comes a step later.
         second = alice.call("respond", message=first.message, terms={"flow": flow})
         fails(alice, "advance", handle=first.handle, message=second.message)
     else:
@@ -210,7 +210,7 @@ def test_what_the_policy_denies_costs_no_action_and_no_key_made_ahead(hosts):
         refusals.append(bob.wire.refusal("initiate", peer="alice", terms=terms))
         if flow != pb.OPTLS:
             refusals.append(bob.wire.refusal("respond", peer="alice", message=step.message, terms=terms))
-        if flow != pb.SIGMA_I:  # Its first message names nobody.
+        if flow != pb.SIGMA_I:  # In sigma-i the first message names no peer for the policy to deny.
             refusals.append(bob.wire.refusal("respond", message=step.message, terms=terms))
     assert {refused.code for refused in refusals} == {"DENIED"}
     assert work_done(bob) == before and bob.counter("handshakes_open") == 0
@@ -254,7 +254,8 @@ def test_a_handshake_that_waits_too_long_to_finish_is_busy_and_can_be_offered_ag
         await_counter(bob, "workers_busy", bool)
         responder, initiator = heavy.send("respond", message=message), heavy.send("initiate", peer="alice")
         await_counter(bob, "handshakes_open", lambda count: count == 2)
-        for waiting, seconds in ((responder, 600), (initiator, 300)):  # A third of its life, and a half.
+        # The responder may wait for a third of the 30 minutes, and the initiator for half of them.
+        for waiting, seconds in ((responder, 600), (initiator, 300)):
             bob.suspend(seconds)  # As if the work ahead of it had been that slow.
             assert outcome(next(r for r in iter(heavy.receive, None) if r.id == waiting)) == "BUSY"
     assert bob.call("respond", message=message).handle
@@ -275,11 +276,12 @@ def test_an_open_handshake_counts_time_asleep(hosts):
 def test_an_open_handshake_outlives_the_retirement_of_its_identity(hosts):
     alice, bob = hosts.pair(config=settings(handshake_timeout="1h"))
     first, second = first_two(alice, bob)
-    alice.reconfigure(settings(handshake_timeout="100ms"))  # Only for the handshakes to come.
+    alice.reconfigure(settings(handshake_timeout="100ms"))  # The open handshake keeps its timeout of an hour.
     alice.call("identity_rotate")
     alice.call("identity_retire")
     alice.reconfigure("")
-    alice.call("initiate", peer="bob", terms={"timeout_ms": 2000})  # Two of the daemon's sweeps.
+    # Until this one times out, the daemon checks twice for identities to free.
+    alice.call("initiate", peer="bob", terms={"timeout_ms": 2000})
     await_counter(alice, "handshakes_timed_out", bool)
     third = alice.call("advance", handle=first.handle, message=second.message)
     assert bob.call("advance", handle=second.handle, message=third.message).key.key == third.key.key

@@ -19,7 +19,7 @@ def check(tmp_path, content, *flags):
 
 
 def help_entries():
-    """{flag: its fixed default, or None}"""
+    """Maps each flag in --help to its default, or to None if it has no fixed one."""
     entries = re.findall(r"^  --(\S+).*?(?:\((\w+)\))?$", run_isokexd("--help").stdout, re.M)
     return {flag: default or None for flag, default in entries}
 

@@ -1,4 +1,4 @@
-"""An action hides its key only while its seed is secret and new, and its result does not show a bad seed.
+"""A CSIDH action hides its key only if its seed is secret and never reused. A bad seed still gives the right result.
 
 The taint test follows seeds through crypto/. This one checks each place where the daemon supplies one.
 """
@@ -15,7 +15,7 @@ def use_every_kind_of_action(alice, bob):
     for daemon in (alice, bob):
         kem_round_trip(daemon, daemon, suite="csidh512")
         daemon.call("csidh", generate=True)
-    for _ in range(2):  # The second can use keys made ahead.
+    for _ in range(2):  # The second handshake can use keys made ahead.
         relay(alice.wire, bob.wire, "bob")
 
 

@@ -47,7 +47,7 @@ def test_the_stock_counts_time_asleep(hosts):
     assert alice.counter("stock_hits") == 0
     full(alice, 2)
     alice.suspend(300)
-    full(alice, 0)  # Wiped, even if nobody asks for one.
+    full(alice, 0)  # Expired keys are wiped even if no handshake asks for one.
 
 
 def test_strangers_cannot_drain_the_stock(hosts):

@@ -72,14 +72,14 @@ def known_to(daemon, name, suite=CHEAP_SUITE):
 
 
 def derive(secret, creator, number, use, service, length):
-    """(id, key)"""
+    """Returns the id and the key that docs/protocol.md derives for this number."""
     key_id = F(secret.master, "link-id", creator.fingerprint, number.to_bytes(8, "little"))[:16]
     key = F(secret.master, "link-key", use.encode(), service.encode(), key_id, length.to_bytes(4, "little"))
     return key_id, key[:length]
 
 
 class Link:
-    """Closes the identity's last link first."""
+    """A link to the daemon. Opening it closes the identity's previous link, unless `identity.link` is None."""
 
     def __init__(self, identity, daemon, hello=HELLO, purpose="link"):
         self.me, self.peer = identity, handshake.Card.parse(daemon.card())
@@ -123,7 +123,7 @@ class Link:
         self.send_plain(records.Batch(records=many or [one]).SerializeToString())
 
     def receive(self):
-        """(kind, body), past any keepalive. The end of a stream is ("final", None)."""
+        """Returns the next record's (kind, body), skipping keepalives. The end of a stream is ("final", None)."""
         while not self._records:
             plain, tag = self._opener.open(self.frame())
             for record in records.Batch.FromString(plain).records:

@@ -46,12 +46,12 @@ def crowded_pair(hosts, peers):
     roster.write_text(crowd(peers - 1))
     alice, bob = listening(hosts, "alice"), listening(hosts, "bob", config=settings(roster=roster, link_timeout="10m"))
     introduce(alice, bob)
-    until(lambda: bob.call("health").healthy)  # Once every pair secret is there.
+    until(lambda: bob.call("health").healthy)  # bob is healthy once it has computed every pair secret.
     return alice, bob
 
 
 def nuisances(well_formed):
-    """Silence, noise, another protocol, a huge claim, half a message, and the whole of it twice over."""
+    """Payloads: nothing, noise, HTTP, a huge length, half a message, and a whole message with its replay."""
     whole = frame(well_formed)
     return [b"", os.urandom(200), b"GET / HTTP/1.1\r\n\r\n", b"\xff" * 4, whole[:500], whole, whole]
 

@@ -42,7 +42,8 @@ def test_it_listens_once_the_address_exists(hosts, host, address):
 
 
 def test_it_waits_for_a_name_and_then_for_each_of_its_addresses(hosts):
-    pathlib.Path("/etc/resolv.conf").write_text("nameserver 127.0.0.1\n")  # Where nothing answers.
+    # No name server listens there, so lookups fail.
+    pathlib.Path("/etc/resolv.conf").write_text("nameserver 127.0.0.1\n")
     pathlib.Path("/etc/nsswitch.conf").write_text("hosts: files dns\n")
     alice = hosts.start("alice", "--listen", "alice.test:7440")
     assert "cannot listen on alice.test yet" in alice.call("health").warnings[0]

@@ -12,7 +12,7 @@ from support.waiting import until
 from support.wire import Refused
 
 QUICK = settings(link_timeout="600ms", link_renew="150ms")
-FRAMES = 26  # From the challenge to past a fresh key, an epoch and a renewal.
+FRAMES = 26  # So many frames cover a link's handshake, a fresh key, an epoch and a renewal.
 MISHAPS = {
     "lost": lambda body: [],
     "repeated": lambda body: [body, body],
@@ -22,7 +22,7 @@ MISHAPS = {
 
 
 def strike(proxy, number, mishap):
-    """Ends the link, and lets the mishap befall that frame of a later one. The event tells when it has."""
+    """Cuts the link, and applies the mishap to frame `number` of the next one. Returns an event that is set then."""
     struck, opened = threading.Event(), threading.Event()
 
     def meddle(current, body):
@@ -77,7 +77,7 @@ def kill_at_each_frame(victim):
                 try:
                     assert far.call("key_get", id=key.id).key == key.key
                 except Refused as refused:
-                    assert refused.code == "NOT_FOUND"  # It was accepted before the kill.
+                    assert refused.code == "NOT_FOUND"  # The peer accepted the key, and lost it when it was killed.
             new_key(near, far)
             await_common_epoch(watches[0], watches[-1])
         check_agreement(*watches)
@@ -95,7 +95,7 @@ CAMPAIGNS = {
 
 @pytest.fixture(scope="module")
 def campaigns():
-    """They mostly wait for timeouts, so they run side by side."""
+    """Starts all campaigns at once, since they spend most of their time waiting for timeouts."""
     with concurrent.futures.ThreadPoolExecutor(len(CAMPAIGNS)) as pool:
         yield {name: pool.submit(*campaign) for name, campaign in CAMPAIGNS.items()}
 

@@ -1,4 +1,4 @@
-"""What a stranger can do at the link port."""
+"""What an unauthenticated caller can do at the link port."""
 
 import resource
 import socket
@@ -40,7 +40,7 @@ def test_silent_connections_cannot_hold_the_slots(hosts):
     assert bob.counter("strangers") == 8
     new_key(alice, bob)
 
-    # The oldest connection of all was spared: its address has no other.
+    # The oldest connection of all was kept, because it is the only one from its address.
     assert len(neighbour.recv(4096)) == CHALLENGE_FRAME
     neighbour.close()
     until(lambda: bob.counter("strangers") == 6)
@@ -59,7 +59,8 @@ def test_a_busy_listener_is_reported_as_busy_at_both_ends(hosts):
     crowd = []
 
     def crowd_out(number, body):
-        """While the dialler's first message is on its way, a stranger takes the only place."""
+        """While the dialler's first message is on its way, another connection takes the one place that max-strangers
+        allows."""
         if number != 1:
             return [body]
         crowd.append(socket.create_connection(proxy.target))
@@ -92,7 +93,7 @@ def test_strangers_leave_descriptors_for_clients_and_peers(hosts):
 def test_a_real_peer_overtakes_a_thousand_strangers_among_ten_thousand_peers(hosts):
     alice, bob = crowded_pair(hosts, 3000 if SANITIZED else 10_000)
 
-    # Each of these costs a scan of every gate, which is the most that a stranger can cost.
+    # For each of these the daemon tries every peer's MAC key, which is the most that an unknown caller can cost.
     strangers = flood(bob, [frame(unknown_first_message(bob))], 1000)
     new_key(alice, bob)
     assert bob.counter("strangers") > 0, "the peer waited until every stranger had been served"

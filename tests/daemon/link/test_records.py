@@ -29,13 +29,13 @@ def bob():
 
 @pytest.fixture(scope="module")
 def zoe(bob):
-    """bob leads her links."""
+    """A peer whose name sorts after bob's, so the daemon is the leader of their links."""
     return known_to(bob, "zoe")
 
 
 @pytest.fixture(scope="module")
 def amy(bob):
-    """She leads her links."""
+    """A peer whose name sorts before bob's, so the daemon is the follower on their links."""
     return known_to(bob, "amy")
 
 
@@ -95,7 +95,7 @@ def test_a_fresh_offer_is_refused_at_once_and_the_message_behind_it_is_dropped(b
     assert link.expect("answer") == records.Answer(number=1, verdict=verdict)
     link.send({"offer": refused | {"number": 2}}, {"fresh_initiator": b"not even looked at"})
     assert link.expect("answer") == records.Answer(number=2, verdict=verdict)
-    assert offer(link, **refused | {"number": 3}) == verdict  # This time no message follows.
+    assert offer(link, **refused | {"number": 3}) == verdict  # This time no handshake message follows the offer.
 
     link.send(offer=OFFER | {"number": 4, "fresh": True})
     link.shake_afresh(4)
@@ -382,7 +382,8 @@ def test_a_peer_that_never_reads_is_dropped(hosts):
     link.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 65536)
 
     def probe(number):
-        """A batch of one Probe, encoded by hand for speed. Verdicts alternate, so each needs a record."""
+        """A batch of one Probe, encoded by hand for speed. Verdicts alternate, so the daemon cannot merge its
+        answers."""
         varint = bytes(number >> shift & 127 | 128 for shift in (0, 7, 14, 21)) + b"\0"
         return b"\x0a\x0b\x22\x09\x08" + varint + b"\x12\1" + (b"a", b"b")[number % 2]
 

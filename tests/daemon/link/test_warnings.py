@@ -53,7 +53,8 @@ def test_the_warning_names_a_service_only_to_its_users(hosts):
         assert [word in warning for word in ("vpn", "bob", "secret")] == known
 
 
-@pytest.mark.parametrize("name", ["alice", "zoe"])  # The clones lead, or follow.
+# By their name's order, the clones are the link's leader or its follower.
+@pytest.mark.parametrize("name", ["alice", "zoe"])
 def test_clones_that_displace_each_other_are_logged_with_both_addresses(hosts, name):
     bob, first, second = listening(hosts, "bob"), hosts.start(name), hosts.make(name)
     first.call("peer_add", card=bob.card(), address=address_of(bob))

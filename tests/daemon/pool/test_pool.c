@@ -44,7 +44,7 @@ static struct pool_task *submit(struct gated *call)
     return pool_run_call(context.pool, POOL_NEW, 0, 1, run_gated, finish_gated, call);
 }
 
-/* Returns the first one's task. */
+/* Returns the task of the first call. */
 static struct pool_task *occupy_both_workers(struct gated calls[2])
 {
     struct pool_task *task = submit(&calls[0]);
@@ -138,14 +138,14 @@ __attribute__((no_sanitize("address", "thread"))) static size_t count_litter(uin
     const volatile uint8_t *bytes = (const volatile uint8_t *)start;
     size_t count = 0;
 
-    /* Runs, since the frames of a waiting worker hold bytes of every value. */
+    /* Count runs of four marks, since a single byte of any value can occur in a live frame. */
     for (size_t i = 3; i < DEEP_BYTES; i++)
         count += bytes[i] == 0xa5 && bytes[i - 1] == 0xa5 && bytes[i - 2] == 0xa5 &&
                  bytes[i - 3] == 0xa5;
     return count;
 }
 
-/* Leaves a gap of untouched pages between its two marks. */
+/* Marks both ends of a deep frame, and leaves the pages between them untouched. */
 __attribute__((no_sanitize("address"))) static void drop_litter(void *data)
 {
     struct litter *litter = data;

@@ -13,7 +13,7 @@ static size_t work_count;
 
 static const struct workforce lone_worker = {.workers = 1, .may_work_ahead = true};
 
-/* Returns the first of them. */
+/* Queues `count` jobs, and returns the first. */
 static struct work *add(size_t count, enum pool_class class, uint64_t user, uint32_t likeness)
 {
     struct work *first = &works[work_count];
@@ -156,7 +156,7 @@ static void the_bound_counts_the_later_steps_of_queued_work(void **state)
     assert_int_equal(fill(POOL_NEW, 1), 100);
 }
 
-/* Returns the first of its five jobs. */
+/* Queues one handshake step of five jobs for the peer, and returns the first job. */
 static struct work *add_step(uint64_t peer)
 {
     struct work *first = add(5, POOL_PEER, POOL_USER_PEER | peer, 0);

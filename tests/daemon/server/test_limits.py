@@ -1,4 +1,4 @@
-"""Each limit at its edge and ten times over."""
+"""Each of the server's limits, with a load that just reaches it and with one ten times as large."""
 
 import os
 import re
@@ -86,7 +86,8 @@ def test_running_out_of_descriptors_is_explained_and_passes(hosts):
         assert "descriptors" in turned_away(alice.connect())
     alice.call("noop")
 
-    resource.prlimit(pid, resource.RLIMIT_NOFILE, (3, hard))  # Not even the spare one helps.
+    # Now even closing the daemon's spare descriptor makes no room.
+    resource.prlimit(pid, resource.RLIMIT_NOFILE, (3, hard))
     waiting = alice.connect()
     alice.log.wait_for("cannot accept")
     resource.prlimit(pid, resource.RLIMIT_NOFILE, (soft, hard))
@@ -142,7 +143,8 @@ def test_silent_peers_time_out_while_others_go_on(hosts):
     relay(alice.wire, bob.wire, "bob")
     await_counter(alice, "handshakes_timed_out", lambda count: count == 300)
     codes = [alice.wire.refusal("advance", handle=handle).code for handle in handles]
-    assert sorted(codes) == ["NOT_FOUND"] * 44 + ["TIMEOUT"] * 256  # Only the latest are remembered.
+    # The daemon remembers only the last 256 handles that timed out.
+    assert sorted(codes) == ["NOT_FOUND"] * 44 + ["TIMEOUT"] * 256
     assert alice.counter("handshakes_open") == 0
 
 
@@ -165,7 +167,7 @@ def test_long_a_slow_suites_handshake_lives_longer(hosts):
 
 
 def fill_the_queue(wire):
-    """Returns how many of 250 slow actions were let in. The refusals do not wait for those."""
+    """Sends 250 slow actions, and returns how many were admitted. Refusals come at once, so it awaits no action."""
     burst(wire, 250, "csidh", set="csidh1024", generate=True)
     last = wire.send("noop")
     seen = []
@@ -187,7 +189,7 @@ def test_a_full_queue_says_busy_and_still_serves_a_light_user(hosts):
 
 def test_a_first_message_refused_as_busy_can_be_offered_again(hosts):
     alice, bob = hosts.pair("--workers", 1, config=settings(max_queue="3s"))
-    for _ in range(20):  # A job that ends just then makes room.
+    for _ in range(20):  # Try again if a job happened to end just then, and made room in the queue.
         message = alice.call("initiate", peer="bob").message
         with bob.connect() as heavy:
             fill_the_queue(heavy)

@@ -71,7 +71,7 @@ def test_an_old_daemon_leaves_its_successors_socket_alone(hosts):
 
 
 def bind_in_place_of(path):
-    """In one step, so that the daemon never finds the path empty."""
+    """Replaces the socket by a rename, so that the daemon never finds the path empty."""
     other = socket.socket(socket.AF_UNIX)
     other.bind(f"{path}.new")
     os.rename(f"{path}.new", path)
@@ -124,7 +124,8 @@ def test_a_live_socket_at_the_path_is_left_alone_until_it_closes(hosts):
         other.listen()
         alice.log.wait_for("already listening")
         assert "socket" in alice.call("health").problems[0]
-        assert not select.select([other], [], [], 0)[0]  # A client would make systemd start its service.
+        # The daemon must not connect: if the socket were systemd's, that would start a service.
+        assert not select.select([other], [], [], 0)[0]
     alice.log.wait_for("restored")
     assert alice.connect().call("health").healthy
 

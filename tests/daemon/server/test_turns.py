@@ -66,7 +66,8 @@ def test_a_quiet_connection_is_served_before_most_of_its_users_busy_ones(hosts):
         unread = (fcntl.ioctl(wire.socket, termios.FIONREAD, bytes(4)) for wire in heavy)
         answered = sum(int.from_bytes(size, sys.byteorder) for size in unread) // len(noop)
         asked = alice.wire.send("status")
-    assert requests_in(alice.wire.answer(asked)) - answered < 10 * 2048  # One read takes 2,048.
+    # One read of a connection takes 2,048 requests.
+    assert requests_in(alice.wire.answer(asked)) - answered < 10 * 2048
 
 
 @needs_root
@@ -112,7 +113,8 @@ def test_long_the_backlog_is_short_only_during_a_storm(hosts, background):
     for client in storms:
         client.kill()
     assert backlog_of(alice) < usual
-    until(lambda: time.sleep(0.6) or backlog_of(alice) == usual)  # Measuring too often is a storm itself.
+    # Each measurement makes many connections, which without a pause would look like a storm.
+    until(lambda: time.sleep(0.6) or backlog_of(alice) == usual)
 
 
 def test_accepted_watches_leave_max_requests_to_other_calls(hosts):

@@ -38,7 +38,7 @@ def test_every_thread_is_filtered_unless_that_is_turned_off(hosts):
 @needs_plain_build
 @pytest.mark.parametrize("debuggable", ["no", "yes"])
 def test_its_own_user_cannot_look_inside(hosts, debuggable):
-    """The kernel guards a process's map with the same test that guards tracing it."""
+    """Reading /proc/PID/maps needs the same permission as tracing the process, so it stands in for that."""
     alice = hosts.make_as(USER, "alice", f"--debuggable={debuggable}").start()
     look = subprocess.run(["cat", f"/proc/{alice.process.pid}/maps"], user=USER, group=USER, capture_output=True)
     assert (look.returncode == 0) == (debuggable == "yes")
@@ -50,4 +50,5 @@ def test_secrets_are_locked_and_left_out_of_dumps(hosts):
     if not metric(alice, "memory_locked") and os.geteuid() != 0:
         pytest.skip("this user may lock too little memory")
     flags = re.findall(r"^VmFlags: (.*)", alice.proc("smaps"), re.M)
-    assert any({"lo", "dd", "wf"} <= set(line.split()) for line in flags)  # Locked, undumped, wiped in a fork.
+    # The flags mean: locked, left out of core dumps, wiped in a fork.
+    assert any({"lo", "dd", "wf"} <= set(line.split()) for line in flags)

@@ -15,7 +15,7 @@ WRITE_STEPS = ["open", "write", "sync", "close", "rename", "sync folder"]
 
 
 def summary(daemon):
-    """What must never be lost. A new identity is random, so it counts only by its place."""
+    """The identities and peers, which must never be lost. A new identity's keys are random, so they are left out."""
     identities = [(identity.suite, identity.pending) for identity in daemon.call("identity_list").identities]
     return identities, [(peer.name, peer.fingerprint, peer.address) for peer in peers(daemon)]
 
@@ -47,7 +47,7 @@ def world(hosts):
 
 
 def try_each_step(daemon, fault, kind, fields, still_works):
-    """Returns the steps that were hit."""
+    """Makes the request with the fault at each disk operation in turn. Returns the names of those operations."""
     before, saved, steps = summary(daemon), daemon.folder / "saved", []
     shutil.copytree(daemon.state, saved)
     daemon.call(kind, **fields)
@@ -100,7 +100,7 @@ def test_a_fault_while_caching_a_pair_secret_costs_no_peer(hosts, fault):
 
     def nike_agrees():
         if peer_names(alice):
-            alice.call("peer_add", card=bob.card())  # Returns once the secret is there.
+            alice.call("peer_add", card=bob.card())  # This returns once the pair secret is computed.
             assert alice.call("nike", peer="bob").key == bob.call("nike", peer="alice").key
 
     assert try_each_step(alice, fault, "peer_add", {"card": bob.card()}, nike_agrees) == 2 * WRITE_STEPS

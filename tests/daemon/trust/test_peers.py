@@ -142,7 +142,7 @@ def test_a_rotation_takes_the_configured_key_space(hosts):
 
 
 def crowded_roster(hosts, card):
-    """Enough peers that their pair secrets take one worker a while."""
+    """A daemon with so many peers that its one worker needs a while for their pair secrets."""
     cards = [renamed(card, f"peer-{i}") for i in range(12)]
     return with_roster(hosts, "alice", cards, "--stock", "0", "--workers", "1", suite=None)
 

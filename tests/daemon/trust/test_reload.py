@@ -61,7 +61,7 @@ def test_a_signal_during_a_reload_is_not_lost_and_only_the_end_is_announced(pair
         write_roster(alice, renamed(bob.card(), "dave"), renamed(bob.card(), "erin"))
         hang_up(alice)
         alice.call("noop")
-        alice.call("noop")  # The turn of the loop that saw the signal is over.
+        alice.call("noop")  # After two answers, the event loop has certainly handled the signal.
     assert "3 peers" in alice.log.wait_for("reloaded|reload failed")
     assert peer_names(alice) == ["bob", "dave", "erin"]
     alice.stop()

@@ -18,7 +18,7 @@ KINDS = {"identities": b"I", "bob.peer": b"P", "pairs": b"S"}
 
 @pytest.fixture
 def stopped(hosts):
-    """alice with one file of each kind."""
+    """A stopped daemon whose state folder has one file of each kind."""
     alice, _ = hosts.pair()
     alice.stop()
     (alice.state / "pairs").touch(0o600)

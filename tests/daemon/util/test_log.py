@@ -19,7 +19,7 @@ from support.waiting import until
 PADDING = "x" * 60
 DENIAL = re.compile(rf'isokexd: audit: deny action=nike uid=\d+ service="bad (\d+)" peer="{PADDING}" cause=name')
 LOSS = re.compile(r"isokexd: error: lost (\d+) lines while .*")
-OVERFLOW = 10000  # Denials: more than the queue and the kernel hold.
+OVERFLOW = 10000  # So many denials make more lines than the daemon's queue and the kernel's buffer hold.
 
 
 def non_blocking_pipe():
@@ -50,7 +50,7 @@ class Unread:
             pass
 
     def read(self):
-        """Returns the lines so far, which grow until the one that says that the daemon is stopping."""
+        """Starts reading. Returns a list that keeps receiving lines until the daemon logs that it is stopping."""
         lines = []
 
         def collect():
