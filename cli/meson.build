@@ -6,7 +6,7 @@ isokex_needs = [base_dep, common_dep, proto_dep, sodium_dep, microhttpd_dep]
 # It carries libisokex's objects, so that it runs from any prefix without a library path.
 isokex = executable('isokex',
   'main.c',
-  'commands/bench.c', 'commands/demo.c', 'commands/identities.c', 'commands/keys.c', 'commands/metrics_server.c',
+  'commands/bench.c', 'commands/demo.c', 'commands/identities.c', 'commands/keys.c', 'commands/metrics.c',
   'commands/peers.c', 'commands/primitives.c', 'commands/watch.c', 'commands/wireguard.c',
   'bench/load_generator.c', 'bench/operations.c', histogram_source,
   'io/card_list.c', 'io/context.c', 'io/key_encoding.c', 'io/key_file.c', 'io/key_text.c', 'io/options.c',
