@@ -1,36 +1,38 @@
 /* isokex: the table of commands, their help, and the checks that they share. */
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <sodium.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "cli/io/files.h"
+#include "cli/commands/commands.h"
 #include "cli/io/report.h"
+#include "cli/io/write_file.h"
 
 #define COMMON                                                                                     \
     (ONE(ALLOW_INSECURE) | ONE(SOCKET) | ONE(TIMEOUT) | ONE(WAIT) | ONE(JSON) | ONE(HELP))
 #define KEY_OUTPUT (ONE(OUT) | ONE(FORMAT))
 #define TERMS (ONE(FLOW) | ONE(SERVICE) | ONE(CONTEXT) | ONE(LENGTH) | KEY_OUTPUT)
-#define PRIVATE_DAEMONS (ONE(SUITE) | ONE(FLOW) | ONE(KEY_SPACE) | ONE(WORKERS) | ONE(BACKEND))
+#define SCRATCH_DAEMONS (ONE(SUITE) | ONE(FLOW) | ONE(KEY_SPACE) | ONE(WORKERS) | ONE(BACKEND))
 
-struct command {
-    const char *group; /* Set where a new one starts in the help. */
+struct subcommand {
+    const char *group; /* A heading in the help, set only on the first command below it. */
     const char *name, *operands;
     size_t min_operands, max_operands;
     uint64_t options, required;
-    int (*run)(struct cli *cli);
+    bool (*run)(struct cli *cli);
     const char *summary, *details;
 };
 
 /* clang-format off */
-static const struct command commands[] = {
-    {"Try it", "demo", "", 0, 0, PRIVATE_DAEMONS, 0, run_demo,
+static const struct subcommand commands[] = {
+    {"Try it", "demo", "", 0, 0, SCRATCH_DAEMONS, 0, run_demo,
      "run a handshake between two private daemons",
      "Starts both in a temporary folder, shows each step and both keys, and cleans up."},
     {NULL, "bench", "", 0, 0,
-     PRIVATE_DAEMONS | ONE(OP) | ONE(CONCURRENCY) | ONE(RATE) | ONE(DURATION) | ONE(COUNT) |
+     SCRATCH_DAEMONS | ONE(OP) | ONE(CONCURRENCY) | ONE(RATE) | ONE(DURATION) | ONE(COUNT) |
          ONE(PEER) | ONE(PEER_SOCKET) | ONE(SERVICE) | ONE(FRESH) | ONE(TTL) | ONE(COMPARE_EVERY),
      0, run_bench,
      "measure throughput and latency under load",
@@ -42,10 +44,10 @@ static const struct command commands[] = {
      "A card is public. Give it to the other host, over a channel that you trust."},
     {NULL, "peer add", "CARD|FILE|-", 1, SIZE_MAX, ONE(ADDRESS) | ONE(SECOND_CARD), 0, run_peer_add,
      "trust another host's card",
-     "Returns once the peer is usable. A file may hold several cards; this host's is then skipped."},
+     "Returns once the peer is usable. A file may hold several cards; this host's own is skipped."},
     {NULL, "peer list", "", 0, 0, 0, 0, run_peer_list, "list the peers", NULL},
     {NULL, "peer remove", "NAME", 1, 1, ONE(FINGERPRINT), 0, run_peer_remove,
-     "revoke a peer at once", "A roster's peer is removed in the roster."},
+     "revoke a peer at once", "A peer that comes from the roster can only be removed by editing the roster."},
     {NULL, "identity create", "[SUITE]", 0, 1, ONE(SUITE) | ONE(SIGN) | ONE(KEY_SPACE), 0,
      run_identity_create, "add an identity in another suite", NULL},
     {NULL, "identity list", "", 0, 0, 0, 0, run_identity_list, "list this host's identities", NULL},
@@ -72,15 +74,16 @@ static const struct command commands[] = {
     {NULL, "watch", "PEER", 1, 1,
      ONE(SERVICE) | ONE(EVERY) | ONE(EXEC) | ONE(COUNT) | KEY_OUTPUT, 0, run_watch,
      "follow a key that rotates at both ends",
-     "Waits for the daemon, and outlives its restarts. CMD gets $ISOKEX_EVENT (new, expired or\n"
+     "Waits for the daemon, and survives its restarts. CMD gets $ISOKEX_EVENT (new, expired or\n"
      "revoked), $ISOKEX_EPOCH and $ISOKEX_PEER. When a key ends, CMD gets a random one in its\n"
      "place, and the --out file is removed. A CMD that fails, or outlasts --timeout, is retried\n"
      "and shows in `isokex health`."},
     {NULL, "wg", "IFACE PEER", 2, 2, ONE(WG_PEER) | ONE(SERVICE) | ONE(EVERY), ONE(WG_PEER), run_wg,
      "keep a WireGuard peer's preshared key rotating",
      "Run it at both ends. Whenever there is no shared key, and on exit, it sets a random one.\n"
-     "It looks once a second, and puts back a key that was cleared or replaced. Give the peer a\n"
-     "random PresharedKey in each end's config, different at the two, so nothing passes meanwhile."},
+     "It checks once a second, and puts back a key that was cleared or replaced. Give the peer a\n"
+     "different random PresharedKey in each end's WireGuard config, so that no traffic passes\n"
+     "until a shared key is set."},
     {NULL, "ping", "PEER", 1, 1, ONE(SERVICE), 0, run_ping,
      "check the link, and say which step fails", NULL},
 
@@ -96,14 +99,14 @@ static const struct command commands[] = {
      run_kem_decaps, "recover the secret from a ciphertext", "Files are raw bytes, hex, base64 or PEM."},
     {NULL, "csidh", "SET", 1, 1,
      ONE(KEY) | ONE(PUBLIC) | ONE(KEY_SPACE) | ONE(GENERATE) | ONE(FORCE) | KEY_OUTPUT, ONE(KEY),
-     run_csidh, "act on a curve, or on E0",
+     run_csidh, "apply a CSIDH secret key to a curve, or to E0",
      "SET is csidh512, csidh1024 or csidh2048. The key is one signed byte for each prime, or\n"
      "CIRCL's 37 bytes. Files are raw bytes, hex, base64 or PEM.\n"
      "Hash a shared curve before using it."},
 
     {"The daemon", "status", "", 0, 0, 0, 0, run_status,
      "show its version, identities and counters", NULL},
-    {NULL, "health", "", 0, 0, 0, 0, run_health, "exit with 0 if it is ready and well",
+    {NULL, "health", "", 0, 0, 0, 0, run_health, "exit with 0 if it is ready and healthy",
      "It also prints warnings, which do not change the exit status."},
     {NULL, "metrics", "", 0, 0, ONE(LISTEN), 0, run_metrics,
      "print or serve its metrics for Prometheus", NULL},
@@ -125,7 +128,7 @@ static void print_overview(FILE *stream, const char *word)
           "Gets authenticated post-quantum shared secrets from the local isokexd.\n",
           stream);
     fputs(word ? "\n" : "", stream);
-    for (const struct command *command = commands; command < COMMANDS_END; command++) {
+    for (const struct subcommand *command = commands; command < COMMANDS_END; command++) {
         if (command->group && !word)
             fprintf(stream, "\n%s:\n", command->group);
         if (!word || starts_with_word(command->name, word))
@@ -137,7 +140,7 @@ static void print_overview(FILE *stream, const char *word)
     fputs("\nExit status: 0 done, 1 refused or failed, 2 usage, 3 no daemon.\n", stream);
 }
 
-static void print_help(const struct command *command)
+static void print_help(const struct subcommand *command)
 {
     printf("Usage: isokex %s%s%s", command->name, command->operands[0] ? " " : "",
            command->operands);
@@ -157,10 +160,11 @@ static void drop_operand(struct arguments *args)
     args->operand_count--;
 }
 
-/* Takes the command's words off the operands. Otherwise says whether the first names a family. */
-static const struct command *find_command(struct arguments *args, bool *is_family)
+/* Finds the command, and removes its words from the operands. If there is none, *is_family says
+ * whether the first operand starts a command of two words, as "peer" does. */
+static const struct subcommand *find_command(struct arguments *args, bool *is_family)
 {
-    for (const struct command *command = commands; command < COMMANDS_END; command++) {
+    for (const struct subcommand *command = commands; command < COMMANDS_END; command++) {
         if (args->operand_count == 0 || !starts_with_word(command->name, args->operands[0]))
             continue;
         const char *space = strchr(command->name, ' ');
@@ -175,7 +179,7 @@ static const struct command *find_command(struct arguments *args, bool *is_famil
     return NULL;
 }
 
-static int check_usage(struct cli *cli, const struct command *command)
+static bool check_usage(struct cli *cli, const struct subcommand *command)
 {
     const struct arguments *args = &cli->args;
     for (enum option option = 0; option < OPTION_COUNT; option++) {
@@ -190,48 +194,35 @@ static int check_usage(struct cli *cli, const struct command *command)
         return fail_usage(cli, "unexpected \"%s\"", args->operands[command->max_operands]);
     for (size_t i = 0; i < args->operand_count; i++)
         if (!args->operands[i][0])
-            return fail_usage(cli, "%s needs %s, and one is empty", command->name,
+            return fail_usage(cli, "%s needs %s, but an operand is empty", command->name,
                               command->operands);
-    return EXIT_DONE;
+    return true;
 }
 
-/* Finds out before a key is made, and the other side left holding it, that it cannot be written. */
-static int prepare_key_output(struct cli *cli, const struct command *command)
+/* Checks --out first. Otherwise the peer could be left with a key that this end failed to save. */
+static bool prepare_key_output(struct cli *cli, const struct subcommand *command)
 {
     struct arguments *args = &cli->args;
-    if (!(command->options & ONE(OUT)))
-        return EXIT_DONE;
-    if (args->number[OPT_FORMAT] == FORMAT_RAW && !args->text[OPT_OUT] && !args->text[OPT_EXEC] &&
-        !cli->json)
+    if ((command->options & ONE(OUT)) && args->number[OPT_FORMAT] == FORMAT_RAW &&
+        !args->text[OPT_OUT] && !args->text[OPT_EXEC] && !cli->json)
         args->text[OPT_OUT] = "-";
-    const char *path = args->text[OPT_OUT];
-    if (!path)
-        return EXIT_DONE;
-    if (names_stdout(path)) {
-        args->text[OPT_OUT] = "-";
-        cli->stream = stderr;
-        return EXIT_DONE;
-    }
-    return check_writable(cli, path);
+    return prepare_output(cli, OPT_OUT);
 }
 
-static int run(struct cli *cli, const struct command *command)
+static bool run(struct cli *cli, const struct subcommand *command)
 {
-    int status = check_usage(cli, command);
-    if (status == EXIT_DONE)
-        status = prepare_key_output(cli, command);
-    if (status != EXIT_DONE)
-        return status;
+    if (!check_usage(cli, command) || !prepare_key_output(cli, command))
+        return false;
     if (sodium_init() < 0)
         return fail(cli, "libsodium cannot start");
     cli->client = cli_open(cli, cli->args.text[OPT_SOCKET]);
-    status = command->run(cli);
+    bool ok = command->run(cli);
     isokex_free(cli->call);
     isokex_close(cli->client);
-    return status;
+    return ok;
 }
 
-static int dispatch(struct cli *cli, int argc, char **argv)
+static bool dispatch(struct cli *cli, int argc, char **argv)
 {
     struct arguments *args = &cli->args;
     char error[256];
@@ -242,7 +233,7 @@ static int dispatch(struct cli *cli, int argc, char **argv)
         help = true;
         drop_operand(args);
     }
-    const struct command *command = find_command(args, &is_family);
+    const struct subcommand *command = find_command(args, &is_family);
     cli->command = command ? command->name : is_family ? args->operands[0] : NULL;
 
     if (args->text[OPT_VERSION])
@@ -261,13 +252,15 @@ static int dispatch(struct cli *cli, int argc, char **argv)
         return fail_usage(cli, "unknown command \"%s\"", args->operands[0]);
     else {
         print_overview(stderr, cli->command);
-        return EXIT_USAGE;
+        cli->failure = EXIT_USAGE;
+        return false;
     }
-    return EXIT_DONE;
+    return true;
 }
 
-/* Otherwise the daemon's socket could take a closed stream's number, and get a key or be read for
- * a handshake. The stand-ins are opened the wrong way round, so using one still fails. */
+/* If stdin, stdout or stderr is closed, the daemon's socket could take its number, and then be sent
+ * a key or be read for a handshake. So /dev/null takes the number. It is opened for the opposite
+ * direction, so that using the stream still fails. */
 static void reserve_standard_streams(void)
 {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
@@ -277,24 +270,27 @@ static void reserve_standard_streams(void)
 
 int main(int argc, char **argv)
 {
-    /* A whole report in one write, so that a reader such as `head` cannot make it fail. */
+    /* The buffer holds a whole report, so it goes out in one write. Otherwise a reader that leaves
+     * early, such as `head`, could make a later write fail. */
     static char output[1 << 16];
     setvbuf(stdout, output, isatty(STDOUT_FILENO) ? _IOLBF : _IOFBF, sizeof output);
     reserve_standard_streams();
-    /* Keys pass through this process, and a closed pipe must not skip our cleaning up. */
+    /* Keys pass through this process, so it dumps no core, and SIGPIPE must not kill it before it
+     * has wiped them. */
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     signal(SIGPIPE, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
     setvbuf(stderr, NULL, _IOLBF, 0);
 
-    struct cli cli = {.stream = stdout};
-    int status = dispatch(&cli, argc, argv);
+    struct cli cli = {.stream = stdout, .failure = EXIT_FAILED};
+    enum exit_status status = dispatch(&cli, argc, argv) ? EXIT_DONE : cli.failure;
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == EXIT_DONE) {
         const char *cause = strerror(errno);
-        if (!stdout_is_abandoned())
+        /* Say nothing if the reader has gone, as `head` does once it has enough. */
+        if (poll(&(struct pollfd){STDOUT_FILENO, 0, 0}, 1, 0) != 1)
             notice("cannot write to stdout: %s", cause);
         status = EXIT_FAILED;
     }
     sodium_memzero(output, sizeof output);
-    return status;
+    return (int)status;
 }

@@ -1,5 +1,5 @@
-/* The load tester. bench.c sets up and reports, bench_load.c paces, and bench_ops.c knows the
- * calls that make up each operation. */
+/* The load tester. load_generator.c decides when to start an operation, and operations.c makes the
+ * calls that it consists of. */
 #ifndef ISOKEX_CLI_BENCH_BENCH_H
 #define ISOKEX_CLI_BENCH_BENCH_H
 
@@ -7,12 +7,12 @@
 #include "cli/io/context.h"
 
 /* The daemon's default limit on the requests in flight on one connection. */
-#define LANE_CAPACITY 256
-#define MAX_LANES 400
+#define PAIR_CAPACITY 256
+#define MAX_PAIRS 400
 
 enum side {
-    NEAR,
-    FAR,
+    NEAR, /* The daemon under load. */
+    FAR,  /* Its peer. */
 };
 
 enum outcome {
@@ -22,20 +22,20 @@ enum outcome {
     REFUSED, /* The call says why. */
 };
 
-struct operation {
-    struct lane *lane;
-    struct operation *next_free;
+struct bench_operation {
+    struct client_pair *pair;
+    struct bench_operation *next_free;
     uint64_t number;
     uint64_t started_ns;  /* In an open loop, when it should have started. */
-    uint64_t answered_ns; /* Set where the latency ends before the operation does. */
+    uint64_t answered_ns; /* When its latency ended, if that is before its last call; else 0. */
     isokex_call *calls[2], *release;
 };
 
-/* A connection to each daemon. */
-struct lane {
+/* A connection to each daemon, and the operations that can be in flight on them. */
+struct client_pair {
     isokex *clients[2];
-    struct operation *free;
-    struct operation operations[LANE_CAPACITY];
+    struct bench_operation *free;
+    struct bench_operation operations[PAIR_CAPACITY];
 };
 
 struct bench {
@@ -53,24 +53,25 @@ struct bench {
     uint64_t duration_ns, count; /* UINT64_MAX where unlimited. */
     uint64_t compare_every;
 
-    struct lane *lanes[MAX_LANES];
-    size_t lane_count;
+    struct client_pair *pairs[MAX_PAIRS];
+    size_t pair_count;
     uint64_t start_ns, elapsed_ns, resume_ns;
     uint64_t started, running;
     uint64_t completed, failed, mismatched, busy, unsent, compared;
     enum isokex_code first_code;
     char first_error[512];
-    bool hopeless;
-    struct histogram latency, busy_latency;
+    bool hopeless; /* Further operations would fail too, so none is started. */
+    struct latency_histogram latency, busy_latency;
 };
 
-/* Makes the inputs that the operation needs. Returns an exit status. */
-int operation_prepare(struct bench *bench, isokex *client);
+/* Makes the inputs that the operation needs. Reports a failure. */
+bool operation_prepare(struct bench *bench, isokex *client);
 
-enum outcome operation_start(struct bench *bench, struct operation *operation);
+enum outcome operation_start(struct bench *bench, struct bench_operation *operation);
 
-/* For a call of the operation that has succeeded. */
-enum outcome operation_advance(struct bench *bench, struct operation *operation, isokex_call *call);
+/* Takes the operation's next step, after one of its calls has succeeded. */
+enum outcome operation_advance(struct bench *bench, struct bench_operation *operation,
+                               isokex_call *call);
 
 void bench_run_load(struct bench *bench);
 

@@ -15,14 +15,14 @@ static size_t bucket_of(uint64_t ns)
 }
 
 /* The largest sample that the bucket can hold. */
-static uint64_t ceiling_of(const struct histogram *histogram, size_t bucket)
+static uint64_t ceiling_of(const struct latency_histogram *histogram, size_t bucket)
 {
     size_t shift = bucket < STEPS ? 0 : bucket / STEPS - 1;
     uint64_t ceiling = ((uint64_t)(bucket - shift * STEPS + 1) << shift) - 1;
     return ceiling < histogram->max_ns ? ceiling : histogram->max_ns;
 }
 
-void histogram_add(struct histogram *histogram, uint64_t ns)
+void histogram_add(struct latency_histogram *histogram, uint64_t ns)
 {
     if (histogram->count++ == 0 || ns < histogram->min_ns)
         histogram->min_ns = ns;
@@ -32,7 +32,7 @@ void histogram_add(struct histogram *histogram, uint64_t ns)
     histogram->buckets[bucket_of(ns)]++;
 }
 
-uint64_t histogram_percentile(const struct histogram *histogram, unsigned thousandths)
+uint64_t histogram_percentile(const struct latency_histogram *histogram, unsigned thousandths)
 {
     uint64_t rank = (histogram->count * thousandths + 999) / 1000, seen = 0;
     size_t bucket = 0;
@@ -41,7 +41,7 @@ uint64_t histogram_percentile(const struct histogram *histogram, unsigned thousa
     return ceiling_of(histogram, bucket);
 }
 
-void histogram_draw(FILE *stream, const struct histogram *histogram)
+void histogram_draw(FILE *stream, const struct latency_histogram *histogram)
 {
     size_t first = bucket_of(histogram->min_ns), span = bucket_of(histogram->max_ns) - first;
     size_t per_row = span / MAX_ROWS + 1;

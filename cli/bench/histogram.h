@@ -9,17 +9,17 @@
 #define HISTOGRAM_STEP_BITS 7
 #define HISTOGRAM_BUCKETS ((65 - HISTOGRAM_STEP_BITS) << HISTOGRAM_STEP_BITS)
 
-struct histogram {
+struct latency_histogram {
     uint64_t count, min_ns, max_ns;
     double sum_ns;
     uint64_t buckets[HISTOGRAM_BUCKETS];
 };
 
-void histogram_add(struct histogram *histogram, uint64_t ns);
+void histogram_add(struct latency_histogram *histogram, uint64_t ns);
 
 /* The least latency that this many thousandths of the samples do not exceed; 0 without samples. */
-uint64_t histogram_percentile(const struct histogram *histogram, unsigned thousandths);
+uint64_t histogram_percentile(const struct latency_histogram *histogram, unsigned thousandths);
 
-void histogram_draw(FILE *stream, const struct histogram *histogram);
+void histogram_draw(FILE *stream, const struct latency_histogram *histogram);
 
 #endif

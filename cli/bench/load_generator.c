@@ -4,34 +4,36 @@
 #include <unistd.h>
 
 #include "cli/bench/bench.h"
+#include "cli/io/clock.h"
 
 #define NEVER UINT64_MAX
 #define PROGRESS_PERIOD_NS 200000000
 #define PROGRESS_WIDTH 30
 
-/* A closed loop that retried at once would only measure refusals. */
+/* A closed loop pauses after a `busy` answer. If it retried at once, it would measure only
+ * refusals. */
 #define BUSY_PAUSE_NS 1000000
 
-static struct lane *add_lane(struct bench *bench)
+static struct client_pair *add_pair(struct bench *bench)
 {
-    struct lane *lane = bench->lane_count < MAX_LANES ? calloc(1, sizeof *lane) : NULL;
-    if (!lane)
+    struct client_pair *pair = bench->pair_count < MAX_PAIRS ? calloc(1, sizeof *pair) : NULL;
+    if (!pair)
         return NULL;
     for (size_t side = NEAR; side <= FAR && bench->socket_paths[side]; side++)
-        lane->clients[side] = cli_open(bench->cli, bench->socket_paths[side]);
-    for (size_t i = 0; i < LANE_CAPACITY; i++) {
-        lane->operations[i].next_free = lane->free;
-        lane->free = &lane->operations[i];
+        pair->clients[side] = cli_open(bench->cli, bench->socket_paths[side]);
+    for (size_t i = 0; i < PAIR_CAPACITY; i++) {
+        pair->operations[i].next_free = pair->free;
+        pair->free = &pair->operations[i];
     }
-    return bench->lanes[bench->lane_count++] = lane;
+    return bench->pairs[bench->pair_count++] = pair;
 }
 
-static struct lane *lane_with_room(struct bench *bench)
+static struct client_pair *pair_with_room(struct bench *bench)
 {
-    for (size_t i = 0; i < bench->lane_count; i++)
-        if (bench->lanes[i]->free)
-            return bench->lanes[i];
-    return add_lane(bench);
+    for (size_t i = 0; i < bench->pair_count; i++)
+        if (bench->pairs[i]->free)
+            return bench->pairs[i];
+    return add_pair(bench);
 }
 
 static bool will_fail_again(enum isokex_code code)
@@ -56,7 +58,7 @@ static void count_refusal(struct bench *bench, const isokex_call *call, uint64_t
         bench->hopeless = true;
 }
 
-static void settle(struct bench *bench, struct operation *operation, enum outcome outcome,
+static void settle(struct bench *bench, struct bench_operation *operation, enum outcome outcome,
                    const isokex_call *refused)
 {
     if (outcome == RUNNING)
@@ -73,22 +75,22 @@ static void settle(struct bench *bench, struct operation *operation, enum outcom
     isokex_free(operation->calls[NEAR]);
     isokex_free(operation->calls[FAR]);
     isokex_free(operation->release);
-    operation->next_free = operation->lane->free;
-    operation->lane->free = operation;
+    operation->next_free = operation->pair->free;
+    operation->pair->free = operation;
     bench->running--;
 }
 
 static void start_one(struct bench *bench, uint64_t started_ns)
 {
-    struct lane *lane = lane_with_room(bench);
+    struct client_pair *pair = pair_with_room(bench);
     uint64_t number = bench->started++;
-    if (!lane) {
+    if (!pair) {
         bench->unsent++;
         return;
     }
-    struct operation *operation = lane->free;
-    lane->free = operation->next_free;
-    *operation = (struct operation){.lane = lane, .number = number, .started_ns = started_ns};
+    struct bench_operation *operation = pair->free;
+    pair->free = operation->next_free;
+    *operation = (struct bench_operation){.pair = pair, .number = number, .started_ns = started_ns};
     bench->running++;
     settle(bench, operation, operation_start(bench, operation), NULL);
 }
@@ -110,7 +112,7 @@ static uint64_t next_start(const struct bench *bench, uint64_t now)
 static void start_due(struct bench *bench)
 {
     uint64_t now = clock_ns(), due;
-    for (int i = 0; i < 16 * LANE_CAPACITY && (due = next_start(bench, now)) <= now; i++)
+    for (int i = 0; i < 16 * PAIR_CAPACITY && (due = next_start(bench, now)) <= now; i++)
         start_one(bench, due);
 }
 
@@ -118,7 +120,7 @@ static void serve(struct bench *bench, isokex *client)
 {
     isokex_process(client);
     for (isokex_call *call; (call = isokex_next(client));) {
-        struct operation *operation = isokex_data(call);
+        struct bench_operation *operation = isokex_data(call);
         if (isokex_result(call) == ISOKEX_OK)
             settle(bench, operation, operation_advance(bench, operation, call), NULL);
         else
@@ -128,10 +130,10 @@ static void serve(struct bench *bench, isokex *client)
 
 static void poll_clients(struct bench *bench, uint64_t wait_ns)
 {
-    struct pollfd fds[2 * MAX_LANES];
-    size_t count = 2 * bench->lane_count;
+    struct pollfd fds[2 * MAX_PAIRS];
+    size_t count = 2 * bench->pair_count;
     for (size_t i = 0; i < count; i++) {
-        isokex *client = bench->lanes[i / 2]->clients[i % 2];
+        isokex *client = bench->pairs[i / 2]->clients[i % 2];
         fds[i] = (struct pollfd){isokex_fd(client), isokex_events(client), 0};
         int timeout = isokex_timeout(client);
         if (timeout >= 0 && (uint64_t)timeout * 1000000 < wait_ns)
@@ -140,7 +142,7 @@ static void poll_clients(struct bench *bench, uint64_t wait_ns)
     struct timespec wait = timespec_of(wait_ns);
     ppoll(fds, count, &wait, NULL);
     for (size_t i = 0; i < count; i++) {
-        isokex *client = bench->lanes[i / 2]->clients[i % 2];
+        isokex *client = bench->pairs[i / 2]->clients[i % 2];
         if (fds[i].revents || isokex_timeout(client) == 0)
             serve(bench, client);
     }
@@ -177,7 +179,8 @@ void bench_run_load(struct bench *bench)
         poll_clients(bench, wait_ns < PROGRESS_PERIOD_NS ? wait_ns : PROGRESS_PERIOD_NS);
     }
     bench->elapsed_ns = now - bench->start_ns;
-    /* An open loop's last operation has its whole interval, or a short run would overstate. */
+    /* In an open loop, count the whole interval of the last operation. Otherwise a short run would
+     * report a higher rate than it had. */
     if (!bench->concurrency &&
         (double)bench->started * 1e9 / bench->rate > (double)bench->elapsed_ns)
         bench->elapsed_ns = (uint64_t)((double)bench->started * 1e9 / bench->rate);
@@ -185,9 +188,9 @@ void bench_run_load(struct bench *bench)
         fputs("\r\033[K", stderr);
         fflush(stderr);
     }
-    for (size_t i = 0; i < bench->lane_count; i++) {
-        isokex_close(bench->lanes[i]->clients[NEAR]);
-        isokex_close(bench->lanes[i]->clients[FAR]);
-        free(bench->lanes[i]);
+    for (size_t i = 0; i < bench->pair_count; i++) {
+        isokex_close(bench->pairs[i]->clients[NEAR]);
+        isokex_close(bench->pairs[i]->clients[FAR]);
+        free(bench->pairs[i]);
     }
 }

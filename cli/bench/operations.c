@@ -1,4 +1,5 @@
 #include "cli/bench/bench.h"
+#include "cli/io/clock.h"
 #include "cli/io/report.h"
 
 static void note_suite(struct bench *bench, const char *suite, bool insecure)
@@ -19,23 +20,22 @@ static const char *csidh_set(char set[16], const char *suite)
     return set;
 }
 
-static int keep(struct bench *bench, isokex_call **slot, isokex_call *call)
+static bool keep(struct bench *bench, isokex_call **slot, isokex_call *call)
 {
     *slot = call;
     if (isokex_wait(call) != ISOKEX_OK)
         return fail_call(bench->cli, call);
     const struct isokex_primitive *result = isokex_result_primitive(call);
     note_suite(bench, result->suite, result->insecure);
-    return EXIT_DONE;
+    return true;
 }
 
-int operation_prepare(struct bench *bench, isokex *client)
+bool operation_prepare(struct bench *bench, isokex *client)
 {
     const char *suite = bench->cli->args.text[OPT_SUITE];
     const char *key_space = bench->cli->args.text[OPT_KEY_SPACE];
     uint32_t flags = bench->options.flags;
     char set[16];
-    int status;
     switch (bench->op) {
     case OP_ACTION:
         return keep(bench, &bench->key_pair,
@@ -43,40 +43,39 @@ int operation_prepare(struct bench *bench, isokex *client)
     case OP_KEYGEN:
     case OP_ENCAPS:
     case OP_DECAPS:
-        status = keep(bench, &bench->key_pair, isokex_kem_keygen(client, suite, key_space, flags));
-        if (status != EXIT_DONE || bench->op != OP_DECAPS)
-            return status;
-        return keep(bench, &bench->encapsulation,
+        if (!keep(bench, &bench->key_pair, isokex_kem_keygen(client, suite, key_space, flags)))
+            return false;
+        return bench->op != OP_DECAPS ||
+               keep(bench, &bench->encapsulation,
                     isokex_kem_encaps(client, bench->suite,
                                       isokex_result_primitive(bench->key_pair)->public_key, flags));
     case OP_KEY:
     case OP_NEW:
-        /* Warms the link up. A failure shows again, with a better message, at the first key. */
-        isokex_free(bench->cli->call);
-        bench->cli->call = isokex_ping(client, bench->peer, &bench->options);
-        isokex_wait(bench->cli->call);
-        return EXIT_DONE;
+        /* Sets up the link before the measurement. A failure shows again, with a better message, at
+         * the first key. */
+        cli_try(bench->cli, isokex_ping(client, bench->peer, &bench->options));
+        return true;
     default:
-        return EXIT_DONE;
+        return true;
     }
 }
 
 static isokex_call *first_call(const struct bench *bench, isokex *client)
 {
-    const struct isokex_primitive *pair = isokex_result_primitive(bench->key_pair);
+    const struct isokex_primitive *keys = isokex_result_primitive(bench->key_pair);
     const char *key_space = bench->cli->args.text[OPT_KEY_SPACE];
     uint32_t flags = bench->options.flags;
     switch (bench->op) {
     case OP_HANDSHAKE:
         return isokex_initiate(client, bench->peer, &bench->options);
     case OP_ACTION:
-        return isokex_csidh(client, bench->suite, key_space, NULL, &pair->public_key);
+        return isokex_csidh(client, bench->suite, key_space, NULL, &keys->public_key);
     case OP_KEYGEN:
         return isokex_kem_keygen(client, bench->suite, key_space, flags);
     case OP_ENCAPS:
-        return isokex_kem_encaps(client, bench->suite, pair->public_key, flags);
+        return isokex_kem_encaps(client, bench->suite, keys->public_key, flags);
     case OP_DECAPS:
-        return isokex_kem_decaps(client, bench->suite, pair->secret_key,
+        return isokex_kem_decaps(client, bench->suite, keys->secret_key,
                                  isokex_result_primitive(bench->encapsulation)->ciphertext, flags);
     case OP_KEY:
     case OP_NEW:
@@ -86,17 +85,17 @@ static isokex_call *first_call(const struct bench *bench, isokex *client)
     }
 }
 
-static enum outcome track(struct operation *operation, isokex_call **slot, isokex_call *call)
+static enum outcome track(struct bench_operation *operation, isokex_call **slot, isokex_call *call)
 {
     *slot = call;
     isokex_set_data(call, operation);
     return call ? RUNNING : REFUSED;
 }
 
-enum outcome operation_start(struct bench *bench, struct operation *operation)
+enum outcome operation_start(struct bench *bench, struct bench_operation *operation)
 {
     return track(operation, &operation->calls[NEAR],
-                 first_call(bench, operation->lane->clients[NEAR]));
+                 first_call(bench, operation->pair->clients[NEAR]));
 }
 
 static enum outcome compare(struct bench *bench, struct isokex_bytes a, struct isokex_bytes b)
@@ -106,14 +105,14 @@ static enum outcome compare(struct bench *bench, struct isokex_bytes a, struct i
                                                                                  : MISMATCHED;
 }
 
-static enum outcome compare_ends(struct bench *bench, const struct operation *operation)
+static enum outcome compare_ends(struct bench *bench, const struct bench_operation *operation)
 {
     const struct isokex_key *near = isokex_result_key(operation->calls[NEAR]);
     const struct isokex_key *far = isokex_result_key(operation->calls[FAR]);
     return near && far ? compare(bench, near->secret, far->secret) : MISMATCHED;
 }
 
-static enum outcome advance_handshake(struct bench *bench, struct operation *operation,
+static enum outcome advance_handshake(struct bench *bench, struct bench_operation *operation,
                                       const isokex_call *call)
 {
     const struct isokex_bytes *message = isokex_result_message(call);
@@ -121,7 +120,7 @@ static enum outcome advance_handshake(struct bench *bench, struct operation *ope
         return compare_ends(bench, operation);
     if (!operation->calls[FAR])
         return track(operation, &operation->calls[FAR],
-                     isokex_respond(operation->lane->clients[FAR], NULL, message->data,
+                     isokex_respond(operation->pair->clients[FAR], NULL, message->data,
                                     message->size, &bench->options));
     isokex_advance(operation->calls[call == operation->calls[NEAR] ? FAR : NEAR], message->data,
                    message->size);
@@ -129,10 +128,10 @@ static enum outcome advance_handshake(struct bench *bench, struct operation *ope
 }
 
 /* new, then get at the peer, then release. The latency is that of `new`. */
-static enum outcome advance_key(struct bench *bench, struct operation *operation,
+static enum outcome advance_key(struct bench *bench, struct bench_operation *operation,
                                 const isokex_call *call)
 {
-    isokex *const *clients = operation->lane->clients;
+    isokex *const *clients = operation->pair->clients;
     struct isokex_bytes id = isokex_result_key(operation->calls[NEAR])->id;
     if (call == operation->release)
         return operation->calls[FAR] ? compare_ends(bench, operation) : COMPLETED;
@@ -146,7 +145,8 @@ static enum outcome advance_key(struct bench *bench, struct operation *operation
                  isokex_key_release(clients[NEAR], id.data, id.size, &bench->options));
 }
 
-enum outcome operation_advance(struct bench *bench, struct operation *operation, isokex_call *call)
+enum outcome operation_advance(struct bench *bench, struct bench_operation *operation,
+                               isokex_call *call)
 {
     const struct isokex_key *key = isokex_result_key(call);
     if (key)

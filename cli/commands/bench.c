@@ -1,9 +1,10 @@
-#include "cli/bench/bench.h"
-
+/* bench: checks the options, starts the daemons, runs cli/bench/ and reports. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 
+#include "cli/bench/bench.h"
+#include "cli/commands/commands.h"
 #include "cli/io/report.h"
 #include "cli/io/scratch_daemons.h"
 
@@ -23,7 +24,7 @@ static bool has_two_ends(const struct bench *bench)
     return bench->op == OP_HANDSHAKE || uses_link(bench);
 }
 
-static int check_options(const struct bench *bench)
+static bool check_options(const struct bench *bench)
 {
     struct cli *cli = bench->cli;
     const char *const *text = cli->args.text;
@@ -40,11 +41,12 @@ static int check_options(const struct bench *bench)
     if (text[OPT_SOCKET] && bench->op == OP_HANDSHAKE && !text[OPT_PEER_SOCKET])
         return fail_usage(cli, "a handshake needs the other daemon too: give --peer-socket");
     if (text[OPT_SOCKET] && uses_link(bench) && !text[OPT_PEER_SOCKET] && !text[OPT_PEER])
-        return fail_usage(cli, "keys by id need --peer-socket, or --peer if that is out of reach");
+        return fail_usage(cli, "--op key and --op new need --peer-socket, or --peer if the other "
+                               "daemon's socket is out of reach");
     if (text[OPT_SOCKET] && has_two_ends(bench) && (text[OPT_SUITE] || text[OPT_KEY_SPACE]))
         notice(
             "on running daemons the identities fix the suite and the key space, not the options");
-    return EXIT_DONE;
+    return true;
 }
 
 static void plan(struct bench *bench, struct cli *cli)
@@ -65,43 +67,45 @@ static void plan(struct bench *bench, struct cli *cli)
     bench->compare_every = number[OPT_COMPARE_EVERY] ? number[OPT_COMPARE_EVERY] : 1;
 }
 
-static int find_daemons(struct bench *bench, struct private_daemons *set)
+static bool find_daemons(struct bench *bench, struct scratch_daemons *set)
 {
     struct cli *cli = bench->cli;
     if (cli->args.text[OPT_SOCKET]) {
         bench->socket_paths[NEAR] = cli->args.text[OPT_SOCKET];
         bench->socket_paths[FAR] = has_two_ends(bench) ? cli->args.text[OPT_PEER_SOCKET] : NULL;
-        return EXIT_DONE;
+        return true;
     }
     set->count = has_two_ends(bench) ? 2 : 1;
     set->linked = uses_link(bench);
-    /* Primitives need no identity, and this one has no key pairs to make ahead while we measure. */
+    /* Primitives use no identity. With this suite, the daemon makes no one-time keys in advance,
+     * which would disturb the measurement. */
     set->suite = has_two_ends(bench) ? cli->args.text[OPT_SUITE] : "x25519+mlkem768";
     bench->options.flags |= ISOKEX_ALLOW_INSECURE;
     for (size_t i = 0; i < set->count; i++)
         bench->socket_paths[i] = set->daemons[i].socket_path;
-    return private_daemons_start(cli, set);
+    return scratch_daemons_start(cli, set);
 }
 
-static int learn_peer_name(struct bench *bench)
+static bool learn_peer_name(struct bench *bench)
 {
     struct cli *cli = bench->cli;
     const char *name = cli->args.text[OPT_PEER];
     if (!name && bench->socket_paths[FAR]) {
         isokex *far = cli_open(cli, bench->socket_paths[FAR]);
-        int status = cli_await(cli, isokex_status(far));
+        bool ok = cli_await(cli, isokex_status(far));
         isokex_close(far);
-        if (status != EXIT_DONE)
-            return status;
+        if (!ok)
+            return false;
         name = isokex_result_daemon(cli->call)->name;
     }
     if ((size_t)snprintf(bench->peer, sizeof bench->peer, "%s", name ? name : "") >=
         sizeof bench->peer)
         return fail_usage(cli, "a peer's name has at most 63 characters");
-    return EXIT_DONE;
+    return true;
 }
 
-static void report_latency(struct cli *cli, const char *name, const struct histogram *histogram)
+static void report_latency(struct cli *cli, const char *name,
+                           const struct latency_histogram *histogram)
 {
     static const struct {
         const char *name;
@@ -143,7 +147,7 @@ static void report_setup(const struct bench *bench)
         report_real(cli, "rate", bench->rate);
 }
 
-static int report_results(const struct bench *bench)
+static bool report_results(const struct bench *bench)
 {
     struct cli *cli = bench->cli;
     double seconds = (double)(bench->elapsed_ns + 1) / 1e9;
@@ -176,22 +180,20 @@ static int report_results(const struct bench *bench)
         notice("the two ends' keys differed %" PRIu64 " times", bench->mismatched);
     if (bench->failed)
         notice("%" PRIu64 " failed; the first: %s", bench->failed, bench->first_error);
-    return bench->mismatched ? EXIT_FAILED : exit_status_of(bench->first_code);
+    cli->failure = bench->mismatched ? EXIT_FAILED : exit_status_of(bench->first_code);
+    return cli->failure == EXIT_DONE;
 }
 
-static int measure(struct bench *bench)
+static bool measure(struct bench *bench)
 {
     struct cli *cli = bench->cli;
     isokex *near = cli_open(cli, bench->socket_paths[NEAR]);
-    int status = learn_peer_name(bench);
-    if (status == EXIT_DONE)
-        status = operation_prepare(bench, near);
-    if (status == EXIT_DONE)
-        status = cli_await(cli, isokex_status(near));
+    bool ok = learn_peer_name(bench) && operation_prepare(bench, near) &&
+              cli_await(cli, isokex_status(near));
     isokex_close(near);
-    if (status != EXIT_DONE)
-        return status;
-    /* Each lane takes four descriptors. */
+    if (!ok)
+        return false;
+    /* Each client pair takes four descriptors. */
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
@@ -199,21 +201,17 @@ static int measure(struct bench *bench)
     return report_results(bench);
 }
 
-int run_bench(struct cli *cli)
+bool run_bench(struct cli *cli)
 {
-    struct private_daemons set = {0};
+    struct scratch_daemons set = {0};
     struct bench *bench = calloc(1, sizeof *bench);
     if (!bench)
         return fail(cli, "out of memory");
     plan(bench, cli);
-    int status = check_options(bench);
-    if (status == EXIT_DONE)
-        status = find_daemons(bench, &set);
-    if (status == EXIT_DONE)
-        status = measure(bench);
-    private_daemons_stop(&set);
+    bool ok = check_options(bench) && find_daemons(bench, &set) && measure(bench);
+    scratch_daemons_stop(&set);
     isokex_free(bench->key_pair);
     isokex_free(bench->encapsulation);
     free(bench);
-    return status;
+    return ok;
 }

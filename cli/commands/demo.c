@@ -2,13 +2,16 @@
 #include <sodium.h>
 #include <stdarg.h>
 
+#include "cli/commands/commands.h"
+#include "cli/commands/key_report.h"
+#include "cli/io/clock.h"
 #include "cli/io/report.h"
 #include "cli/io/scratch_daemons.h"
 
 struct demo {
     struct cli *cli;
-    struct private_daemons set;
-    isokex_call *calls[2]; /* By role. */
+    struct scratch_daemons set;
+    isokex_call *calls[2]; /* The initiator's and the responder's. */
     size_t message_sizes[3], message_count;
     uint64_t elapsed_ns;
 };
@@ -24,20 +27,19 @@ static void PRINTF_LIKE(2) narrate(const struct demo *demo, const char *format, 
     fflush(stdout);
 }
 
-static int show_cards(struct demo *demo)
+static bool show_cards(struct demo *demo)
 {
     for (size_t i = 0; i < 2; i++) {
-        int status = cli_await(demo->cli, isokex_card(demo->set.daemons[i].client, NULL, NULL));
-        if (status != EXIT_DONE)
-            return status;
+        if (!cli_await(demo->cli, isokex_card(demo->set.daemons[i].client, NULL, NULL)))
+            return false;
         const struct isokex_identity *identity = isokex_result_identity(demo->cli->call, 0);
         narrate(demo, "  %-5s has the card %.52s...\n", identity->name, identity->card);
     }
     narrate(demo, "Each has added the other's card.\n\n");
-    return EXIT_DONE;
+    return true;
 }
 
-static int await_step(struct demo *demo, size_t role)
+static bool await_step(struct demo *demo, size_t role)
 {
     uint64_t start = clock_ns();
     if (isokex_wait(demo->calls[role]) != ISOKEX_OK)
@@ -54,20 +56,20 @@ static int await_step(struct demo *demo, size_t role)
     if (isokex_result_key(demo->calls[role]))
         narrate(demo, message ? " and has the key" : " has the key");
     narrate(demo, "\n");
-    return EXIT_DONE;
+    return true;
 }
 
-static int exchange(struct demo *demo)
+static bool exchange(struct demo *demo)
 {
-    const struct private_daemon *daemons = demo->set.daemons;
+    const struct scratch_daemon *daemons = demo->set.daemons;
     struct isokex_options options = cli_options(demo->cli);
     narrate(demo, "This command carries the handshake between them:\n");
     demo->calls[0] = isokex_initiate(daemons[0].client, daemons[1].name, &options);
     for (size_t role = 0;; role = 1 - role) {
-        int status = await_step(demo, role);
+        bool ok = await_step(demo, role);
         const struct isokex_bytes *message = isokex_result_message(demo->calls[role]);
         if (!message)
-            return status;
+            return ok;
         if (demo->calls[1])
             isokex_advance(demo->calls[1 - role], message->data, message->size);
         else
@@ -76,19 +78,19 @@ static int exchange(struct demo *demo)
     }
 }
 
-static int derive_static_keys(struct demo *demo)
+static bool derive_static_keys(struct demo *demo)
 {
-    const struct private_daemon *daemons = demo->set.daemons;
-    int status = EXIT_DONE;
+    const struct scratch_daemon *daemons = demo->set.daemons;
     narrate(demo, "Each derives the static key, with no messages:\n");
-    for (size_t role = 0; role < 2 && status == EXIT_DONE; role++) {
+    for (size_t role = 0; role < 2; role++) {
         demo->calls[role] = isokex_nike(daemons[role].client, daemons[1 - role].name, NULL);
-        status = await_step(demo, role);
+        if (!await_step(demo, role))
+            return false;
     }
-    return status;
+    return true;
 }
 
-static int report_outcome(struct demo *demo)
+static bool report_outcome(struct demo *demo)
 {
     struct cli *cli = demo->cli;
     const struct isokex_key *first = isokex_result_key(demo->calls[0]);
@@ -114,23 +116,18 @@ static int report_outcome(struct demo *demo)
     }
     report_close(cli);
     narrate(demo, "\n%s\n", match ? "The keys match." : "The keys DIFFER.");
-    return match ? EXIT_DONE : EXIT_FAILED;
+    return match;
 }
 
-int run_demo(struct cli *cli)
+bool run_demo(struct cli *cli)
 {
     struct demo demo = {.cli = cli, .set = {.count = 2, .suite = cli->args.text[OPT_SUITE]}};
     narrate(&demo, "Starting two private daemons, each with a new identity:\n");
-    int status = private_daemons_start(cli, &demo.set);
-    if (status == EXIT_DONE)
-        status = show_cards(&demo);
-    if (status == EXIT_DONE)
-        status = cli->args.number[OPT_FLOW] == ISOKEX_FLOW_NIKE ? derive_static_keys(&demo)
-                                                                : exchange(&demo);
-    if (status == EXIT_DONE)
-        status = report_outcome(&demo);
+    bool is_nike = cli->args.number[OPT_FLOW] == ISOKEX_FLOW_NIKE;
+    bool ok = scratch_daemons_start(cli, &demo.set) && show_cards(&demo) &&
+              (is_nike ? derive_static_keys(&demo) : exchange(&demo)) && report_outcome(&demo);
     isokex_free(demo.calls[0]);
     isokex_free(demo.calls[1]);
-    private_daemons_stop(&demo.set);
-    return status;
+    scratch_daemons_stop(&demo.set);
+    return ok;
 }

@@ -1,4 +1,7 @@
-/* The commands about this host: id, identity, status, health and metrics. */
+/* id, and identity create, list, rotate and retire. */
+#include "cli/commands/identities.h"
+
+#include "cli/commands/commands.h"
 #include "cli/io/report.h"
 #include "common/escape.h"
 
@@ -13,12 +16,11 @@ static void report_identity_fields(struct cli *cli, const struct isokex_identity
     report_bool(cli, "pending", identity->pending);
 }
 
-/* For a person the card stands alone, so that it can be piped into `peer add -`. */
-static int await_card(struct cli *cli, isokex_call *call)
+/* Without --json only the card is printed, so that it can be piped into `peer add -`. */
+static bool await_card(struct cli *cli, isokex_call *call)
 {
-    int status = cli_await(cli, call);
-    if (status != EXIT_DONE)
-        return status;
+    if (!cli_await(cli, call))
+        return false;
     const struct isokex_identity *identity = isokex_result_identity(call, 0);
     warn_if_insecure(cli, identity->insecure, identity->suite);
     if (cli->json) {
@@ -30,10 +32,10 @@ static int await_card(struct cli *cli, isokex_call *call)
         escape_print(stdout, identity->card, 0);
         putchar('\n');
     }
-    return EXIT_DONE;
+    return true;
 }
 
-static void report_identities(struct cli *cli, const char *label)
+void report_identities(struct cli *cli, const char *label)
 {
     const struct isokex_identity *identity;
     report_open_list(cli, "identities");
@@ -44,68 +46,61 @@ static void report_identities(struct cli *cli, const char *label)
             report_close(cli);
             continue;
         }
-        escape_print(stdout, label ? label : identity->name, LABEL_WIDTH);
-        putchar(' ');
-        escape_print(stdout, identity->suite, 24);
-        putchar(' ');
-        print_hex(stdout, identity->fingerprint);
+        print_card_row(label ? label : identity->name, identity->suite, identity->fingerprint);
         printf("%s%s\n", identity->pending ? " (pending)" : "",
                identity->insecure ? " (insecure)" : "");
     }
     report_close_list(cli);
 }
 
-int run_id(struct cli *cli)
+bool run_id(struct cli *cli)
 {
     const char *const *text = cli->args.text;
     return await_card(cli, isokex_card(cli->client, text[OPT_SUITE], text[OPT_ADDRESS]));
 }
 
-/* The identity commands take the suite either way. */
-static int merge_suite(struct cli *cli)
+/* The identity commands take the suite as an operand or as --suite. */
+static bool merge_suite(struct cli *cli)
 {
     if (cli->args.operand_count == 0)
-        return EXIT_DONE;
+        return true;
     if (cli->args.text[OPT_SUITE])
-        return fail_usage(cli, "give the suite once");
+        return fail_usage(cli, "give the suite as an operand or as --suite, not both");
     cli->args.text[OPT_SUITE] = cli->args.operands[0];
-    return EXIT_DONE;
+    return true;
 }
 
-int run_identity_create(struct cli *cli)
+bool run_identity_create(struct cli *cli)
 {
     const char *const *text = cli->args.text;
-    if (merge_suite(cli) != EXIT_DONE)
-        return EXIT_USAGE;
-    return await_card(cli, isokex_identity_create(cli->client, text[OPT_SUITE], text[OPT_SIGN],
+    return merge_suite(cli) &&
+           await_card(cli, isokex_identity_create(cli->client, text[OPT_SUITE], text[OPT_SIGN],
                                                   text[OPT_KEY_SPACE]));
 }
 
-int run_identity_list(struct cli *cli)
+bool run_identity_list(struct cli *cli)
 {
-    int status = cli_await(cli, isokex_identity_list(cli->client));
-    if (status != EXIT_DONE)
-        return status;
+    if (!cli_await(cli, isokex_identity_list(cli->client)))
+        return false;
     report_open(cli, NULL);
     report_identities(cli, NULL);
     report_close(cli);
-    return EXIT_DONE;
+    return true;
 }
 
-static int change_identity(struct cli *cli,
-                           isokex_call *(*change)(isokex *, const char *, const char *),
-                           const char *next_step)
+static bool change_identity(struct cli *cli,
+                            isokex_call *(*change)(isokex *, const char *, const char *),
+                            const char *next_step)
 {
     const char *const *text = cli->args.text;
-    int status = merge_suite(cli);
-    if (status == EXIT_DONE)
-        status = await_card(cli, change(cli->client, text[OPT_SUITE], text[OPT_ADDRESS]));
-    if (status == EXIT_DONE && !cli->json)
+    bool ok = merge_suite(cli) &&
+              await_card(cli, change(cli->client, text[OPT_SUITE], text[OPT_ADDRESS]));
+    if (ok && !cli->json)
         notice("%s", next_step);
-    return status;
+    return ok;
 }
 
-int run_identity_rotate(struct cli *cli)
+bool run_identity_rotate(struct cli *cli)
 {
     return change_identity(
         cli, isokex_identity_rotate_at,
@@ -113,71 +108,9 @@ int run_identity_rotate(struct cli *cli)
         "isokex identity retire");
 }
 
-int run_identity_retire(struct cli *cli)
+bool run_identity_retire(struct cli *cli)
 {
     return change_identity(cli, isokex_identity_retire_at,
                            "only this card is left; peers can now drop the old one "
                            "(isokex peer remove NAME --fingerprint HEX)");
-}
-
-int run_status(struct cli *cli)
-{
-    int status = cli_await(cli, isokex_status(cli->client));
-    if (status != EXIT_DONE)
-        return status;
-    const struct isokex_daemon *daemon = isokex_result_daemon(cli->call);
-    const struct isokex_counter *counter;
-    report_open(cli, NULL);
-    report_text(cli, "name", daemon->name);
-    report_text(cli, "version", daemon->version);
-    report_identities(cli, "identity");
-    report_text(cli, "listen", daemon->listen);
-    report_text(cli, "backend", daemon->backend);
-    report_count(cli, "workers", daemon->workers);
-    report_count(cli, "uptime_ms", daemon->uptime_ms);
-    report_count(cli, "csidh_actions", daemon->csidh_actions);
-    for (size_t i = 0; (counter = isokex_result_counter(cli->call, i)); i++)
-        report_count(cli, counter->name, counter->value);
-    report_close(cli);
-    return EXIT_DONE;
-}
-
-int run_health(struct cli *cli)
-{
-    int status = cli_await(cli, isokex_health(cli->client));
-    if (status != EXIT_DONE)
-        return status;
-    bool healthy = !isokex_result_text(cli->call, 0);
-    const char *text;
-    report_open(cli, NULL);
-    if (cli->json)
-        report_bool(cli, "healthy", healthy);
-    else
-        puts(healthy ? "healthy" : "unhealthy");
-    report_open_list(cli, "problems");
-    for (size_t i = 0; (text = isokex_result_text(cli->call, i)); i++)
-        report_text(cli, cli->json ? NULL : "problem", text);
-    report_close_list(cli);
-    report_open_list(cli, "warnings");
-    for (size_t i = 0; (text = isokex_result_warning(cli->call, i)); i++)
-        report_text(cli, cli->json ? NULL : "warning", text);
-    report_close_list(cli);
-    report_close(cli);
-    return healthy ? EXIT_DONE : EXIT_FAILED;
-}
-
-int run_metrics(struct cli *cli)
-{
-    if (cli->args.text[OPT_LISTEN])
-        return serve_metrics(cli);
-    int status = cli_await(cli, isokex_metrics(cli->client));
-    if (status != EXIT_DONE)
-        return status;
-    report_open(cli, NULL);
-    if (cli->json)
-        report_text(cli, "metrics", isokex_result_text(cli->call, 0));
-    else
-        fputs(isokex_result_text(cli->call, 0), stdout);
-    report_close(cli);
-    return EXIT_DONE;
 }

@@ -1,7 +1,9 @@
 /* The commands that give one key: initiate, respond, nike, new and get; and release and ping. */
 #include <unistd.h>
 
-#include "cli/io/files.h"
+#include "cli/commands/commands.h"
+#include "cli/commands/key_report.h"
+#include "cli/io/key_text.h"
 #include "cli/io/report.h"
 #include "cli/io/tcp.h"
 
@@ -10,7 +12,7 @@ static bool is_stdio(const char *address)
     return strcmp(address, "-") == 0;
 }
 
-static int check_transport(struct cli *cli, const char *address)
+static bool check_transport(struct cli *cli, const char *address)
 {
     const char *out = cli->args.text[OPT_OUT];
     if (is_stdio(address))
@@ -21,65 +23,83 @@ static int check_transport(struct cli *cli, const char *address)
         return check_address(cli, address);
     if (!out || is_stdio(out))
         return fail_usage(cli, "stdout carries the handshake, so the key needs --out FILE");
-    return EXIT_DONE;
+    return true;
 }
 
-static int await_key(struct cli *cli, isokex_call *call)
+/* Waits for the call, saves its key and reports it. */
+static bool await_key(struct cli *cli, isokex_call *call)
 {
-    int status = cli_await(cli, call);
-    return status == EXIT_DONE ? report_key(cli) : status;
+    if (!cli_await(cli, call))
+        return false;
+    const struct isokex_key *key = isokex_result_key(cli->call);
+    warn_if_insecure(cli, key->insecure, key->suite);
+    if (!save_secret(cli, key->secret))
+        return false;
+    report_open(cli, NULL);
+    report_bytes(cli, "id", key->id);
+    report_secret(cli, "key", key->secret);
+    report_bytes(cli, "session", key->session);
+    report_text(cli, "peer", key->peer[0] || cli->json ? key->peer : "(anonymous)");
+    if (cli->json)
+        report_bool(cli, "anonymous", !key->peer[0]);
+    if (cli->json || key->flow == ISOKEX_FLOW_NIKE) {
+        report_bytes(cli, "peer_fingerprint", key->peer_fingerprint);
+        report_bytes(cli, "own_fingerprint", key->own_fingerprint);
+    }
+    report_key_properties(cli, key);
+    /* A daemon of version 0.1.0 never sets made_here, but a key from `new` was always made here. */
+    if (key->id.size)
+        report_bool(cli, "made_here", key->made_here || strcmp(cli->command, "new") == 0);
+    report_close(cli);
+    return true;
 }
 
-int run_initiate(struct cli *cli)
+bool run_initiate(struct cli *cli)
 {
     const char *peer = cli->args.operands[0], *address = cli->args.operands[1];
     struct isokex_options options = cli_options(cli);
-    int status = check_transport(cli, address), fd = -1;
-    /* The responder answers once, so do not connect before the first message is in hand. */
-    if (status == EXIT_DONE)
-        status = cli_await(cli, isokex_initiate(cli->client, peer, &options));
-    if (status == EXIT_DONE && !is_stdio(address))
-        status = tcp_connect(cli, &fd, address);
-    if (status != EXIT_DONE)
-        return status;
+    int fd = -1;
+    /* `respond` accepts only one connection, so connect only once the first message is ready. */
+    if (!check_transport(cli, address) ||
+        !cli_await(cli, isokex_initiate(cli->client, peer, &options)) ||
+        (!is_stdio(address) && !tcp_connect(cli, &fd, address)))
+        return false;
     isokex_relay(cli->call, fd < 0 ? STDIN_FILENO : fd, fd < 0 ? STDOUT_FILENO : fd);
     if (fd >= 0)
         close(fd);
     return await_key(cli, cli->call);
 }
 
-static int accept_one(struct cli *cli, int *fd, const char *address)
+static bool accept_one(struct cli *cli, int *fd, const char *address)
 {
-    int listener, status = tcp_listen(cli, &listener, address);
-    if (status != EXIT_DONE)
-        return status;
-    status = tcp_accept(cli, fd, listener);
+    int listener;
+    if (!tcp_listen(cli, &listener, address))
+        return false;
+    bool ok = tcp_accept(cli, fd, listener);
     close(listener);
-    return status;
+    return ok;
 }
 
-/* A fault of ours should not wait for a peer to show it. An empty message fails only after the
- * peer, the terms and the policy have passed. */
-static int check_terms(struct cli *cli, const char *from, const struct isokex_options *options)
+/* Finds a mistake at this end before waiting for a peer, by answering an empty message. The daemon
+ * checks the peer's name, the options and the policy first. So if it refuses the message itself,
+ * they have passed. */
+static bool check_terms(struct cli *cli, const char *from, const struct isokex_options *options)
 {
-    cli->call = isokex_respond(cli->client, from, NULL, 0, options);
-    return isokex_wait(cli->call) == ISOKEX_HANDSHAKE_FAILED ? EXIT_DONE
-                                                             : cli_await(cli, cli->call);
+    isokex_call *call = isokex_respond(cli->client, from, NULL, 0, options);
+    return cli_try(cli, call) == ISOKEX_HANDSHAKE_FAILED || cli_await(cli, call);
 }
 
-int run_respond(struct cli *cli)
+bool run_respond(struct cli *cli)
 {
     const char *address = cli->args.operands[0], *from = cli->args.text[OPT_FROM];
     struct isokex_options options = cli_options(cli);
-    int status = check_transport(cli, address), fd = -1;
-    if (status == EXIT_DONE && from && options.flow == ISOKEX_FLOW_OPTLS)
+    int fd = -1;
+    if (!check_transport(cli, address))
+        return false;
+    if (from && options.flow == ISOKEX_FLOW_OPTLS)
         return fail_usage(cli, "--from cannot work with optls, whose initiator is anonymous");
-    if (status == EXIT_DONE)
-        status = check_terms(cli, from, &options);
-    if (status == EXIT_DONE && !is_stdio(address))
-        status = accept_one(cli, &fd, address);
-    if (status != EXIT_DONE)
-        return status;
+    if (!check_terms(cli, from, &options) || (!is_stdio(address) && !accept_one(cli, &fd, address)))
+        return false;
     isokex_call *call = isokex_handshake(cli->client, ISOKEX_RESPONDER, fd < 0 ? STDIN_FILENO : fd,
                                          fd < 0 ? STDOUT_FILENO : fd, from, &options);
     if (fd >= 0)
@@ -87,7 +107,7 @@ int run_respond(struct cli *cli)
     return await_key(cli, call);
 }
 
-int run_nike(struct cli *cli)
+bool run_nike(struct cli *cli)
 {
     struct isokex_options options = cli_options(cli);
     if (options.flow != ISOKEX_FLOW_DEFAULT && options.flow != ISOKEX_FLOW_NIKE)
@@ -97,14 +117,14 @@ int run_nike(struct cli *cli)
     return await_key(cli, isokex_nike(cli->client, cli->args.operands[0], &options));
 }
 
-int run_new(struct cli *cli)
+bool run_new(struct cli *cli)
 {
     struct isokex_options options = cli_options(cli);
     return await_key(cli, isokex_key_new(cli->client, cli->args.operands[0], &options));
 }
 
 /* Decodes the operand in place. */
-static int parse_id(struct cli *cli, struct isokex_bytes *id)
+static bool parse_id(struct cli *cli, struct isokex_bytes *id)
 {
     char *text = cli->args.operands[0];
     const char *cause;
@@ -113,42 +133,37 @@ static int parse_id(struct cli *cli, struct isokex_bytes *id)
         return fail_usage(cli, "an id is 32 hex digits, but %s", cause);
     if (id->size != 16)
         return fail_usage(cli, "an id is 32 hex digits, not %zu", 2 * id->size);
-    return EXIT_DONE;
+    return true;
 }
 
-int run_get(struct cli *cli)
+bool run_get(struct cli *cli)
 {
     struct isokex_options options = cli_options(cli);
     struct isokex_bytes id;
-    int status = parse_id(cli, &id);
-    if (status != EXIT_DONE)
-        return status;
-    return await_key(cli, isokex_key_get(cli->client, id.data, id.size, &options));
+    return parse_id(cli, &id) &&
+           await_key(cli, isokex_key_get(cli->client, id.data, id.size, &options));
 }
 
-int run_release(struct cli *cli)
+bool run_release(struct cli *cli)
 {
     struct isokex_options options = cli_options(cli);
     struct isokex_bytes id;
-    int status = parse_id(cli, &id);
-    if (status == EXIT_DONE)
-        status = cli_await(cli, isokex_key_release(cli->client, id.data, id.size, &options));
-    if (status != EXIT_DONE)
-        return status;
+    if (!parse_id(cli, &id) ||
+        !cli_await(cli, isokex_key_release(cli->client, id.data, id.size, &options)))
+        return false;
     report_open(cli, NULL);
     report_bytes(cli, "released", id);
     report_close(cli);
-    return EXIT_DONE;
+    return true;
 }
 
-int run_ping(struct cli *cli)
+bool run_ping(struct cli *cli)
 {
     static const char *const stages[] = {"", "dns", "connect", "handshake", "policy"};
     char *peer = cli->args.operands[0];
     struct isokex_options options = cli_options(cli);
-    int status = cli_await(cli, isokex_ping(cli->client, peer, &options));
-    if (status != EXIT_DONE)
-        return status;
+    if (!cli_await(cli, isokex_ping(cli->client, peer, &options)))
+        return false;
     const struct isokex_diagnosis *diagnosis = isokex_result_diagnosis(cli->call);
     bool ok = diagnosis->failed == ISOKEX_STAGE_NONE;
     const char *stage =
@@ -156,7 +171,7 @@ int run_ping(struct cli *cli)
     if (!ok)
         notice("the %s step failed for %s: %s", stage, peer, diagnosis->detail);
     if (!ok && !cli->json)
-        return EXIT_FAILED;
+        return false;
     report_open(cli, NULL);
     report_text(cli, "peer", peer);
     report_bool(cli, "ok", ok);
@@ -166,5 +181,5 @@ int run_ping(struct cli *cli)
     if (ok)
         report_real(cli, "round_trip_ms", (double)diagnosis->round_trip_us / 1000);
     report_close(cli);
-    return ok ? EXIT_DONE : EXIT_FAILED;
+    return ok;
 }

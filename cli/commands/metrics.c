@@ -1,4 +1,6 @@
-/* metrics --listen. It lives here so that HTTP stays out of the process that holds the keys. */
+/* metrics. The command serves them over HTTP, so that the daemon, which holds the keys, parses
+ * none. */
+#include "cli/commands/commands.h"
 #include "cli/io/report.h"
 
 #if HAVE_MICROHTTPD
@@ -45,7 +47,7 @@ static enum MHD_Result handle(void *client, struct MHD_Connection *connection, c
     return result;
 }
 
-int serve_metrics(struct cli *cli)
+static bool serve_metrics(struct cli *cli)
 {
     sigset_t stop;
     sigemptyset(&stop);
@@ -53,9 +55,9 @@ int serve_metrics(struct cli *cli)
     sigaddset(&stop, SIGTERM);
     sigprocmask(SIG_BLOCK, &stop, NULL);
 
-    int listener, status = tcp_listen(cli, &listener, cli->args.text[OPT_LISTEN]);
-    if (status != EXIT_DONE)
-        return status;
+    int listener;
+    if (!tcp_listen(cli, &listener, cli->args.text[OPT_LISTEN]))
+        return false;
     if (!cli->args.text[OPT_TIMEOUT])
         isokex_set_timeout(cli->client, SCRAPE_TIMEOUT_MS);
     struct MHD_Daemon *server = MHD_start_daemon(
@@ -67,15 +69,30 @@ int serve_metrics(struct cli *cli)
     int received;
     sigwait(&stop, &received);
     MHD_stop_daemon(server);
-    return EXIT_DONE;
+    return true;
 }
 
 #else
 
-int serve_metrics(struct cli *cli)
+static bool serve_metrics(struct cli *cli)
 {
     return fail(cli, "this isokex was built without libmicrohttpd; rebuild it with "
                      "-Dmicrohttpd=enabled, or save `isokex metrics` for a textfile collector");
 }
 
 #endif
+
+bool run_metrics(struct cli *cli)
+{
+    if (cli->args.text[OPT_LISTEN])
+        return serve_metrics(cli);
+    if (!cli_await(cli, isokex_metrics(cli->client)))
+        return false;
+    report_open(cli, NULL);
+    if (cli->json)
+        report_text(cli, "metrics", isokex_result_text(cli->call, 0));
+    else
+        fputs(isokex_result_text(cli->call, 0), stdout);
+    report_close(cli);
+    return true;
+}

@@ -2,8 +2,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "cli/commands/commands.h"
 #include "cli/io/card_list.h"
-#include "cli/io/files.h"
+#include "cli/io/key_text.h"
+#include "cli/io/read_file.h"
 #include "cli/io/report.h"
 #include "common/escape.h"
 
@@ -15,8 +17,8 @@ struct pages {
     size_t count;
 };
 
-/* Takes cli->call. */
-static int keep_page(struct cli *cli, struct pages *pages)
+/* Moves cli->call into the pages. */
+static bool keep_page(struct cli *cli, struct pages *pages)
 {
     isokex_call **calls = reallocarray(pages->calls, pages->count + 1, sizeof(isokex_call *));
     if (!calls)
@@ -24,7 +26,7 @@ static int keep_page(struct cli *cli, struct pages *pages)
     calls[pages->count++] = cli->call;
     pages->calls = calls;
     cli->call = NULL;
-    return EXIT_DONE;
+    return true;
 }
 
 static void report_peer(struct cli *cli, const struct isokex_peer *peer)
@@ -41,20 +43,17 @@ static void report_peer(struct cli *cli, const struct isokex_peer *peer)
         report_close(cli);
         return;
     }
-    escape_print(stdout, peer->name, LABEL_WIDTH);
-    putchar(' ');
-    escape_print(stdout, peer->suite, 24);
-    putchar(' ');
-    print_hex(stdout, peer->fingerprint);
+    print_card_row(peer->name, peer->suite, peer->fingerprint);
     fputs(peer->address[0] ? " " : "", stdout);
     escape_print(stdout, peer->address, 0);
     printf("%s%s%s\n", peer->from_roster ? " (roster)" : "", peer->insecure ? " (insecure)" : "",
            peer->ready ? "" : " (pairing)");
 }
 
-static int finish_pages(struct cli *cli, struct pages *pages, int status)
+/* Prints the pages if `ok`, and frees them. Returns `ok`. */
+static bool finish_pages(struct cli *cli, struct pages *pages, bool ok)
 {
-    if (status == EXIT_DONE) {
+    if (ok) {
         report_open(cli, NULL);
         report_open_list(cli, "peers");
         const struct isokex_peer *peer;
@@ -67,95 +66,86 @@ static int finish_pages(struct cli *cli, struct pages *pages, int status)
     for (size_t page = 0; page < pages->count; page++)
         isokex_free(pages->calls[page]);
     free(pages->calls);
-    return status;
+    return ok;
 }
 
-int run_peer_list(struct cli *cli)
+bool run_peer_list(struct cli *cli)
 {
     struct pages pages = {0};
     const struct isokex_bytes *cursor = NULL;
-    int status;
     do {
-        status = cli_await(cli, isokex_peer_list(cli->client, cursor));
-        cursor = isokex_result_cursor(cli->call);
-        if (status == EXIT_DONE)
-            status = keep_page(cli, &pages);
-    } while (status == EXIT_DONE && cursor);
+        if (!cli_await(cli, isokex_peer_list(cli->client, cursor)) || !keep_page(cli, &pages))
+            return finish_pages(cli, &pages, false);
+    } while ((cursor = isokex_result_cursor(pages.calls[pages.count - 1])));
     if (pages.count == 1 && !cli->json && !isokex_result_peer(pages.calls[0], 0))
         notice("no peers yet; add one with: isokex peer add CARD");
-    return finish_pages(cli, &pages, status);
+    return finish_pages(cli, &pages, true);
 }
 
 /* `place` is the file and line for an error, or NULL. */
-static int add_card(struct cli *cli, struct pages *pages, const char *card, const char *place)
+static bool add_card(struct cli *cli, struct pages *pages, const char *card, const char *place)
 {
     isokex_call *call =
         isokex_peer_add(cli->client, card, cli->args.text[OPT_ADDRESS], cli_options(cli).flags);
-    if (place && exit_status_of(isokex_wait(call)) == EXIT_FAILED) {
+    if (exit_status_of(cli_try(cli, call)) == EXIT_FAILED && place) {
         fail_call_at(cli, call, place);
-        isokex_free(call);
         if (pages->count > 0)
             notice("the %zu card(s) before that one were added", pages->count);
-        return EXIT_FAILED;
+        return false;
     }
-    int status = cli_await(cli, call);
-    if (status != EXIT_DONE)
-        return status;
+    if (!cli_await(cli, call))
+        return false;
     const struct isokex_peer *peer = isokex_result_peer(call, 0);
     warn_if_insecure(cli, peer->insecure, peer->suite);
     return keep_page(cli, pages);
 }
 
-/* A file of several cards is usually one that every host gets, as a roster is. */
-static int learn_own_name(struct cli *cli, char name[NAME_SIZE])
-{
-    int status = cli_await(cli, isokex_status(cli->client));
-    if (status == EXIT_DONE)
-        snprintf(name, NAME_SIZE, "%s", isokex_result_daemon(cli->call)->name);
-    return status;
-}
-
 /* `path` is NULL for the command line. */
-static int add_cards(struct cli *cli, struct pages *pages, char *text, const char *path)
+static bool add_cards(struct cli *cli, struct pages *pages, char *text, const char *path)
 {
     const char *source = path ? path : "the operand";
+    char own_name[NAME_SIZE] = "", place[512];
     size_t count = cards_tidy(text);
     if (count == 0)
         return fail(cli, "%s holds no card; the other host prints its own with: isokex id", source);
     if (count > 1 && cli->args.text[OPT_ADDRESS])
         return fail_usage(cli, "--address needs a single card, not %zu", count);
-    char own_name[NAME_SIZE] = "", place[512];
-    int status = count > 1 ? learn_own_name(cli, own_name) : EXIT_DONE;
+    /* A file of several cards usually goes to every host, so it may hold this host's own card. */
+    if (count > 1) {
+        if (!cli_await(cli, isokex_status(cli->client)))
+            return false;
+        snprintf(own_name, sizeof own_name, "%s", isokex_result_daemon(cli->call)->name);
+    }
     struct card_reader reader = {.rest = text, .next_line = 1};
-    for (const char *card; status == EXIT_DONE && (card = cards_next(&reader));) {
+    for (const char *card; (card = cards_next(&reader));) {
         if (reader.first_line == reader.last_line)
             snprintf(place, sizeof place, "%s:%zu", source, reader.first_line);
         else
             snprintf(place, sizeof place, "%s:%zu-%zu", source, reader.first_line,
                      reader.last_line);
         if (card_is_named(card, own_name))
-            notice("skipped the card named \"%s\", as this host is", own_name);
-        else
-            status = add_card(cli, pages, card, path ? place : NULL);
+            notice("skipped the card named \"%s\", since that is this host's name", own_name);
+        else if (!add_card(cli, pages, card, path ? place : NULL))
+            return false;
     }
-    return status;
+    return true;
 }
 
-/* A card that the shell split into words is still a card. */
-static int add_operands(struct cli *cli, struct pages *pages)
+/* The shell splits an unquoted card into words, so join the operands again. */
+static bool add_operands(struct cli *cli, struct pages *pages)
 {
     char *card = NULL;
     size_t size;
     FILE *stream = open_memstream(&card, &size);
     for (size_t i = 0; stream && i < cli->args.operand_count; i++)
         fprintf(stream, "%s%s", i ? " " : "", cli->args.operands[i]);
-    int status = stream && fclose(stream) == 0 ? add_cards(cli, pages, card, NULL)
-                                               : fail(cli, "out of memory");
+    bool ok = stream && fclose(stream) == 0 ? add_cards(cli, pages, card, NULL)
+                                            : fail(cli, "out of memory");
     free(card);
-    return status;
+    return ok;
 }
 
-int run_peer_add(struct cli *cli)
+bool run_peer_add(struct cli *cli)
 {
     const char *first = cli->args.operands[0];
     struct pages pages = {0};
@@ -165,14 +155,13 @@ int run_peer_add(struct cli *cli)
         return fail_usage(cli, "peer add takes one card or one file; a card starts with isokex1");
 
     struct blob text;
-    int status = load_text(cli, &text, first);
-    if (status == EXIT_DONE)
-        status = add_cards(cli, &pages, (char *)text.bytes, strcmp(first, "-") ? first : "stdin");
+    bool ok = load_text(cli, &text, first) &&
+              add_cards(cli, &pages, (char *)text.bytes, strcmp(first, "-") ? first : "stdin");
     blob_free(&text);
-    return finish_pages(cli, &pages, status);
+    return finish_pages(cli, &pages, ok);
 }
 
-int run_peer_remove(struct cli *cli)
+bool run_peer_remove(struct cli *cli)
 {
     const char *name = cli->args.operands[0], *hex = cli->args.text[OPT_FINGERPRINT], *cause;
     char buffer[256];
@@ -180,11 +169,10 @@ int run_peer_remove(struct cli *cli)
     struct isokex_bytes fingerprint = {(uint8_t *)buffer, strlen(buffer)};
     if (hex && (decode_hex((uint8_t *)buffer, &fingerprint.size, &cause) || fingerprint.size != 32))
         return fail_usage(cli, "--fingerprint needs the 64 hex digits that `peer list` shows");
-    int status = cli_await(cli, isokex_peer_remove(cli->client, name, hex ? &fingerprint : NULL));
-    if (status != EXIT_DONE)
-        return status;
+    if (!cli_await(cli, isokex_peer_remove(cli->client, name, hex ? &fingerprint : NULL)))
+        return false;
     report_open(cli, NULL);
     report_text(cli, "removed", name);
     report_close(cli);
-    return EXIT_DONE;
+    return true;
 }

@@ -1,8 +1,11 @@
 /* kem and csidh: the daemon computes, and the keys stay in the caller's files. */
 #include <sys/stat.h>
 
+#include "cli/commands/commands.h"
+#include "cli/commands/key_report.h"
 #include "cli/io/key_file.h"
 #include "cli/io/report.h"
+#include "cli/io/write_file.h"
 
 static bool same_file(const char *a, const char *b)
 {
@@ -15,8 +18,8 @@ static bool same_file(const char *a, const char *b)
     return strcmp(a, b) == 0 && strcmp(a, "-") != 0;
 }
 
-/* An output must not land on a key. */
-static int check_distinct(struct cli *cli)
+/* No two options may name one file, or an output could overwrite a key. */
+static bool check_distinct(struct cli *cli)
 {
     static const enum option files[] = {OPT_KEY, OPT_PUBLIC, OPT_CIPHERTEXT, OPT_OUT};
     for (size_t i = 0; i < sizeof files / sizeof *files; i++)
@@ -24,30 +27,24 @@ static int check_distinct(struct cli *cli)
             if (same_file(cli->args.text[files[i]], cli->args.text[files[j]]))
                 return fail_usage(cli, "--%s and --%s name the same file", option_name(files[j]),
                                   option_name(files[i]));
-    return EXIT_DONE;
+    return true;
 }
 
-/* For an option that names a file to write, if it was given. */
-static int check_output(struct cli *cli, enum option option)
+/* Prepares --key for writing. An existing key is replaced only with --force. */
+static bool prepare_new_key(struct cli *cli)
 {
-    const char *path = cli->args.text[option];
     struct stat info;
-    if (!path)
-        return EXIT_DONE;
-    if (names_stdout(path)) {
-        cli->args.text[option] = "-";
-        cli->stream = stderr;
-        return EXIT_DONE;
-    }
-    int status = check_writable(cli, path);
-    if (status == EXIT_DONE && option == OPT_KEY && !cli->args.text[OPT_FORCE] &&
-        stat(path, &info) == 0 && S_ISREG(info.st_mode) && info.st_size > 0)
+    if (!prepare_output(cli, OPT_KEY))
+        return false;
+    const char *path = cli->args.text[OPT_KEY];
+    if (strcmp(path, "-") != 0 && !cli->args.text[OPT_FORCE] && stat(path, &info) == 0 &&
+        S_ISREG(info.st_mode) && info.st_size > 0)
         return fail(cli, "%s exists, and may be the only copy of a key; --force replaces it", path);
-    return status;
+    return true;
 }
 
-/* Raw bytes are the standard form. Where a command also gives a secret or a curve, base64 applies
- * to that alone: scripts count on the files beside it being raw. */
+/* Key and ciphertext files are raw by default. In the commands that also give a secret or a curve,
+ * --format base64 applies only to that, because scripts rely on the files staying raw. */
 static enum key_format key_file_format(const struct cli *cli)
 {
     bool has_out = strcmp(cli->command, "kem keygen") != 0;
@@ -56,7 +53,7 @@ static enum key_format key_file_format(const struct cli *cli)
                                                                                : format;
 }
 
-static int load_input(struct cli *cli, struct key_file *file, enum option option)
+static bool load_input(struct cli *cli, struct key_file *file, enum option option)
 {
     file->path = cli->args.text[option];
     file->scheme = cli->args.operands[0];
@@ -66,22 +63,19 @@ static int load_input(struct cli *cli, struct key_file *file, enum option option
     return key_file_load(cli, file);
 }
 
-static int save_output(struct cli *cli, enum option option, struct isokex_bytes bytes)
+static bool save_output(struct cli *cli, enum option option, struct isokex_bytes bytes)
 {
     const char *path = cli->args.text[option];
-    if (!path)
-        return EXIT_DONE;
-    /* Again, since two names for one file show only once it exists. */
-    int status = check_distinct(cli);
-    return status == EXIT_DONE ? save_file(cli, path, bytes, key_file_format(cli)) : status;
+    /* Check again: that two paths name one file can be seen only once it exists. */
+    return !path || (check_distinct(cli) && save_file(cli, path, bytes, key_file_format(cli)));
 }
 
-static int report_kem(struct cli *cli)
+static bool report_kem(struct cli *cli)
 {
     const struct isokex_primitive *result = isokex_result_primitive(cli->call);
     warn_if_insecure(cli, result->insecure, result->suite);
-    if (result->secret.size > 0 && save_secret(cli, result->secret) != EXIT_DONE)
-        return EXIT_FAILED;
+    if (result->secret.size > 0 && !save_secret(cli, result->secret))
+        return false;
     report_open(cli, NULL);
     if (cli->json || !cli->args.text[OPT_PUBLIC])
         report_bytes(cli, "public", result->public_key);
@@ -93,96 +87,72 @@ static int report_kem(struct cli *cli)
     if (cli->json || result->insecure)
         report_bool(cli, "insecure", result->insecure);
     report_close(cli);
-    return EXIT_DONE;
+    return true;
 }
 
-int run_kem_keygen(struct cli *cli)
+bool run_kem_keygen(struct cli *cli)
 {
     const struct arguments *args = &cli->args;
-    int status = check_distinct(cli);
-    if (status == EXIT_DONE)
-        status = check_output(cli, OPT_KEY);
-    if (status == EXIT_DONE)
-        status = check_output(cli, OPT_PUBLIC);
-    if (status == EXIT_DONE)
-        status =
-            cli_await(cli, isokex_kem_keygen(cli->client, args->operands[0],
-                                             args->text[OPT_KEY_SPACE], cli_options(cli).flags));
-    if (status == EXIT_DONE)
-        status = save_output(cli, OPT_KEY, isokex_result_primitive(cli->call)->secret_key);
-    if (status == EXIT_DONE)
-        status = save_output(cli, OPT_PUBLIC, isokex_result_primitive(cli->call)->public_key);
-    return status == EXIT_DONE ? report_kem(cli) : status;
+    return check_distinct(cli) && prepare_new_key(cli) && prepare_output(cli, OPT_PUBLIC) &&
+           cli_await(cli, isokex_kem_keygen(cli->client, args->operands[0],
+                                            args->text[OPT_KEY_SPACE], cli_options(cli).flags)) &&
+           save_output(cli, OPT_KEY, isokex_result_primitive(cli->call)->secret_key) &&
+           save_output(cli, OPT_PUBLIC, isokex_result_primitive(cli->call)->public_key) &&
+           report_kem(cli);
 }
 
-int run_kem_encaps(struct cli *cli)
+bool run_kem_encaps(struct cli *cli)
 {
     struct key_file public_key = {0};
-    int status = check_distinct(cli);
-    if (status == EXIT_DONE)
-        status = check_output(cli, OPT_CIPHERTEXT);
-    if (status == EXIT_DONE)
-        status = load_input(cli, &public_key, OPT_PUBLIC);
-    if (status == EXIT_DONE)
-        status =
-            cli_await(cli, isokex_kem_encaps(cli->client, cli->args.operands[0],
-                                             blob_view(&public_key.bytes), cli_options(cli).flags));
+    bool ok =
+        check_distinct(cli) && prepare_output(cli, OPT_CIPHERTEXT) &&
+        load_input(cli, &public_key, OPT_PUBLIC) &&
+        cli_await(cli, isokex_kem_encaps(cli->client, cli->args.operands[0],
+                                         blob_view(&public_key.bytes), cli_options(cli).flags));
     blob_free(&public_key.bytes);
-    if (status == EXIT_DONE)
-        status = save_output(cli, OPT_CIPHERTEXT, isokex_result_primitive(cli->call)->ciphertext);
-    return status == EXIT_DONE ? report_kem(cli) : status;
+    return ok && save_output(cli, OPT_CIPHERTEXT, isokex_result_primitive(cli->call)->ciphertext) &&
+           report_kem(cli);
 }
 
-int run_kem_decaps(struct cli *cli)
+bool run_kem_decaps(struct cli *cli)
 {
     struct key_file key = {0}, ciphertext = {0};
-    int status = check_distinct(cli);
-    if (status == EXIT_DONE)
-        status = load_input(cli, &key, OPT_KEY);
-    if (status == EXIT_DONE)
-        status = load_input(cli, &ciphertext, OPT_CIPHERTEXT);
-    if (status == EXIT_DONE)
-        status = cli_await(
-            cli, isokex_kem_decaps(cli->client, cli->args.operands[0], blob_view(&key.bytes),
-                                   blob_view(&ciphertext.bytes), cli_options(cli).flags));
+    bool ok =
+        check_distinct(cli) && load_input(cli, &key, OPT_KEY) &&
+        load_input(cli, &ciphertext, OPT_CIPHERTEXT) &&
+        cli_await(cli, isokex_kem_decaps(cli->client, cli->args.operands[0], blob_view(&key.bytes),
+                                         blob_view(&ciphertext.bytes), cli_options(cli).flags));
     blob_free(&key.bytes);
     blob_free(&ciphertext.bytes);
-    return status == EXIT_DONE ? report_kem(cli) : status;
+    return ok && report_kem(cli);
 }
 
-static int act(struct cli *cli)
+static bool act(struct cli *cli)
 {
     const struct arguments *args = &cli->args;
     bool generate = args->text[OPT_GENERATE];
     struct key_file key = {0}, curve = {0};
-    int status = generate ? check_output(cli, OPT_KEY) : load_input(cli, &key, OPT_KEY);
-    if (status == EXIT_DONE && args->text[OPT_PUBLIC])
-        status = load_input(cli, &curve, OPT_PUBLIC);
+    bool ok = (generate ? prepare_new_key(cli) : load_input(cli, &key, OPT_KEY)) &&
+              (!args->text[OPT_PUBLIC] || load_input(cli, &curve, OPT_PUBLIC));
     const char *key_space = args->text[OPT_KEY_SPACE] ? args->text[OPT_KEY_SPACE] : key.key_space;
     struct isokex_bytes key_bytes = blob_view(&key.bytes), curve_bytes = blob_view(&curve.bytes);
-    if (status == EXIT_DONE)
-        status = cli_await(cli, isokex_csidh(cli->client, args->operands[0], key_space,
-                                             generate ? NULL : &key_bytes,
-                                             args->text[OPT_PUBLIC] ? &curve_bytes : NULL));
+    ok = ok && cli_await(cli, isokex_csidh(cli->client, args->operands[0], key_space,
+                                           generate ? NULL : &key_bytes,
+                                           args->text[OPT_PUBLIC] ? &curve_bytes : NULL));
     blob_free(&key.bytes);
     blob_free(&curve.bytes);
-    if (status == EXIT_DONE && generate)
-        status = save_output(cli, OPT_KEY, isokex_result_primitive(cli->call)->secret_key);
-    return status;
+    return ok &&
+           (!generate || save_output(cli, OPT_KEY, isokex_result_primitive(cli->call)->secret_key));
 }
 
-int run_csidh(struct cli *cli)
+bool run_csidh(struct cli *cli)
 {
-    int status = check_distinct(cli);
-    if (status == EXIT_DONE)
-        status = act(cli);
-    if (status == EXIT_DONE)
-        status = check_distinct(cli);
-    if (status != EXIT_DONE)
-        return status;
+    /* The second check sees the key file that --generate has made meanwhile. */
+    if (!check_distinct(cli) || !act(cli) || !check_distinct(cli))
+        return false;
     const struct isokex_primitive *result = isokex_result_primitive(cli->call);
-    if (save_secret(cli, result->public_key) != EXIT_DONE)
-        return EXIT_FAILED;
+    if (!save_secret(cli, result->public_key))
+        return false;
     report_open(cli, NULL);
     report_secret(cli, "curve", result->public_key);
     report_text(cli, "suite", result->suite);
@@ -190,5 +160,5 @@ int run_csidh(struct cli *cli)
     if (cli->json)
         report_bool(cli, "insecure", result->insecure);
     report_close(cli);
-    return EXIT_DONE;
+    return true;
 }

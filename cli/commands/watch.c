@@ -1,7 +1,9 @@
-/* watch and wg: follow a rotating key, and keep a sink in step with it.
+/* watch and wg: follow a rotating key, and hand each one to a sink, which is the --exec command,
+ * the --out file or a WireGuard peer.
  *
- * A key that ends is replaced by a random one, never by none: a sink that installs whatever it is
- * given then fails closed. */
+ * When a key expires or is revoked, a command or WireGuard gets a random key and not an empty one.
+ * A sink that installs whatever it is given then blocks traffic, instead of running without a key.
+ */
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
@@ -10,10 +12,13 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "cli/commands/commands.h"
+#include "cli/commands/key_report.h"
 #include "cli/commands/wireguard.h"
-#include "cli/io/files.h"
+#include "cli/io/blob.h"
+#include "cli/io/clock.h"
 #include "cli/io/report.h"
-#include "cli/io/subprocess.h"
+#include "cli/io/write_file.h"
 
 #define KEY_SIZE 32
 #define SINK_TIMEOUT_MS 30000
@@ -23,10 +28,10 @@
 #define TRIES_AT_EXIT 4
 #define HINT_AFTER_NS UINT64_C(3000000000)
 
-struct watcher {
+struct key_watcher {
     struct cli *cli;
     const char *peer;
-    struct wireguard *wg; /* NULL but for wg. */
+    struct wireguard *wg; /* NULL unless the command is wg. */
 
     /* What the sink should hold. */
     enum isokex_event_kind event;
@@ -35,7 +40,7 @@ struct watcher {
 
     uint64_t update_at_ns; /* When to try or check the sink again; 0 for never. */
     uint64_t retry_delay_ms;
-    uint64_t changed_at_ns;     /* When it was given this key or event. */
+    uint64_t changed_at_ns;     /* When this key or event arrived. */
     char problem[PROBLEM_SIZE]; /* Empty while the sink holds the key. */
     uint64_t keys_seen;
     bool daemon_absent;
@@ -61,7 +66,7 @@ static struct child child_for(const struct cli *cli)
     };
 }
 
-static bool apply_exec(const struct watcher *watcher, enum key_format format, char *problem)
+static bool apply_exec(const struct key_watcher *watcher, enum key_format format, char *problem)
 {
     const char *argv[] = {"/bin/sh", "-c", watcher->cli->args.text[OPT_EXEC], NULL};
     struct blob input;
@@ -81,7 +86,7 @@ static bool apply_exec(const struct watcher *watcher, enum key_format format, ch
     return done;
 }
 
-static bool apply_file(const struct watcher *watcher, enum key_format format, char *problem)
+static bool apply_file(const struct key_watcher *watcher, enum key_format format, char *problem)
 {
     const char *path = watcher->cli->args.text[OPT_OUT];
     const char *cause = watcher->event == ISOKEX_EVENT_NEW
@@ -93,21 +98,22 @@ static bool apply_file(const struct watcher *watcher, enum key_format format, ch
     return !cause;
 }
 
-static bool apply(const struct watcher *watcher, char *problem)
+static bool apply(const struct key_watcher *watcher, char *problem)
 {
     const struct arguments *args = &watcher->cli->args;
     enum key_format format = (enum key_format)args->number[OPT_FORMAT];
     if (watcher->wg)
         return wireguard_keep(watcher->wg, watcher->key, problem);
     bool saved = !args->text[OPT_OUT] || apply_file(watcher, format, problem);
-    /* The command may read the file, but must hear of a key's end whatever became of that. */
+    /* The command may read the file, so it gets a new key only once that is saved. But it is told
+     * that a key has ended even if the file could not be removed. */
     if (!args->text[OPT_EXEC] || (!saved && watcher->event == ISOKEX_EVENT_NEW))
         return saved;
     char exec_problem[PROBLEM_SIZE];
     return apply_exec(watcher, format, saved ? problem : exec_problem) && saved;
 }
 
-static void update_sink(struct watcher *watcher)
+static void update_sink(struct key_watcher *watcher)
 {
     char problem[PROBLEM_SIZE];
     if (apply(watcher, problem)) {
@@ -130,7 +136,7 @@ static void update_sink(struct watcher *watcher)
     watcher->update_at_ns = clock_ns() + watcher->retry_delay_ms * 1000000;
 }
 
-static void set_key(struct watcher *watcher, enum isokex_event_kind event, const uint8_t *key)
+static void set_key(struct key_watcher *watcher, enum isokex_event_kind event, const uint8_t *key)
 {
     watcher->event = event;
     if (key)
@@ -152,7 +158,7 @@ static void print_key(const struct cli *cli, struct isokex_bytes secret)
     blob_free(&text);
 }
 
-static void report_event(const struct watcher *watcher, const struct isokex_event *event,
+static void report_event(const struct key_watcher *watcher, const struct isokex_event *event,
                          const struct isokex_key *key)
 {
     struct cli *cli = watcher->cli;
@@ -175,7 +181,7 @@ static void report_event(const struct watcher *watcher, const struct isokex_even
     fflush(cli->stream);
 }
 
-static void take_event(struct watcher *watcher, const isokex_call *call)
+static void take_event(struct key_watcher *watcher, const isokex_call *call)
 {
     const struct isokex_event *event = isokex_result_event(call);
     const struct isokex_key *key = isokex_result_key(call);
@@ -198,7 +204,7 @@ static bool is_due(uint64_t at_ns)
     return at_ns && clock_ns() >= at_ns;
 }
 
-static void mention_delays(struct watcher *watcher)
+static void mention_delays(struct key_watcher *watcher)
 {
     const char *trouble = isokex_trouble(watcher->cli->client);
     if (trouble && !watcher->daemon_absent)
@@ -218,7 +224,7 @@ static void mention_delays(struct watcher *watcher)
     }
 }
 
-/* Shortens a timeout for poll(). */
+/* Shortens a timeout for poll() so that it ends by at_ns, unless that is 0. */
 static int wake_by(int timeout_ms, uint64_t at_ns)
 {
     if (!at_ns)
@@ -229,7 +235,7 @@ static int wake_by(int timeout_ms, uint64_t at_ns)
 }
 
 /* Returns false if a signal asks us to stop, or if printing is our only work and nobody reads. */
-static bool sleep_until_work(const struct watcher *watcher, int signal_fd)
+static bool sleep_until_work(const struct key_watcher *watcher, int signal_fd)
 {
     isokex *client = watcher->cli->client;
     const char *const *text = watcher->cli->args.text;
@@ -243,7 +249,7 @@ static bool sleep_until_work(const struct watcher *watcher, int signal_fd)
     return !fds[0].revents && !fds[1].revents;
 }
 
-static int follow(struct watcher *watcher, int signal_fd)
+static bool follow(struct key_watcher *watcher, int signal_fd)
 {
     struct cli *cli = watcher->cli;
     uint64_t count = cli->args.number[OPT_COUNT];
@@ -256,22 +262,22 @@ static int follow(struct watcher *watcher, int signal_fd)
                 take_event(watcher, cli->call);
             } else if (watcher->event == ISOKEX_EVENT_REVOKED) {
                 notice("%s", isokex_error(cli->call));
-                return EXIT_FAILED;
+                return false;
             } else {
                 return fail_call(cli, cli->call);
             }
         } else if (is_due(watcher->update_at_ns)) {
             update_sink(watcher);
         }
-        /* wg has more important work than its log. */
+        /* wg goes on rotating keys even if nobody reads its output. */
         if ((count && watcher->keys_seen >= count) || (!watcher->wg && ferror(stdout)))
             break;
     }
-    return EXIT_DONE;
+    return true;
 }
 
-/* The last change has nobody to retry it later. */
-static bool settle(struct watcher *watcher)
+/* Retries the last change a few times before the exit, since nothing will retry it afterwards. */
+static bool settle(struct key_watcher *watcher)
 {
     uint64_t deadline_ns = watcher->changed_at_ns + sink_timeout_ms(watcher->cli) * 1000000;
     for (int tries = 1; watcher->problem[0] && tries < TRIES_AT_EXIT && !is_due(deadline_ns);
@@ -284,7 +290,7 @@ static bool settle(struct watcher *watcher)
     return !watcher->problem[0];
 }
 
-static int run_watcher(struct watcher *watcher)
+static bool run_watcher(struct key_watcher *watcher)
 {
     struct cli *cli = watcher->cli;
     sigset_t stop;
@@ -302,32 +308,29 @@ static int run_watcher(struct watcher *watcher)
     cli->call = isokex_watch(cli->client, watcher->peer, &options);
     if (watcher->wg)
         set_key(watcher, ISOKEX_EVENT_EXPIRED, NULL);
-    int status = cli->call ? follow(watcher, signal_fd) : fail_call(cli, NULL);
+    bool ok = cli->call ? follow(watcher, signal_fd) : fail_call(cli, NULL);
     if (watcher->wg && watcher->event == ISOKEX_EVENT_NEW)
         set_key(watcher, ISOKEX_EVENT_EXPIRED, NULL);
-    if (!settle(watcher) && status == EXIT_DONE)
-        status = EXIT_FAILED;
+    ok = settle(watcher) && ok;
     sodium_memzero(watcher->key, sizeof watcher->key);
     close(signal_fd);
-    return status;
+    return ok;
 }
 
-int run_watch(struct cli *cli)
+bool run_watch(struct cli *cli)
 {
-    int status = cli->args.text[OPT_WAIT] ? cli_await(cli, isokex_noop(cli->client)) : EXIT_DONE;
-    if (status != EXIT_DONE)
-        return status;
-    return run_watcher(&(struct watcher){.cli = cli, .peer = cli->args.operands[0]});
+    return (!cli->args.text[OPT_WAIT] || cli_await(cli, isokex_noop(cli->client))) &&
+           run_watcher(&(struct key_watcher){.cli = cli, .peer = cli->args.operands[0]});
 }
 
-int run_wg(struct cli *cli)
+bool run_wg(struct cli *cli)
 {
     struct wireguard wg;
     if (!wireguard_init(&wg, cli->args.operands[0], cli->args.text[OPT_WG_PEER], child_for(cli)))
         return fail_usage(cli, "--wg-peer needs a public key as `wg show` prints it: 44 characters "
                                "of base64");
-    int status =
-        run_watcher(&(struct watcher){.cli = cli, .peer = cli->args.operands[1], .wg = &wg});
+    bool ok =
+        run_watcher(&(struct key_watcher){.cli = cli, .peer = cli->args.operands[1], .wg = &wg});
     sodium_memzero(&wg, sizeof wg);
-    return status;
+    return ok;
 }

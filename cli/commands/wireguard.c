@@ -10,7 +10,8 @@
 #define KEY_LENGTH (WIREGUARD_TEXT_SIZE - 1)
 #define ABSENT "(none)"
 
-/* Of a peer's line in `wg show IFACE dump`. `preshared-keys` has the first two. */
+/* The columns of a peer's line in `wg show IFACE dump`. `wg show IFACE preshared-keys` prints only
+ * the first two. */
 enum column {
     PUBLIC_KEY,
     PRESHARED_KEY,
@@ -23,7 +24,7 @@ enum column {
     COLUMN_COUNT,
 };
 
-/* What `wg show` printed, which has other peers' keys too, and our peer's columns in it. */
+/* The output of `wg show`, and our peer's columns in it. It holds other peers' keys too. */
 struct listing {
     char *text;
     size_t size;
@@ -50,7 +51,7 @@ static bool cannot_run(char *problem)
     return false;
 }
 
-/* Its complaint goes into the problem, which is logged once and not at every retry. */
+/* Captures the stderr of `wg` in `problem`, so that it is logged once and not at every retry. */
 static bool run_wg_tool(struct child child, char *problem)
 {
     child.error_fd = memfd_create("wg errors", MFD_CLOEXEC);
@@ -86,7 +87,8 @@ static void free_listing(struct listing *listing)
     munmap(listing->text, listing->size);
 }
 
-/* Splitting shows nothing of the keys: base64 has a fixed length, and no tab or newline. */
+/* The timing of this shows nothing of the keys: their base64 has a fixed length, and no tab or
+ * newline. */
 static bool find_peer(struct listing *listing, const char *peer, enum column last)
 {
     char *rest = listing->text;
@@ -151,7 +153,7 @@ static void note_loss(struct wireguard *wg, const char *shown)
         wg->to_end = END_RECENT_SESSIONS;
 }
 
-/* Looks first, also because `wg set` would quietly add a mistyped peer. */
+/* Reads the peer's key before it sets one. That also keeps `wg set` from adding a mistyped peer. */
 static bool install(struct wireguard *wg, const char *key, char *problem)
 {
     const char *argv[] = {"wg",     "set",           wg->interface, "peer",
@@ -195,7 +197,7 @@ static bool remake_peer(const struct wireguard *wg, char *const *columns, char *
         argv[count++] = "endpoint";
         argv[count++] = columns[ENDPOINT];
     }
-    /* One at a time: a long list is more than Linux allows in one argument. */
+    /* Each address is an argument of its own, since Linux limits the length of one argument. */
     while (addresses) {
         argv[count++] = "allowed-ips";
         argv[count++] = strsep(&addresses, ",");
@@ -205,9 +207,10 @@ static bool remake_peer(const struct wireguard *wg, char *const *columns, char *
     return done;
 }
 
-/* A session outlives the preshared key that it was made with, by up to three minutes. While there
- * was no key, any packet from the peer may have begun one, even if no handshake shows yet. Someone
- * else's key is as a rule a placeholder that the peer lacks, so a session from before it stays. */
+/* A session outlives the preshared key that it was made with, by up to three minutes. If the key
+ * was cleared, any packet from the peer may have begun a session without a key, even if `wg` shows
+ * no handshake yet. If it was replaced, the other key is usually a placeholder that the peer lacks,
+ * so only a session made since then is ended. */
 static bool end_sessions(struct wireguard *wg, char *problem)
 {
     struct listing listing;
@@ -217,8 +220,8 @@ static bool end_sessions(struct wireguard *wg, char *problem)
                      : strtoll(listing.columns[LATEST_HANDSHAKE], NULL, 10) >= wg->in_place_at)) {
         done = remake_peer(wg, listing.columns, problem);
         if (done)
-            notice("ended the session of %s with %s, which may rest on no valid key", wg->interface,
-                   wg->peer);
+            notice("ended the session of %s with %s, which may have been made without a valid key",
+                   wg->interface, wg->peer);
     }
     if (done)
         wg->to_end = END_NO_SESSION;

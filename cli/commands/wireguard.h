@@ -16,10 +16,11 @@
 struct wireguard {
     const char *interface;
     char peer[WIREGUARD_TEXT_SIZE];
-    struct child runner; /* The timeout and output of each `wg`. */
+    struct child runner; /* The timeout and the descriptors for each run of `wg`. */
 
     char installed[WIREGUARD_TEXT_SIZE]; /* The key that we last set. */
-    time_t in_place_at;                  /* When it was last seen, by WireGuard's wall clock. */
+    time_t
+        in_place_at; /* When it was last seen in place, by the wall clock, which WireGuard uses. */
 
     /* Which of the peer's sessions must still be ended. */
     enum {
@@ -33,8 +34,8 @@ struct wireguard {
 bool wireguard_init(struct wireguard *wg, const char *interface, const char *peer,
                     struct child runner);
 
-/* Sets the key unless it is there, and then ends the sessions that may have been made without one
- * of ours. Never adds a peer. After a failure, the next call takes up what is left. */
+/* Sets the key unless the peer has it. Then ends any session that may have been made while the peer
+ * had no key from isokex. Never adds a peer. After a failure, the next call does what is left. */
 bool wireguard_keep(struct wireguard *wg, const uint8_t key[WIREGUARD_KEY_SIZE],
                     char problem[PROBLEM_SIZE]);
 

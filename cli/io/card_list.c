@@ -10,7 +10,8 @@
 #define QUOTES "\"'`"
 #define MAGIC "isokex"
 
-/* The magic, its version and then a blank: a line of a wrapped key is not like that. */
+/* A card starts with "isokex", a version and a blank. A continuation line of its base64 does not.
+ */
 static bool starts_card(const char *text)
 {
     text += strspn(text, " \t" QUOTES);
@@ -24,12 +25,14 @@ static bool starts_card(const char *text)
 bool looks_like_card(const char *operand)
 {
     bool long_words = strlen(operand) > 64 && strpbrk(operand, SPACES);
-    /* Too long for a plausible path: the daemon gets to say what the card lacks. */
+    /* An operand that is too long to be a likely path counts as a card too, so that the daemon can
+     * say what is wrong with it. */
     return starts_card(operand) || strlen(operand) > 1024 ||
            (long_words && strcasestr(operand, MAGIC));
 }
 
-/* No card holds a character that JSON escapes. */
+/* Leaves only the value of "card". It needs no unescaping: no card has a character that JSON
+ * escapes. */
 static void blank_json(char *text)
 {
     static const char opening[] = "{\"card\": \"";

@@ -1,4 +1,4 @@
-/* Finds the cards in what a person pasted or saved. The daemon judges each one. */
+/* Finds the cards in what a person pasted or saved. The daemon parses and checks each. */
 #ifndef ISOKEX_CLI_IO_CARD_LIST_H
 #define ISOKEX_CLI_IO_CARD_LIST_H
 
@@ -7,15 +7,15 @@
 
 struct card_reader {
     char *rest;
-    size_t first_line, last_line; /* Of the latest card. */
-    size_t next_line;             /* Of `rest`. */
+    size_t first_line, last_line; /* The lines of the card that was last returned. */
+    size_t next_line;             /* The line that `rest` points into. */
 };
 
 /* Whether an operand is a card or its first word, rather than a file's name. */
 bool looks_like_card(const char *operand);
 
-/* Tidies the text, and blanks out comments, the quotes around a card, and the JSON around that of
- * `isokex id --json`. Returns the number of cards. */
+/* Applies text_tidy, and replaces with blanks: comments, quotes around a card, and the JSON that
+ * `isokex id --json` prints around one. Returns the number of cards. */
 size_t cards_tidy(char *text);
 
 /* The next card of a tidied text, or NULL. It runs up to the next line that starts a card, since

@@ -30,22 +30,15 @@ struct isokex_options cli_options(const struct cli *cli)
     return options;
 }
 
-int cli_await(struct cli *cli, isokex_call *call)
+enum isokex_code cli_try(struct cli *cli, isokex_call *call)
 {
     if (call != cli->call)
         isokex_free(cli->call);
     cli->call = call;
-    return isokex_wait(call) == ISOKEX_OK ? EXIT_DONE : fail_call(cli, call);
+    return isokex_wait(call);
 }
 
-uint64_t clock_ns(void)
+bool cli_await(struct cli *cli, isokex_call *call)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_BOOTTIME, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
-struct timespec timespec_of(uint64_t ns)
-{
-    return (struct timespec){(time_t)(ns / 1000000000), (long)(ns % 1000000000)};
+    return cli_try(cli, call) == ISOKEX_OK || fail_call(cli, call);
 }

@@ -1,9 +1,11 @@
-/* What every command is given, and the commands. Each returns its exit status. */
+/* The state of one run of the command, and its calls to the daemon.
+ *
+ * A function that takes a struct cli and returns bool reports its own failure, through report.h.
+ * Its caller only passes the false on, and main() exits with cli->failure. */
 #ifndef ISOKEX_CLI_IO_CONTEXT_H
 #define ISOKEX_CLI_IO_CONTEXT_H
 
 #include <isokex.h>
-#include <time.h>
 
 #include "cli/io/options.h"
 
@@ -18,58 +20,27 @@ struct cli {
     struct arguments args; /* Its operands start after the command's name. */
     const char *command;
     isokex *client;
-    isokex_call *call; /* The latest that cli_await() was given. */
+    isokex_call *call; /* The latest call, whose results are still needed. */
     FILE *stream;      /* Where results go: stdout, unless that carries something else. */
     bool json;
-    bool warned; /* Of an insecure suite. */
+    bool warned;              /* It has warned of an insecure suite. */
+    enum exit_status failure; /* The exit status, should the command return false. */
 
-    /* Where the JSON writer stands. */
+    /* The state of the JSON writer. */
     int depth;
     bool after_value;
 };
 
-/* Opens a client with the command line's timeout and patience. */
+/* Opens a client of the daemon, with the command line's --timeout and --wait. */
 isokex *cli_open(const struct cli *cli, const char *socket_path);
 
-/* The options that the command line gives. */
+/* The options of a call, as the command line gives them. */
 struct isokex_options cli_options(const struct cli *cli);
 
-/* Makes the call cli->call, which frees the one before. Waits, and reports a failure. */
-int cli_await(struct cli *cli, isokex_call *call);
+/* Waits for the call, which replaces cli->call. The previous one is freed. */
+enum isokex_code cli_try(struct cli *cli, isokex_call *call);
 
-uint64_t clock_ns(void); /* It counts time asleep. */
-struct timespec timespec_of(uint64_t ns);
-
-int run_status(struct cli *cli);
-int run_health(struct cli *cli);
-int run_metrics(struct cli *cli);
-int serve_metrics(struct cli *cli);
-
-int run_id(struct cli *cli);
-int run_identity_create(struct cli *cli);
-int run_identity_list(struct cli *cli);
-int run_identity_rotate(struct cli *cli);
-int run_identity_retire(struct cli *cli);
-int run_peer_add(struct cli *cli);
-int run_peer_list(struct cli *cli);
-int run_peer_remove(struct cli *cli);
-
-int run_initiate(struct cli *cli);
-int run_respond(struct cli *cli);
-int run_nike(struct cli *cli);
-int run_new(struct cli *cli);
-int run_get(struct cli *cli);
-int run_release(struct cli *cli);
-int run_ping(struct cli *cli);
-int run_watch(struct cli *cli);
-int run_wg(struct cli *cli);
-
-int run_kem_keygen(struct cli *cli);
-int run_kem_encaps(struct cli *cli);
-int run_kem_decaps(struct cli *cli);
-int run_csidh(struct cli *cli);
-
-int run_demo(struct cli *cli);
-int run_bench(struct cli *cli);
+/* cli_try, which also reports a failure. */
+bool cli_await(struct cli *cli, isokex_call *call);
 
 #endif

@@ -17,8 +17,8 @@ static ct_mask is_control(uint64_t c)
     return ct_and(ct_less(c, ' '), ct_not(ct_or(ct_equal(c, '\t'), is_line_end(c))));
 }
 
-/* A byte-order mark is not proof: the CSIDH exponents -1, -2 spell one too. So most of the rest
- * must be printable ASCII. */
+/* A byte-order mark is no proof: a raw CSIDH key that starts with the exponents -1, -2 has the same
+ * two bytes. So most of the rest must also be printable ASCII. */
 static ct_mask is_utf16(struct isokex_bytes file, enum encoding encoding)
 {
     if (file.size < 4)
@@ -46,8 +46,8 @@ static uint64_t stand_in_bits(const uint8_t *bytes, size_t size)
 
 /* Text has no control characters. Short raw keys often have none either, so it must also be one of:
  *   - all ASCII;
- *   - ASCII outside its comments, with a key's worth of digits there;
- *   - ASCII for as long as a line of PEM, which may have any words around it.
+ *   - ASCII outside its comments, with at least SHORTEST_KEY_BYTES digits there;
+ *   - ASCII for the length of a line of PEM, since any text may surround PEM.
  * The likeliest raw key to pass is one of 32 random bytes, with probability under 2^-43. */
 static ct_mask is_text(struct isokex_bytes file)
 {

@@ -18,8 +18,8 @@ static const struct {
     [ROLE_CIPHERTEXT] = {"ciphertext", "CIPHERTEXT"},
 };
 
-/* By what a PEM label has before its ending: nothing for OpenSSL, and its scheme's name for hpqc.
- */
+/* A PEM label is one of these names and then an ending from `roles`. OpenSSL writes no name, and
+ * the Go library hpqc writes that of its scheme. */
 static const struct pem_kind {
     const char *name, *scheme, *key_space;
 } kinds[] = {
@@ -32,7 +32,7 @@ static const struct pem_kind {
     {"NOBS_CSIDH-512", "csidh512", NULL},
 };
 
-/* Whether a text is a name and then an ending, but for case, blanks and dashes. */
+/* Whether the text is the name followed by the ending, ignoring case, blanks, - and _. */
 static bool spells(const char *text, const char *name, const char *ending)
 {
     char whole[64];
@@ -61,7 +61,7 @@ static bool fits(const struct key_file *file, const struct pem_block *block)
     return kind && spells(file->scheme, kind->scheme, "");
 }
 
-static int refuse_block(struct cli *cli, const struct key_file *file, const char *label)
+static bool refuse_block(struct cli *cli, const struct key_file *file, const char *label)
 {
     const struct pem_kind *kind = kind_of(label, file->role);
     const struct pem_kind *secret = kind_of(label, ROLE_SECRET_KEY);
@@ -88,7 +88,7 @@ static int refuse_block(struct cli *cli, const struct key_file *file, const char
                 file->scheme);
 }
 
-static int decode_text(struct cli *cli, struct key_file *file, struct passage whole)
+static bool decode_text(struct cli *cli, struct key_file *file, struct passage whole)
 {
     struct passage rest = whole;
     struct pem_block block, chosen;
@@ -98,7 +98,7 @@ static int decode_text(struct cli *cli, struct key_file *file, struct passage wh
         if (is_pem && fits(file, &chosen) && fits(file, &block))
             return fail(cli, "%s:%zu: a second %s; keep only the one that is meant", file->path,
                         block.body.line, roles[file->role].noun);
-        /* Where none fits, one of the wanted role makes for the better error. */
+        /* If no block fits, prefer one of the wanted role, since its error says more. */
         if (!is_pem || fits(file, &block) || !kind_of(chosen.label, file->role))
             chosen = block;
         is_pem = true;
@@ -117,26 +117,26 @@ static int decode_text(struct cli *cli, struct key_file *file, struct passage wh
         return fail(cli, "%s:%zu: %s%s", file->path, line, cause,
                     is_pem ? "" : "; the file must be raw bytes, hex, base64 or PEM");
     file->key_space = is_pem ? kind_of(chosen.label, file->role)->key_space : NULL;
-    return EXIT_DONE;
+    return true;
 }
 
-int key_file_decode(struct cli *cli, struct key_file *file)
+bool key_file_decode(struct cli *cli, struct key_file *file)
 {
     enum encoding encoding;
     if (!key_is_text(&encoding, blob_view(&file->bytes)))
-        return EXIT_DONE;
+        return true;
     struct key_text text;
     const char *cause;
     size_t line = key_text_split(&text, blob_view(&file->bytes), encoding, &cause);
     blob_free(&file->bytes);
-    int status = line ? fail(cli, "%s:%zu: %s", file->path, line, cause)
-                      : decode_text(cli, file, passage_of(&text));
+    bool ok = line ? fail(cli, "%s:%zu: %s", file->path, line, cause)
+                   : decode_text(cli, file, passage_of(&text));
     key_text_free(&text);
-    return status;
+    return ok;
 }
 
-int key_file_load(struct cli *cli, struct key_file *file)
+bool key_file_load(struct cli *cli, struct key_file *file)
 {
-    int status = load_file(cli, &file->bytes, file->path, MAX_KEY_FILE_SIZE);
-    return status == EXIT_DONE ? key_file_decode(cli, file) : status;
+    return load_file(cli, &file->bytes, file->path, MAX_KEY_FILE_SIZE) &&
+           key_file_decode(cli, file);
 }

@@ -3,7 +3,7 @@
 #ifndef ISOKEX_CLI_IO_KEY_FILE_H
 #define ISOKEX_CLI_IO_KEY_FILE_H
 
-#include "cli/io/files.h"
+#include "cli/io/read_file.h"
 
 enum key_role {
     ROLE_SECRET_KEY,
@@ -17,11 +17,11 @@ struct key_file {
     const char *scheme; /* The suite or CSIDH set that the command line names. */
 
     struct blob bytes;     /* Free it, whether or not reading succeeded. */
-    const char *key_space; /* The one that a PEM label implies, or NULL. */
+    const char *key_space; /* The CSIDH key space that a PEM label implies, or NULL. */
 };
 
-/* Both report their failures. The second decodes, in place, what the first reads into `bytes`. */
-int key_file_load(struct cli *cli, struct key_file *file);
-int key_file_decode(struct cli *cli, struct key_file *file);
+/* key_file_load reads the file into `bytes`, and calls key_file_decode, which decodes it there. */
+bool key_file_load(struct cli *cli, struct key_file *file);
+bool key_file_decode(struct cli *cli, struct key_file *file);
 
 #endif

@@ -75,7 +75,7 @@ static size_t blame(size_t line, const char **cause, const char *text)
 
 static bool starts_with_0x(struct passage at)
 {
-    /* Public: x is no hex digit, so in hex it is layout. */
+    /* Public: x is not a hex digit, so "0x" is never a part of the key itself. */
     return at.layout[0] == DIGIT && at.layout[1] == DIGIT &&
            ct_declassify(
                ct_and(ct_equal(at.digits[0], '0'), ct_equal(lower_case(at.digits[1]), 'x')));
@@ -134,8 +134,9 @@ size_t passage_decode_base64(struct blob *bytes, struct passage at, const char *
     return 0;
 }
 
-/* Hex with a slip in it is good base64, but must get an error. Nearly all of its digits are hex and
- * many are decimal. Base64 is not like that, even of a CSIDH key, whose zeros give many an A. */
+/* Hex with a mistyped character is valid base64, but it must be refused and not misread. So text
+ * counts as hex if at least 3/4 of its digits are hex and 1/3 are decimal. Base64 is not like that,
+ * even for a CSIDH key, whose zero bytes give many A's. */
 static bool is_base64(struct passage at)
 {
     const uint8_t *digits = at.digits;
@@ -148,7 +149,8 @@ static bool is_base64(struct passage at)
         decimal += one_if(in_range(digits[i], '0', '9'));
     }
     ct_mask unlike_hex = ct_or(ct_less(4 * hex, 3 * count), ct_less(3 * decimal, count));
-    /* Public: all hex gives false, and the base64 of any but a vanishing share of keys true. */
+    /* Public: it is false for all hex, and true for the base64 of all but a negligible share of
+     * keys. */
     return padded || ct_declassify(ct_and(ct_less(hex, count), unlike_hex));
 }
 

@@ -7,21 +7,21 @@
 #ifndef ISOKEX_CLI_IO_KEY_TEXT_H
 #define ISOKEX_CLI_IO_KEY_TEXT_H
 
-#include "cli/io/files.h"
+#include "cli/io/blob.h"
 #include "common/text.h"
 
 #define DIGIT 'A'
 
 struct key_text {
-    char *layout;       /* Tidy, as text_decode makes it, and with blanks for its comments. */
+    char *layout;       /* Decoded by text_decode, and with blanks in place of comments. */
     struct blob digits; /* One for each DIGIT of the layout. */
 };
 
-/* A stretch of a key_text. */
+/* A part of a key_text. */
 struct passage {
     const char *layout, *end;
-    uint8_t *digits; /* Those from `layout` on. */
-    size_t line;     /* On which `layout` lies. */
+    uint8_t *digits; /* The digit for the first DIGIT at or after `layout`. */
+    size_t line;     /* The number of the line that `layout` points into. */
 };
 
 struct passage passage_of(const struct key_text *text);
@@ -31,15 +31,18 @@ void passage_skip_to(struct passage *passage, const char *place);
 
 void key_text_free(struct key_text *text);
 
-/* The rest return 0, or the number of the line at fault with its cause. Free the output either way.
- * The decoders may rearrange the passage's digits. */
+/* The functions below return 0, or the number of the line at fault, and then set *cause. Free their
+ * output even after a failure. The decoders may rearrange the passage's digits. */
 
 size_t key_text_split(struct key_text *text, struct isokex_bytes file, enum encoding encoding,
                       const char **cause);
 size_t passage_decode_hex(struct blob *bytes, struct passage at, const char **cause);
 size_t passage_decode_base64(struct blob *bytes, struct passage at, const char **cause);
 
-/* As hex or as base64, whichever it is. */
+/* Finds out whether it is hex or base64, and decodes it. */
 size_t passage_decode(struct blob *bytes, struct passage at, const char **cause);
+
+/* Decodes the hex of an operand in place. Allows spaces, colons, "0x" and comments. */
+size_t decode_hex(uint8_t *text, size_t *size, const char **cause);
 
 #endif

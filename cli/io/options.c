@@ -1,4 +1,5 @@
-/* Not getopt_long, which accepts abbreviations: each new option would break some script. */
+/* This does not use getopt_long, because that accepts abbreviations. A new option could then make
+ * an abbreviation in a script ambiguous. */
 #include "cli/io/options.h"
 
 #include <inttypes.h>
@@ -59,8 +60,8 @@ static const struct definition definitions[OPTION_COUNT] = {
                       3650 * DAY_MS),
     [OPT_FRESH] = FLAG("fresh", "run a whole handshake for each key"),
     [OPT_EVERY] =
-        VALUE("every", "TIME", "the period; the shorter of the two ends' wins (default: 2m)", TIME,
-              1, 3650 * DAY_MS),
+        VALUE("every", "TIME", "time between keys; the shorter of the two ends' wins (default: 2m)",
+              TIME, 1, 3650 * DAY_MS),
     [OPT_EXEC] = VALUE("exec", "CMD", "run CMD for each event, with the key on its stdin", TEXT),
     [OPT_WG_PEER] = VALUE("wg-peer", "KEY", "the WireGuard peer's public key", TEXT),
     [OPT_ADDRESS] = VALUE("address", "HOST:PORT", "where the card's host listens for links", TEXT),
@@ -71,11 +72,12 @@ static const struct definition definitions[OPTION_COUNT] = {
     [OPT_KEY] = VALUE("key", "FILE", "the secret key", TEXT),
     [OPT_PUBLIC] = VALUE("public", "FILE", "the public key", TEXT),
     [OPT_CIPHERTEXT] = VALUE("ciphertext", "FILE", "the ciphertext", TEXT),
-    [OPT_KEY_SPACE] = VALUE("key-space", "NAME", "of the CSIDH key (default: ctidh)", TEXT),
+    [OPT_KEY_SPACE] =
+        VALUE("key-space", "NAME", "the key space of the CSIDH key (default: ctidh)", TEXT),
     [OPT_GENERATE] = FLAG("generate", "write a new secret key first"),
     [OPT_FORCE] = FLAG("force", "replace a secret key that is already there"),
     [OPT_ALLOW_INSECURE] =
-        FLAG("allow-insecure", "let kem use a broken suite; the rest need isokexd's flag"),
+        FLAG("allow-insecure", "let kem use a broken suite; other commands need isokexd's flag"),
     [OPT_CONCURRENCY] = VALUE(
         "concurrency", "N", "closed loop: keep N operations going (default: 8)", NUMBER, 1, 100000),
     [OPT_RATE] = VALUE("rate", "R", "open loop: start R operations a second", RATE),
@@ -86,16 +88,18 @@ static const struct definition definitions[OPTION_COUNT] = {
         VALUE("compare-every", "N", "--op key: fetch every Nth key at the peer (default: 1)",
               NUMBER, 1, UINT64_MAX),
     [OPT_WORKERS] = VALUE("workers", "N", "threads in each private daemon's pool", NUMBER, 1, 256),
-    [OPT_BACKEND] = VALUE("backend", "NAME", "the private daemons' arithmetic", TEXT),
+    [OPT_BACKEND] = VALUE("backend", "NAME", "the private daemons' arithmetic back end", TEXT),
     [OPT_PEER] = VALUE("peer", "NAME", "the peer of the running daemon at --socket", TEXT),
     [OPT_PEER_SOCKET] = VALUE("peer-socket", "PATH", "that peer's socket", TEXT),
     [OPT_LISTEN] = VALUE("listen", "HOST:PORT", "serve /metrics over HTTP", TEXT),
     [OPT_OUT] = VALUE("out", "FILE",
                       "write the key there, atomically and with mode 0600; - is stdout", TEXT),
-    [OPT_FORMAT] = VALUE("format", "FORM", "of the key: hex, base64 or raw (default: hex)", WORD,
-                         .words = formats),
-    [OPT_SOCKET] = VALUE("socket", "PATH",
-                         "the daemon (default: $ISOKEX_SOCKET, the user's, the system's)", TEXT),
+    [OPT_FORMAT] =
+        VALUE("format", "FORM", "how to write the key: hex, base64 or raw (default: hex)", WORD,
+              .words = formats),
+    [OPT_SOCKET] =
+        VALUE("socket", "PATH",
+              "the daemon's socket (default: $ISOKEX_SOCKET, the user's, the system's)", TEXT),
     [OPT_TIMEOUT] =
         VALUE("timeout", "TIME", "give up after this long, such as 90 or 90s (default: 2m)", TIME,
               1, 30 * DAY_MS),
@@ -106,7 +110,7 @@ static const struct definition definitions[OPTION_COUNT] = {
     [OPT_VERSION] = FLAG("version", "show the version"),
 };
 
-/* Where the line above would be wrong for a command. */
+/* Help for the commands where the text in `definitions` would be wrong. */
 static const struct {
     const char *command;
     enum option option;
@@ -118,11 +122,11 @@ static const struct {
     {"bench", OPT_SOCKET, "load this running daemon (default: private daemons)"},
     {"respond", OPT_TIMEOUT, "give up after this long (default: 2m, once a connection has come)"},
     {"nike", OPT_FLOW, "it can only be nike (default: nike)"},
-    {"watch", OPT_TIMEOUT, "for each run of CMD, and each write to a pipe (default: 30s)"},
+    {"watch", OPT_TIMEOUT, "limit each run of CMD, and each write to a pipe (default: 30s)"},
     {"watch", OPT_WAIT, "limit the first wait for the daemon"},
-    {"wg", OPT_TIMEOUT, "for each run of wg (default: 30s)"},
-    {"wg", OPT_WAIT, "has no effect: it waits for the daemon for good"},
-    {"kem keygen", OPT_FORMAT, "of the files: hex, base64 or raw (default: raw)"},
+    {"wg", OPT_TIMEOUT, "limit each run of wg (default: 30s)"},
+    {"wg", OPT_WAIT, "has no effect: it waits for the daemon without limit"},
+    {"kem keygen", OPT_FORMAT, "how to write the files: hex, base64 or raw (default: raw)"},
     {"metrics", OPT_TIMEOUT, "give up after this long (default: 5s with --listen, else 2m)"},
 };
 

@@ -54,7 +54,7 @@ enum option {
 
 #define ONE(option) (UINT64_C(1) << OPT_##option)
 
-/* In the order of their option's words. */
+/* The values of --format and of --op, in the order of their words in options.c. */
 enum key_format {
     FORMAT_HEX,
     FORMAT_BASE64,
@@ -80,8 +80,8 @@ struct arguments {
     size_t operand_count;
 };
 
-/* Gathers the operands at the front of argv. Returns false with the reason in `error`, but reads
- * the whole line all the same, so that --help and --json still count. */
+/* Gathers the operands at the front of argv. Returns false with the reason in `error`, but still
+ * reads the rest of the command line, so that --help and --json take effect. */
 bool options_parse(struct arguments *arguments, char *error, size_t error_size, int argc,
                    char **argv);
 
@@ -90,7 +90,7 @@ const char *option_name(enum option option);
 /* The word at that place in the option's list, or "unknown". */
 const char *option_word(enum option option, uint64_t place);
 
-/* Some options are described differently for some commands. */
+/* `set` has a bit for each option to print. Some have a different text for some commands. */
 void options_print_help(FILE *stream, uint64_t set, const char *command);
 
 #endif

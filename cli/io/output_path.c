@@ -12,9 +12,9 @@
 #define MAX_LINKS 40 /* As in the kernel. */
 #define NULL_DEVICE makedev(1, 3)
 
-struct walk {
+struct path_walk {
     char path[PATH_MAX];
-    const char *rest; /* Of the path, after the target's name. */
+    const char *rest; /* The part of the path after the current name. */
     int links;
 };
 
@@ -23,9 +23,10 @@ static bool is_trusted(uid_t owner)
     return owner == 0 || owner == geteuid();
 }
 
-/* Whether the caller or root put the entry there. A hard link keeps the owner of what it names, so
- * with several names the entry's owner proves nothing in a folder that others can write to. */
-static bool was_put_by_us(const struct target *target)
+/* Whether the caller or root put the entry there. Another user can make a hard link to our file,
+ * and it keeps our uid. So an entry with several names counts only in a folder that others cannot
+ * write to. */
+static bool was_put_by_us(const struct output_path *target)
 {
     struct stat folder;
     return is_trusted(target->info.st_uid) &&
@@ -34,42 +35,42 @@ static bool was_put_by_us(const struct target *target)
              !(folder.st_mode & (S_IWGRP | S_IWOTH))));
 }
 
-static bool is_open_as(const struct target *target, int fd)
+static bool is_open_as(const struct output_path *target, int fd)
 {
     struct stat opened;
     return target->entry >= 0 && fstat(fd, &opened) == 0 && opened.st_dev == target->info.st_dev &&
            opened.st_ino == target->info.st_ino;
 }
 
-static void close_entry(struct target *target)
+static void close_entry(struct output_path *target)
 {
     if (target->entry >= 0)
         close(target->entry);
     target->entry = -1;
 }
 
-static bool open_entry(struct target *target, int flags)
+static bool open_entry(struct output_path *target, int flags)
 {
     close_entry(target);
     target->entry = openat(target->folder, target->name, O_PATH | O_CLOEXEC | flags);
     return target->entry >= 0 && fstat(target->entry, &target->info) == 0;
 }
 
-static void enter(struct target *target, int folder)
+static void enter(struct output_path *target, int folder)
 {
     if (target->folder >= 0)
         close(target->folder);
     target->folder = folder;
 }
 
-static bool is_in_proc(const struct target *target)
+static bool is_in_proc(const struct output_path *target)
 {
     struct statfs system;
     return fstatfs(target->folder, &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
 }
 
 /* Puts the link's text in front of the rest of the path. */
-static const char *expand_link(struct target *target, struct walk *walk, const char *text)
+static const char *expand_link(struct output_path *target, struct path_walk *walk, const char *text)
 {
     char path[sizeof walk->path];
     if ((size_t)snprintf(path, sizeof path, "%s%s", text, walk->rest) >= sizeof path)
@@ -82,11 +83,13 @@ static const char *expand_link(struct target *target, struct walk *walk, const c
     return NULL;
 }
 
-/* Leaves in `entry` what the link leads to, or else expands it. */
-static const char *follow_link(struct target *target, struct walk *walk)
+/* A link in /proc is opened, and `entry` becomes what it leads to. Any other is expanded into the
+ * path, and `entry` is closed. */
+static const char *follow_link(struct output_path *target, struct path_walk *walk)
 {
     bool in_proc = is_in_proc(target);
-    /* In a user namespace these two, like /dev/null, seem to be nobody's. */
+    /* In a user namespace these two links, like /dev/null, appear to belong to the user "nobody".
+     */
     bool is_self =
         in_proc && (!strcmp(target->name, "self") || !strcmp(target->name, "thread-self"));
     if (!is_self && !was_put_by_us(target))
@@ -100,19 +103,22 @@ static const char *follow_link(struct target *target, struct walk *walk)
     if (!in_proc)
         return expand_link(target, walk, text);
 
-    /* Only the kernel can follow a link such as "pipe:[7]", and it passes no other on its way. */
+    /* Only the kernel can follow a link such as "pipe:[7]". That is safe, since it goes straight to
+     * the open file and follows no further link. */
     if (!open_entry(target, 0))
         return strerror(errno);
-    /* Another user's file is replaced under its name. Where stdout goes is the caller's affair. */
+    /* Another user's file is never written into, so follow its path and replace it there. stdout is
+     * the exception: the caller chose where it goes. */
     if (S_ISREG(target->info.st_mode) && target->info.st_uid != geteuid() &&
-        !target_is_stdout(target))
-        return *text == '/' && target->info.st_nlink > 0 ? expand_link(target, walk, text)
-                                                         : "it is another user's file";
+        !output_path_is_stdout(target))
+        return *text == '/' && target->info.st_nlink > 0
+                   ? expand_link(target, walk, text)
+                   : "it is another user's file; use a file of your own";
     target->is_descriptor = !*walk->rest;
     return NULL;
 }
 
-static const char *judge_end(const struct target *target)
+static const char *judge_end(const struct output_path *target)
 {
     mode_t mode = target->info.st_mode;
     bool is_null = S_ISCHR(mode) && target->info.st_rdev == NULL_DEVICE;
@@ -126,7 +132,7 @@ static const char *judge_end(const struct target *target)
     return S_ISSOCK(mode) ? "it is a socket; name a file or a pipe" : NULL;
 }
 
-static const char *take_name(struct target *target, struct walk *walk)
+static const char *take_name(struct output_path *target, struct path_walk *walk)
 {
     walk->rest += strspn(walk->rest, "/");
     size_t length = strcspn(walk->rest, "/");
@@ -137,11 +143,11 @@ static const char *take_name(struct target *target, struct walk *walk)
     return NULL;
 }
 
-const char *target_find(struct target *target, const char *path)
+const char *output_path_find(struct output_path *target, const char *path)
 {
-    struct walk walk;
-    *target =
-        (struct target){.folder = open(*path == '/' ? "/" : ".", O_PATH | O_CLOEXEC), .entry = -1};
+    struct path_walk walk;
+    *target = (struct output_path){.folder = open(*path == '/' ? "/" : ".", O_PATH | O_CLOEXEC),
+                                   .entry = -1};
     if (target->folder < 0)
         return strerror(errno);
     if ((size_t)snprintf(walk.path, sizeof walk.path, "%s", path) >= sizeof walk.path)
@@ -153,7 +159,7 @@ const char *target_find(struct target *target, const char *path)
         if (cause)
             return cause;
         bool is_last = !*walk.rest;
-        /* Only a request for a folder makes the automounter mount it. */
+        /* Try O_DIRECTORY first, since without it an automounted folder is not mounted. */
         bool found = (!is_last && open_entry(target, O_NOFOLLOW | O_DIRECTORY)) ||
                      open_entry(target, O_NOFOLLOW);
         if (!found) {
@@ -171,23 +177,23 @@ const char *target_find(struct target *target, const char *path)
     }
 }
 
-void target_close(struct target *target)
+void output_path_close(struct output_path *target)
 {
     close_entry(target);
     enter(target, -1);
 }
 
-bool target_is_replaced(const struct target *target)
+bool output_path_is_replaced(const struct output_path *target)
 {
     return target->entry < 0 || (S_ISREG(target->info.st_mode) && !target->is_descriptor);
 }
 
-bool target_is_stdout(const struct target *target)
+bool output_path_is_stdout(const struct output_path *target)
 {
     return is_open_as(target, STDOUT_FILENO);
 }
 
-int target_open(const struct target *target)
+int output_path_open(const struct output_path *target)
 {
     int flags = O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
     int fd = openat(target->folder, target->name, flags | (target->is_descriptor ? 0 : O_NOFOLLOW));

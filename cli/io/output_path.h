@@ -1,8 +1,10 @@
-/* Where a path for a key leads, found so that no other user can choose it or receive the key.
+/* Resolves the path that a key is written to, so that no other user can redirect it or receive the
+ * key.
  *
  * The path is walked one name at a time, by descriptors, so that what was checked is what is used.
- * A symbolic link on the way, and a pipe or device at the end, must be the caller's or root's. A
- * folder or a plain file may be anybody's: such a file is replaced, and never written into. */
+ * A symbolic link on the way, and a pipe or device at the end, must belong to the caller or root. A
+ * folder or a plain file may belong to anybody, since such a file is replaced and never written
+ * into. */
 #ifndef ISOKEX_CLI_IO_OUTPUT_PATH_H
 #define ISOKEX_CLI_IO_OUTPUT_PATH_H
 
@@ -10,7 +12,7 @@
 #include <stdbool.h>
 #include <sys/stat.h>
 
-struct target {
+struct output_path {
     int folder;              /* Opened with O_PATH, as `entry` is. */
     char name[NAME_MAX + 1]; /* In that folder. */
     int entry;               /* -1 if nothing has that name. */
@@ -20,16 +22,18 @@ struct target {
     bool is_absent;          /* The name, or a folder on the way to it, does not exist. */
 };
 
-/* Returns NULL, or a clause that says why the path is refused. Close the target either way. */
-const char *target_find(struct target *target, const char *path);
-void target_close(struct target *target);
+/* Returns NULL, or a clause that says why the path is refused. Call output_path_close either way.
+ */
+const char *output_path_find(struct output_path *target, const char *path);
+void output_path_close(struct output_path *target);
 
-/* Whether it is a plain file, or none yet, that a rename replaces. Any other is written into. */
-bool target_is_replaced(const struct target *target);
+/* True for a plain file or a new name, which a rename replaces. Anything else is written into. */
+bool output_path_is_replaced(const struct output_path *target);
 
-bool target_is_stdout(const struct target *target);
+bool output_path_is_stdout(const struct output_path *target);
 
-/* Opens the very entry that was found, for writing without blocking. Returns -1 with errno. */
-int target_open(const struct target *target);
+/* Opens the entry for writing without blocking. Returns -1 with errno, which is ESTALE if the name
+ * now leads to another file. */
+int output_path_open(const struct output_path *target);
 
 #endif

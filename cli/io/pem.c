@@ -6,10 +6,10 @@
 #define BEGIN_LAYOUT DASHES "AAAAA "
 #define END_LAYOUT DASHES "AAA "
 
-_Static_assert(DIGIT == 'A', "the layouts above spell it out");
+_Static_assert(DIGIT == 'A', "the layouts above assume it");
 
-/* Public: the digits follow five dashes, as a key's do only where a block's first line ends. No key
- * that is read here starts with one of these words and then a space. */
+/* Public: these digits follow five dashes, so they are a part of a BEGIN or END line, or else the
+ * start of a key. No key that is read here starts with one of these words and then a space. */
 static bool digits_are(const uint8_t *digits, const void *word, size_t size)
 {
     return ct_declassify(ct_bytes_equal(digits, word, size));
@@ -60,7 +60,7 @@ enum pem_result pem_next(struct pem_block *block, struct passage *rest)
 
     for (char *c = block->label; label.layout < label.end; label.layout++)
         *c++ = (char)(*label.layout == DIGIT ? *label.digits++ : *label.layout);
-    /* Public: it stands in both the BEGIN and the END line, so it is no part of the key. */
+    /* Public: the label is in both the BEGIN and the END line, so it is no part of the key. */
     ct_declassify_bytes(block->label, sizeof block->label);
     return PEM_FOUND;
 }

@@ -1,4 +1,4 @@
-/* Finds the blocks of PEM (RFC 7468) in a key's text. Anything may stand around them. */
+/* Finds the blocks of PEM (RFC 7468) in a key's text. Any text may surround them. */
 #ifndef ISOKEX_CLI_IO_PEM_H
 #define ISOKEX_CLI_IO_PEM_H
 
@@ -12,10 +12,10 @@ struct pem_block {
 enum pem_result {
     PEM_NO_MORE,
     PEM_FOUND,
-    PEM_UNENDED, /* `rest` is left on the BEGIN line. */
+    PEM_UNENDED, /* No END line matches. `rest` is left on the BEGIN line. */
 };
 
-/* Moves `rest` past the next block. It must reach to the end of its text. */
+/* Moves `rest` past the next block. `rest` must extend to the end of the whole text. */
 enum pem_result pem_next(struct pem_block *block, struct passage *rest);
 
 #endif

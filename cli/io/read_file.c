@@ -1,10 +1,9 @@
+#include "cli/io/read_file.h"
+
 #include <errno.h>
 #include <fcntl.h>
-#include <sodium.h>
-#include <stdlib.h>
 #include <unistd.h>
 
-#include "cli/io/files.h"
 #include "cli/io/report.h"
 #include "common/file.h"
 #include "common/text.h"
@@ -12,26 +11,7 @@
 /* Room for 10,000 of the largest cards. */
 #define MAX_TEXT_SIZE (64 << 20)
 
-bool blob_allocate(struct blob *blob, size_t size)
-{
-    *blob = (struct blob){.bytes = calloc(1, size + 1), .size = size, .capacity = size + 1};
-    return blob->bytes;
-}
-
-void blob_free(struct blob *blob)
-{
-    if (blob->bytes)
-        sodium_memzero(blob->bytes, blob->capacity);
-    free(blob->bytes);
-    *blob = (struct blob){0};
-}
-
-struct isokex_bytes blob_view(const struct blob *blob)
-{
-    return (struct isokex_bytes){blob->bytes, blob->size};
-}
-
-/* Not realloc, which would leave a copy behind. */
+/* realloc would leave an unwiped copy of a secret key behind. */
 static bool grow(struct blob *blob)
 {
     struct blob larger;
@@ -45,6 +25,7 @@ static bool grow(struct blob *blob)
     return true;
 }
 
+/* Returns 0 or an errno. */
 static int read_all(struct blob *blob, int fd, size_t limit)
 {
     while (blob->size <= limit) {
@@ -61,7 +42,7 @@ static int read_all(struct blob *blob, int fd, size_t limit)
     return EFBIG;
 }
 
-int load_file(struct cli *cli, struct blob *blob, const char *path, size_t limit)
+bool load_file(struct cli *cli, struct blob *blob, const char *path, size_t limit)
 {
     *blob = (struct blob){0};
     bool is_stdin = strcmp(path, "-") == 0;
@@ -73,19 +54,18 @@ int load_file(struct cli *cli, struct blob *blob, const char *path, size_t limit
         close(fd);
     if (error)
         return fail(cli, "cannot read %s: %s", path, strerror(error));
-    return blob->size ? EXIT_DONE : fail(cli, "%s is empty", is_stdin ? "the input" : path);
+    return blob->size || fail(cli, "%s is empty", is_stdin ? "the input" : path);
 }
 
-int load_text(struct cli *cli, struct blob *text, const char *path)
+bool load_text(struct cli *cli, struct blob *text, const char *path)
 {
-    int status = load_file(cli, text, path, MAX_TEXT_SIZE);
-    if (status != EXIT_DONE)
-        return status;
+    if (!load_file(cli, text, path, MAX_TEXT_SIZE))
+        return false;
     char *content = (char *)text->bytes;
     const char *cause;
     size_t line = text_decode(&content, text->size, text_encoding(content, text->size),
                               INVISIBLE_AS_SPACE, &cause);
     size_t size = strlen(content);
     *text = (struct blob){(uint8_t *)content, size, size + 1};
-    return line ? fail(cli, "%s:%zu: %s", path, line, cause) : EXIT_DONE;
+    return !line || fail(cli, "%s:%zu: %s", path, line, cause);
 }

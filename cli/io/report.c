@@ -1,12 +1,9 @@
 #include "cli/io/report.h"
 
 #include <inttypes.h>
-#include <poll.h>
 #include <sodium.h>
 #include <stdarg.h>
-#include <unistd.h>
 
-#include "cli/io/files.h"
 #include "common/escape.h"
 #include "common/utf8.h"
 
@@ -20,10 +17,13 @@ void print_hex(FILE *stream, struct isokex_bytes bytes)
     sodium_memzero(digits, sizeof digits);
 }
 
-bool stdout_is_abandoned(void)
+void print_card_row(const char *name, const char *suite, struct isokex_bytes fingerprint)
 {
-    struct pollfd out = {STDOUT_FILENO, 0, 0};
-    return poll(&out, 1, 0) == 1;
+    escape_print(stdout, name, LABEL_WIDTH);
+    putchar(' ');
+    escape_print(stdout, suite, 24);
+    putchar(' ');
+    print_hex(stdout, fingerprint);
 }
 
 static void print_json_string(FILE *stream, const char *text)
@@ -40,26 +40,35 @@ static void print_json_string(FILE *stream, const char *text)
     fputc('"', stream);
 }
 
-/* Declares `message` from the calling function's format and arguments. */
-#define FORMAT_MESSAGE(message, format)                                                            \
-    char(message)[MESSAGE_SIZE];                                                                   \
-    va_list arguments;                                                                             \
-    va_start(arguments, format);                                                                   \
-    vsnprintf(message, sizeof(message), format, arguments);                                        \
-    va_end(arguments);                                                                             \
-    utf8_repair(message)
-
 void notice(const char *format, ...)
 {
-    FORMAT_MESSAGE(message, format);
+    char message[MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    utf8_repair(message);
     fflush(stdout);
     fputs("isokex: ", stderr);
     escape_print(stderr, message, 0);
     fputc('\n', stderr);
 }
 
-static void report_error(struct cli *cli, const char *code, const char *message)
+void report_failure(struct cli *cli, enum exit_status status, const char *code, const char *format,
+                    ...)
 {
+    char message[MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    utf8_repair(message);
+    cli->failure = status;
+    if (status == EXIT_USAGE)
+        notice("%s; see: isokex %s%s--help", message, cli->command ? cli->command : "",
+               cli->command ? " " : "");
+    else
+        notice("%s", message);
     if (!cli->json)
         return;
     report_open(cli, NULL);
@@ -68,43 +77,19 @@ static void report_error(struct cli *cli, const char *code, const char *message)
     report_close(cli);
 }
 
-int fail(struct cli *cli, const char *format, ...)
-{
-    FORMAT_MESSAGE(message, format);
-    notice("%s", message);
-    report_error(cli, "failed", message);
-    return EXIT_FAILED;
-}
-
-int fail_usage(struct cli *cli, const char *format, ...)
-{
-    FORMAT_MESSAGE(message, format);
-    notice("%s; see: isokex %s%s--help", message, cli->command ? cli->command : "",
-           cli->command ? " " : "");
-    report_error(cli, "usage", message);
-    return EXIT_USAGE;
-}
-
-int exit_status_of(enum isokex_code code)
+enum exit_status exit_status_of(enum isokex_code code)
 {
     if (code == ISOKEX_NO_DAEMON || code == ISOKEX_DISCONNECTED)
         return EXIT_NO_DAEMON;
     return code == ISOKEX_OK ? EXIT_DONE : EXIT_FAILED;
 }
 
-int fail_call_at(struct cli *cli, const isokex_call *call, const char *place)
+bool fail_call_at(struct cli *cli, const isokex_call *call, const char *place)
 {
-    char message[MESSAGE_SIZE];
-    snprintf(message, sizeof message, "%s%s%s", place, place[0] ? ": " : "", isokex_error(call));
-    utf8_repair(message);
-    notice("%s", message);
-    report_error(cli, isokex_code_name(isokex_result(call)), message);
-    return exit_status_of(isokex_result(call));
-}
-
-int fail_call(struct cli *cli, const isokex_call *call)
-{
-    return fail_call_at(cli, call, "");
+    enum isokex_code code = isokex_result(call);
+    report_failure(cli, exit_status_of(code), isokex_code_name(code), "%s%s%s", place,
+                   place[0] ? ": " : "", isokex_error(call));
+    return false;
 }
 
 void warn_if_insecure(struct cli *cli, bool insecure, const char *suite)
@@ -223,72 +208,4 @@ void report_real(struct cli *cli, const char *name, double value)
     begin_value(cli, name);
     fprintf(cli->stream, "%.*f", value < 1 ? 4 : 3, value);
     end_value(cli);
-}
-
-static const char *standing_name(enum isokex_standing standing)
-{
-    static const char *const names[] = {"unknown", "broken", "classical", "disputed",
-                                        "post-quantum"};
-    return names[(size_t)standing < sizeof names / sizeof *names ? standing : 0];
-}
-
-void report_key_properties(struct cli *cli, const struct isokex_key *key)
-{
-    report_text(cli, "suite", key->suite);
-    if (key->flow != ISOKEX_FLOW_DEFAULT)
-        report_text(cli, "flow", option_word(OPT_FLOW, key->flow));
-    report_text(cli, "proven", key->mutual ? "both" : "responder");
-    report_bool(cli, "forward_secrecy", key->forward_secrecy);
-    report_text(cli, "secrecy", standing_name(key->secrecy));
-    report_text(cli, "authentication", key->peer[0] ? standing_name(key->authentication) : "none");
-    if (cli->json || key->insecure)
-        report_bool(cli, "insecure", key->insecure);
-    if (key->expires_in_ms)
-        report_count(cli, "expires_in_ms", key->expires_in_ms);
-}
-
-int save_secret(struct cli *cli, struct isokex_bytes secret)
-{
-    const char *path = cli->args.text[OPT_OUT];
-    return path ? save_file(cli, path, secret, (enum key_format)cli->args.number[OPT_FORMAT])
-                : EXIT_DONE;
-}
-
-void report_secret(struct cli *cli, const char *name, struct isokex_bytes secret)
-{
-    if (cli->stream != stdout || (cli->args.text[OPT_OUT] && !cli->json))
-        return;
-    struct blob text;
-    if (cli->json || cli->args.number[OPT_FORMAT] != FORMAT_BASE64) {
-        report_bytes(cli, name, secret);
-    } else if (blob_encode(&text, secret, FORMAT_BASE64)) {
-        begin_value(cli, name);
-        fwrite(text.bytes, 1, text.size, cli->stream);
-        blob_free(&text);
-    }
-}
-
-int report_key(struct cli *cli)
-{
-    const struct isokex_key *key = isokex_result_key(cli->call);
-    warn_if_insecure(cli, key->insecure, key->suite);
-    if (save_secret(cli, key->secret) != EXIT_DONE)
-        return EXIT_FAILED;
-    report_open(cli, NULL);
-    report_bytes(cli, "id", key->id);
-    report_secret(cli, "key", key->secret);
-    report_bytes(cli, "session", key->session);
-    report_text(cli, "peer", key->peer[0] || cli->json ? key->peer : "(anonymous)");
-    if (cli->json)
-        report_bool(cli, "anonymous", !key->peer[0]);
-    if (cli->json || key->flow == ISOKEX_FLOW_NIKE) {
-        report_bytes(cli, "peer_fingerprint", key->peer_fingerprint);
-        report_bytes(cli, "own_fingerprint", key->own_fingerprint);
-    }
-    report_key_properties(cli, key);
-    /* A daemon of version 0.1.0 never says so, but of `new` we know it ourselves. */
-    if (key->id.size)
-        report_bool(cli, "made_here", key->made_here || strcmp(cli->command, "new") == 0);
-    report_close(cli);
-    return EXIT_DONE;
 }

@@ -19,7 +19,8 @@
 
 static const int fatal_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 
-/* The janitor acts when this pipe closes. Global for the signal handler. */
+/* The janitor cleans up when this pipe closes. These are global because a signal handler uses them.
+ */
 static volatile sig_atomic_t janitor_fd = -1, janitor_pid;
 
 static void dismiss_janitor(void)
@@ -46,7 +47,7 @@ static void handle_fatal_signals(void (*handler)(int))
             signal(fatal_signals[i], SIG_IGN);
 }
 
-/* Beside this program, installed or in the build tree; else on the PATH. */
+/* Looks for isokexd near this program, as installed or as built. Otherwise execvp searches PATH. */
 static void find_daemon(char path[PATH_MAX])
 {
     static const char *const places[] = {"isokexd", "../daemon/isokexd", "../sbin/isokexd"};
@@ -61,13 +62,13 @@ static void find_daemon(char path[PATH_MAX])
     snprintf(path, PATH_MAX, "isokexd");
 }
 
-static void path_in(char path[PATH_MAX], const struct private_daemons *set, size_t index,
+static void path_in(char path[PATH_MAX], const struct scratch_daemons *set, size_t index,
                     const char *suffix)
 {
     snprintf(path, PATH_MAX, "%s/%s%s", set->folder, set->daemons[index].name, suffix);
 }
 
-static _Noreturn void become_daemon(const struct cli *cli, const struct private_daemons *set,
+static _Noreturn void become_daemon(const struct cli *cli, const struct scratch_daemons *set,
                                     size_t index, int life_fd)
 {
     char program[PATH_MAX], state[PATH_MAX], log[PATH_MAX];
@@ -86,7 +87,7 @@ static _Noreturn void become_daemon(const struct cli *cli, const struct private_
         {"--workers", cli->args.text[OPT_WORKERS]},
         {"--backend", cli->args.text[OPT_BACKEND]},
     };
-    /* Their keys protect nothing, and the command warns. */
+    /* Insecure suites are allowed: these keys protect nothing, and the command prints a warning. */
     const char *argv[3 + sizeof flags / sizeof **flags] = {program, "--allow-insecure"};
     for (size_t i = 0, count = 2; i < sizeof flags / sizeof *flags; i++) {
         if (flags[i][1]) {
@@ -115,11 +116,11 @@ static void remove_folder(const char *folder)
     nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
-static _Noreturn void become_janitor(const struct cli *cli, const struct private_daemons *set,
+static _Noreturn void become_janitor(const struct cli *cli, const struct scratch_daemons *set,
                                      int parent_fd, const int life_fds[])
 {
-    pid_t daemons[MAX_PRIVATE_DAEMONS] = {0};
-    setsid(); /* Out of reach of a signal to our process group. */
+    pid_t daemons[MAX_SCRATCH_DAEMONS] = {0};
+    setsid(); /* So that a signal to the command's process group does not reach it. */
     for (size_t i = 0; i < set->count; i++) {
         daemons[i] = fork();
         if (daemons[i] == 0)
@@ -130,7 +131,7 @@ static _Noreturn void become_janitor(const struct cli *cli, const struct private
     char byte;
     while (read(parent_fd, &byte, 1) < 0 && errno == EINTR)
         continue;
-    /* They hold nothing worth a clean stop, which would wait for running jobs. */
+    /* SIGKILL, since they have nothing to save, and SIGTERM would wait for their running jobs. */
     for (size_t i = 0; i < set->count; i++)
         if (daemons[i] > 0 && kill(daemons[i], SIGKILL) == 0)
             waitpid(daemons[i], NULL, 0);
@@ -138,9 +139,9 @@ static _Noreturn void become_janitor(const struct cli *cli, const struct private
     _exit(0);
 }
 
-static bool make_folder(struct private_daemons *set)
+static bool make_folder(struct scratch_daemons *set)
 {
-    /* A socket's path is short, so a deep $TMPDIR will not do. */
+    /* A socket's path has at most 107 bytes, so a long $TMPDIR is passed over. */
     const char *parents[] = {getenv("TMPDIR"), "/tmp"};
     for (size_t i = 0; i < sizeof parents / sizeof *parents; i++)
         if (parents[i] && parents[i][0] &&
@@ -152,23 +153,23 @@ static bool make_folder(struct private_daemons *set)
 }
 
 /* Returns 0 or an errno. */
-static int launch(const struct cli *cli, struct private_daemons *set)
+static int launch(const struct cli *cli, struct scratch_daemons *set)
 {
-    int ends[MAX_PRIVATE_DAEMONS + 1][2], life_fds[MAX_PRIVATE_DAEMONS] = {0};
-    for (size_t i = 0; i <= MAX_PRIVATE_DAEMONS; i++)
+    int ends[MAX_SCRATCH_DAEMONS + 1][2], life_fds[MAX_SCRATCH_DAEMONS] = {0};
+    for (size_t i = 0; i <= MAX_SCRATCH_DAEMONS; i++)
         if (pipe2(ends[i], O_CLOEXEC) != 0)
             return errno;
     if (!make_folder(set))
         return errno;
-    for (size_t i = 0; i < MAX_PRIVATE_DAEMONS; i++) {
-        struct private_daemon *daemon = &set->daemons[i];
+    for (size_t i = 0; i < MAX_SCRATCH_DAEMONS; i++) {
+        struct scratch_daemon *daemon = &set->daemons[i];
         daemon->name = i == 0 ? "alice" : "bob";
         snprintf(daemon->socket_path, sizeof daemon->socket_path, "%s/%s.sock", set->folder,
                  i == 0 ? "alice" : "bob");
         daemon->life_fd = ends[i][0];
         life_fds[i] = ends[i][1];
     }
-    const int *janitor_ends = ends[MAX_PRIVATE_DAEMONS];
+    const int *janitor_ends = ends[MAX_SCRATCH_DAEMONS];
     fflush(NULL);
     pid_t pid = fork();
     if (pid == 0) {
@@ -181,13 +182,13 @@ static int launch(const struct cli *cli, struct private_daemons *set)
     janitor_pid = pid;
     janitor_fd = janitor_ends[1];
     handle_fatal_signals(clean_up_and_die);
-    for (size_t i = 0; i < MAX_PRIVATE_DAEMONS; i++)
+    for (size_t i = 0; i < MAX_SCRATCH_DAEMONS; i++)
         close(life_fds[i]);
     close(janitor_ends[0]);
     return error;
 }
 
-static int fail_with_log(struct cli *cli, const struct private_daemons *set, size_t index)
+static bool fail_with_log(struct cli *cli, const struct scratch_daemons *set, size_t index)
 {
     char path[PATH_MAX], line[512] = "it left no log";
     path_in(path, set, index, ".log");
@@ -200,14 +201,12 @@ static int fail_with_log(struct cli *cli, const struct private_daemons *set, siz
     return fail(cli, "a private daemon did not start: %s", line);
 }
 
-static int await_daemon(struct cli *cli, struct private_daemons *set, size_t index)
+static bool await_daemon(struct cli *cli, struct scratch_daemons *set, size_t index)
 {
-    struct private_daemon *daemon = &set->daemons[index];
+    struct scratch_daemon *daemon = &set->daemons[index];
     daemon->client = cli_open(cli, daemon->socket_path);
     for (int waited = 0; waited < START_TIMEOUT_MS; waited += START_POLL_MS) {
-        isokex_free(cli->call);
-        cli->call = isokex_status(daemon->client);
-        if (exit_status_of(isokex_wait(cli->call)) != EXIT_NO_DAEMON)
+        if (exit_status_of(cli_try(cli, isokex_status(daemon->client))) != EXIT_NO_DAEMON)
             return cli_await(cli, cli->call);
         if (poll(&(struct pollfd){daemon->life_fd, 0, 0}, 1, START_POLL_MS) > 0)
             break;
@@ -215,37 +214,30 @@ static int await_daemon(struct cli *cli, struct private_daemons *set, size_t ind
     return fail_with_log(cli, set, index);
 }
 
-/* cli->call holds the status of `known`. */
-static int introduce(struct cli *cli, const struct private_daemon *known,
-                     const struct private_daemon *to)
+/* Gives the card of `known`, with the address that it listens on, to the other daemon. */
+static bool introduce(struct cli *cli, isokex *known, isokex *other)
 {
-    const char *address = isokex_result_daemon(cli->call)->listen;
-    int status = cli_await(cli, isokex_card(known->client, NULL, address));
-    if (status != EXIT_DONE)
-        return status;
-    const char *card = isokex_result_identity(cli->call, 0)->card;
-    return cli_await(cli, isokex_peer_add(to->client, card, NULL, 0));
+    return cli_await(cli, isokex_status(known)) &&
+           cli_await(cli, isokex_card(known, NULL, isokex_result_daemon(cli->call)->listen)) &&
+           cli_await(cli,
+                     isokex_peer_add(other, isokex_result_identity(cli->call, 0)->card, NULL, 0));
 }
 
-int private_daemons_start(struct cli *cli, struct private_daemons *set)
+bool scratch_daemons_start(struct cli *cli, struct scratch_daemons *set)
 {
     int error = launch(cli, set);
     if (error)
         return fail(cli, "cannot start private daemons in a temporary folder: %s", strerror(error));
-    int status = EXIT_DONE;
-    for (size_t i = 0; i < set->count && status == EXIT_DONE; i++)
-        status = await_daemon(cli, set, i);
-    for (size_t i = 0; set->count == 2 && i < 2 && status == EXIT_DONE; i++) {
-        status = cli_await(cli, isokex_status(set->daemons[i].client));
-        if (status == EXIT_DONE)
-            status = introduce(cli, &set->daemons[i], &set->daemons[1 - i]);
-    }
-    return status;
+    for (size_t i = 0; i < set->count; i++)
+        if (!await_daemon(cli, set, i))
+            return false;
+    isokex *first = set->daemons[0].client, *second = set->daemons[1].client;
+    return set->count == 1 || (introduce(cli, first, second) && introduce(cli, second, first));
 }
 
-void private_daemons_stop(struct private_daemons *set)
+void scratch_daemons_stop(struct scratch_daemons *set)
 {
-    for (size_t i = 0; i < MAX_PRIVATE_DAEMONS && set->daemons[i].name; i++) {
+    for (size_t i = 0; i < MAX_SCRATCH_DAEMONS && set->daemons[i].name; i++) {
         isokex_close(set->daemons[i].client);
         close(set->daemons[i].life_fd);
     }

@@ -1,32 +1,34 @@
-/* Private daemons for demo and bench, in a temporary folder. A janitor process owns both the
- * daemons and the folder, and removes them when this process ends, even by SIGKILL. */
+/* The "private daemons" that demo and bench start in a temporary folder. A helper process, the
+ * janitor, is their parent. It kills them and removes the folder when this process ends, even by
+ * SIGKILL. */
 #ifndef ISOKEX_CLI_IO_SCRATCH_DAEMONS_H
 #define ISOKEX_CLI_IO_SCRATCH_DAEMONS_H
 
 #include "cli/io/context.h"
 
-#define MAX_PRIVATE_DAEMONS 2
-#define PRIVATE_PATH_SIZE 108
+#define MAX_SCRATCH_DAEMONS 2
+#define SCRATCH_PATH_SIZE 108
 
-struct private_daemon {
+struct scratch_daemon {
     const char *name;
-    char socket_path[PRIVATE_PATH_SIZE];
+    char socket_path[SCRATCH_PATH_SIZE];
     isokex *client;
-    int life_fd; /* Hangs up when the daemon exits. */
+    int life_fd; /* A pipe from the daemon's stdout, which hangs up when it exits. */
 };
 
-struct private_daemons {
+struct scratch_daemons {
     /* Set by the caller. */
     size_t count;
     const char *suite; /* NULL for the default. */
     bool linked;       /* They listen on loopback, and know each other's address. */
 
-    char folder[PRIVATE_PATH_SIZE - 16];
-    struct private_daemon daemons[MAX_PRIVATE_DAEMONS];
+    char folder[SCRATCH_PATH_SIZE - 16];
+    struct scratch_daemon daemons[MAX_SCRATCH_DAEMONS];
 };
 
-/* Returns once they serve, and two are each other's peers. Stop them whether or not it failed. */
-int private_daemons_start(struct cli *cli, struct private_daemons *set);
-void private_daemons_stop(struct private_daemons *set);
+/* Returns once they answer requests. If there are two, each has the other as a peer. Stop them even
+ * after a failure. */
+bool scratch_daemons_start(struct cli *cli, struct scratch_daemons *set);
+void scratch_daemons_stop(struct scratch_daemons *set);
 
 #endif

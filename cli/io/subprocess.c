@@ -4,10 +4,11 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/io/context.h"
+#include "cli/io/clock.h"
 
 /* Returns 0 or an errno. */
 static int spawn(pid_t *pid, const struct child *child, int input_fd)
@@ -37,7 +38,8 @@ static int spawn(pid_t *pid, const struct child *child, int input_fd)
     return error;
 }
 
-/* The input fits the pipe, so a child that never reads cannot block us. */
+/* Returns 0 or an errno. The input fits the pipe's buffer, so a child that never reads cannot block
+ * us. */
 static int start(pid_t *pid, const struct child *child)
 {
     int ends[2];

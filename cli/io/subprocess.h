@@ -7,14 +7,15 @@
 #define PROBLEM_SIZE 200
 
 struct child {
-    const char *label; /* Names it in a problem, which other users can read. */
+    const char *label; /* Names it in `problem`, which other users can read in `isokex health`. */
     const char *const *argv;
     struct isokex_bytes input; /* Less than PIPE_BUF. */
     int output_fd, error_fd;
     uint64_t timeout_ms;
 };
 
-/* Waits for it, and kills its process group at the timeout. True if it exited with 0. */
+/* Runs it to its end, or kills its process group at the timeout. True if it exited with 0.
+ * Otherwise `problem` says what happened. */
 bool child_run(const struct child *child, char problem[PROBLEM_SIZE]);
 
 #endif

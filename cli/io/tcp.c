@@ -4,7 +4,6 @@
 #include <netdb.h>
 #include <netinet/in.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -15,9 +14,10 @@
 #define REFUSAL_PATIENCE_MS 3000
 #define REFUSAL_PAUSE_MS 50
 
-/* A command line may also leave the host out, or put any host in brackets, as "[$host]:$port" in a
- * script does. Nothing is stored, so neither can mislead another program. */
-static int parse(struct cli *cli, struct address *address, const char *text)
+/* Accepts two forms that address_parse refuses: no host, and any host in brackets, which is what
+ * "[$host]:$port" gives in a script. This address is never stored, so no other program sees them.
+ */
+static bool parse(struct cli *cli, struct address *address, const char *text)
 {
     char plain[sizeof address->host + sizeof ":65535"];
     size_t host_end = strcspn(text, ":]");
@@ -32,25 +32,24 @@ static int parse(struct cli *cli, struct address *address, const char *text)
         return fail_usage(cli, "\"%s\" is not HOST:PORT or [IPv6]:PORT: %s", text, flaw);
     if (no_host)
         address->host[0] = '\0';
-    return EXIT_DONE;
+    return true;
 }
 
-int check_address(struct cli *cli, const char *address)
+bool check_address(struct cli *cli, const char *address)
 {
     return parse(cli, &(struct address){0}, address);
 }
 
-static int resolve(struct cli *cli, struct addrinfo **list, const char *text, int flags)
+static bool resolve(struct cli *cli, struct addrinfo **list, const char *text, int flags)
 {
     struct address address;
-    int status = parse(cli, &address, text);
-    if (status != EXIT_DONE)
-        return status;
+    if (!parse(cli, &address, text))
+        return false;
     char port[sizeof "65535"];
     snprintf(port, sizeof port, "%u", address.port);
     struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV | flags};
     int error = getaddrinfo(address.host[0] ? address.host : NULL, port, &hints, list);
-    return error ? fail(cli, "cannot resolve %s: %s", text, gai_strerror(error)) : EXIT_DONE;
+    return !error || fail(cli, "cannot resolve %s: %s", text, gai_strerror(error));
 }
 
 static int new_socket(const struct addrinfo *place)
@@ -82,12 +81,11 @@ static int connect_to(int *fd, const struct addrinfo *place, int timeout_ms)
     return error;
 }
 
-int tcp_connect(struct cli *cli, int *fd, const char *address)
+bool tcp_connect(struct cli *cli, int *fd, const char *address)
 {
     struct addrinfo *list = NULL;
-    int status = resolve(cli, &list, address, 0);
-    if (status != EXIT_DONE)
-        return status;
+    if (!resolve(cli, &list, address, 0))
+        return false;
     int error = EADDRNOTAVAIL, patience = timeout_or(cli, REFUSAL_PATIENCE_MS);
     for (int waited = 0;; waited += REFUSAL_PAUSE_MS) {
         bool refused = false;
@@ -102,9 +100,8 @@ int tcp_connect(struct cli *cli, int *fd, const char *address)
         poll(NULL, 0, REFUSAL_PAUSE_MS);
     }
     freeaddrinfo(list);
-    return error ? fail(cli, "cannot connect to %s: %s; is `isokex respond` listening there?",
-                        address, strerror(error))
-                 : EXIT_DONE;
+    return !error || fail(cli, "cannot connect to %s: %s; is `isokex respond` listening there?",
+                          address, strerror(error));
 }
 
 static int listen_on(int *fd, const struct addrinfo *place)
@@ -133,13 +130,12 @@ static void announce(int fd)
     notice("listening on %s", text);
 }
 
-int tcp_listen(struct cli *cli, int *fd, const char *address)
+bool tcp_listen(struct cli *cli, int *fd, const char *address)
 {
     struct addrinfo *list = NULL;
-    int status = resolve(cli, &list, address, AI_PASSIVE);
-    if (status != EXIT_DONE)
-        return status;
-    /* IPv6's wildcard serves both families, so it goes first. */
+    if (!resolve(cli, &list, address, AI_PASSIVE))
+        return false;
+    /* Without a host, try IPv6's wildcard address first, since it serves IPv4 too. */
     int error = EADDRNOTAVAIL;
     for (const struct addrinfo *place = list; place && error; place = place->ai_next)
         if (address[0] == ':' && place->ai_family == AF_INET6)
@@ -150,15 +146,15 @@ int tcp_listen(struct cli *cli, int *fd, const char *address)
     if (error)
         return fail(cli, "cannot listen on %s: %s", address, strerror(error));
     announce(*fd);
-    return EXIT_DONE;
+    return true;
 }
 
-int tcp_accept(struct cli *cli, int *fd, int listener)
+bool tcp_accept(struct cli *cli, int *fd, int listener)
 {
     do {
         if (poll(&(struct pollfd){listener, POLLIN, 0}, 1, timeout_or(cli, -1)) == 0)
             return fail(cli, "timed out: nobody connected within %g s", timeout_or(cli, 0) / 1e3);
         *fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
     } while (*fd < 0 && (errno == EAGAIN || errno == ECONNABORTED || errno == EINTR));
-    return *fd < 0 ? fail(cli, "cannot accept a connection: %s", strerror(errno)) : EXIT_DONE;
+    return *fd >= 0 || fail(cli, "cannot accept a connection: %s", strerror(errno));
 }

@@ -1,3 +1,5 @@
+#include "cli/io/write_file.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -5,7 +7,8 @@
 #include <sodium.h>
 #include <unistd.h>
 
-#include "cli/io/files.h"
+#include "cli/io/blob.h"
+#include "cli/io/clock.h"
 #include "cli/io/output_path.h"
 #include "cli/io/report.h"
 #include "common/file.h"
@@ -17,44 +20,27 @@ static const char *const is_mounted =
     "it is a mount point, as a bind-mounted file is, and so cannot be replaced in one step; mount "
     "its folder instead";
 
-bool blob_encode(struct blob *blob, struct isokex_bytes bytes, enum key_format format)
-{
-    const int variant = sodium_base64_VARIANT_ORIGINAL;
-    /* Computed, since strlen would look at the digits. A newline takes the place of their NUL. */
-    size_t size = format == FORMAT_RAW   ? bytes.size
-                  : format == FORMAT_HEX ? 2 * bytes.size + 1
-                                         : sodium_base64_encoded_len(bytes.size, variant);
-    if (!blob_allocate(blob, size))
-        return false;
-    if (format == FORMAT_HEX)
-        sodium_bin2hex((char *)blob->bytes, size, bytes.data, bytes.size);
-    else if (format == FORMAT_BASE64)
-        sodium_bin2base64((char *)blob->bytes, size, bytes.data, bytes.size, variant);
-    else if (size > 0)
-        memcpy(blob->bytes, bytes.data, size);
-    if (format != FORMAT_RAW)
-        blob->bytes[size - 1] = '\n';
-    return true;
-}
-
-/* Returns NULL while waiting for a pipe may go on. watch blocks the signals that stop it. */
+/* Why to stop waiting for a pipe, or NULL to go on. `watch` blocks the signals that end it, so they
+ * show here as pending. */
 static const char *why_give_up(uint64_t deadline_ns)
 {
     sigset_t pending;
     if (sigpending(&pending) == 0 &&
         (sigismember(&pending, SIGTERM) || sigismember(&pending, SIGINT) ||
          sigismember(&pending, SIGHUP)))
-        return "stopped while nothing read from the pipe";
+        return "a signal ended the wait for a reader of the pipe";
     return clock_ns() < deadline_ns
                ? NULL
                : "timed out: nothing reads from the pipe; start its reader first";
 }
 
-static const char *write_all(int fd, const struct blob *blob, uint64_t deadline_ns)
+/* Writes to a pipe or device, which may be full, without blocking beyond the deadline. */
+static const char *write_before(int fd, const struct blob *blob, uint64_t deadline_ns)
 {
     const char *cause = NULL;
     for (size_t done = 0; done < blob->size && !cause;) {
-        /* stdout may block, but a pipe that is ready takes this much at once. */
+        /* stdout may be in blocking mode, but a ready pipe takes PIPE_BUF bytes without blocking. A
+         * read-only descriptor never becomes ready, so write() is left to report it. */
         size_t size = blob->size - done < PIPE_BUF ? blob->size - done : PIPE_BUF;
         bool ready = (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY ||
                      poll(&(struct pollfd){fd, POLLOUT, 0}, 1, PAUSE_MS) == 1;
@@ -69,30 +55,31 @@ static const char *write_all(int fd, const struct blob *blob, uint64_t deadline_
     return cause;
 }
 
-static const char *write_into(const struct target *target, const struct blob *blob,
+static const char *write_into(const struct output_path *target, const struct blob *blob,
                               uint64_t deadline_ns)
 {
     const char *cause = NULL;
     int fd;
-    /* A pipe without a reader gives ENXIO, and no event says when one has come. */
-    while ((fd = target_open(target)) < 0 && errno == ENXIO && S_ISFIFO(target->info.st_mode)) {
+    /* Opening a pipe without a reader gives ENXIO. No event says when one arrives, so retry. */
+    while ((fd = output_path_open(target)) < 0 && errno == ENXIO &&
+           S_ISFIFO(target->info.st_mode)) {
         if ((cause = why_give_up(deadline_ns)))
             return cause;
         poll(NULL, 0, PAUSE_MS);
     }
     if (fd < 0)
         return errno == ESTALE || errno == ELOOP
-                   ? "something else took its name meanwhile; use a folder of your own"
+                   ? "it was replaced while it was being opened; use a folder of your own"
                    : strerror(errno);
     if (S_ISREG(target->info.st_mode) && (fchmod(fd, 0600) != 0 || ftruncate(fd, 0) != 0))
         cause = strerror(errno);
     if (!cause)
-        cause = write_all(fd, blob, deadline_ns);
+        cause = write_before(fd, blob, deadline_ns);
     close(fd);
     return cause;
 }
 
-static const char *replace(const struct target *target, const struct blob *blob)
+static const char *replace(const struct output_path *target, const struct blob *blob)
 {
     uint8_t random[12];
     char temporary[sizeof TEMPORARY_PREFIX + 2 * sizeof random] = TEMPORARY_PREFIX;
@@ -106,8 +93,8 @@ static const char *replace(const struct target *target, const struct blob *blob)
     return NULL;
 }
 
-/* What can be seen, before there is a key, of why replace() would fail. */
-static const char *why_not_replaceable(const struct target *target)
+/* Predicts why replace() would fail, as far as that is possible without trying. */
+static const char *why_not_replaceable(const struct output_path *target)
 {
     struct stat folder;
     struct statx file;
@@ -127,13 +114,13 @@ static const char *why_not_replaceable(const struct target *target)
 static const char *write_blob(const char *path, const struct blob *blob, uint64_t deadline_ns)
 {
     if (strcmp(path, "-") == 0)
-        return write_all(STDOUT_FILENO, blob, deadline_ns);
-    struct target target;
-    const char *cause = target_find(&target, path);
+        return write_before(STDOUT_FILENO, blob, deadline_ns);
+    struct output_path target;
+    const char *cause = output_path_find(&target, path);
     if (!cause)
-        cause = target_is_replaced(&target) ? replace(&target, blob)
-                                            : write_into(&target, blob, deadline_ns);
-    target_close(&target);
+        cause = output_path_is_replaced(&target) ? replace(&target, blob)
+                                                 : write_into(&target, blob, deadline_ns);
+    output_path_close(&target);
     return cause;
 }
 
@@ -148,7 +135,7 @@ const char *put_file(const char *path, struct isokex_bytes bytes, enum key_forma
     return cause;
 }
 
-static const char *erase(const struct target *target)
+static const char *erase(const struct output_path *target)
 {
     const struct blob nothing = {0};
     if (!S_ISREG(target->info.st_mode))
@@ -164,41 +151,47 @@ const char *remove_file(const char *path)
 {
     if (strcmp(path, "-") == 0)
         return NULL;
-    struct target target;
-    const char *cause = target_find(&target, path);
+    struct output_path target;
+    const char *cause = output_path_find(&target, path);
     cause = target.is_absent ? NULL : cause ? cause : erase(&target);
-    target_close(&target);
+    output_path_close(&target);
     return cause;
 }
 
-bool names_stdout(const char *path)
+/* Whether the path is "-", or one such as /dev/stdout. */
+static bool names_stdout(const char *path)
 {
     if (strcmp(path, "-") == 0)
         return true;
-    struct target target;
-    bool same = !target_find(&target, path) && target_is_stdout(&target);
-    target_close(&target);
-    /* Not /dev/null, and not a file by its own name, which is replaced as any other is. */
+    struct output_path target;
+    bool same = !output_path_find(&target, path) && output_path_is_stdout(&target);
+    output_path_close(&target);
+    /* Two matches do not count: /dev/null, and a plain file under its own name, which is replaced
+     * like any other even if stdout is redirected to it. */
     return same && (!S_ISCHR(target.info.st_mode) || isatty(STDOUT_FILENO)) &&
            (!S_ISREG(target.info.st_mode) || target.is_descriptor || target.is_linked);
 }
 
-static int fail_to_write(struct cli *cli, const char *path, const char *cause)
+bool save_file(struct cli *cli, const char *path, struct isokex_bytes bytes, enum key_format format)
 {
-    return cause ? fail(cli, "cannot write %s: %s", path, cause) : EXIT_DONE;
+    const char *cause = put_file(path, bytes, format, cli->args.number[OPT_TIMEOUT]);
+    return !cause || fail(cli, "cannot write %s: %s", path, cause);
 }
 
-int save_file(struct cli *cli, const char *path, struct isokex_bytes bytes, enum key_format format)
+bool prepare_output(struct cli *cli, enum option option)
 {
-    return fail_to_write(cli, path, put_file(path, bytes, format, cli->args.number[OPT_TIMEOUT]));
-}
-
-int check_writable(struct cli *cli, const char *path)
-{
-    struct target target;
-    const char *cause = target_find(&target, path);
-    if (!cause && target_is_replaced(&target))
+    const char *path = cli->args.text[option];
+    if (!path)
+        return true;
+    if (names_stdout(path)) {
+        cli->args.text[option] = "-";
+        cli->stream = stderr;
+        return true;
+    }
+    struct output_path target;
+    const char *cause = output_path_find(&target, path);
+    if (!cause && output_path_is_replaced(&target))
         cause = why_not_replaceable(&target);
-    target_close(&target);
-    return fail_to_write(cli, path, cause);
+    output_path_close(&target);
+    return !cause || fail(cli, "cannot write %s: %s", path, cause);
 }

@@ -19,7 +19,7 @@ static struct blob decode(struct isokex_bytes content, const char *scheme)
     struct key_file file = {.path = "key", .role = ROLE_SECRET_KEY, .scheme = scheme};
     CHECK(blob_encode(&file.bytes, content, FORMAT_RAW));
     taint_secret(file.bytes.bytes, file.bytes.size);
-    CHECK(key_file_decode(&cli, &file) == EXIT_DONE);
+    CHECK(key_file_decode(&cli, &file));
     return file.bytes;
 }
 
@@ -88,7 +88,7 @@ static void import_openssl_file(const char *path)
     struct blob file;
     uint8_t expanded[MLKEM_SECRET_BYTES];
     struct fault fault;
-    CHECK(load_file(&cli, &file, path, 8192) == EXIT_DONE);
+    CHECK(load_file(&cli, &file, path, 8192));
     struct blob der = decode(blob_view(&file), "mlkem768");
     if (strcmp(provider_name(), "built-in") == 0)
         CHECK(mlkem_import_secret(expanded, SPAN(der.bytes, der.size), &fault) &&

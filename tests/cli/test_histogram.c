@@ -4,7 +4,7 @@
 static void percentiles_are_within_one_bucket_above_the_truth(void **state)
 {
     (void)state;
-    static struct histogram histogram;
+    static struct latency_histogram histogram;
     assert_int_equal(histogram_percentile(&histogram, 500), 0);
     for (uint64_t i = 1; i <= 1000; i++)
         histogram_add(&histogram, i * i * i * 7);
@@ -18,7 +18,7 @@ static void percentiles_are_within_one_bucket_above_the_truth(void **state)
 static void the_extremes_fit(void **state)
 {
     (void)state;
-    static struct histogram histogram;
+    static struct latency_histogram histogram;
     histogram_add(&histogram, 0);
     histogram_add(&histogram, UINT64_MAX);
     assert_int_equal(histogram_percentile(&histogram, 500), 0);

@@ -241,7 +241,7 @@ def test_a_pipe_that_is_swapped_while_it_is_awaited_gets_nothing(alice, shared):
         while process.poll() is None and not awaits_the_pipe(process):
             os.sched_yield()
         theirs.rename(path)
-        assert "something else took its name" in process.communicate(timeout=PATIENCE)[1]
+        assert "replaced while it was being opened" in process.communicate(timeout=PATIENCE)[1]
         assert not reader.read()
 
 

@@ -62,6 +62,20 @@ static void a_bad_address_gets_its_cause(void **state)
     }
 }
 
+static void a_card_may_hold_what_released_versions_let_in(void **state)
+{
+    static const char *const good[] = {"a..b:1", "999.1.1.1:065535", "[abc]:1", "[::%]:1",
+                                       (LABEL_63 "." LABEL_63 "." LABEL_63 "." LABEL_63 ":1")};
+    static const char *const bad[] = {"h:0",   "h:65536", "h",       ":1",   "[]:1",
+                                      "::1:1", "a%b:1",   "[a]b]:1", "a b:1"};
+
+    (void)state;
+    for (size_t i = 0; i < sizeof good / sizeof *good; i++)
+        assert_true(address_fits_card(good[i]));
+    for (size_t i = 0; i < sizeof bad / sizeof *bad; i++)
+        assert_false(address_fits_card(bad[i]));
+}
+
 static void an_address_is_written_as_it_would_be_given(void **state)
 {
     static const char *const cases[][3] = {
@@ -87,6 +101,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_good_address_is_split),
         cmocka_unit_test(a_bad_address_gets_its_cause),
+        cmocka_unit_test(a_card_may_hold_what_released_versions_let_in),
         cmocka_unit_test(an_address_is_written_as_it_would_be_given),
     };
 

@@ -7,6 +7,7 @@ SAVED = {
     "UTF-16BE": lambda card: f"\ufeff{card}".encode("utf-16-be"),
     "mostly Chinese": lambda card: f"# {'密钥' * 9000}\n{card}\n".encode("utf-16"),
     "half an emoji": lambda card: f"# \ud83d\n# \udd11\n{card}\n# \ud83d".encode("utf-16", "surrogatepass"),
+    "halves all through": lambda card: ("# \ud83d\n# x\udd11\n" * 9000 + card).encode("utf-16", "surrogatepass"),
     "a byte appended to UTF-16": lambda card: f"{card}\r\n".encode("utf-16") + b"\n",
     "Latin-1": lambda card: f"# café Â\r{card}\r".encode("latin-1"),
     "narrow spaces": lambda card: card.replace(" ", "\u202f\u200b").encode(),

@@ -143,7 +143,7 @@ def test_a_mistake_gets_its_file_line_and_cause(tmp_path, content, line, cause):
     assert f"{tmp_path}/isokex.conf:{line}: " in run.stderr and cause in run.stderr
 
 
-@pytest.mark.parametrize("time", ["90", "90s", "90 S", "1.5m", "1m 30s", "90000ms", "0.025 hours"])
+@pytest.mark.parametrize("time", ["90", "90s", "90 S", "1.5m", "1m 30s", "90000ms", "0.025 hours", ".025h"])
 def test_times_are_read_to_the_millisecond(tmp_path, time):
     assert check(tmp_path, f"[daemon]\nkey-ttl = {time}\nmax-key-ttl = 90000ms").returncode == 0
     assert "longer than" in check(tmp_path, f"[daemon]\nkey-ttl = {time}\nmax-key-ttl = 89999ms").stderr

@@ -1,0 +1,17 @@
+/* The parts of a report on a key that several commands share. */
+#ifndef ISOKEX_CLI_COMMANDS_KEY_REPORT_H
+#define ISOKEX_CLI_COMMANDS_KEY_REPORT_H
+
+#include "cli/io/context.h"
+
+/* Writes the secret to --out, if that was given. */
+bool save_secret(struct cli *cli, struct isokex_bytes secret);
+
+/* Prints the secret in --format. It is left out if the report goes to stderr, and if it went to
+ * --out and the report is not JSON. */
+void report_secret(struct cli *cli, const char *name, struct isokex_bytes secret);
+
+/* The suite, flow, security properties and expiry of a key. */
+void report_key_properties(struct cli *cli, const struct isokex_key *key);
+
+#endif
