@@ -1,24 +1,22 @@
-/* What the parts of isokexd share. Everything here belongs to the loop thread. */
+/* The parts of isokexd, lowest layer first. They start in this order and stop in reverse, and each
+ * is handed those below it that it needs. Only main.c knows them all. */
 #ifndef ISOKEX_DAEMON_DAEMON_H
 #define ISOKEX_DAEMON_DAEMON_H
 
 #include <uv.h>
 
-#include "crypto/base/backend.h"
-#include "daemon/util/metrics.h"
+#include "daemon/api/api.h"
+#include "daemon/server/server.h"
 
 struct daemon {
-    uv_loop_t *loop;
-    const struct config *config; /* A reload changes it in place. */
-    const struct backend *backend;
+    uv_loop_t loop;
+    struct config config;
     struct metrics metrics;
-
-    /* In the order in which they start. They stop in reverse; each is NULL before it starts. */
+    const struct backend *backend;
+    struct socket_file socket_file;
     struct pool *pool;
-    struct host *host;
-    struct exchanges *exchanges;
-    struct links *links;
-    struct server *server;
+    struct api api; /* The host, the exchanges, the links and the watches. */
+    struct server server;
 };
 
 #endif

@@ -9,13 +9,14 @@
 #include "crypto/base/dit.h"
 #include "crypto/suite/provider.h"
 #include "crypto/suite/secret_heap.h"
+#include "daemon/api/watches.h"
+#include "daemon/daemon.h"
 #include "daemon/exchange/exchange.h"
 #include "daemon/link/service.h"
 #include "daemon/pool/pool.h"
-#include "daemon/server/server.h"
-#include "daemon/server/socket_file.h"
-#include "daemon/system/system.h"
-#include "daemon/trust/host.h"
+#include "daemon/system/harden.h"
+#include "daemon/system/seccomp.h"
+#include "daemon/trust/reload.h"
 #include "daemon/util/clock.h"
 #include "daemon/util/log.h"
 #include "daemon/util/secret.h"
@@ -27,13 +28,11 @@
 static const int handled_signals[] = {SIGTERM, SIGINT, SIGHUP};
 
 struct program {
-    struct config config;
     struct daemon daemon;
-    struct listener listener;
-    uv_loop_t loop;
     uv_signal_t signals[COUNT_OF(handled_signals)];
     size_t signal_count;
     uv_prepare_t before_waiting;
+    uv_timer_t watchdog;
 };
 
 /* A signal that arrives during the start waits for its handler, and one during the stop is lost. */
@@ -52,17 +51,17 @@ static void on_signal(uv_signal_t *handle, int number)
     struct program *program = handle->data;
 
     if (number == SIGHUP) {
-        host_reload(program->daemon.host);
+        reload_start(program->daemon.api.host);
     } else {
         log_info("stopping on %s", number == SIGTERM ? "SIGTERM" : "SIGINT");
-        uv_stop(&program->loop);
+        uv_stop(&program->daemon.loop);
     }
 }
 
 static bool watch_signals(struct program *program, struct error *error)
 {
     for (size_t i = 0; i < COUNT_OF(handled_signals); i++) {
-        int status = uv_signal_init(&program->loop, &program->signals[i]);
+        int status = uv_signal_init(&program->daemon.loop, &program->signals[i]);
 
         if (status == 0) {
             program->signal_count++;
@@ -75,14 +74,15 @@ static bool watch_signals(struct program *program, struct error *error)
     return true;
 }
 
-/* Hash states and spilled registers are out of any function's reach but this one's. */
+/* Callbacks leave hash states and spilled registers on the stack, where no function can wipe its
+ * own. So the whole stack is wiped each time before the loop waits. */
 static void wipe_loop_stack(uv_prepare_t *handle)
 {
     (void)handle;
     stack_wipe(LOOP_STACK_BYTES);
 }
 
-/* Not every system grows a stack for a read below its pointer. */
+/* The wipe reads far below the stack pointer, and not every system grows a stack for that. */
 __attribute__((noinline)) static void map_loop_stack(void)
 {
     char stack[LOOP_STACK_BYTES + LOOP_STACK_BYTES / 8];
@@ -91,12 +91,19 @@ __attribute__((noinline)) static void map_loop_stack(void)
     __asm__ volatile("" : : "r"(stack) : "memory");
 }
 
+static void on_watchdog(uv_timer_t *timer)
+{
+    (void)timer;
+    systemd_notify_alive();
+}
+
 static void prepare_process(void)
 {
     struct rlimit files;
     int descriptor;
 
-    /* Or a socket could become descriptor 2, and receive the log. */
+    /* Fills any closed standard descriptor. Otherwise a socket could become stderr and get the log.
+     */
     while ((descriptor = open("/dev/null", O_RDWR)) >= 0 && descriptor <= STDERR_FILENO)
         continue;
     if (descriptor >= 0)
@@ -115,21 +122,21 @@ static bool choose_crypto(struct daemon *daemon, struct error *error)
 
     if (!provider_check(&fault))
         return error_from_fault(error, &fault);
-    daemon->backend = backend_choose(daemon->config->backend);
+    daemon->backend = backend_choose(daemon->config.backend);
     return daemon->backend ||
            FAIL(error, 0, "the back end %s does not run on this CPU; leave it out to get %s",
-                QUOTE(daemon->config->backend), backend_choose(NULL)->name);
+                QUOTE(daemon->config.backend), backend_choose(NULL)->name);
 }
 
 static bool start_pool(struct daemon *daemon, struct error *error)
 {
     struct pool_options options = {
         .backend = daemon->backend,
-        .workers = daemon->config->workers,
-        .bound_ms = daemon->config->max_queue_ms,
+        .workers = daemon->config.workers,
+        .bound_ms = daemon->config.max_queue_ms,
         .metrics = &daemon->metrics,
     };
-    int status = pool_start(&daemon->pool, daemon->loop, &options);
+    int status = pool_start(&daemon->pool, &daemon->loop, &options);
 
     return status == 0 ||
            FAIL(error, 0, "cannot start %u workers: %s; ask for fewer with --workers",
@@ -141,35 +148,49 @@ static bool start_pool(struct daemon *daemon, struct error *error)
 static bool start(struct program *program, struct error *error)
 {
     struct daemon *daemon = &program->daemon;
-    struct config *config = &program->config;
+    struct config *config = &daemon->config;
+    struct api *api = &daemon->api;
     struct inherited inherited;
 
-    return harden_early(config, error) && log_start(error) && systemd_inherit(&inherited, error) &&
-           listener_open(&program->listener, inherited.local, config->socket, error) &&
-           watch_signals(program, error) && start_pool(daemon, error) &&
-           host_start(daemon, config, error) &&
-           (exchanges_start(daemon) || error_no_memory(error)) &&
-           links_start(daemon, &inherited, error) &&
-           server_start(daemon, &program->listener, error) && harden_late(config, error);
+    if (!harden_process(config->debuggable, error) || !log_start(error) ||
+        !systemd_inherit(&inherited, error) ||
+        !socket_file_open(&daemon->socket_file, inherited.local, config->socket, error) ||
+        !watch_signals(program, error) || !start_pool(daemon, error))
+        return false;
+    *api = (struct api){&daemon->metrics, host_new(config), .server = &daemon->server};
+    if (!api->host)
+        return error_no_memory(error);
+    if (!host_start(api->host, &daemon->loop, daemon->pool, error))
+        return false;
+    if (!(api->exchanges = exchanges_start(api->host, api->metrics)))
+        return error_no_memory(error);
+    if (!links_start(&api->links, api->host, api->exchanges, &inherited, error))
+        return false;
+    if (!(api->watches = watches_start(api->host, api->links)))
+        return error_no_memory(error);
+    daemon->server =
+        (struct server){api->host, api->metrics, &daemon->socket_file, &api_routes, .api = api};
+    return server_start(&daemon->server, error) && (!config->seccomp || filter_system_calls(error));
 }
 
 static void stop(struct program *program)
 {
     struct daemon *daemon = &program->daemon;
 
-    server_stop(daemon->server);
-    listener_close(&program->listener);
-    if (daemon->links)
-        links_stop(daemon);
-    exchanges_stop(daemon->exchanges);
-    host_stop(daemon->host);
+    server_stop(&daemon->server);
+    socket_file_close(&daemon->socket_file);
+    watches_stop(daemon->api.watches);
+    links_stop(daemon->api.links);
+    exchanges_stop(daemon->api.exchanges);
+    host_stop(daemon->api.host);
     pool_stop(daemon->pool);
     for (size_t i = 0; i < program->signal_count; i++)
         uv_close((uv_handle_t *)&program->signals[i], NULL);
     uv_close((uv_handle_t *)&program->before_waiting, NULL);
-    uv_run(&program->loop, UV_RUN_DEFAULT);
-    host_free(daemon->host);
-    uv_loop_close(&program->loop);
+    uv_close((uv_handle_t *)&program->watchdog, NULL);
+    uv_run(&daemon->loop, UV_RUN_DEFAULT);
+    host_free(daemon->api.host);
+    uv_loop_close(&daemon->loop);
 }
 
 static bool serve(struct program *program, struct error *error)
@@ -178,23 +199,27 @@ static bool serve(struct program *program, struct error *error)
 
     mask_signals(SIG_BLOCK);
     prepare_process();
-    if (!forbid_io_uring(&program->config, error))
+    if (daemon->config.seccomp && !forbid_io_uring(error))
         return false;
-    int status = uv_loop_init(&program->loop);
+    int status = uv_loop_init(&daemon->loop);
     if (status != 0)
         return FAIL(error, 0, "cannot start the event loop: %s", uv_strerror(status));
-    daemon->loop = &program->loop;
+
     daemon->metrics.started_ms = clock_now_ms();
-    uv_prepare_init(daemon->loop, &program->before_waiting);
+    uv_prepare_init(&daemon->loop, &program->before_waiting);
     uv_prepare_start(&program->before_waiting, wipe_loop_stack);
+    uv_timer_init(&daemon->loop, &program->watchdog);
 
     bool started = start(program, error);
     if (started) {
-        log_info("ready on %s (%s back end, %u workers)", program->listener.path,
-                 daemon->backend->name, program->config.workers);
+        log_info("ready on %s (%s back end, %u workers)", daemon->socket_file.path,
+                 daemon->backend->name, daemon->config.workers);
         systemd_notify_ready();
+        uint64_t alive_ms = systemd_alive_interval_ms();
+        if (alive_ms)
+            uv_timer_start(&program->watchdog, on_watchdog, alive_ms, alive_ms);
         mask_signals(SIG_UNBLOCK);
-        uv_run(daemon->loop, UV_RUN_DEFAULT);
+        uv_run(&daemon->loop, UV_RUN_DEFAULT);
         mask_signals(SIG_BLOCK);
         systemd_notify_stopping();
     }
@@ -204,7 +229,7 @@ static bool serve(struct program *program, struct error *error)
 
 static bool run(struct program *program, struct error *error)
 {
-    const struct config *config = &program->config;
+    const struct config *config = &program->daemon.config;
 
     if (config->help) {
         config_write_help(stdout);
@@ -215,7 +240,7 @@ static bool run(struct program *program, struct error *error)
         return true;
     }
     log_configure(config->log_level, config->log_rate);
-    program->daemon.config = config;
+
     if (!choose_crypto(&program->daemon, error))
         return false;
     return config->check ? host_check(config, error) : serve(program, error);
@@ -223,7 +248,7 @@ static bool run(struct program *program, struct error *error)
 
 int main(int argc, char **argv)
 {
-    struct program program = {.listener.socket = -1};
+    struct program program = {.daemon.socket_file.socket = -1};
     struct error error;
 
     dit_enable(); /* Before any thread starts, so that each inherits it. */
@@ -232,7 +257,7 @@ int main(int argc, char **argv)
         log_error("cannot initialise libsodium");
         return EXIT_FAILURE;
     }
-    if (!config_load(&program.config, argc, argv, &error)) {
+    if (!config_load(&program.daemon.config, argc, argv, &error)) {
         log_error("%s", error.text);
         return error.code;
     }
@@ -240,6 +265,6 @@ int main(int argc, char **argv)
     if (!ok)
         log_error("%s", error.text);
     log_stop();
-    config_free(&program.config);
+    config_free(&program.daemon.config);
     return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

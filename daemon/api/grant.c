@@ -1,7 +1,8 @@
 #include "daemon/api/grant.h"
 
-#include "common/escape.h"
-#include "daemon/trust/host.h"
+#include <inttypes.h>
+
+#include "daemon/trust/peers.h"
 
 static Isokex__Standing standing_on_wire(enum standing standing)
 {
@@ -20,11 +21,17 @@ static Isokex__Standing standing_on_wire(enum standing standing)
     return ISOKEX__STANDING__UNKNOWN_STANDING;
 }
 
-static void describe(Isokex__Key *key, struct suite_name *suite, const struct ake_result *result)
+/* All of the message but the key itself, the session and the id. */
+static bool grant(struct key_message *message, struct host *host, struct access access,
+                  const struct ake_result *result, struct error *error)
 {
+    Isokex__Key *key = &message->key;
+
+    if (!policy_grant(host, access, result, error))
+        return false;
     isokex__key__init(key);
-    *suite = suite_name(result->suite);
-    key->suite = suite->text;
+    message->suite = suite_name(result->suite);
+    key->suite = message->suite.text;
     key->flow = (Isokex__Flow)result->flow; /* Both are the flow's id in the protocol. */
     key->proven = result->peer_proven && result->self_proven ? ISOKEX__PROVEN__BOTH
                                                              : ISOKEX__PROVEN__RESPONDER_ONLY;
@@ -39,23 +46,47 @@ static void describe(Isokex__Key *key, struct suite_name *suite, const struct ak
         key->peer_fingerprint =
             (ProtobufCBinaryData){FINGERPRINT_BYTES, (uint8_t *)result->peer_fingerprint};
     }
-}
-
-bool handover_allowed(struct host *host, struct access access, const struct ake_result *proof,
-                      struct error *error)
-{
-    access.peer = proof->peer_proven ? proof->peer_name : NULL;
-    access.insecure = proof->insecure;
-    if (access.peer && !peers_find(host, access.peer))
-        return FAIL(error, ERROR_CODE(REVOKED), "the peer %s was removed", QUOTE(access.peer));
-    return policy_grant(host, &access, error);
-}
-
-bool handover_key(Isokex__Key *key, struct suite_name *suite, struct host *host,
-                  struct access access, const struct ake_result *proof, struct error *error)
-{
-    if (!handover_allowed(host, access, proof, error))
-        return false;
-    describe(key, suite, proof);
     return true;
+}
+
+bool grant_handshake_key(struct key_message *message, struct host *host, struct access access,
+                         size_t length, const struct ake_result *result, struct error *error)
+{
+    if (!grant(message, host, access, result, error))
+        return false;
+    ake_result_key(message->bytes, length, result);
+    message->key.key = (ProtobufCBinaryData){length, message->bytes};
+    message->key.session = (ProtobufCBinaryData){SESSION_BYTES, (uint8_t *)result->session};
+    return true;
+}
+
+bool grant_link_key(struct key_message *message, struct host *host, struct access access,
+                    const struct key_view *view, struct error *error)
+{
+    access.service = view->label->service;
+    key_label_proof(&message->proof, view->label);
+    if (!grant(message, host, access, &message->proof, error))
+        return false;
+    message->key.id = (ProtobufCBinaryData){LINK_ID_BYTES, (uint8_t *)view->id};
+    message->key.key = (ProtobufCBinaryData){view->length, (uint8_t *)view->key};
+    message->key.expires_in_ms = view->expires_in;
+    message->key.made_here = view->label->maker != MADE_BY_PEER;
+    return true;
+}
+
+bool grant_read_length(size_t *length, uint32_t asked, struct error *error)
+{
+    *length = asked ? asked : KEY_DEFAULT_BYTES;
+    return (*length >= KEY_MIN_BYTES && *length <= KEY_MAX_BYTES) ||
+           FAIL(error, ERROR_CODE(INVALID), "a key has %d to %d bytes, not %" PRIu32, KEY_MIN_BYTES,
+                KEY_MAX_BYTES, asked);
+}
+
+bool grant_admit_with_peer(struct host *host, struct access *access, struct error *error)
+{
+    const struct peer *peer = peers_find(host, access->peer);
+
+    access->service = policy_service_name(access->service);
+    access->insecure = peer && suite_is_insecure(peer->card->suite);
+    return policy_admit(host, access, error) && (peer || peers_require(host, access->peer, error));
 }

@@ -1,23 +1,32 @@
-/* The last check before any key leaves the daemon, whichever way it was agreed. */
+/* The one way by which a key reaches a client, whether a handshake or a link agreed it. */
 #ifndef ISOKEX_API_GRANT_H
 #define ISOKEX_API_GRANT_H
 
-#include "crypto/ake/result.h"
+#include "daemon/api/api.h"
+#include "daemon/link/core/shared_keys.h"
 #include "daemon/trust/policy.h"
-#include "proto/isokex.pb-c.h"
 
-/* Whether the key's peer is still trusted, and today's policy grants the key. Audits the policy's
- * answer. `access` gives the action, the caller and the service; the peer and whether the suite is
- * insecure come from `proof`.
- *
- * The peer counts by name, and our identity not at all, since a stored key outlives the rotation of
- * either. A handshake has looked up both fingerprints in the step that ended it. */
-bool handover_allowed(struct host *host, struct access access, const struct ake_result *proof,
-                      struct error *error);
+/* A key's message, and what it points into. Wipe it if `bytes` was used. */
+struct key_message {
+    Isokex__Key key;
+    struct suite_name suite;
+    struct ake_result proof;      /* For a key from a link. */
+    uint8_t bytes[KEY_MAX_BYTES]; /* For a key from a handshake. */
+};
 
-/* handover_allowed, and then the message: all of it but the key, the session and the id. It points
- * into `suite` and `proof`. */
-bool handover_key(Isokex__Key *key, struct suite_name *suite, struct host *host,
-                  struct access access, const struct ake_result *proof, struct error *error);
+/* Checks the length that a client asked for. 0 is the default. */
+bool grant_read_length(size_t *length, uint32_t asked, struct error *error);
+
+/* For the start of work with a named peer. The policy comes first, so that an outsider does not
+ * learn which peers there are. On success access->service is a valid name, and access->peer is a
+ * peer's. */
+bool grant_admit_with_peer(struct host *host, struct access *access, struct error *error);
+
+/* Both check policy_grant, and then fill in the message. It also points into `result` or `view`.
+ * `access` gives the action and the caller, and for the first the service. */
+bool grant_handshake_key(struct key_message *message, struct host *host, struct access access,
+                         size_t length, const struct ake_result *result, struct error *error);
+bool grant_link_key(struct key_message *message, struct host *host, struct access access,
+                    const struct key_view *view, struct error *error);
 
 #endif

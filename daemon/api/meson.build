@@ -1,4 +1,4 @@
 daemon_sources += files(
-  'grant.c', 'identities.c', 'keys.c', 'peers.c', 'primitives.c', 'relay.c', 'routes.c', 'status.c',
+  'changes.c', 'grant.c', 'identities.c', 'keys.c', 'peers.c', 'primitives.c', 'relay.c', 'routes.c', 'status.c',
   'watches.c',
 )

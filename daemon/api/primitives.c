@@ -5,34 +5,31 @@
 
 #include "crypto/suite/primitives.h"
 #include "daemon/config/insecure.h"
-#include "daemon/daemon.h"
 #include "daemon/pool/pool.h"
-#include "daemon/trust/host.h"
+#include "daemon/trust/policy.h"
 
-struct call {
-    const struct operation *operation;
+struct primitive_call {
+    const struct primitive *primitive;
     struct request *request;
     struct pool_task *task;
     struct suite suite;              /* Of a KEM call. */
     const struct csidh_space *space; /* Of a CSIDH call. */
 };
 
-/* What a start needs, and what it gives. */
-struct start {
-    const struct daemon *daemon;
-    const Isokex__Request *message;
+/* What primitive.start is given, and the jobs that it makes. */
+struct primitive_start {
+    const struct incoming *in;
     uint8_t seed[JOB_SEED_BYTES];
     struct job_list jobs;
-    struct fault fault;
-    struct error error; /* Unless the fault is set. */
+    struct fault fault; /* A failure sets either this or in->error. */
 };
 
-struct operation {
+struct primitive {
     const char *name;
-    bool (*start)(struct call *call, struct start *start);
+    bool (*start)(struct primitive_call *call, struct primitive_start *start);
     bool (*finish)(struct primitive_output *output, const struct job_list *jobs,
                    struct fault *fault);
-    void (*reply)(const struct call *call, ProtobufCBinaryData public_part,
+    void (*reply)(const struct primitive_call *call, ProtobufCBinaryData public_part,
                   ProtobufCBinaryData secret_part);
 };
 
@@ -46,50 +43,50 @@ static struct span span_of(ProtobufCBinaryData bytes)
     return SPAN(bytes.data, bytes.len);
 }
 
-static bool read_suite(struct call *call, struct start *start, const char *name,
+static bool read_suite(struct primitive_call *call, struct primitive_start *start, const char *name,
                        bool allow_insecure)
 {
     call->suite = SUITE_DEFAULT;
     if (name[0] && !suite_parse(&call->suite, name, strlen(name), &start->fault))
         return false;
-    return suite_admit(call->suite, allow_insecure || start->daemon->config->allow_insecure,
-                       "give this call --allow-insecure", &start->error);
+    return suite_admit(call->suite, allow_insecure || start->in->api->host->config->allow_insecure,
+                       "give this call --allow-insecure", start->in->error);
 }
 
-static bool start_keygen(struct call *call, struct start *start)
+static bool start_keygen(struct primitive_call *call, struct primitive_start *start)
 {
-    const Isokex__KemKeygen *given = start->message->kem_keygen;
+    const Isokex__KemKeygen *given = start->in->message->kem_keygen;
 
     return read_suite(call, start, given->suite, given->allow_insecure) &&
            kem_keygen_start(&start->jobs, call->suite, or_null(given->key_space), start->seed,
                             &start->fault);
 }
 
-static bool start_encaps(struct call *call, struct start *start)
+static bool start_encaps(struct primitive_call *call, struct primitive_start *start)
 {
-    const Isokex__KemEncaps *given = start->message->kem_encaps;
+    const Isokex__KemEncaps *given = start->in->message->kem_encaps;
 
     return read_suite(call, start, given->suite, given->allow_insecure) &&
            kem_encaps_start(&start->jobs, call->suite, span_of(given->public_key), start->seed,
                             &start->fault);
 }
 
-static bool start_decaps(struct call *call, struct start *start)
+static bool start_decaps(struct primitive_call *call, struct primitive_start *start)
 {
-    const Isokex__KemDecaps *given = start->message->kem_decaps;
+    const Isokex__KemDecaps *given = start->in->message->kem_decaps;
 
     return read_suite(call, start, given->suite, given->allow_insecure) &&
            kem_decaps_start(&start->jobs, call->suite, span_of(given->secret_key),
                             span_of(given->ciphertext), start->seed, &start->fault);
 }
 
-static bool start_csidh(struct call *call, struct start *start)
+static bool start_csidh(struct primitive_call *call, struct primitive_start *start)
 {
-    const Isokex__Csidh *given = start->message->csidh;
+    const Isokex__Csidh *given = start->in->message->csidh;
     struct span key = span_of(given->secret_key), curve = span_of(given->public_key);
 
     if (given->generate && key.size > 0)
-        return FAIL(&start->error, ERROR_CODE(INVALID),
+        return FAIL(start->in->error, ERROR_CODE(INVALID),
                     "give a secret key, or ask to generate one, but not both");
     if (!csidh_call_start(&start->jobs, given->set[0] ? given->set : csidh512.name,
                           or_null(given->key_space), given->generate ? NULL : &key,
@@ -99,16 +96,16 @@ static bool start_csidh(struct call *call, struct start *start)
     return true;
 }
 
-static void reply_kem(const struct call *call, Isokex__KemReply reply)
+static void reply_kem(const struct primitive_call *call, Isokex__KemReply reply)
 {
     struct suite_name name = suite_name(call->suite);
 
     reply.suite = name.text;
     reply.insecure = suite_is_insecure(call->suite);
-    REQUEST_REPLY(call->request, KEM, kem, &reply);
+    request_reply(call->request, RESPONSE(KEM, kem, &reply));
 }
 
-static void reply_key_pair(const struct call *call, ProtobufCBinaryData public_key,
+static void reply_key_pair(const struct primitive_call *call, ProtobufCBinaryData public_key,
                            ProtobufCBinaryData secret_key)
 {
     Isokex__KemReply reply = ISOKEX__KEM_REPLY__INIT;
@@ -118,7 +115,7 @@ static void reply_key_pair(const struct call *call, ProtobufCBinaryData public_k
     reply_kem(call, reply);
 }
 
-static void reply_secret(const struct call *call, ProtobufCBinaryData ciphertext,
+static void reply_secret(const struct primitive_call *call, ProtobufCBinaryData ciphertext,
                          ProtobufCBinaryData secret)
 {
     Isokex__KemReply reply = ISOKEX__KEM_REPLY__INIT;
@@ -128,7 +125,7 @@ static void reply_secret(const struct call *call, ProtobufCBinaryData ciphertext
     reply_kem(call, reply);
 }
 
-static void reply_curve(const struct call *call, ProtobufCBinaryData curve,
+static void reply_curve(const struct primitive_call *call, ProtobufCBinaryData curve,
                         ProtobufCBinaryData secret_key)
 {
     Isokex__CsidhReply reply = ISOKEX__CSIDH_REPLY__INIT;
@@ -137,18 +134,18 @@ static void reply_curve(const struct call *call, ProtobufCBinaryData curve,
     reply.secret_key = secret_key;
     reply.set = (char *)call->space->set->name;
     reply.key_space = (char *)call->space->name;
-    REQUEST_REPLY(call->request, CSIDH, csidh, &reply);
+    request_reply(call->request, RESPONSE(CSIDH, csidh, &reply));
 }
 
 static void on_done(void *owner, struct job_list *jobs)
 {
-    struct call *call = owner;
+    struct primitive_call *call = owner;
     struct primitive_output output;
     struct fault fault;
     struct error error;
 
-    if (call->operation->finish(&output, jobs, &fault)) {
-        call->operation->reply(call, (ProtobufCBinaryData){output.public_size, output.public_part},
+    if (call->primitive->finish(&output, jobs, &fault)) {
+        call->primitive->reply(call, (ProtobufCBinaryData){output.public_size, output.public_part},
                                (ProtobufCBinaryData){output.secret_size, output.secret_part});
     } else {
         error_from_fault(&error, &fault);
@@ -160,75 +157,71 @@ static void on_done(void *owner, struct job_list *jobs)
 
 static void on_cancel(void *owner)
 {
-    struct call *call = owner;
+    struct primitive_call *call = owner;
 
     pool_cancel(call->task);
     free(call);
 }
 
-static bool launch(struct call *call, struct start *start)
+static bool launch(struct primitive_call *call, struct primitive_start *start)
 {
-    const struct daemon *daemon = start->daemon;
-    const struct credentials *caller = request_caller(call->request);
+    struct host *host = start->in->api->host;
+    const struct credentials *caller = start->in->caller;
 
-    if (!policy_admit_any(daemon->host, caller, call->operation->name, &start->error) ||
-        !pool_admits(daemon->pool, POOL_NEW, caller->uid, &start->error))
+    if (!policy_admit_any(host, caller, call->primitive->name, start->in->error) ||
+        !pool_admits(host->pool, POOL_NEW, caller->uid, start->in->error))
         return false;
     randombytes_buf(start->seed, sizeof start->seed);
-    bool started = call->operation->start(call, start);
+    bool started = call->primitive->start(call, start);
     sodium_memzero(start->seed, sizeof start->seed);
     if (!started)
-        return start->fault.code != FAULT_NONE && error_from_fault(&start->error, &start->fault);
-    call->task = pool_run_jobs(daemon->pool, POOL_NEW, caller->uid, &start->jobs, on_done, call);
-    return call->task || error_no_memory(&start->error);
+        return start->fault.code != FAULT_NONE && error_from_fault(start->in->error, &start->fault);
+    call->task = pool_run_jobs(host->pool, POOL_NEW, caller->uid, &start->jobs, on_done, call);
+    return call->task || error_no_memory(start->in->error);
 }
 
-static void run(const struct operation *operation, struct daemon *daemon, struct request *request,
-                const Isokex__Request *message)
+static bool run(const struct primitive *primitive, const struct incoming *in)
 {
-    struct start start = {.daemon = daemon, .message = message};
-    struct call *call = malloc(sizeof *call);
+    struct primitive_call *call = malloc(sizeof *call);
 
-    if (call)
-        *call = (struct call){.operation = operation, .request = request};
-    if (call ? launch(call, &start) : error_no_memory(&start.error)) {
-        request_defer(request, on_cancel, call);
-    } else {
-        request_refuse(request, &start.error);
+    if (!call)
+        return error_no_memory(in->error);
+    *call = (struct primitive_call){.primitive = primitive, .request = in->request};
+    if (!launch(call, &(struct primitive_start){.in = in})) {
         free(call);
+        return false;
     }
+    request_defer(in->request, on_cancel, call);
+    return true;
 }
 
-void handle_kem_keygen(struct daemon *daemon, struct request *request,
-                       const Isokex__Request *message)
+bool handle_kem_keygen(const struct incoming *in)
 {
-    static const struct operation keygen = {"keygen", start_keygen, kem_keygen_finish,
+    static const struct primitive keygen = {"keygen", start_keygen, kem_keygen_finish,
                                             reply_key_pair};
 
-    run(&keygen, daemon, request, message);
+    return run(&keygen, in);
 }
 
-void handle_kem_encaps(struct daemon *daemon, struct request *request,
-                       const Isokex__Request *message)
+bool handle_kem_encaps(const struct incoming *in)
 {
-    static const struct operation encaps = {"encaps", start_encaps, kem_encaps_finish,
+    static const struct primitive encaps = {"encaps", start_encaps, kem_encaps_finish,
                                             reply_secret};
 
-    run(&encaps, daemon, request, message);
+    return run(&encaps, in);
 }
 
-void handle_kem_decaps(struct daemon *daemon, struct request *request,
-                       const Isokex__Request *message)
+bool handle_kem_decaps(const struct incoming *in)
 {
-    static const struct operation decaps = {"decaps", start_decaps, kem_decaps_finish,
+    static const struct primitive decaps = {"decaps", start_decaps, kem_decaps_finish,
                                             reply_secret};
 
-    run(&decaps, daemon, request, message);
+    return run(&decaps, in);
 }
 
-void handle_csidh(struct daemon *daemon, struct request *request, const Isokex__Request *message)
+bool handle_csidh(const struct incoming *in)
 {
-    static const struct operation csidh = {"csidh", start_csidh, csidh_call_finish, reply_curve};
+    static const struct primitive csidh = {"csidh", start_csidh, csidh_call_finish, reply_curve};
 
-    run(&csidh, daemon, request, message);
+    return run(&csidh, in);
 }

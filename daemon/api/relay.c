@@ -7,73 +7,62 @@
 #include "daemon/api/grant.h"
 #include "daemon/config/insecure.h"
 #include "daemon/exchange/exchange.h"
-#include "daemon/server/connection.h"
-#include "daemon/server/dispatch.h"
-#include "daemon/trust/host.h"
+#include "daemon/trust/peers.h"
+#include "daemon/util/metrics.h"
 
 #define MAX_LAPSED 256
 
+/* One connection's handshakes. A handshake that fails between two requests has lapsed. The latest
+ * of those are kept, so that the next request can be told why. */
+struct relays {
+    struct list open, lapsed;
+    size_t lapsed_count;
+    uint64_t last_handle;
+};
+
 /* What a caller asked for, checked. */
-struct terms {
+struct relay_terms {
     struct access access;
     enum flow flow;
     struct span context;
-    uint32_t length, timeout_ms;
+    size_t length;
+    uint32_t timeout_ms;
 };
 
 struct relay {
-    struct daemon *daemon;
+    struct host *host;
     struct relays *all;
     struct list link;
     uint64_t handle;
-    struct access access; /* Points to the two names. Its peer is NULL until that is known. */
+    struct access access; /* Points to the two names below. Its peer is NULL until known. */
     char service[NAME_MAX_LENGTH + 1], peer[NAME_MAX_LENGTH + 1];
-    uint32_t length;
+    size_t length;
 
     struct exchange *exchange; /* NULL once it has lapsed. */
     struct request *request;   /* NULL while the client carries a message. */
-    Isokex__Error__Code lapse_code;
+    int lapse_code;
     char *lapse_reason; /* NULL if memory was short. */
 };
 
-static bool read_terms(struct terms *terms, const struct daemon *daemon, const Isokex__Terms *given,
-                       struct error *error)
+static bool read_terms(struct relay_terms *terms, const struct incoming *in,
+                       const Isokex__Terms *given)
 {
     static const Isokex__Terms defaults = ISOKEX__TERMS__INIT;
+    uint32_t max_context = in->api->host->config->max_context;
 
     if (!given)
         given = &defaults;
+    terms->access.caller = in->caller;
     terms->access.service = policy_service_name(given->service);
     terms->flow = given->flow == ISOKEX__FLOW__DEFAULT_FLOW ? FLOW_FSXY : (enum flow)given->flow;
     terms->context = SPAN(given->context.data, given->context.len);
-    terms->length = given->length ? given->length : KEY_DEFAULT_BYTES;
     terms->timeout_ms = given->timeout_ms;
-    if (terms->length < KEY_MIN_BYTES || terms->length > KEY_MAX_BYTES)
-        return FAIL(error, ERROR_CODE(INVALID), "a key has %d to %d bytes, not %u", KEY_MIN_BYTES,
-                    KEY_MAX_BYTES, terms->length);
-    if (terms->context.size > daemon->config->max_context)
-        return FAIL(error, ERROR_CODE(LIMIT),
-                    "the context has %zu bytes, and max-context is %u; pass a hash of it",
-                    terms->context.size, daemon->config->max_context);
-    return true;
-}
-
-/* A key and the message that points into it. Wipe it after use. */
-struct key_message {
-    Isokex__Key key;
-    uint8_t bytes[KEY_MAX_BYTES];
-    struct suite_name suite;
-};
-
-static bool release_key(struct key_message *message, struct daemon *daemon, struct access access,
-                        const struct ake_result *result, size_t length, struct error *error)
-{
-    if (!handover_key(&message->key, &message->suite, daemon->host, access, result, error))
+    if (!grant_read_length(&terms->length, given->length, in->error))
         return false;
-    ake_result_key(message->bytes, length, result);
-    message->key.key = (ProtobufCBinaryData){length, message->bytes};
-    message->key.session = (ProtobufCBinaryData){SESSION_BYTES, (uint8_t *)result->session};
-    return true;
+    return terms->context.size <= max_context ||
+           FAIL(in->error, ERROR_CODE(LIMIT),
+                "the context has %zu bytes, and max-context is %u; pass a hash of it",
+                terms->context.size, max_context);
 }
 
 static void relay_free(void *owner)
@@ -99,7 +88,7 @@ static void on_send(void *owner, const uint8_t *message, size_t size)
 
     step.handle = relay->handle;
     step.message = (ProtobufCBinaryData){size, (uint8_t *)message};
-    REQUEST_REPLY(relay->request, STEP, step, &step);
+    request_reply(relay->request, RESPONSE(STEP, step, &step));
     relay->request = NULL;
 }
 
@@ -110,11 +99,12 @@ static void on_established(void *owner, const struct exchange_result *result)
     struct key_message message;
     struct error error;
 
-    if (release_key(&message, relay->daemon, relay->access, result->ake, relay->length, &error)) {
+    if (grant_handshake_key(&message, relay->host, relay->access, relay->length, result->ake,
+                            &error)) {
         step.key = &message.key;
         step.message =
             (ProtobufCBinaryData){result->last_message_size, (uint8_t *)result->last_message};
-        REQUEST_REPLY(relay->request, STEP, step, &step);
+        request_reply(relay->request, RESPONSE(STEP, step, &step));
     } else {
         request_refuse(relay->request, &error);
     }
@@ -123,19 +113,19 @@ static void on_established(void *owner, const struct exchange_result *result)
     relay_free(relay);
 }
 
-static void on_failed(void *owner, Isokex__Error__Code code, const char *reason)
+static void on_failed(void *owner, const struct error *error)
 {
     struct relay *relay = owner;
     struct relays *all = relay->all;
 
     relay->exchange = NULL;
     if (relay->request) {
-        request_fail(relay->request, code, "%s", reason);
+        request_refuse(relay->request, error);
         relay_free(relay);
         return;
     }
-    relay->lapse_code = code;
-    relay->lapse_reason = strdup(reason);
+    relay->lapse_code = error->code;
+    relay->lapse_reason = strdup(error->text);
     list_remove(&relay->link);
     list_append(&all->lapsed, &relay->link);
     if (++all->lapsed_count > MAX_LAPSED)
@@ -143,9 +133,9 @@ static void on_failed(void *owner, Isokex__Error__Code code, const char *reason)
 }
 
 /* Audits a denial, but does not count against the service's rate. */
-static bool permits(struct daemon *daemon, const struct access *access, struct error *error)
+static bool permits(struct host *host, const struct access *access, struct error *error)
 {
-    return policy_allows(daemon->host, access, NULL) || policy_admit(daemon->host, access, error);
+    return policy_allows(host, access, NULL) || policy_admit(host, access, error);
 }
 
 static void name_peer(struct relay *relay, const char *peer)
@@ -161,7 +151,7 @@ static bool allows(void *owner, const char *peer, bool insecure, struct error *e
     if (peer)
         name_peer(relay, peer);
     relay->access.insecure = insecure;
-    return permits(relay->daemon, &relay->access, error);
+    return permits(relay->host, &relay->access, error);
 }
 
 static const struct exchange_events events = {on_send, on_established, on_failed, allows};
@@ -172,28 +162,64 @@ static void wait_for_step(struct relay *relay, struct request *request)
     request_defer(request, relay_free, relay);
 }
 
-static bool check_flow(struct terms *terms, bool initiator, struct error *error)
+static bool read_handshake(struct relay_terms *terms, const struct incoming *in, bool initiator,
+                           const char *peer, const Isokex__Terms *given)
 {
+    terms->access = (struct access){
+        .action = initiator ? "initiate" : "respond",
+        .peer = initiator || peer[0] ? peer : NULL,
+    };
+    if (!read_terms(terms, in, given))
+        return false;
     if (terms->flow < FLOW_FSXY || terms->flow > FLOW_SIGMA_I)
-        return FAIL(error, ERROR_CODE(INVALID),
+        return FAIL(in->error, ERROR_CODE(INVALID),
                     "flow %d is not a handshake; use fsxy, bcnp, optls or sigma-i", terms->flow);
     terms->access.anonymous = !initiator && terms->flow == FLOW_OPTLS;
     if (terms->access.anonymous && terms->access.peer)
-        return FAIL(error, ERROR_CODE(INVALID),
+        return FAIL(in->error, ERROR_CODE(INVALID),
                     "an optls client is anonymous, so no peer can be required; use another flow");
     return true;
 }
 
-static struct relay *relay_new(struct daemon *daemon, struct request *request, bool initiator,
-                               const struct terms *terms)
+/* Made on first use. NULL if memory is short. */
+static struct relays *relays_of(const struct request *request)
 {
-    struct relays *all = &request_connection(request)->relays;
-    struct relay *relay = malloc(sizeof *relay);
+    void **state = request_connection_state(request);
+    struct relays *all = *state;
 
+    if (!all && (all = *state = calloc(1, sizeof *all))) {
+        list_init(&all->open);
+        list_init(&all->lapsed);
+    }
+    return all;
+}
+
+void relays_free(void *relays)
+{
+    struct relays *all = relays;
+
+    if (!all)
+        return;
+    list_for_each_entry(struct relay, relay, &all->open, link)
+        relay_free(relay);
+    list_for_each_entry(struct relay, relay, &all->lapsed, link)
+        relay_free(relay);
+    free(all);
+}
+
+/* A responder's `first` is the message that it answers. It is NULL for an initiator. */
+static bool start(const struct incoming *in, const struct relay_terms *terms,
+                  const ProtobufCBinaryData *first)
+{
+    if (!policy_admit(in->api->host, &terms->access, in->error))
+        return false;
+
+    struct relays *all = relays_of(in->request);
+    struct relay *relay = all ? malloc(sizeof *relay) : NULL;
     if (!relay)
-        return NULL;
+        return error_no_memory(in->error);
     *relay = (struct relay){
-        .daemon = daemon,
+        .host = in->api->host,
         .all = all,
         .handle = ++all->last_handle,
         .access = terms->access,
@@ -205,214 +231,150 @@ static struct relay *relay_new(struct daemon *daemon, struct request *request, b
         name_peer(relay, terms->access.peer);
 
     struct exchange_options options = {
-        .initiator = initiator,
+        .initiator = !first,
         .flow = terms->flow,
         .peer_name = terms->access.peer,
         .purpose = PURPOSE_RELAY,
         .service = relay->service,
         .context = terms->context.bytes,
         .context_size = terms->context.size,
-        .user = terms->access.caller->uid,
-        .key_length = terms->length,
+        .user = in->caller->uid,
+        .key_length = (uint32_t)terms->length,
         .timeout_ms = terms->timeout_ms,
         .events = &events,
         .owner = relay,
     };
-    relay->exchange = exchange_start(daemon, &options);
+    relay->exchange = exchange_start(in->api->exchanges, &options);
     if (!relay->exchange) {
         free(relay);
-        return NULL;
+        return error_no_memory(in->error);
     }
     list_append(&all->open, &relay->link);
-    wait_for_step(relay, request);
-    return relay;
+    wait_for_step(relay, in->request);
+    if (first)
+        exchange_receive(relay->exchange, first->data, first->len);
+    return true;
 }
 
-static bool read_handshake(struct terms *terms, const struct daemon *daemon,
-                           const struct request *request, bool initiator, const char *peer,
-                           const Isokex__Terms *given, struct error *error)
+bool handle_initiate(const struct incoming *in)
 {
-    terms->access = (struct access){
-        .action = initiator ? "initiate" : "respond",
-        .caller = request_caller(request),
-        .peer = initiator || peer[0] ? peer : NULL,
-    };
-    return read_terms(terms, daemon, given, error) && check_flow(terms, initiator, error);
+    const Isokex__Initiate *asked = in->message->initiate;
+    struct relay_terms terms;
+
+    return read_handshake(&terms, in, true, asked->peer, asked->terms) && start(in, &terms, NULL);
 }
 
-/* NULL if it has refused the request. */
-static struct relay *start(struct daemon *daemon, struct request *request, bool initiator,
-                           const char *peer, const Isokex__Terms *given)
+bool handle_respond(const struct incoming *in)
 {
-    struct terms terms;
-    struct error error;
+    const Isokex__Respond *asked = in->message->respond;
+    struct host *host = in->api->host;
+    struct relay_terms terms;
 
-    if (read_handshake(&terms, daemon, request, initiator, peer, given, &error) &&
-        policy_admit(daemon->host, &terms.access, &error)) {
-        struct relay *relay = relay_new(daemon, request, initiator, &terms);
+    if (!read_handshake(&terms, in, false, asked->peer, asked->terms))
+        return false;
+    if (asked->message.len > 0)
+        return start(in, &terms, &asked->message);
+    /* An empty message lets a server learn of a fault in its own terms before a client comes. */
+    return permits(host, &terms.access, in->error) &&
+           (!terms.access.peer || peers_require(host, terms.access.peer, in->error)) &&
+           FAIL(in->error, ERROR_CODE(HANDSHAKE_FAILED), "message 1 is empty");
+}
 
-        if (relay)
-            return relay;
-        error_no_memory(&error);
+static struct relay *find(const struct incoming *in, uint64_t handle)
+{
+    const struct relays *all = *request_connection_state(in->request);
+
+    if (all) {
+        list_for_each_entry(struct relay, relay, &all->open, link)
+            if (relay->handle == handle)
+                return relay;
+        list_for_each_entry(struct relay, relay, &all->lapsed, link)
+            if (relay->handle == handle)
+                return relay;
     }
-    request_refuse(request, &error);
+    error_set(in->error, ERROR_CODE(NOT_FOUND),
+              "this connection has no handshake %" PRIu64 "; it may have ended or timed out",
+              handle);
     return NULL;
 }
 
-void handle_initiate(struct daemon *daemon, struct request *request, const Isokex__Request *message)
+bool handle_advance(const struct incoming *in)
 {
-    start(daemon, request, true, message->initiate->peer, message->initiate->terms);
-}
-
-/* Lets a server learn of a fault in its own terms before its first client comes. */
-static void check_only(struct daemon *daemon, struct request *request,
-                       const Isokex__Respond *respond)
-{
-    struct terms terms;
-    struct error error;
-
-    if (read_handshake(&terms, daemon, request, false, respond->peer, respond->terms, &error) &&
-        permits(daemon, &terms.access, &error) &&
-        exchange_peer_exists(daemon, terms.access.peer, &error))
-        error_set(&error, ERROR_CODE(HANDSHAKE_FAILED), "message 1 is empty");
-    request_refuse(request, &error);
-}
-
-void handle_respond(struct daemon *daemon, struct request *request, const Isokex__Request *message)
-{
-    const Isokex__Respond *respond = message->respond;
-
-    if (respond->message.len == 0) {
-        check_only(daemon, request, respond);
-        return;
-    }
-    struct relay *relay = start(daemon, request, false, respond->peer, respond->terms);
-    if (relay)
-        exchange_receive(relay->exchange, respond->message.data, respond->message.len);
-}
-
-static struct relay *find_in(const struct list *list, uint64_t handle)
-{
-    list_for_each(node, list) {
-        struct relay *relay = container_of(node, struct relay, link);
-
-        if (relay->handle == handle)
-            return relay;
-    }
-    return NULL;
-}
-
-/* NULL if it has refused the request. */
-static struct relay *find(struct request *request, uint64_t handle)
-{
-    const struct relays *all = &request_connection(request)->relays;
-    struct relay *relay = find_in(&all->open, handle);
+    const Isokex__Advance *advance = in->message->advance;
+    struct relay *relay = find(in, advance->handle);
 
     if (!relay)
-        relay = find_in(&all->lapsed, handle);
-    if (!relay)
-        request_fail(request, ERROR_CODE(NOT_FOUND),
-                     "this connection has no handshake %" PRIu64 "; it may have ended or timed out",
-                     handle);
-    return relay;
-}
-
-void handle_advance(struct daemon *daemon, struct request *request, const Isokex__Request *message)
-{
-    const Isokex__Advance *advance = message->advance;
-    struct relay *relay = find(request, advance->handle);
-    struct error error;
-
-    if (!relay)
-        return;
+        return false;
     if (!relay->exchange) {
-        request_fail(request, relay->lapse_code, "%s",
-                     relay->lapse_reason ? relay->lapse_reason : "the handshake has ended");
+        error_set(in->error, relay->lapse_code, "%s",
+                  relay->lapse_reason ? relay->lapse_reason : "the handshake has ended");
         forget_lapsed(relay);
-    } else if (relay->request) {
-        request_fail(request, ERROR_CODE(INVALID),
-                     "handshake %" PRIu64
-                     " is still working on its last message; wait for that answer",
-                     advance->handle);
-    } else if (!permits(daemon, &relay->access, &error)) {
-        request_refuse(request, &error); /* A reload has withdrawn the grant. */
-        relay_free(relay);
-    } else {
-        wait_for_step(relay, request);
-        exchange_receive(relay->exchange, advance->message.data, advance->message.len);
+        return false;
     }
+    if (relay->request)
+        return FAIL(in->error, ERROR_CODE(INVALID),
+                    "handshake %" PRIu64
+                    " is still working on its last message; wait for that answer",
+                    advance->handle);
+    if (!permits(relay->host, &relay->access, in->error)) { /* A reload has withdrawn the grant. */
+        relay_free(relay);
+        return false;
+    }
+    wait_for_step(relay, in->request);
+    exchange_receive(relay->exchange, advance->message.data, advance->message.len);
+    return true;
 }
 
-void handle_cancel(struct daemon *daemon, struct request *request, const Isokex__Request *message)
+bool handle_cancel(const struct incoming *in)
 {
-    struct relay *relay = find(request, message->cancel->handle);
+    static const struct error cancelled = {ERROR_CODE(CANCELLED), "the handshake was cancelled"};
+    struct relay *relay = find(in, in->message->cancel->handle);
 
-    (void)daemon;
     if (!relay)
-        return;
+        return false;
     if (relay->request)
-        request_fail(relay->request, ERROR_CODE(CANCELLED), "the handshake was cancelled");
+        request_refuse(relay->request, &cancelled);
     if (relay->exchange)
         relay_free(relay);
     else
         forget_lapsed(relay);
-    request_done(request);
+    return request_done(in->request);
 }
 
-static bool derive_static(struct ake_result *result, struct daemon *daemon,
-                          const struct terms *terms, struct error *error)
+static bool derive_static(struct ake_result *result, struct host *host,
+                          const struct relay_terms *terms, struct error *error)
 {
     const struct peer *peer;
     const struct identity *identity;
     uint8_t context[CONTEXT_BYTES];
     struct fault fault;
 
-    if (!peers_choose(daemon->host, terms->access.peer, &peer, &identity, error))
+    if (!pairings_choose(host, terms->access.peer, &peer, &identity, error))
         return false;
     context_hash(context, PURPOSE_NIKE, terms->access.service, terms->context);
     if (!nike_derive(result, identity, peer->card, peer_pairing(peer, identity), context, &fault))
         return error_from_fault(error, &fault);
-    if (suite_admit(result->suite, daemon->config->allow_insecure, CURE_DAEMON_FLAG, error))
+    if (suite_admit(result->suite, host->config->allow_insecure, CURE_DAEMON_FLAG, error))
         return true;
     error_prefix(error, "nike uses only the X25519 and CSIDH parts of a suite, and ");
     return false;
 }
 
-void handle_nike(struct daemon *daemon, struct request *request, const Isokex__Request *message)
+bool handle_nike(const struct incoming *in)
 {
-    struct terms terms = {
-        .access = {.action = "nike",
-                   .caller = request_caller(request),
-                   .peer = message->nike->peer},
-    };
+    struct relay_terms terms = {.access = {.action = "nike", .peer = in->message->nike->peer}};
+    struct host *host = in->api->host;
     struct ake_result result;
     struct key_message key;
-    struct error error;
-    bool ok = read_terms(&terms, daemon, message->nike->terms, &error) &&
-              policy_admit(daemon->host, &terms.access, &error) &&
-              derive_static(&result, daemon, &terms, &error) &&
-              release_key(&key, daemon, terms.access, &result, terms.length, &error);
+    bool ok = read_terms(&terms, in, in->message->nike->terms) &&
+              policy_admit(host, &terms.access, in->error) &&
+              derive_static(&result, host, &terms, in->error) &&
+              grant_handshake_key(&key, host, terms.access, terms.length, &result, in->error);
 
-    daemon->metrics.handshakes[FLOW_NIKE][ok ? OUTCOME_ESTABLISHED : OUTCOME_FAILED]++;
+    in->api->metrics->handshakes[FLOW_NIKE][ok ? OUTCOME_ESTABLISHED : OUTCOME_FAILED]++;
     if (ok)
-        REQUEST_REPLY(request, KEY, key, &key.key);
-    else
-        request_refuse(request, &error);
+        request_reply(in->request, RESPONSE(KEY, key, &key.key));
     sodium_memzero(&result, sizeof result);
     sodium_memzero(&key, sizeof key);
-}
-
-void relays_init(struct relays *relays)
-{
-    *relays = (struct relays){0};
-    list_init(&relays->open);
-    list_init(&relays->lapsed);
-}
-
-void relays_drop(struct relays *relays)
-{
-    list_for_each(node, &relays->open)
-        relay_free(container_of(node, struct relay, link));
-    list_for_each(node, &relays->lapsed)
-        forget_lapsed(container_of(node, struct relay, link));
+    return ok;
 }

@@ -3,21 +3,25 @@
 #include <stdlib.h>
 
 #include "crypto/suite/provider.h"
+#include "daemon/api/identities.h"
+#include "daemon/api/watches.h"
 #include "daemon/exchange/exchange.h"
 #include "daemon/link/service.h"
 #include "daemon/pool/pool.h"
 #include "daemon/server/server.h"
-#include "daemon/trust/host.h"
+#include "daemon/trust/health.h"
+#include "daemon/trust/peers.h"
 #include "daemon/util/clock.h"
 #include "daemon/util/log.h"
 #include "proto/frame.h"
 
-#define MAX_FIGURES 24
+#define MAX_FIGURES 40
 
 /* One number, for both `status` and `metrics`. */
 struct figure {
-    const char *name;
-    const char *metric; /* A counter's ends in "_total". NULL if it has a family with labels. */
+    const char *name; /* In `status`. */
+    const char
+        *metric; /* A counter's ends in "_total". NULL if `metrics` gives it in another way. */
     const char *help;
     uint64_t value;
 };
@@ -26,15 +30,16 @@ struct figures {
     struct figure list[MAX_FIGURES]; /* Up to the first without a name. */
 };
 
-static struct figures gather_figures(const struct daemon *daemon)
+static struct figures gather_figures(const struct api *api)
 {
-    const struct metrics *metrics = &daemon->metrics;
-    struct pool_load pool = pool_load(daemon->pool);
-    struct exchange_load exchanges = exchanges_load(daemon->exchanges);
+    const struct metrics *metrics = api->metrics;
+    struct pool_load pool = pool_load(api->host->pool);
+    struct exchange_load exchanges = exchanges_load(api->exchanges);
+    struct mesh_figures links = mesh_figures(links_mesh(api->links));
 
     return (struct figures){{
-        {"peers", NULL, NULL, peers_count(daemon->host)},
-        {"connections", "connections", "Local clients.", daemon->server->connection_count},
+        {"peers", NULL, NULL, peers_count(api->host)},
+        {"connections", "connections", "Local clients.", api->server->connection_count},
         {"connections_refused", "connections_refused_total", "Local clients that were turned away.",
          metrics->connections_refused},
         {"requests", "requests_total", "Requests from local clients.", metrics->requests},
@@ -47,88 +52,92 @@ static struct figures gather_figures(const struct daemon *daemon)
         {"workers_busy", "workers_busy", "Workers that are running a job.", pool.busy_workers},
         {"queued_jobs", "queued_jobs", "Jobs that wait for a worker.", pool.queued_jobs},
         {"queued_ms", NULL, NULL, pool.queued_ms},
-        {"batches", "batches_total", "Batches of like jobs run in lanes.", metrics->batches},
+        {"batches", "batches_total", "Batches of like jobs that one worker ran together.",
+         metrics->batches},
         {"batched_jobs", "batched_jobs_total", "Jobs that ran in a batch.", metrics->batched_jobs},
         {"csidh_actions_ahead", "csidh_actions_ahead_total",
-         "Group actions for the stock and for pair secrets.", metrics->csidh_actions_ahead},
+         "Group actions for one-time keys made ahead, and for secrets shared with peers.",
+         metrics->csidh_actions_ahead},
         {"stock", "stock_keys", "One-time keys that are ready.", exchanges.stocked_keys},
-        {"stock_hits", "stock_hits_total", "One-time keys taken from the stock.",
+        {"stock_hits", "stock_hits_total", "One-time keys that were ready when needed.",
          metrics->stock_hits},
         {"stock_misses", "stock_misses_total", "One-time keys made on demand.",
          metrics->stock_misses},
         {"log_lines_lost", "log_lines_lost_total", "Lines that the log's reader did not take.",
          log_losses().total},
+        {"links", "links", "Links that are up.", links.links},
+        {"strangers", "strangers", "Connections to the link port that are not authenticated yet.",
+         links.strangers},
+        {"keys", "keys", "Keys by id that are held.", links.keys},
+        {"watchers", "watchers", "Clients that watch a rotating key.", links.watchers},
+        {"watchers_expired", "watchers_expired",
+         "Watchers whose key ran out, or that got none within link-timeout.",
+         links.watchers_expired},
+        {"links_made", "links_made_total", "Links that came up.", links.links_made},
+        {"links_failed", "links_failed_total", "Attempts at a link that failed.",
+         links.links_failed},
+        {"strangers_dropped", "strangers_dropped_total",
+         "Connections to the link port that ended unauthenticated.", links.strangers_dropped},
+        {"renewals", "renewals_total", "Times that a link changed to a new secret.",
+         links.renewals},
+        {"keys_made", "keys_made_total", "Keys by id made for local clients.", links.keys_made},
+        {"keys_taken", "keys_taken_total", "Keys by id accepted from peers.", links.keys_taken},
+        {"epochs", "epochs_total", "Rotating keys activated.", links.epochs},
     }};
 }
 
-static uint64_t uptime_ms(const struct daemon *daemon)
+static uint64_t uptime_ms(const struct api *api)
 {
-    return clock_now_ms() - daemon->metrics.started_ms;
+    return clock_now_ms() - api->metrics->started_ms;
 }
 
-void handle_hello(struct daemon *daemon, struct request *request, const Isokex__Request *message)
+bool handle_hello(const struct incoming *in)
 {
+    const struct config *config = in->api->host->config;
     Isokex__HelloReply hello = ISOKEX__HELLO_REPLY__INIT;
 
-    (void)message; /* Every client speaks version 1, which is all that we do. */
+    /* The client's version needs no look: every client speaks version 1, the only one there is. */
     hello.version = PROTO_VERSION;
     hello.daemon_version = ISOKEX_BUILD_VERSION;
-    hello.max_frame = daemon->config->max_frame;
-    hello.max_context = daemon->config->max_context;
-    hello.max_in_flight = daemon->config->max_requests;
+    hello.max_frame = config->max_frame;
+    hello.max_context = config->max_context;
+    hello.max_in_flight = config->max_requests;
     hello.watches_are_extra = true;
-    REQUEST_REPLY(request, HELLO, hello, &hello);
+    return request_reply(in->request, RESPONSE(HELLO, hello, &hello));
 }
 
-void handle_noop(struct daemon *daemon, struct request *request, const Isokex__Request *message)
+bool handle_noop(const struct incoming *in)
 {
-    (void)daemon;
-    (void)message;
-    request_done(request);
+    return request_done(in->request);
 }
 
-struct counters {
-    size_t count;
-    Isokex__Counter messages[MAX_FIGURES + LINKS_MAX_COUNTERS];
-    Isokex__Counter *pointers[MAX_FIGURES + LINKS_MAX_COUNTERS];
-};
-
-static void add_counter(void *context, const char *name, uint64_t value)
+bool handle_status(const struct incoming *in)
 {
-    struct counters *counters = context;
-    Isokex__Counter *counter = &counters->messages[counters->count];
-
-    isokex__counter__init(counter);
-    counter->name = (char *)name;
-    counter->value = value;
-    counters->pointers[counters->count++] = counter;
-}
-
-void handle_status(struct daemon *daemon, struct request *request, const Isokex__Request *message)
-{
+    const struct api *api = in->api;
     Isokex__Status status = ISOKEX__STATUS__INIT;
-    struct figures figures = gather_figures(daemon);
+    struct figures figures = gather_figures(api);
     struct identity_messages identities;
-    struct counters counters = {0};
+    Isokex__Counter counters[MAX_FIGURES], *pointers[MAX_FIGURES];
 
-    (void)message;
-    identities_describe(&identities, daemon->host);
-    for (size_t i = 0; i < MAX_FIGURES && figures.list[i].name; i++)
-        add_counter(&counters, figures.list[i].name, figures.list[i].value);
-    links_counters(daemon, add_counter, &counters);
+    identities_describe(&identities, api->host);
+    for (size_t i = 0; i < MAX_FIGURES && figures.list[i].name; i++) {
+        isokex__counter__init(&counters[i]);
+        counters[i].name = (char *)figures.list[i].name;
+        counters[i].value = figures.list[i].value;
+        pointers[status.n_counters++] = &counters[i];
+    }
 
     status.version = ISOKEX_BUILD_VERSION;
-    status.name = (char *)host_name(daemon->host);
-    status.backend = (char *)daemon->backend->name;
-    status.workers = daemon->config->workers;
-    status.uptime_ms = uptime_ms(daemon);
+    status.name = api->host->name;
+    status.backend = (char *)pool_backend(api->host->pool)->name;
+    status.workers = api->host->config->workers;
+    status.uptime_ms = uptime_ms(api);
     status.n_identities = identities.count;
     status.identities = identities.pointers;
-    status.listen = (char *)links_listening(daemon);
-    status.csidh_actions = daemon->metrics.csidh_actions;
-    status.n_counters = counters.count;
-    status.counters = counters.pointers;
-    REQUEST_REPLY(request, STATUS, status, &status);
+    status.listen = (char *)links_listening(api->links);
+    status.csidh_actions = api->metrics->csidh_actions;
+    status.counters = pointers;
+    return request_reply(in->request, RESPONSE(STATUS, status, &status));
 }
 
 static size_t list_sentences(char *texts[MAX_FINDINGS], struct finding_list *list)
@@ -140,7 +149,7 @@ static size_t list_sentences(char *texts[MAX_FINDINGS], struct finding_list *lis
 
 static void report_own_health(const struct server *server, struct findings *findings)
 {
-    if (server->listener->trouble.text[0])
+    if (server->socket_file->trouble.text[0])
         findings_add(&findings->problems,
                      "the socket was removed and cannot be restored; see the daemon's log");
     if (log_losses().unreported)
@@ -148,39 +157,40 @@ static void report_own_health(const struct server *server, struct findings *find
                                           "daemon's stderr, or the disk that it goes to");
 }
 
-void handle_health(struct daemon *daemon, struct request *request, const Isokex__Request *message)
+bool handle_health(const struct incoming *in)
 {
     Isokex__Health health = ISOKEX__HEALTH__INIT;
     struct findings findings = {0};
     char *problems[MAX_FINDINGS], *warnings[MAX_FINDINGS];
 
-    (void)message;
-    report_own_health(daemon->server, &findings);
-    host_report_health(daemon->host, request_caller(request), &findings);
-    links_report_health(daemon, request_caller(request), &findings);
+    report_own_health(in->api->server, &findings);
+    health_report(in->api->host, in->caller, &findings);
+    links_report_health(in->api->links, &findings);
+    watches_report_health(in->api->watches, in->caller, &findings);
     health.n_problems = list_sentences(problems, &findings.problems);
     health.problems = problems;
     health.n_warnings = list_sentences(warnings, &findings.warnings);
     health.warnings = warnings;
     health.healthy = health.n_problems == 0;
-    REQUEST_REPLY(request, HEALTH, health, &health);
+    return request_reply(in->request, RESPONSE(HEALTH, health, &health));
 }
 
-static void write_metrics(FILE *out, const struct daemon *daemon)
+static void write_metrics(FILE *out, const struct api *api)
 {
-    struct figures figures = gather_figures(daemon);
+    struct figures figures = gather_figures(api);
+    struct mesh_ages ages = mesh_ages(links_mesh(api->links));
 
     fprintf(out,
             "# HELP isokex_build_info The version, the back end and the source of ML-KEM.\n"
             "# TYPE isokex_build_info gauge\n"
             "isokex_build_info{version=\"%s\",backend=\"%s\",mlkem=\"%s\"} 1\n",
-            ISOKEX_BUILD_VERSION, daemon->backend->name, provider_name());
-    metrics_write_gauge(out, "uptime_seconds", "Since the start.", (double)uptime_ms(daemon) / 1e3);
-    metrics_write_gauge(out, "workers", "Threads in the pool.", daemon->config->workers);
+            ISOKEX_BUILD_VERSION, pool_backend(api->host->pool)->name, provider_name());
+    metrics_write_gauge(out, "uptime_seconds", "Since the start.", (double)uptime_ms(api) / 1e3);
+    metrics_write_gauge(out, "workers", "Threads in the pool.", api->host->config->workers);
     metrics_write_gauge(out, "queued_seconds", "How long the queued jobs will take.",
-                        (double)pool_load(daemon->pool).queued_ms / 1e3);
+                        (double)pool_load(api->host->pool).queued_ms / 1e3);
     metrics_write_counter(out, "csidh_actions_total", "Group actions run for requests.",
-                          daemon->metrics.csidh_actions);
+                          api->metrics->csidh_actions);
     for (size_t i = 0; i < MAX_FIGURES && figures.list[i].name; i++) {
         const struct figure *figure = &figures.list[i];
 
@@ -189,32 +199,29 @@ static void write_metrics(FILE *out, const struct daemon *daemon)
         else if (figure->metric)
             metrics_write_gauge(out, figure->metric, figure->help, (double)figure->value);
     }
-    metrics_write(out, &daemon->metrics);
-    host_write_metrics(daemon->host, out);
-    links_write_metrics(daemon, out);
+    metrics_write(out, api->metrics);
+    health_write_metrics(api->host, out);
+    metrics_write_gauge(out, "link_secret_age_seconds", "The age of the oldest link secret.",
+                        (double)ages.link_secret / 1e3);
+    metrics_write_gauge(out, "watch_key_age_seconds", "The age of the oldest rotating key.",
+                        (double)ages.watch_key / 1e3);
 }
 
-void handle_metrics(struct daemon *daemon, struct request *request, const Isokex__Request *message)
+bool handle_metrics(const struct incoming *in)
 {
     Isokex__Metrics metrics = ISOKEX__METRICS__INIT;
     char *text = NULL;
     size_t size;
     FILE *out = open_memstream(&text, &size);
-    bool ok = false;
-    struct error error;
 
-    (void)message;
-    if (out) {
-        write_metrics(out, daemon);
-        ok = !ferror(out);
-        ok = fclose(out) == 0 && ok && text;
-    }
-    if (ok) {
-        metrics.text = text;
-        REQUEST_REPLY(request, METRICS, metrics, &metrics);
-    } else {
-        error_no_memory(&error);
-        request_refuse(request, &error);
-    }
+    if (!out)
+        return error_no_memory(in->error);
+    write_metrics(out, in->api);
+    bool ok = !ferror(out);
+    ok = fclose(out) == 0 && ok && text;
+    metrics.text = text;
+    if (ok)
+        request_reply(in->request, RESPONSE(METRICS, metrics, &metrics));
     free(text);
+    return ok || error_no_memory(in->error);
 }

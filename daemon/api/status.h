@@ -2,7 +2,7 @@
 #ifndef ISOKEX_API_STATUS_H
 #define ISOKEX_API_STATUS_H
 
-#include "daemon/server/request.h"
+#include "daemon/api/api.h"
 
 request_handler handle_hello, handle_noop, handle_status, handle_health, handle_metrics;
 

@@ -1,30 +1,45 @@
-/* watch, unwatch and watch_report. */
+#include "daemon/api/watches.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/escape.h"
-#include "daemon/api/keys.h"
+#include "daemon/api/grant.h"
 #include "daemon/link/core/watchers.h"
+#include "daemon/link/service.h"
+#include "daemon/trust/observers.h"
+#include "daemon/trust/peers.h"
+#include "daemon/util/tally.h"
 
 #define DEFAULT_PERIOD_MS 120000
 #define MAX_PROBLEM_BYTES 200
 
+struct watches {
+    struct host *host;
+    struct links *links;
+    struct host_observer observer;
+    struct list subscriptions;
+    struct list troubled; /* Those whose client cannot use its key. */
+    struct tally by_user;
+};
+
 /* One client's stream of events. */
 struct subscription {
     struct key_watcher watcher;
-    struct links *links;
+    struct watches *all;
     struct request *request;
-    struct list in_links, in_troubled;
-    uid_t uid;
+    struct tally_entry *of_user;
+    struct list in_all, in_troubled;
     char peer[NAME_MAX_LENGTH + 1], service[NAME_MAX_LENGTH + 1];
     char problem[MAX_PROBLEM_BYTES + 1]; /* As the client reported it. */
 };
 
 static void subscription_free(struct subscription *subscription)
 {
-    quota_return(subscription->links->daemon->host, subscription->uid, QUOTA_WATCHES);
-    list_remove(&subscription->in_links);
+    if (--subscription->of_user->count == 0)
+        tally_drop(&subscription->all->by_user, subscription->of_user);
+    list_remove(&subscription->in_all);
     list_remove(&subscription->in_troubled);
     free(subscription);
 }
@@ -33,26 +48,24 @@ static void on_event(struct key_watcher *watcher, Isokex__WatchEvent__Kind kind,
                      const struct key_view *view)
 {
     struct subscription *subscription = container_of(watcher, struct subscription, watcher);
-    Isokex__Response response = ISOKEX__RESPONSE__INIT;
+    struct access access = {.action = "watch", .caller = request_caller(subscription->request)};
     Isokex__WatchEvent event = ISOKEX__WATCH_EVENT__INIT;
     struct key_message message;
     struct error error;
 
     if (kind == ISOKEX__WATCH_EVENT__KIND__NEW) {
-        if (!grant_key(&message, subscription->links->daemon->host, subscription->request, "watch",
-                       view, &error))
-            return; /* subscriptions_review ends this stream. */
+        if (!grant_link_key(&message, subscription->all->host, access, view, &error))
+            return; /* on_host_changed ends this stream. */
         event.key = &message.key;
     }
     event.kind = kind;
     event.epoch = (ProtobufCBinaryData){view->id ? LINK_ID_BYTES : 0, (uint8_t *)view->id};
-    response.body_case = ISOKEX__RESPONSE__BODY_EVENT;
-    response.event = &event;
+
     if (kind == ISOKEX__WATCH_EVENT__KIND__REVOKED) {
-        request_reply(subscription->request, &response);
+        request_reply(subscription->request, RESPONSE(EVENT, event, &event));
         subscription_free(subscription);
     } else {
-        request_emit(subscription->request, &response);
+        request_emit(subscription->request, RESPONSE(EVENT, event, &event));
     }
 }
 
@@ -61,7 +74,7 @@ static void on_cancel(void *owner)
     struct subscription *subscription = owner;
 
     watchers_remove(&subscription->watcher);
-    links_wake(subscription->links);
+    links_wake(subscription->all->links);
     subscription_free(subscription);
 }
 
@@ -73,104 +86,102 @@ static bool read_period(uint64_t *period, uint64_t asked, struct error *error)
                 LINK_MIN_PERIOD_MS, LINK_MAX_PERIOD_MS, asked);
 }
 
-static struct subscription *subscribe(struct daemon *daemon, struct request *request,
-                                      const Isokex__Watch *asked, struct error *error)
+/* Counts against its user's quota. NULL, with an error, on failure. */
+static struct subscription *subscription_new(const struct incoming *in, const struct access *access)
 {
-    const struct credentials *caller = request_caller(request);
-    struct access access = {"watch", caller, .service = asked->service, .peer = asked->peer};
-    struct key_watcher watcher = {.notify = on_event};
-    size_t length;
+    struct watches *all = in->api->watches;
+    const uid_t *uid = &in->caller->uid;
+    const struct tally_entry *held = tally_find(&all->by_user, uid, sizeof *uid);
 
-    if (!read_length(&length, asked->length, error) ||
-        !read_period(&watcher.period, asked->every_ms, error) ||
-        !admit_with_peer(daemon->host, &access, error) ||
-        !quota_take(daemon->host, caller->uid, QUOTA_WATCHES, error))
+    if (!policy_admit_quota(all->host, in->caller, "watches", held ? held->count : 0,
+                            all->host->config->max_watches_per_user, in->error))
         return NULL;
 
     struct subscription *subscription = malloc(sizeof *subscription);
-    if (!subscription) {
-        quota_return(daemon->host, caller->uid, QUOTA_WATCHES);
-        error_no_memory(error);
+    struct tally_entry *of_user = subscription ? tally_get(&all->by_user, uid, sizeof *uid) : NULL;
+    if (!of_user) {
+        free(subscription);
+        error_no_memory(in->error);
         return NULL;
     }
-    *subscription = (struct subscription){watcher, daemon->links, request, .uid = caller->uid};
-    memcpy(subscription->peer, access.peer, strlen(access.peer));
-    memcpy(subscription->service, access.service, strlen(access.service));
+    of_user->count++;
+    *subscription = (struct subscription){.all = all, .request = in->request, .of_user = of_user};
+    memcpy(subscription->peer, access->peer, strlen(access->peer));
+    memcpy(subscription->service, access->service, strlen(access->service));
     list_init(&subscription->in_troubled);
-    list_append(&daemon->links->subscriptions, &subscription->in_links);
-    links_wake(daemon->links);
-    if (watchers_add(daemon->links->mesh, &subscription->watcher, access.peer, access.service,
-                     length, error))
-        return subscription;
-    subscription_free(subscription);
-    return NULL;
-}
-
-void links_handle_watch(struct daemon *daemon, struct request *request,
-                        const Isokex__Request *message)
-{
-    Isokex__Response accepted = ISOKEX__RESPONSE__INIT;
-    Isokex__Empty done = ISOKEX__EMPTY__INIT;
-    struct error error;
-    struct subscription *subscription = subscribe(daemon, request, message->watch, &error);
-
-    if (!subscription) {
-        request_refuse(request, &error);
-        return;
-    }
-    request_defer(request, on_cancel, subscription);
-    accepted.body_case = ISOKEX__RESPONSE__BODY_DONE;
-    accepted.done = &done;
-    request_emit(request, &accepted);
-    watchers_catch_up(&subscription->watcher);
-}
-
-/* Fails the request if there is none. */
-static struct subscription *find_subscription(struct request *request, uint64_t id)
-{
-    struct subscription *subscription = request_find_owner(request, id, on_cancel);
-
-    if (!subscription)
-        request_fail(request, ERROR_CODE(NOT_FOUND),
-                     "this connection has no watch with the id %" PRIu64 "; it may have ended", id);
+    list_append(&all->subscriptions, &subscription->in_all);
     return subscription;
 }
 
-void links_handle_unwatch(struct daemon *daemon, struct request *request,
-                          const Isokex__Request *message)
+bool handle_watch(const struct incoming *in)
 {
-    struct subscription *subscription = find_subscription(request, message->unwatch->watch);
+    const Isokex__Watch *asked = in->message->watch;
+    struct access access = {"watch", in->caller, .service = asked->service, .peer = asked->peer};
+    struct key_watcher watcher = {.notify = on_event};
+    Isokex__Empty accepted = ISOKEX__EMPTY__INIT;
+    struct subscription *subscription;
+    size_t length;
 
-    (void)daemon;
-    if (!subscription)
-        return;
-    request_end(subscription->request);
-    on_cancel(subscription);
-    request_done(request);
+    if (!grant_read_length(&length, asked->length, in->error) ||
+        !read_period(&watcher.period, asked->every_ms, in->error) ||
+        !grant_admit_with_peer(in->api->host, &access, in->error) ||
+        !(subscription = subscription_new(in, &access)))
+        return false;
+    subscription->watcher = watcher;
+    if (!watchers_add(links_wake(in->api->links), &subscription->watcher, access.peer,
+                      access.service, length, in->error)) {
+        subscription_free(subscription);
+        return false;
+    }
+    request_defer(in->request, on_cancel, subscription);
+    request_emit(in->request, RESPONSE(DONE, done, &accepted));
+    watchers_catch_up(&subscription->watcher);
+    return true;
 }
 
-void links_handle_watch_report(struct daemon *daemon, struct request *request,
-                               const Isokex__Request *message)
+static struct subscription *find_subscription(const struct incoming *in, uint64_t id)
 {
-    struct subscription *subscription = find_subscription(request, message->watch_report->watch);
+    struct subscription *subscription = request_find_owner(in->request, id, on_cancel);
 
     if (!subscription)
-        return;
-    escape_line(subscription->problem, sizeof subscription->problem,
-                message->watch_report->problem);
+        error_set(in->error, ERROR_CODE(NOT_FOUND),
+                  "this connection has no watch with the id %" PRIu64 "; it may have ended", id);
+    return subscription;
+}
+
+bool handle_unwatch(const struct incoming *in)
+{
+    struct subscription *subscription = find_subscription(in, in->message->unwatch->watch);
+
+    if (!subscription)
+        return false;
+    request_end(subscription->request);
+    on_cancel(subscription);
+    return request_done(in->request);
+}
+
+bool handle_watch_report(const struct incoming *in)
+{
+    const Isokex__WatchReport *report = in->message->watch_report;
+    struct subscription *subscription = find_subscription(in, report->watch);
+
+    if (!subscription)
+        return false;
+    escape_line(subscription->problem, sizeof subscription->problem, report->problem);
     if (!subscription->problem[0])
         list_remove(&subscription->in_troubled);
     else if (list_empty(&subscription->in_troubled))
-        list_append(&daemon->links->troubled_subscriptions, &subscription->in_troubled);
-    request_done(request);
+        list_append(&subscription->all->troubled, &subscription->in_troubled);
+    return request_done(in->request);
 }
 
-void subscriptions_review(struct links *links)
+/* Ends the watches whose peer or grant is gone. The links hear of the change next, and then run. */
+static void on_host_changed(void *owner)
 {
-    const struct host *host = links->daemon->host;
+    struct watches *all = owner;
+    const struct host *host = all->host;
 
-    list_for_each(node, &links->subscriptions) {
-        struct subscription *subscription = container_of(node, struct subscription, in_links);
+    list_for_each_entry(struct subscription, subscription, &all->subscriptions, in_all) {
         const struct peer *peer = peers_find(host, subscription->peer);
         struct access access = {
             .caller = request_caller(subscription->request),
@@ -182,6 +193,30 @@ void subscriptions_review(struct links *links)
         if (!peer || !policy_allows(host, &access, NULL))
             watchers_dismiss(&subscription->watcher);
     }
+}
+
+struct watches *watches_start(struct host *host, struct links *links)
+{
+    struct watches *all = malloc(sizeof *all);
+
+    if (all) {
+        *all =
+            (struct watches){host, links, .observer = {.changed = on_host_changed, .owner = all}};
+        list_init(&all->subscriptions);
+        list_init(&all->troubled);
+        tally_init(&all->by_user);
+        observers_add(host, &all->observer);
+    }
+    return all;
+}
+
+void watches_stop(struct watches *watches)
+{
+    if (watches) {
+        list_remove(&watches->observer.link);
+        tally_clear(&watches->by_user);
+    }
+    free(watches);
 }
 
 /* ---- Health ---- */
@@ -205,13 +240,13 @@ static void report_trouble(const struct subscription *subscription, struct viewe
     if (may_know(viewer, subscription->service))
         findings_add(problems,
                      "a watcher (uid %u) of the service \"%s\" with \"%s\" cannot use its key: %s",
-                     (unsigned)subscription->uid, subscription->service, subscription->peer,
-                     subscription->problem);
+                     (unsigned)request_caller(subscription->request)->uid, subscription->service,
+                     subscription->peer, subscription->problem);
     else
-        findings_add(problems, "a watcher cannot use its key; the daemon's owner is told which");
+        findings_add(problems, "a watcher cannot use its key; ask as root to see which");
 }
 
-static void explain_starving(struct error *hint, const struct keyless_watch *watch)
+static void explain_keyless(struct error *hint, const struct keyless_watch *watch)
 {
     if (!watch->linked || watch->peer_watches_it)
         error_set(hint, 0, "check the link with: isokex ping %s --service %s", watch->peer,
@@ -225,8 +260,8 @@ static void explain_starving(struct error *hint, const struct keyless_watch *wat
         error_set(hint, 0, "that host must watch this one too, with the same service and length");
 }
 
-static void report_starving(const struct mesh *mesh, struct viewer *viewer,
-                            struct finding_list *warnings)
+static void report_keyless(const struct mesh *mesh, struct viewer *viewer,
+                           struct finding_list *warnings)
 {
     uint64_t count = mesh_figures(mesh).watchers_expired;
     struct keyless_watch watch;
@@ -235,26 +270,26 @@ static void report_starving(const struct mesh *mesh, struct viewer *viewer,
     if (!count)
         return;
     if (!watchers_find_keyless(mesh, &watch, may_know, viewer)) {
-        findings_add(warnings, "a watcher has no key; the daemon's owner is told which");
+        findings_add(warnings, "a watcher has no key; ask as root to see which");
         return;
     }
-    explain_starving(&hint, &watch);
+    explain_keyless(&hint, &watch);
     findings_add(warnings,
                  "a watcher of the service \"%s\" (%zu bytes) with \"%s\" has no key: %s (watchers "
                  "without a key: %" PRIu64 ")",
                  watch.service, watch.length, watch.peer, hint.text, count);
 }
 
-/* A peer that is down is not this daemon's ill health; a key that could not be applied is. */
-void links_report_health(struct daemon *daemon, const struct credentials *asker,
-                         struct findings *findings)
+/* A key that a client could not apply is a problem. A missing key is only a warning, since a peer
+ * that is down says nothing about this daemon's health. */
+void watches_report_health(const struct watches *watches, const struct credentials *asker,
+                           struct findings *findings)
 {
-    const struct list *troubled = &daemon->links->troubled_subscriptions;
-    struct viewer viewer = {daemon->host, asker};
+    const struct list *troubled = &watches->troubled;
+    struct viewer viewer = {watches->host, asker};
 
-    tcp_report_health(&daemon->links->tcp, findings);
     if (!list_empty(troubled))
         report_trouble(container_of(troubled->next, struct subscription, in_troubled), &viewer,
                        &findings->problems);
-    report_starving(daemon->links->mesh, &viewer, &findings->warnings);
+    report_keyless(links_mesh(watches->links), &viewer, &findings->warnings);
 }

@@ -1,19 +1,80 @@
+#include "daemon/exchange/admission.h"
+
 #include <stdlib.h>
 
-#include "common/escape.h"
 #include "daemon/config/insecure.h"
 #include "daemon/exchange/state.h"
+#include "daemon/trust/peers.h"
 
 /* More gates than this are scanned on a worker. */
 #define GATES_ON_LOOP 128
 #define GATES_PER_MICROSECOND 2
 
-struct scan {
+/* An honest peer opens one link at a time, and tries again when that has failed. */
+#define OPENINGS_PER_PEER 4
+
+struct gate_scan {
     struct exchange *exchange;
     struct hello hello;
     struct gate_set *set;
     const struct gate_entry *match;
 };
+
+void admission_start(struct admission *admission, struct host *host)
+{
+    gate_index_start(&admission->gates, host);
+    fair_shares_init(&admission->of_users);
+    fair_shares_init(&admission->of_peers);
+    crypto_shorthash_keygen(admission->peer_hash_key);
+}
+
+static struct fair_shares *shares_of(const struct exchange *exchange)
+{
+    struct admission *admission = &exchange->all->admission;
+
+    return exchange->user & POOL_USER_PEER ? &admission->of_peers : &admission->of_users;
+}
+
+void admission_leave(struct exchange *exchange)
+{
+    fair_shares_leave(shares_of(exchange), &exchange->place);
+}
+
+/* From now on the pool charges the work to this peer. */
+static void charge_peer(struct exchange *exchange, const char *name)
+{
+    uint64_t hash;
+
+    crypto_shorthash((uint8_t *)&hash, (const uint8_t *)name, strlen(name),
+                     exchange->all->admission.peer_hash_key);
+    exchange->user = POOL_USER_PEER | hash;
+}
+
+/* At a limit, the user with the most open handshakes loses their oldest one. */
+static bool take_place(struct exchange *exchange, struct error *error)
+{
+    struct fair_shares *shares = shares_of(exchange);
+    uint32_t limit = exchange->all->host->config->max_handshakes;
+    struct share_place *yielded = NULL;
+
+    if (exchange->user & POOL_USER_PEER) {
+        yielded = fair_shares_oldest_of(shares, exchange->user, OPENINGS_PER_PEER);
+        error_set(error, ERROR_CODE(BUSY), "the peer has begun %d newer handshakes",
+                  OPENINGS_PER_PEER);
+    } else if (shares->taken >= limit) {
+        yielded = fair_shares_to_yield(shares, exchange->user);
+        error_set(
+            error, ERROR_CODE(BUSY),
+            "the daemon has its limit of %u open handshakes, and this user already has a fair part "
+            "of them; finish or cancel some, or raise max-handshakes",
+            limit);
+        if (!yielded)
+            return false;
+    }
+    if (yielded)
+        exchange_fail_later(container_of(yielded, struct exchange, place), error);
+    return fair_shares_take(shares, &exchange->place, exchange->user) || error_no_memory(error);
+}
 
 static const char *wanted_peer(const struct exchange *exchange)
 {
@@ -22,8 +83,7 @@ static const char *wanted_peer(const struct exchange *exchange)
 
 static bool suite_allowed(const struct exchange *exchange, struct suite suite, struct error *error)
 {
-    return suite_admit(suite, exchange->all->daemon->config->allow_insecure, CURE_DAEMON_FLAG,
-                       error);
+    return suite_admit(suite, exchange->all->host->config->allow_insecure, CURE_DAEMON_FLAG, error);
 }
 
 static bool no_gate_matches(struct error *error)
@@ -34,8 +94,8 @@ static bool no_gate_matches(struct error *error)
     return error_from_fault(error, &fault);
 }
 
-/* Like every function here that returns a bool, it leaves the exchange alive if that is false.
- * A refusal comes before the replay cache hears of the message, so it may be offered again. */
+/* Like every function here, it leaves the exchange alive when it returns false. A refusal comes
+ * before the replay cache hears of the message, so the same message may be offered again. */
 static bool admit(struct exchange *exchange, const struct identity *identity,
                   const struct peer *peer, struct error *error)
 {
@@ -55,17 +115,18 @@ static bool admit(struct exchange *exchange, const struct identity *identity,
     /* Anyone can claim a peer's name at an open gate, so that peer must not pay for it. */
     bool for_peer = exchange->user == POOL_USER_NETWORK && peer && !exchange->open_gate;
     if (for_peer)
-        exchange_charge_peer(exchange, peer->card->name);
+        charge_peer(exchange, peer->card->name);
     if (exchange->events->allows &&
         !exchange->events->allows(exchange->owner, peer ? peer->card->name : NULL,
                                   suite_is_insecure(suite), error))
         return false;
-    if (!exchange->on_link && !pool_admits(exchange->all->daemon->pool,
+    if (!exchange->on_link && !pool_admits(exchange->all->host->pool,
                                            exchange_class(exchange, true), exchange->user, error))
         return false;
-    /* Only now, so that a request which is refused displaces nobody. The links bound the rest. */
+    /* The place is taken last, so that a request which is refused displaces nobody. The handshakes
+     * that take none are bounded by their links. */
     bool is_relay = !for_peer && exchange->user != POOL_USER_NETWORK && !exchange->on_link;
-    if ((is_relay || (for_peer && called_by_anyone)) && !exchange_take_seat(exchange, error))
+    if ((is_relay || (for_peer && called_by_anyone)) && !take_place(exchange, error))
         return false;
     exchange_begin(exchange, &setup);
     return true;
@@ -76,8 +137,7 @@ static bool open_as_initiator(struct exchange *exchange, struct error *error)
     const struct peer *peer;
     const struct identity *identity;
 
-    return peers_choose(exchange->all->daemon->host, exchange->peer_name, &peer, &identity,
-                        error) &&
+    return pairings_choose(exchange->all->host, exchange->peer_name, &peer, &identity, error) &&
            suite_allowed(exchange, peer->card->suite, error) &&
            admit(exchange, identity, peer, error);
 }
@@ -85,7 +145,7 @@ static bool open_as_initiator(struct exchange *exchange, struct error *error)
 static bool admit_match(struct exchange *exchange, const struct gate_entry *match,
                         struct error *error)
 {
-    const struct host *host = exchange->all->daemon->host;
+    const struct host *host = exchange->all->host;
     const struct identity *identity = match ? identities_find(host, match->identity) : NULL;
     const struct peer *peer = match ? peers_find_fingerprint(host, match->peer) : NULL;
 
@@ -97,14 +157,14 @@ static bool admit_match(struct exchange *exchange, const struct gate_entry *matc
 
 static void run_scan(void *data)
 {
-    struct scan *scan = data;
+    struct gate_scan *scan = data;
 
     scan->match = gate_set_scan(scan->set, &scan->hello);
 }
 
 static void on_scanned(void *data, bool cancelled)
 {
-    struct scan *scan = data;
+    struct gate_scan *scan = data;
     struct error error;
 
     if (!cancelled) {
@@ -119,14 +179,14 @@ static void on_scanned(void *data, bool cancelled)
 static bool scan_on_worker(struct exchange *exchange, const struct hello *hello,
                            struct gate_set *set, struct error *error)
 {
-    struct pool *pool = exchange->all->daemon->pool;
+    struct pool *pool = exchange->all->host->pool;
 
     if (!pool_admits(pool, POOL_OPEN, exchange->user, error))
         return false;
 
-    struct scan *scan = malloc(sizeof *scan);
+    struct gate_scan *scan = malloc(sizeof *scan);
     if (scan) {
-        *scan = (struct scan){.exchange = exchange, .hello = *hello, .set = set};
+        *scan = (struct gate_scan){.exchange = exchange, .hello = *hello, .set = set};
         exchange->task =
             pool_run_call(pool, POOL_OPEN, exchange->user, set->count / GATES_PER_MICROSECOND,
                           run_scan, on_scanned, scan);
@@ -142,7 +202,8 @@ static bool scan_on_worker(struct exchange *exchange, const struct hello *hello,
 static bool scan_gates(struct exchange *exchange, const struct hello *hello, struct error *error)
 {
     const char *name = wanted_peer(exchange);
-    struct gate_set *set = gates_get(&exchange->all->gates, hello->suite, name, error);
+    struct gate_set *set =
+        gate_index_get(&exchange->all->admission.gates, hello->suite, name, error);
     const struct peer *peer;
     const struct identity *identity;
     bool ok;
@@ -152,7 +213,7 @@ static bool scan_gates(struct exchange *exchange, const struct hello *hello, str
     if (set->count > GATES_ON_LOOP)
         ok = scan_on_worker(exchange, hello, set, error);
     else if (set->count == 0 && name &&
-             !peers_choose(exchange->all->daemon->host, name, &peer, &identity, error))
+             !pairings_choose(exchange->all->host, name, &peer, &identity, error))
         ok = false; /* That error says why the peer has no gate. */
     else
         ok = admit_match(exchange, gate_set_scan(set, hello), error);
@@ -160,21 +221,14 @@ static bool scan_gates(struct exchange *exchange, const struct hello *hello, str
     return ok;
 }
 
-bool exchange_peer_exists(const struct daemon *daemon, const char *name, struct error *error)
-{
-    return !name || peers_find(daemon->host, name) ||
-           FAIL(error, ERROR_CODE(NOT_FOUND),
-                "no peer named %s; add its card with: isokex peer add CARD", QUOTE(name));
-}
-
 static bool open_as_responder(struct exchange *exchange, struct error *error)
 {
-    const struct host *host = exchange->all->daemon->host;
+    const struct host *host = exchange->all->host;
     const char *name = wanted_peer(exchange);
     struct hello hello;
     struct fault fault;
 
-    if (!exchange_peer_exists(exchange->all->daemon, name, error))
+    if (name && !peers_require(host, name, error))
         return false;
     if (!hello_read(&hello, exchange->flow, exchange->context,
                     SPAN(exchange->message, exchange->message_size), &fault))
@@ -196,7 +250,7 @@ static bool open_as_responder(struct exchange *exchange, struct error *error)
     return admit(exchange, identity, NULL, error);
 }
 
-void exchange_open(struct exchange *exchange)
+void admission_decide(struct exchange *exchange)
 {
     struct error error;
 

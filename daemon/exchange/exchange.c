@@ -7,29 +7,18 @@
 
 #include "daemon/exchange/state.h"
 #include "daemon/exchange/stock.h"
+#include "daemon/trust/peers.h"
 #include "daemon/util/clock.h"
 #include "daemon/util/log.h"
+#include "daemon/util/metrics.h"
 
 /* The exchanges that are due get this long before the loop's other work. */
 #define TURN_NS 2000000
 
-/* A handshake that costs more CPU than this lives longer in proportion. */
+/* A handshake that costs more CPU time than this gets a longer timeout, in proportion. */
 #define ORDINARY_COST_US 1000000
 
-/* An honest peer opens one link at a time, and tries again when that has failed. */
-#define SEATS_PER_PEER 4
-
 static void on_turn(uv_idle_t *idle);
-
-static bool is_for_peer(const struct exchange *exchange)
-{
-    return exchange->user & POOL_USER_PEER;
-}
-
-static struct seats *seats_of(const struct exchange *exchange)
-{
-    return is_for_peer(exchange) ? &exchange->all->peer_seats : &exchange->all->seats;
-}
 
 static void make_due(struct exchange *exchange)
 {
@@ -45,15 +34,17 @@ static void drop_message(struct exchange *exchange)
     exchange->message = NULL;
 }
 
-/* Gives up all that it holds. */
+/* Stops the exchange's work, and frees all that it holds. */
 static void halt(struct exchange *exchange)
 {
     pool_cancel(exchange->task);
     exchange->task = NULL;
+    if (exchange->handshake)
+        exchange->identity->handshakes--;
     handshake_free(exchange->handshake);
     exchange->handshake = NULL;
     drop_message(exchange);
-    seat_leave(seats_of(exchange), &exchange->seat);
+    admission_leave(exchange);
     uv_timer_stop(&exchange->timer);
 }
 
@@ -62,21 +53,21 @@ static void on_closed(uv_handle_t *handle)
     free(handle->data);
 }
 
-/* The memory lasts until the end of this turn of the loop. */
+/* The exchange's memory lasts until the end of this pass of the loop. */
 static void end(struct exchange *exchange, enum outcome outcome)
 {
     struct exchanges *all = exchange->all;
-    const struct identity *identity = identities_find(all->daemon->host, exchange->identity);
+    const struct identity *identity = identities_find(all->host, exchange->own_fingerprint);
 
     halt(exchange);
     free(exchange->verdict);
     list_remove(&exchange->due);
-    list_remove(&exchange->in_open);
+
     all->open_count--;
-    all->daemon->metrics.handshakes[exchange->flow][outcome]++;
+    all->metrics->handshakes[exchange->flow][outcome]++;
     uv_close((uv_handle_t *)&exchange->timer, on_closed);
 
-    /* Only now, so that the refill takes no core from this handshake. */
+    /* The stock is refilled only now, so that this takes no core from the handshake. */
     if (identity)
         stock_refill(all->stock, &all->ake, identity);
 }
@@ -97,10 +88,10 @@ void exchange_fail(struct exchange *exchange, const struct error *error)
         outcome = OUTCOME_TIMED_OUT;
     log_debug("a %s handshake failed: %s", flow_name(exchange->flow), error->text);
     end(exchange, outcome);
-    exchange->events->failed(exchange->owner, (Isokex__Error__Code)error->code, error->text);
+    exchange->events->failed(exchange->owner, error);
 }
 
-static void fail_later(struct exchange *exchange, const struct error *error)
+void exchange_fail_later(struct exchange *exchange, const struct error *error)
 {
     halt(exchange);
     exchange->condemned = true;
@@ -135,8 +126,8 @@ static bool is_in_time(const struct exchange *exchange, struct error *error)
                 waits_for_peer && !exchange->task ? "the other side's message" : "a worker");
 }
 
-/* How long the first step may wait for a worker. Both ends' waits together leave a sixth of the
- * life for the work itself, and for the later steps, which go ahead of the queue. */
+/* How long the first step may wait for a worker. If both ends wait that long, a sixth of the
+ * timeout is left for the work itself and for the later steps, which go ahead of the queue. */
 static uint64_t longest_wait_ms(const struct exchange *exchange)
 {
     return exchange->life_ms / (exchange->initiator ? 2 : 3);
@@ -179,12 +170,12 @@ static void on_timer(uv_timer_t *timer)
     if (can_still_finish(exchange, &error) && is_in_time(exchange, &error))
         set_timer(exchange);
     else
-        fail_later(exchange, &error); /* After a suspend, thousands may be due at once. */
+        exchange_fail_later(exchange, &error); /* After a suspend, thousands may be due at once. */
 }
 
 static void set_life(struct exchange *exchange, uint64_t cost_us)
 {
-    uint64_t life_ms = exchange->all->daemon->config->handshake_timeout_ms;
+    uint64_t life_ms = exchange->all->host->config->handshake_timeout_ms;
 
     if (cost_us > ORDINARY_COST_US)
         life_ms = life_ms * (cost_us / 1000) / (ORDINARY_COST_US / 1000);
@@ -203,8 +194,7 @@ static void establish(struct exchange *exchange, struct handshake_step *step)
         .last_message_size = step->message_size,
     };
 
-    histogram_add(&exchange->all->daemon->metrics.handshake_time,
-                  uv_hrtime() - exchange->started_ns);
+    histogram_add(&exchange->all->metrics->handshake_time, uv_hrtime() - exchange->started_ns);
     end(exchange, OUTCOME_ESTABLISHED);
     exchange->events->established(exchange->owner, &result);
     sodium_memzero(&step->result, sizeof step->result);
@@ -220,7 +210,7 @@ static void take_step(struct exchange *exchange, struct handshake_step *step, bo
     drop_message(exchange);
     if (step->jobs.count > 0) {
         stock_draw(all->stock, &step->jobs, exchange->open_gate);
-        exchange->task = pool_run_jobs(all->daemon->pool, exchange_class(exchange, first),
+        exchange->task = pool_run_jobs(all->host->pool, exchange_class(exchange, first),
                                        exchange->user, &step->jobs, on_jobs_done, exchange);
         if (!exchange->task) {
             error_no_memory(&error);
@@ -236,7 +226,7 @@ static void take_step(struct exchange *exchange, struct handshake_step *step, bo
 
 enum pool_class exchange_class(const struct exchange *exchange, bool first_step)
 {
-    if (is_for_peer(exchange))
+    if (exchange->user & POOL_USER_PEER)
         return POOL_PEER;
     /* Behind an open gate, nobody has been authenticated until the end. */
     if (exchange->open_gate)
@@ -276,7 +266,9 @@ void exchange_begin(struct exchange *exchange, const struct handshake_setup *set
         fail_by_fault(exchange, &fault);
         return;
     }
-    memcpy(exchange->identity, own->fingerprint, FINGERPRINT_BYTES);
+    exchange->identity = own_identity_of(setup->identity);
+    exchange->identity->handshakes++;
+    memcpy(exchange->own_fingerprint, own->fingerprint, FINGERPRINT_BYTES);
     set_life(exchange, handshake_cost_microseconds(exchange->flow, own->suite));
     take_step(exchange, &step, true);
     if (exchange->task && exchange->initiator)
@@ -299,7 +291,7 @@ static void serve(struct exchange *exchange)
     } else if (!is_in_time(exchange, &error)) {
         exchange_fail(exchange, &error);
     } else if (!exchange->handshake) {
-        exchange_open(exchange);
+        admission_decide(exchange);
     } else if (handshake_receive(&step, exchange->handshake,
                                  SPAN(exchange->message, exchange->message_size), &fault)) {
         take_step(exchange, &step, false);
@@ -347,50 +339,17 @@ void exchange_receive(struct exchange *exchange, const uint8_t *message, size_t 
     if (keep_message(exchange, message, size, &error))
         make_due(exchange);
     else
-        fail_later(exchange, &error);
+        exchange_fail_later(exchange, &error);
 }
 
-void exchange_charge_peer(struct exchange *exchange, const char *name)
-{
-    uint64_t hash;
-
-    crypto_shorthash((uint8_t *)&hash, (const uint8_t *)name, strlen(name),
-                     exchange->all->peer_hash_key);
-    exchange->user = POOL_USER_PEER | hash;
-}
-
-bool exchange_take_seat(struct exchange *exchange, struct error *error)
-{
-    struct seats *seats = seats_of(exchange);
-    uint32_t limit = exchange->all->daemon->config->max_handshakes;
-    struct seat *yielded = NULL;
-
-    if (is_for_peer(exchange)) {
-        yielded = seats_oldest_of(seats, exchange->user, SEATS_PER_PEER);
-        error_set(error, ERROR_CODE(BUSY), "the peer has begun %d newer handshakes",
-                  SEATS_PER_PEER);
-    } else if (seats->taken >= limit) {
-        yielded = seats_to_yield(seats, exchange->user);
-        error_set(error, ERROR_CODE(BUSY),
-                  "the daemon has its limit of %u open handshakes, and this user has a fair share "
-                  "of them; finish or cancel some, or raise max-handshakes",
-                  limit);
-        if (!yielded)
-            return false;
-    }
-    if (yielded)
-        fail_later(container_of(yielded, struct exchange, seat), error);
-    return seat_take(seats, &exchange->seat, exchange->user) || error_no_memory(error);
-}
-
-struct exchange *exchange_start(struct daemon *daemon, const struct exchange_options *options)
+struct exchange *exchange_start(struct exchanges *all, const struct exchange_options *options)
 {
     struct exchange *exchange = malloc(sizeof *exchange);
 
     if (!exchange)
         return NULL;
     *exchange = (struct exchange){
-        .all = daemon->exchanges,
+        .all = all,
         .events = options->events,
         .owner = options->owner,
         .initiator = options->initiator,
@@ -408,11 +367,11 @@ struct exchange *exchange_start(struct daemon *daemon, const struct exchange_opt
     context_hash(exchange->context, options->purpose, options->service,
                  SPAN(options->context, options->context_size));
     list_init(&exchange->due);
-    uv_timer_init(daemon->loop, &exchange->timer);
+    uv_timer_init(all->host->loop, &exchange->timer);
     exchange->timer.data = exchange;
     set_life(exchange, 0);
-    list_append(&exchange->all->open, &exchange->in_open);
-    exchange->all->open_count++;
+
+    all->open_count++;
     if (exchange->initiator)
         make_due(exchange);
     return exchange;
@@ -430,64 +389,47 @@ static const struct card *find_peer(void *host, const uint8_t *fingerprint)
     return peer && peer_is_paired(peer) ? peer->card : NULL;
 }
 
-bool exchanges_start(struct daemon *daemon)
+struct exchanges *exchanges_start(struct host *host, struct metrics *metrics)
 {
     struct exchanges *all = malloc(sizeof *all);
     struct replay_cache *replays = replay_cache_new();
-    struct stock *stock =
-        all && replays ? stock_start(daemon, daemon->config->stock, STOCK_LIFE_MS) : NULL;
+    struct stock_options options = {host->loop, host->pool, metrics, host->config->stock,
+                                    STOCK_LIFE_MS};
+    struct stock *stock = all && replays ? stock_start(&options) : NULL;
     struct timespec now;
 
     if (!stock) {
         replay_cache_free(replays);
         free(all);
-        return false;
+        return NULL;
     }
     clock_gettime(CLOCK_REALTIME, &now);
-    *all = (struct exchanges){.daemon = daemon, .stock = stock};
+    *all = (struct exchanges){.host = host, .metrics = metrics, .stock = stock};
     all->ake = (struct ake_host){
-        .user = daemon->host,
+        .user = host,
         .find_identity = find_identity,
         .find_peer = find_peer,
         .random = randombytes_buf,
         .start_time = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec,
-        .one_time_key_space = daemon->config->one_time_key_space,
+        .one_time_key_space = host->config->one_time_key_space,
         .replays = replays,
     };
-    gates_start(&all->gates, daemon->host);
-    seats_init(&all->seats);
-    seats_init(&all->peer_seats);
-    crypto_shorthash_keygen(all->peer_hash_key);
-    list_init(&all->open);
+    admission_start(&all->admission, host);
     list_init(&all->due);
-    uv_idle_init(daemon->loop, &all->idle);
+    uv_idle_init(host->loop, &all->idle);
     all->idle.data = all;
-    daemon->exchanges = all;
-    return true;
+    return all;
 }
 
 void exchanges_stop(struct exchanges *all)
 {
     if (!all)
         return;
-    gates_stop(&all->gates);
+    gate_index_stop(&all->admission.gates);
     stock_stop(all->stock);
     replay_cache_free(all->ake.replays);
-    all->daemon->exchanges = NULL;
+
     uv_close((uv_handle_t *)&all->idle, on_closed);
-}
-
-bool exchanges_use_identity(const struct exchanges *all, const uint8_t *fingerprint)
-{
-    if (!all)
-        return false;
-    list_for_each(node, &all->open) {
-        const struct exchange *exchange = container_of(node, struct exchange, in_open);
-
-        if (exchange->handshake && memcmp(exchange->identity, fingerprint, FINGERPRINT_BYTES) == 0)
-            return true;
-    }
-    return false;
 }
 
 struct exchange_load exchanges_load(const struct exchanges *all)

@@ -5,17 +5,13 @@
 #ifndef ISOKEX_EXCHANGE_EXCHANGE_H
 #define ISOKEX_EXCHANGE_EXCHANGE_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
 #include "crypto/ake/result.h"
 #include "daemon/util/error.h"
-#include "proto/isokex.pb-c.h"
 
-struct daemon;
 struct exchange;
 struct exchanges;
+struct host;
+struct metrics;
 
 /* Valid during the call that receives it. */
 struct exchange_result {
@@ -30,7 +26,7 @@ struct exchange_events {
     /* M1 or M2. The handshake now waits for exchange_receive. May call exchange_cancel. */
     void (*send)(void *owner, const uint8_t *message, size_t size);
     void (*established)(void *owner, const struct exchange_result *result);
-    void (*failed)(void *owner, Isokex__Error__Code code, const char *reason);
+    void (*failed)(void *owner, const struct error *error);
 
     /* Optional. Asked once the suite and peer are chosen, before any public-key work. `peer` is
      * NULL for an optls or sigma-i responder. A refusal fills in the error, and `failed` follows.
@@ -38,7 +34,7 @@ struct exchange_events {
     bool (*allows)(void *owner, const char *peer, bool insecure, struct error *error);
 };
 
-/* Copied by exchange_start, but for `events`. */
+/* exchange_start copies what it needs, except that `events` must outlive the exchange. */
 struct exchange_options {
     bool initiator;
     enum flow flow;
@@ -48,24 +44,22 @@ struct exchange_options {
     const uint8_t *context;
     size_t context_size;
     uint32_t key_length; /* The peer must not ask for another. 0 for a link. */
-    uint32_t timeout_ms; /* Shortens its life, unless 0. */
+    uint32_t timeout_ms; /* Unless 0, it applies where it is below handshake-timeout. */
 
-    /* Whose turn it takes: the uid of the local user who asked, or else POOL_USER_NETWORK. That
-     * stands for the peer from when we name it, or its first message shows the pair secret. */
+    /* Who the work is charged to: the uid of the local user who asked, or else POOL_USER_NETWORK.
+     * The latter becomes the peer once we have named it, or its first message has passed the gate.
+     */
     uint32_t user;
 
-    /* Inside an authenticated link, which bounds their number. It waits its turn, but takes no
-     * seat and never fails as busy, since that would end the link. */
+    /* It runs inside an authenticated link, which bounds the number of such handshakes. It waits
+     * for a worker like any other, but never fails as busy, since that would end the link. */
     bool on_link;
     const struct exchange_events *events;
     void *owner;
 };
 
 /* NULL only if out of memory; every other refusal arrives by `failed`. */
-struct exchange *exchange_start(struct daemon *daemon, const struct exchange_options *options);
-
-/* What a responder asks of its peer_name, which may be NULL. */
-bool exchange_peer_exists(const struct daemon *daemon, const char *name, struct error *error);
+struct exchange *exchange_start(struct exchanges *all, const struct exchange_options *options);
 
 /* Copies the message. One that comes out of turn fails the handshake. */
 void exchange_receive(struct exchange *exchange, const uint8_t *message, size_t size);
@@ -73,11 +67,8 @@ void exchange_receive(struct exchange *exchange, const uint8_t *message, size_t 
 /* Wipes and frees it, with no event. NULL is fine. */
 void exchange_cancel(struct exchange *exchange);
 
-/* Whether an open handshake needs this identity. Linear in their number. NULL is fine. */
-bool exchanges_use_identity(const struct exchanges *all, const uint8_t *fingerprint);
-
-/* Sets daemon->exchanges. False if out of memory. */
-bool exchanges_start(struct daemon *daemon);
+/* Needs a host that has started. NULL if out of memory. */
+struct exchanges *exchanges_start(struct host *host, struct metrics *metrics);
 
 /* Needs every exchange to have ended. The loop frees the rest. NULL is fine. */
 void exchanges_stop(struct exchanges *all);

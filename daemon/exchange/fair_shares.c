@@ -2,82 +2,80 @@
 
 #include <stdlib.h>
 
-struct seat_holder {
+struct share_holder {
     uint64_t user;
     size_t count;
-    struct list seats, link;
+    struct list places, link;
 };
 
-void seats_init(struct seats *seats)
+void fair_shares_init(struct fair_shares *shares)
 {
-    list_init(&seats->holders);
-    seats->taken = 0;
+    list_init(&shares->holders);
+    shares->taken = 0;
 }
 
-static struct seat_holder *find_holder(const struct seats *seats, uint64_t user)
+static struct share_holder *find_holder(const struct fair_shares *shares, uint64_t user)
 {
-    list_for_each(node, &seats->holders) {
-        struct seat_holder *holder = container_of(node, struct seat_holder, link);
-
+    list_for_each_entry(struct share_holder, holder, &shares->holders, link)
         if (holder->user == user)
             return holder;
-    }
     return NULL;
 }
 
-struct seat *seats_to_yield(const struct seats *seats, uint64_t user)
+struct share_place *fair_shares_to_yield(const struct fair_shares *shares, uint64_t user)
 {
-    const struct seat_holder *asker = find_holder(seats, user);
-    size_t most = (asker ? asker->count : 0) + 1; /* A closer pair would only swap places. */
-    struct seat *seat = NULL;
+    const struct share_holder *asker = find_holder(shares, user);
+    /* Taking from a user who has only one more would just swap the two. */
+    size_t most = (asker ? asker->count : 0) + 1;
+    struct share_place *place = NULL;
 
-    list_for_each(node, &seats->holders) {
-        const struct seat_holder *holder = container_of(node, struct seat_holder, link);
-
+    list_for_each_entry(const struct share_holder, holder, &shares->holders, link) {
         if (holder->count > most) {
             most = holder->count;
-            seat = container_of(holder->seats.next, struct seat, link);
+            place = container_of(holder->places.next, struct share_place, link);
         }
     }
-    return seat;
+    return place;
 }
 
-struct seat *seats_oldest_of(const struct seats *seats, uint64_t user, size_t most)
+struct share_place *fair_shares_oldest_of(const struct fair_shares *shares, uint64_t user,
+                                          size_t most)
 {
-    const struct seat_holder *holder = find_holder(seats, user);
+    const struct share_holder *holder = find_holder(shares, user);
 
-    return holder && holder->count >= most ? container_of(holder->seats.next, struct seat, link)
-                                           : NULL;
+    return holder && holder->count >= most
+               ? container_of(holder->places.next, struct share_place, link)
+               : NULL;
 }
 
-bool seat_take(struct seats *seats, struct seat *seat, uint64_t user)
+bool fair_shares_take(struct fair_shares *shares, struct share_place *place, uint64_t user)
 {
-    struct seat_holder *holder = find_holder(seats, user);
+    struct share_holder *holder = find_holder(shares, user);
 
     if (!holder) {
         holder = calloc(1, sizeof *holder);
         if (!holder)
             return false;
         holder->user = user;
-        list_init(&holder->seats);
-        list_append(&seats->holders, &holder->link);
+        list_init(&holder->places);
+        list_append(&shares->holders, &holder->link);
     }
-    seat->holder = holder;
-    list_append(&holder->seats, &seat->link);
+    place->holder = holder;
+    list_append(&holder->places, &place->link);
     holder->count++;
-    seats->taken++;
+    shares->taken++;
     return true;
 }
 
-void seat_leave(struct seats *seats, struct seat *seat)
+void fair_shares_leave(struct fair_shares *shares, struct share_place *place)
 {
-    struct seat_holder *holder = seat->holder;
+    struct share_holder *holder = place->holder;
 
     if (!holder)
         return;
-    seat->holder = NULL;
-    list_remove(&seat->link);
-    seats->taken--;
+    place->holder = NULL;
+    list_remove(&place->link);
+    shares->taken--;
     if (--holder->count == 0) {
         list_remove(&holder->link);
         free(holder);

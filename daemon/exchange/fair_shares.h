@@ -7,29 +7,30 @@
 
 #include "daemon/util/list.h"
 
-struct seat {
-    struct seat_holder *holder; /* NULL unless taken. */
+struct share_place {
+    struct share_holder *holder; /* NULL unless taken. */
     struct list link;
 };
 
-struct seats {
+struct fair_shares {
     struct list holders;
     size_t taken;
 };
 
-void seats_init(struct seats *seats);
+void fair_shares_init(struct fair_shares *shares);
 
-/* The seat that must be given up before this user takes one: the oldest of the user
+/* The place that must be given up before this user takes one: the oldest of the user
  * who has most. NULL if the user has a fair share already. Ask only when they are full. */
-struct seat *seats_to_yield(const struct seats *seats, uint64_t user);
+struct share_place *fair_shares_to_yield(const struct fair_shares *shares, uint64_t user);
 
-/* The user's oldest seat, if the user has `most` or more. Otherwise NULL. */
-struct seat *seats_oldest_of(const struct seats *seats, uint64_t user, size_t most);
+/* The user's oldest place, if the user has `most` or more. Otherwise NULL. */
+struct share_place *fair_shares_oldest_of(const struct fair_shares *shares, uint64_t user,
+                                          size_t most);
 
 /* False if out of memory. */
-bool seat_take(struct seats *seats, struct seat *seat, uint64_t user);
+bool fair_shares_take(struct fair_shares *shares, struct share_place *place, uint64_t user);
 
-/* Harmless on a seat that is not taken. */
-void seat_leave(struct seats *seats, struct seat *seat);
+/* Harmless on a place that is not taken. */
+void fair_shares_leave(struct fair_shares *shares, struct share_place *place);
 
 #endif

@@ -1,5 +1,6 @@
 #include "daemon/exchange/gate_index.h"
 
+#include "daemon/trust/peers.h"
 #include "daemon/util/secret.h"
 
 /* Queued scans keep outdated sets alive, and each may take a megabyte. */
@@ -13,41 +14,35 @@ static size_t set_size(size_t count)
 void gate_set_release(struct gate_set *set)
 {
     if (--set->references == 0) {
-        set->gates->live_sets--;
+        set->index->live_sets--;
         secret_free(set, set_size(set->count));
     }
 }
 
 static void drop_cache(void *owner)
 {
-    struct gates *gates = owner;
+    struct gate_index *index = owner;
     struct list *node;
 
-    while ((node = list_pop(&gates->cached)))
+    while ((node = list_pop(&index->cached)))
         gate_set_release(container_of(node, struct gate_set, link));
-    gates->generation = host_generation(gates->host);
+    index->generation = host_generation(index->host);
 }
 
-static void ignore_name(void *owner, const char *name)
+void gate_index_start(struct gate_index *index, struct host *host)
 {
-    (void)owner;
-    (void)name;
-}
-
-void gates_start(struct gates *gates, struct host *host)
-{
-    *gates = (struct gates){
+    *index = (struct gate_index){
         .host = host,
-        .observer = {.peer_revoked = ignore_name, .changed = drop_cache, .owner = gates},
+        .observer = {.changed = drop_cache, .owner = index},
     };
-    list_init(&gates->cached);
-    host_observe(host, &gates->observer);
+    list_init(&index->cached);
+    observers_add(host, &index->observer);
 }
 
-void gates_stop(struct gates *gates)
+void gate_index_stop(struct gate_index *index)
 {
-    list_remove(&gates->observer.link);
-    drop_cache(gates);
+    list_remove(&index->observer.link);
+    drop_cache(index);
 }
 
 /* Counts the entries, and fills them in unless `entries` is NULL. */
@@ -75,54 +70,51 @@ static size_t collect(struct gate_entry *entries, const struct host *host, struc
     return count;
 }
 
-static struct gate_set *set_new(struct gates *gates, struct suite suite, const char *name,
+static struct gate_set *set_new(struct gate_index *index, struct suite suite, const char *name,
                                 struct error *error)
 {
-    size_t count = collect(NULL, gates->host, suite, name);
+    size_t count = collect(NULL, index->host, suite, name);
     struct gate_set *set = secret_alloc(set_size(count));
 
     if (!set) {
         error_no_memory(error);
         return NULL;
     }
-    *set = (struct gate_set){.gates = gates, .suite = suite, .references = 1, .count = count};
-    collect(set->entries, gates->host, suite, name);
-    gates->live_sets++;
+    *set = (struct gate_set){.index = index, .suite = suite, .references = 1, .count = count};
+    collect(set->entries, index->host, suite, name);
+    index->live_sets++;
     return set;
 }
 
-struct gate_set *gates_get(struct gates *gates, struct suite suite, const char *name,
-                           struct error *error)
+struct gate_set *gate_index_get(struct gate_index *index, struct suite suite, const char *name,
+                                struct error *error)
 {
-    struct gate_set *set;
-
     if (name)
-        return set_new(gates, suite, name, error);
-    if (gates->generation != host_generation(gates->host))
-        drop_cache(gates);
-    list_for_each(node, &gates->cached) {
-        set = container_of(node, struct gate_set, link);
+        return set_new(index, suite, name, error);
+    if (index->generation != host_generation(index->host))
+        drop_cache(index);
+    list_for_each_entry(struct gate_set, set, &index->cached, link) {
         if (set->suite.id == suite.id) {
             set->references++;
             return set;
         }
     }
-    if (gates->live_sets >= MAX_LIVE_SETS) {
+    if (index->live_sets >= MAX_LIVE_SETS) {
         error_set(error, ERROR_CODE(BUSY), "the daemon is busy loading peers; try again later");
         return NULL;
     }
-    set = set_new(gates, suite, NULL, error);
+    struct gate_set *set = set_new(index, suite, NULL, error);
     if (set) {
         set->references++;
-        list_append(&gates->cached, &set->link);
+        list_append(&index->cached, &set->link);
     }
     return set;
 }
 
 const struct gate_entry *gate_set_scan(const struct gate_set *set, const struct hello *hello)
 {
-    size_t index =
+    size_t found =
         gate_scan(hello, (const uint8_t *)set->entries, sizeof set->entries[0], set->count);
 
-    return index < set->count ? &set->entries[index] : NULL;
+    return found < set->count ? &set->entries[found] : NULL;
 }

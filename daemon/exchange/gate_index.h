@@ -1,9 +1,11 @@
-/* Snapshots of the peers' gates, which a worker can scan while the peers change. */
+/* Finds who sent a first message, by trying each peer's gate on it. The gates are copied into
+ * sets, so that a worker can scan one while the peers change. */
 #ifndef ISOKEX_EXCHANGE_GATE_INDEX_H
 #define ISOKEX_EXCHANGE_GATE_INDEX_H
 
 #include "crypto/ake/gate.h"
 #include "daemon/trust/host.h"
+#include "daemon/trust/observers.h"
 
 struct gate_entry {
     uint8_t gate[GATE_BYTES];
@@ -12,7 +14,7 @@ struct gate_entry {
 
 /* In secret memory. Any thread may read its entries. */
 struct gate_set {
-    struct gates *gates;
+    struct gate_index *index;
     struct suite suite;
     unsigned references;
     struct list link;
@@ -21,7 +23,7 @@ struct gate_set {
 };
 
 /* Keeps the set of all peers for each suite, until the host changes. Loop thread only. */
-struct gates {
+struct gate_index {
     struct host *host;
     struct host_observer observer;
     uint64_t generation;
@@ -29,13 +31,13 @@ struct gates {
     size_t live_sets;
 };
 
-void gates_start(struct gates *gates, struct host *host);
-void gates_stop(struct gates *gates);
+void gate_index_start(struct gate_index *index, struct host *host);
+void gate_index_stop(struct gate_index *index);
 
 /* The gates between our identities in the suite and the cards of that name, or of every peer if it
  * is NULL. Release the set afterwards. */
-struct gate_set *gates_get(struct gates *gates, struct suite suite, const char *name,
-                           struct error *error);
+struct gate_set *gate_index_get(struct gate_index *index, struct suite suite, const char *name,
+                                struct error *error);
 
 void gate_set_release(struct gate_set *set);
 

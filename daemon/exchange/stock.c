@@ -2,28 +2,26 @@
 
 #include <stdlib.h>
 
-#include "daemon/pool/pool.h"
 #include "daemon/util/clock.h"
 #include "daemon/util/list.h"
+#include "daemon/util/metrics.h"
 
 struct stock {
-    struct daemon *daemon;
-    size_t size;
-    uint64_t life_ms;
+    struct stock_options options;
     struct list shelves;
     uv_timer_t expiry;
 };
 
 /* The keys of one kind, oldest first. */
-struct shelf {
+struct stock_shelf {
     struct stock *stock;
     uint32_t likeness;
     size_t count, ready;
     struct list items, link;
 };
 
-struct item {
-    struct shelf *shelf;
+struct stock_item {
+    struct stock_shelf *shelf;
     uint64_t expires_ms;
     struct pool_task *task; /* While it is being made. */
     struct job *job;        /* Afterwards. */
@@ -31,7 +29,7 @@ struct item {
 };
 
 /* Returns its key, if it has one. */
-static struct job *remove_item(struct item *item)
+static struct job *remove_item(struct stock_item *item)
 {
     struct job *job = item->job;
 
@@ -51,12 +49,8 @@ static void review(struct stock *stock)
     uint64_t now = clock_now_ms(), next = UINT64_MAX;
     bool low = false;
 
-    list_for_each(shelf_node, &stock->shelves) {
-        struct shelf *shelf = container_of(shelf_node, struct shelf, link);
-
-        list_for_each(node, &shelf->items) {
-            struct item *item = container_of(node, struct item, link);
-
+    list_for_each_entry(struct stock_shelf, shelf, &stock->shelves, link) {
+        list_for_each_entry(struct stock_item, item, &shelf->items, link) {
             if (item->expires_ms > now) {
                 next = item->expires_ms < next ? item->expires_ms : next;
                 break;
@@ -65,7 +59,7 @@ static void review(struct stock *stock)
         }
         low |= 2 * shelf->ready < shelf->count;
     }
-    pool_hurry_ahead(stock->daemon->pool, low);
+    pool_hurry_ahead(stock->options.pool, low);
     if (next != UINT64_MAX)
         uv_timer_start(&stock->expiry, on_expiry, clock_delay_ms(next), 0);
 }
@@ -75,45 +69,40 @@ static void on_expiry(uv_timer_t *timer)
     review(timer->data);
 }
 
-static struct shelf *find_shelf(const struct stock *stock, uint32_t likeness)
+static struct stock_shelf *find_shelf(const struct stock *stock, uint32_t likeness)
 {
-    list_for_each(node, &stock->shelves) {
-        struct shelf *shelf = container_of(node, struct shelf, link);
-
+    list_for_each_entry(struct stock_shelf, shelf, &stock->shelves, link)
         if (shelf->likeness == likeness)
             return shelf;
-    }
     return NULL;
 }
 
 static void add_shelf(struct stock *stock, uint32_t likeness)
 {
-    struct shelf *shelf = malloc(sizeof *shelf);
+    struct stock_shelf *shelf = malloc(sizeof *shelf);
 
     if (shelf) {
-        *shelf = (struct shelf){.stock = stock, .likeness = likeness};
+        *shelf = (struct stock_shelf){.stock = stock, .likeness = likeness};
         list_init(&shelf->items);
         list_append(&stock->shelves, &shelf->link);
     }
 }
 
-struct draw {
+struct stock_draw {
     struct stock *stock;
     size_t keep;
 };
 
 static struct job *take(void *user, uint32_t likeness)
 {
-    const struct draw *draw = user;
-    struct metrics *metrics = &draw->stock->daemon->metrics;
-    struct shelf *shelf = find_shelf(draw->stock, likeness);
+    const struct stock_draw *draw = user;
+    struct metrics *metrics = draw->stock->options.metrics;
+    struct stock_shelf *shelf = find_shelf(draw->stock, likeness);
 
     if (!shelf) {
         add_shelf(draw->stock, likeness);
     } else if (shelf->ready > draw->keep) {
-        list_for_each(node, &shelf->items) {
-            struct item *item = container_of(node, struct item, link);
-
+        list_for_each_entry(struct stock_item, item, &shelf->items, link) {
             if (item->job) {
                 metrics->stock_hits++;
                 return remove_item(item);
@@ -126,7 +115,7 @@ static struct job *take(void *user, uint32_t likeness)
 
 void stock_draw(struct stock *stock, struct job_list *jobs, bool open_gate)
 {
-    struct draw draw = {stock, open_gate ? stock->size / 2 : 0};
+    struct stock_draw draw = {stock, open_gate ? stock->options.size / 2 : 0};
 
     review(stock);
     job_list_draw_stock(jobs, take, &draw);
@@ -134,7 +123,7 @@ void stock_draw(struct stock *stock, struct job_list *jobs, bool open_gate)
 
 static void on_made(void *owner, struct job_list *jobs)
 {
-    struct item *item = owner;
+    struct stock_item *item = owner;
 
     item->task = NULL;
     item->job = jobs->jobs[0];
@@ -146,16 +135,18 @@ static void on_made(void *owner, struct job_list *jobs)
 /* Takes the job. False if no more of its kind are wanted, or memory is short. */
 static bool order(struct stock *stock, struct job *job)
 {
-    struct shelf *shelf = job ? find_shelf(stock, job_likeness(job)) : NULL;
-    struct item *item = shelf && shelf->count < stock->size ? malloc(sizeof *item) : NULL;
+    struct stock_shelf *shelf = job ? find_shelf(stock, job_likeness(job)) : NULL;
+    struct stock_item *item =
+        shelf && shelf->count < stock->options.size ? malloc(sizeof *item) : NULL;
     struct job_list jobs = {1, {job}};
 
     if (!item) {
         job_free(job);
         return false;
     }
-    *item = (struct item){.shelf = shelf, .expires_ms = clock_now_ms() + stock->life_ms};
-    item->task = pool_run_jobs(stock->daemon->pool, POOL_AHEAD, 0, &jobs, on_made, item);
+    *item =
+        (struct stock_item){.shelf = shelf, .expires_ms = clock_now_ms() + stock->options.life_ms};
+    item->task = pool_run_jobs(stock->options.pool, POOL_AHEAD, 0, &jobs, on_made, item);
     if (!item->task) {
         free(item);
         return false;
@@ -167,8 +158,8 @@ static bool order(struct stock *stock, struct job *job)
 
 static bool has_room(const struct stock *stock)
 {
-    list_for_each(node, &stock->shelves)
-        if (container_of(node, struct shelf, link)->count < stock->size)
+    list_for_each_entry(struct stock_shelf, shelf, &stock->shelves, link)
+        if (shelf->count < stock->options.size)
             return true;
     return false;
 }
@@ -178,7 +169,7 @@ void stock_refill(struct stock *stock, struct ake_host *host, const struct ident
     struct job *job;
 
     if (!has_room(stock))
-        return; /* Thousands of handshakes may end at once, and each job below draws coins. */
+        return; /* Thousands of handshakes may end at once, and making a job costs randomness. */
     for (size_t kind = 0; handshake_job_ahead(&job, host, identity, kind);)
         if (!order(stock, job))
             kind++;
@@ -189,19 +180,19 @@ size_t stock_count(const struct stock *stock)
 {
     size_t count = 0;
 
-    list_for_each(node, &stock->shelves)
-        count += container_of(node, struct shelf, link)->ready;
+    list_for_each_entry(struct stock_shelf, shelf, &stock->shelves, link)
+        count += shelf->ready;
     return count;
 }
 
-struct stock *stock_start(struct daemon *daemon, size_t size, uint64_t life_ms)
+struct stock *stock_start(const struct stock_options *options)
 {
     struct stock *stock = malloc(sizeof *stock);
 
     if (stock) {
-        *stock = (struct stock){.daemon = daemon, .size = size, .life_ms = life_ms};
+        *stock = (struct stock){.options = *options};
         list_init(&stock->shelves);
-        uv_timer_init(daemon->loop, &stock->expiry);
+        uv_timer_init(options->loop, &stock->expiry);
         stock->expiry.data = stock;
     }
     return stock;
@@ -214,11 +205,9 @@ static void on_closed(uv_handle_t *handle)
 
 void stock_stop(struct stock *stock)
 {
-    list_for_each(shelf_node, &stock->shelves) {
-        struct shelf *shelf = container_of(shelf_node, struct shelf, link);
-
-        list_for_each(node, &shelf->items)
-            job_free(remove_item(container_of(node, struct item, link)));
+    list_for_each_entry(struct stock_shelf, shelf, &stock->shelves, link) {
+        list_for_each_entry(struct stock_item, item, &shelf->items, link)
+            job_free(remove_item(item));
         free(shelf);
     }
     uv_close((uv_handle_t *)&stock->expiry, on_closed);

@@ -4,23 +4,31 @@
 #define ISOKEX_EXCHANGE_STOCK_H
 
 #include "crypto/ake/handshake.h"
-#include "daemon/daemon.h"
+#include "daemon/pool/pool.h"
 
 #define STOCK_LIFE_MS (5 * 60 * 1000)
 
 struct stock;
 
-/* `size` is for each kind of key. NULL if out of memory. */
-struct stock *stock_start(struct daemon *daemon, size_t size, uint64_t life_ms);
+struct stock_options {
+    uv_loop_t *loop;
+    struct pool *pool;
+    struct metrics *metrics;
+    size_t size; /* For each kind of key. */
+    uint64_t life_ms;
+};
+
+/* NULL if out of memory. */
+struct stock *stock_start(const struct stock_options *options);
 
 /* Wipes the keys. The loop frees the rest. */
 void stock_stop(struct stock *stock);
 
-/* Puts finished keys in place of the list's jobs that would make them. Behind an open gate it
- * leaves half of the stock, so that strangers cannot drain it. */
+/* Puts finished keys in place of the list's jobs that would make them. An unauthenticated
+ * caller (`open_gate`) may use only half of the stock, so that strangers cannot drain it. */
 void stock_draw(struct stock *stock, struct job_list *jobs, bool open_gate);
 
-/* Orders what is missing of the kinds that this identity uses and that were asked for. */
+/* Has the missing keys made, of each kind that this identity uses and stock_draw was asked for. */
 void stock_refill(struct stock *stock, struct ake_host *host, const struct identity *identity);
 
 /* The keys that are ready. */

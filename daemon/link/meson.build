@@ -1,3 +1,3 @@
 subdir('core')
 
-daemon_sources += files('port.c', 'service.c', 'tcp.c', 'world.c')
+daemon_sources += files('port.c', 'service.c', 'tcp.c')

@@ -1,5 +1,5 @@
-/* The link port. It accepts by hand: libuv would overwrite an inherited backlog, accept without a
- * bound in one turn, and drop connections silently when descriptors run out. */
+#include "daemon/link/port.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,18 +7,15 @@
 #include <unistd.h>
 
 #include "common/address.h"
-#include "daemon/link/tcp.h"
+#include "daemon/system/acceptor.h"
 #include "daemon/util/log.h"
 
 #define ACCEPTS_PER_TURN 32
-#define PAUSE_MS 100
 #define RETRY_MS 1000
 
-struct listener {
+struct port_listener {
+    struct acceptor acceptor;
     struct tcp *tcp;
-    int descriptor;
-    uv_poll_t poll;
-    uv_timer_t pause;
 };
 
 /* An IPv4 address, or the /64 that one IPv6 host can fill. */
@@ -33,65 +30,46 @@ static void source_of(uint8_t source[LINK_SOURCE_BYTES], const struct sockaddr_i
         memcpy(source, address->sin6_addr.s6_addr, 8);
 }
 
-static void on_readable(uv_poll_t *poll, int status, int events);
-
-static void on_pause_over(uv_timer_t *timer)
+static void on_connection(struct acceptor *acceptor)
 {
-    uv_poll_start(&container_of(timer, struct listener, pause)->poll, UV_READABLE, on_readable);
-}
-
-static void on_readable(uv_poll_t *poll, int status, int events)
-{
-    struct listener *listener = container_of(poll, struct listener, poll);
-
-    (void)events;
-    for (int i = 0; status == 0 && i < ACCEPTS_PER_TURN; i++) {
+    for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
         struct sockaddr_in6 address = {0};
-        socklen_t size = sizeof address;
         uint8_t source[LINK_SOURCE_BYTES];
-        int descriptor = accept4(listener->descriptor, (struct sockaddr *)&address, &size,
-                                 SOCK_NONBLOCK | SOCK_CLOEXEC);
+        int descriptor = acceptor_take(acceptor, &address);
 
-        if (descriptor >= 0) {
-            source_of(source, &address);
-            tcp_adopt(listener->tcp, descriptor, source);
-        } else if (errno == EAGAIN) {
+        if (descriptor < 0) {
+            acceptor_failed(acceptor, descriptor);
             return;
-        } else if (errno != ECONNABORTED && errno != EINTR) {
-            status = -errno;
         }
-    }
-    if (status < 0) {
-        log_warning("cannot accept on the link port for now: %s", uv_strerror(status));
-        uv_poll_stop(poll);
-        uv_timer_start(&listener->pause, on_pause_over, PAUSE_MS, 0);
+        source_of(source, &address);
+        tcp_adopt(container_of(acceptor, struct port_listener, acceptor)->tcp, descriptor, source);
     }
 }
 
-bool tcp_adopt_listener(struct tcp *tcp, int descriptor, struct error *error)
+bool port_adopt(struct link_port *port, int descriptor, struct error *error)
 {
     struct sockaddr_in6 address = {0};
     socklen_t size = sizeof address;
     char text[ADDRESS_TEXT_BYTES];
-    struct listener *listener = malloc(sizeof *listener);
-    int status = listener ? uv_poll_init(tcp->loop, &listener->poll, descriptor) : UV_ENOMEM;
+    struct port_listener *listener = malloc(sizeof *listener);
 
+    if (listener)
+        *listener = (struct port_listener){
+            {descriptor, "cannot accept on the link port for now", .ready = on_connection},
+            port->tcp};
+    int status = listener ? acceptor_open(&listener->acceptor, port->tcp->loop) : UV_ENOMEM;
     if (status < 0) {
         free(listener);
         close(descriptor);
         return FAIL(error, 0, "cannot use the link port: %s", uv_strerror(status));
     }
-    listener->tcp = tcp;
-    listener->descriptor = descriptor;
-    uv_timer_init(tcp->loop, &listener->pause);
-    uv_poll_start(&listener->poll, UV_READABLE, on_readable);
 
     (void)getsockname(descriptor, (struct sockaddr *)&address, &size);
     address_format(text, sizeof text, (struct sockaddr *)&address);
     log_info("listening for links on %s", text);
-    if (tcp->listener_count == 0)
-        memcpy(tcp->listening, text, sizeof text);
-    tcp->listeners[tcp->listener_count++] = listener;
+    if (port->listener_count == 0)
+        memcpy(port->address, text, sizeof text);
+    port->listeners[port->listener_count++] = listener;
     return true;
 }
 
@@ -106,8 +84,8 @@ static int listen_at(struct sockaddr *address, socklen_t size, uint16_t *port)
         return -errno;
     *port_field = htons(*port);
     (void)setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
-    if (address->sa_family ==
-        AF_INET6) /* [::] means both families, whatever the system's default. */
+    /* [::] means both families, whatever the system's default. */
+    if (address->sa_family == AF_INET6)
         (void)setsockopt(descriptor, IPPROTO_IPV6, IPV6_V6ONLY, &no, sizeof no);
     if (bind(descriptor, address, size) < 0 || listen(descriptor, SOMAXCONN) < 0 ||
         getsockname(descriptor, address, &size) < 0) {
@@ -122,7 +100,7 @@ static int listen_at(struct sockaddr *address, socklen_t size, uint16_t *port)
 
 /* The part of --listen that is not bound yet. */
 struct pending_port {
-    struct tcp *tcp; /* NULL once its timer has closed, when only a lookup keeps it alive. */
+    struct link_port *port; /* NULL once the timer has closed, and only a lookup is left. */
     struct address target;
     struct sockaddr_in6 addresses[MAX_LISTENERS];
     size_t address_count; /* 0 until the name has been looked up. */
@@ -132,157 +110,159 @@ struct pending_port {
     bool looking_up;
 };
 
-static int look_up(struct pending_port *port, uv_getaddrinfo_cb done)
+static int look_up(struct pending_port *pending, uv_getaddrinfo_cb done)
 {
     const struct addrinfo hints = {.ai_socktype = SOCK_STREAM};
 
-    return uv_getaddrinfo(port->tcp->loop, &port->lookup, done, port->target.host, NULL, &hints);
+    return uv_getaddrinfo(pending->port->tcp->loop, &pending->lookup, done, pending->target.host,
+                          NULL, &hints);
 }
 
-static void keep_addresses(struct pending_port *port)
+static void keep_addresses(struct pending_port *pending)
 {
-    for (const struct addrinfo *entry = port->lookup.addrinfo;
-         entry && port->address_count < MAX_LISTENERS; entry = entry->ai_next) {
+    for (const struct addrinfo *entry = pending->lookup.addrinfo;
+         entry && pending->address_count < MAX_LISTENERS; entry = entry->ai_next) {
         struct sockaddr_in6 address = {0};
         bool is_repeat = false;
 
         memcpy(&address, entry->ai_addr, earlier(entry->ai_addrlen, sizeof address));
-        for (size_t i = 0; i < port->address_count; i++)
-            is_repeat |= memcmp(&port->addresses[i], &address, sizeof address) == 0;
+        for (size_t i = 0; i < pending->address_count; i++)
+            is_repeat |= memcmp(&pending->addresses[i], &address, sizeof address) == 0;
         if (!is_repeat)
-            port->addresses[port->address_count++] = address;
+            pending->addresses[pending->address_count++] = address;
     }
-    uv_freeaddrinfo(port->lookup.addrinfo);
+    uv_freeaddrinfo(pending->lookup.addrinfo);
 }
 
-/* The network may still be starting. A zone whose interface is missing reads as an unknown name. */
-static bool may_come_up(const struct pending_port *port, int status)
+/* Whether the error may pass, as when the network is still starting. An IPv6 zone whose interface
+ * is missing is reported as an unknown name. */
+static bool may_come_up(const struct pending_port *pending, int status)
 {
     return status == UV_EADDRNOTAVAIL || status == UV_ENODEV || status == UV_EAI_AGAIN ||
-           (status == UV_EAI_NONAME && strchr(port->target.host, '%'));
+           (status == UV_EAI_NONAME && strchr(pending->target.host, '%'));
 }
 
 /* Keeps the addresses that could not be bound, and returns the gravest error, or 0. A name may
  * have addresses in a family that this host lacks, and those are dropped. */
-static int bind_addresses(struct pending_port *port)
+static int bind_addresses(struct pending_port *pending)
 {
     size_t kept = 0;
     int status = 0;
     struct error error;
 
-    for (size_t i = 0; i < port->address_count; i++) {
-        struct sockaddr_in6 address = port->addresses[i];
-        int result = listen_at((struct sockaddr *)&address, sizeof address, &port->target.port);
+    for (size_t i = 0; i < pending->address_count; i++) {
+        struct sockaddr_in6 address = pending->addresses[i];
+        int result = listen_at((struct sockaddr *)&address, sizeof address, &pending->target.port);
 
-        if (result >= 0 && !tcp_adopt_listener(port->tcp, result, &error))
+        if (result >= 0 && !port_adopt(pending->port, result, &error))
             result = UV_ENOMEM;
         if (result >= 0 || result == UV_EAFNOSUPPORT)
             continue;
-        port->addresses[kept++] = port->addresses[i];
-        if (status == 0 || may_come_up(port, status))
+        pending->addresses[kept++] = pending->addresses[i];
+        if (status == 0 || may_come_up(pending, status))
             status = result;
     }
-    port->address_count = kept;
-    return status || port->tcp->listener_count ? status : UV_EAFNOSUPPORT;
+    pending->address_count = kept;
+    return status || pending->port->listener_count ? status : UV_EAFNOSUPPORT;
 }
 
 static void on_retry_closed(uv_handle_t *handle)
 {
-    struct pending_port *port = container_of(handle, struct pending_port, retry);
+    struct pending_port *pending = container_of(handle, struct pending_port, retry);
 
-    port->tcp = NULL;
-    if (!port->looking_up)
-        free(port);
+    pending->port = NULL;
+    if (!pending->looking_up)
+        free(pending);
 }
 
-static void stop_trying(struct tcp *tcp)
+static void stop_trying(struct link_port *port)
 {
-    if (tcp->pending)
-        uv_close((uv_handle_t *)&tcp->pending->retry, on_retry_closed);
-    tcp->pending = NULL;
+    if (port->pending)
+        uv_close((uv_handle_t *)&port->pending->retry, on_retry_closed);
+    port->pending = NULL;
 }
 
-static void describe_wait(struct error *sentence, const struct pending_port *port)
+static void describe_wait(struct error *sentence, const struct pending_port *pending)
 {
     error_set(sentence, 0, "cannot listen on %s yet: %s; trying again each second",
-              port->target.host, uv_strerror(port->cause));
+              pending->target.host, uv_strerror(pending->cause));
 }
 
-static void note_result(struct pending_port *port, int status)
+static void note_result(struct pending_port *pending, int status)
 {
     struct error sentence;
 
     if (status == 0) {
-        stop_trying(port->tcp);
-    } else if (status != port->cause) {
-        port->cause = status;
-        describe_wait(&sentence, port);
+        stop_trying(pending->port);
+    } else if (status != pending->cause) {
+        pending->cause = status;
+        describe_wait(&sentence, pending);
         log_warning("%s", sentence.text);
     }
 }
 
 static void on_looked_up(uv_getaddrinfo_t *lookup, int status, struct addrinfo *found)
 {
-    struct pending_port *port = container_of(lookup, struct pending_port, lookup);
+    struct pending_port *pending = container_of(lookup, struct pending_port, lookup);
 
     (void)found;
-    port->looking_up = false;
-    keep_addresses(port);
-    if (!port->tcp)
-        free(port);
-    else if (!uv_is_closing((uv_handle_t *)&port->retry))
-        note_result(port, status < 0 ? status : bind_addresses(port));
+    pending->looking_up = false;
+    keep_addresses(pending);
+    if (!pending->port)
+        free(pending);
+    else if (!uv_is_closing((uv_handle_t *)&pending->retry))
+        note_result(pending, status < 0 ? status : bind_addresses(pending));
 }
 
 static void on_retry(uv_timer_t *timer)
 {
-    struct pending_port *port = container_of(timer, struct pending_port, retry);
+    struct pending_port *pending = container_of(timer, struct pending_port, retry);
 
-    if (port->address_count)
-        note_result(port, bind_addresses(port));
-    else if (!port->looking_up)
-        port->looking_up = look_up(port, on_looked_up) == 0;
+    if (pending->address_count)
+        note_result(pending, bind_addresses(pending));
+    else if (!pending->looking_up)
+        pending->looking_up = look_up(pending, on_looked_up) == 0;
 }
 
-static int try_now(struct pending_port *port)
+static int try_now(struct pending_port *pending)
 {
-    int status = look_up(port, NULL);
+    int status = look_up(pending, NULL);
 
     if (status < 0)
         return status;
-    keep_addresses(port);
-    return bind_addresses(port);
+    keep_addresses(pending);
+    return bind_addresses(pending);
 }
 
 /* Returns 0 or a libuv error. */
-static int listen_or_wait(struct tcp *tcp, const struct address *target)
+static int listen_or_wait(struct link_port *port, const struct address *target)
 {
-    struct pending_port *port = tcp->pending = malloc(sizeof *port);
+    struct pending_port *pending = port->pending = malloc(sizeof *pending);
 
-    if (!port)
+    if (!pending)
         return UV_ENOMEM;
-    *port = (struct pending_port){.tcp = tcp, .target = *target};
-    uv_timer_init(tcp->loop, &port->retry);
-    uv_timer_start(&port->retry, on_retry, RETRY_MS, RETRY_MS);
+    *pending = (struct pending_port){.port = port, .target = *target};
+    uv_timer_init(port->tcp->loop, &pending->retry);
+    uv_timer_start(&pending->retry, on_retry, RETRY_MS, RETRY_MS);
 
-    int status = try_now(port);
+    int status = try_now(pending);
     if (status == UV_EAFNOSUPPORT && strcmp(target->host, "::") == 0) {
-        snprintf(port->target.host, sizeof port->target.host, "0.0.0.0");
-        status = try_now(port);
+        snprintf(pending->target.host, sizeof pending->target.host, "0.0.0.0");
+        status = try_now(pending);
     }
-    if (status < 0 && !may_come_up(port, status))
+    if (status < 0 && !may_come_up(pending, status))
         return status;
-    note_result(port, status);
+    note_result(pending, status);
     return 0;
 }
 
-bool tcp_listen(struct tcp *tcp, const char *text, struct error *error)
+bool port_listen(struct link_port *port, const char *text, struct error *error)
 {
     struct address address;
     const char *problem = address_parse(&address, text);
 
     if (!problem) {
-        int status = listen_or_wait(tcp, &address);
+        int status = listen_or_wait(port, &address);
 
         if (status == 0)
             return true;
@@ -292,35 +272,29 @@ bool tcp_listen(struct tcp *tcp, const char *text, struct error *error)
                 text, problem);
 }
 
-/* With one address bound it says nothing: `localhost` names ::1 even where IPv6 is turned off. */
-void tcp_report_health(const struct tcp *tcp, struct findings *findings)
+/* Silent once any address is bound, since `localhost` names ::1 even where IPv6 is turned off. */
+void port_report_health(const struct link_port *port, struct findings *findings)
 {
     struct error sentence;
 
-    if (tcp->pending && tcp->listener_count == 0) {
-        describe_wait(&sentence, tcp->pending);
+    if (port->pending && port->listener_count == 0) {
+        describe_wait(&sentence, port->pending);
         findings_add(&findings->warnings, "%s", sentence.text);
     }
 }
 
-static void on_pause_closed(uv_handle_t *handle)
+static void on_listener_closed(struct acceptor *acceptor)
 {
-    free(container_of(handle, struct listener, pause));
+    free(container_of(acceptor, struct port_listener, acceptor));
 }
 
-static void on_poll_closed(uv_handle_t *handle)
+void port_close(struct link_port *port)
 {
-    uv_close((uv_handle_t *)&container_of(handle, struct listener, poll)->pause, on_pause_closed);
-}
+    stop_trying(port);
+    while (port->listener_count) {
+        struct acceptor *acceptor = &port->listeners[--port->listener_count]->acceptor;
 
-void tcp_stop_listening(struct tcp *tcp)
-{
-    stop_trying(tcp);
-    while (tcp->listener_count) {
-        struct listener *listener = tcp->listeners[--tcp->listener_count];
-
-        uv_timer_stop(&listener->pause);
-        uv_close((uv_handle_t *)&listener->poll, on_poll_closed);
-        close(listener->descriptor);
+        acceptor_close(acceptor, on_listener_closed);
+        close(acceptor->socket);
     }
 }

@@ -1,12 +1,37 @@
-/* Starts and stops the mesh, turns it with the loop, and reports on it. */
 #include "daemon/link/service.h"
 
+#include <sodium.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 
-#include "daemon/link/world.h"
-#include "daemon/system/system.h"
+#include "crypto/ake/gate.h"
+#include "crypto/ake/handshake.h"
+#include "daemon/exchange/exchange.h"
+#include "daemon/link/core/link_handshake.h"
+#include "daemon/link/port.h"
+#include "daemon/pool/pool.h"
+#include "daemon/trust/host.h"
+#include "daemon/trust/observers.h"
+#include "daemon/trust/peers.h"
+#include "daemon/trust/policy.h"
 #include "daemon/util/clock.h"
+
+struct links {
+    struct host *host;
+    struct exchanges *exchanges;
+    struct mesh *mesh;
+    struct host_observer observer;
+    struct link_port port;
+    struct tcp tcp;
+
+    /* mesh_run is called once for all that a pass of the loop has read. */
+    uv_idle_t awake;
+    uv_check_t after_reading;
+    uv_timer_t deadline;
+    unsigned open_handles;
+};
+
+/* ---- Running the mesh ---- */
 
 static void on_deadline(uv_timer_t *timer);
 
@@ -38,16 +63,242 @@ static void on_idle(uv_idle_t *idle)
     (void)idle;
 }
 
-void links_wake(struct links *links)
+struct mesh *links_mesh(const struct links *links)
+{
+    return links->mesh;
+}
+
+struct mesh *links_wake(struct links *links)
 {
     uv_idle_start(&links->awake, on_idle);
     uv_check_start(&links->after_reading, on_check);
+    return links->mesh;
 }
 
 static void wake_for_tcp(struct tcp *tcp)
 {
     links_wake(container_of(tcp, struct links, tcp));
 }
+
+/* ---- The mesh's callbacks: time and randomness ---- */
+
+static uint64_t now(void *world)
+{
+    (void)world;
+    return clock_now_ms();
+}
+
+static uint64_t stopwatch_us(void *world)
+{
+    (void)world;
+    return uv_hrtime() / 1000;
+}
+
+static void random_bytes(void *world, void *bytes, size_t size)
+{
+    (void)world;
+    randombytes_buf(bytes, size);
+}
+
+static struct host *host_of(void *world)
+{
+    return ((struct links *)world)->host;
+}
+
+/* ---- Sockets ---- */
+
+static bool has_address(void *world, const char *peer)
+{
+    return peers_address(host_of(world), peer) != NULL;
+}
+
+static void *dial(void *world, struct link *link, const char *peer, struct error *error)
+{
+    return tcp_dial(&((struct links *)world)->tcp, link, peers_address(host_of(world), peer),
+                    error);
+}
+
+static size_t write_frame(void *world, void *socket, const uint8_t *frame, size_t size)
+{
+    (void)world;
+    return tcp_write(socket, frame, size);
+}
+
+static void close_socket(void *world, void *socket)
+{
+    (void)world;
+    tcp_close(socket);
+}
+
+/* ---- Handshakes ---- */
+
+struct running_handshake {
+    struct links *links;
+    struct link_handshake *handshake;
+    struct exchange *exchange;
+};
+
+static struct link_handshake *resume(struct running_handshake *running)
+{
+    links_wake(running->links);
+    return running->handshake;
+}
+
+static void on_send(void *owner, const uint8_t *message, size_t size)
+{
+    link_handshake_send(resume(owner), message, size);
+}
+
+static void on_established(void *owner, const struct exchange_result *result)
+{
+    link_handshake_established(resume(owner), result->ake, result->last_message,
+                               result->last_message_size);
+    free(owner);
+}
+
+static void on_failed(void *owner, const struct error *error)
+{
+    link_handshake_failed(resume(owner), error->code == ERROR_CODE(BUSY), error->text);
+    free(owner);
+}
+
+/* Whether passing the gate proves this name. At an open gate anyone can claim a peer's name, and
+ * must not be able to use up that peer's allowance of handshakes. */
+static bool gate_proves(const struct host *host, const char *name)
+{
+    const struct peer *peer;
+
+    for (size_t i = 0; (peer = peers_find_nth(host, name, i)); i++)
+        if (gate_is_open(FLOW_FSXY, peer->card->suite))
+            return false;
+    return true;
+}
+
+/* Any peer may open a link, at a limited rate. The policy applies to each service that it names. */
+static bool on_admitted(void *owner, const char *peer, bool insecure, struct error *error)
+{
+    struct running_handshake *running = owner;
+
+    (void)insecure;
+    return strangers_admit(resume(running),
+                           gate_proves(host_of(running->links), peer) ? peer : NULL) ||
+           FAIL(error, ERROR_CODE(BUSY), "\"%s\" opens links too often, so this one must wait",
+                peer);
+}
+
+static void *start_handshake(void *world, struct link_handshake *handshake,
+                             const struct link_handshake_terms *terms)
+{
+    static const struct exchange_events events = {on_send, on_established, on_failed, on_admitted};
+    struct links *links = world;
+    struct running_handshake *running = malloc(sizeof *running);
+    uint64_t opening_timeout = earlier(host_of(world)->config->link_timeout_ms, UINT32_MAX);
+    struct exchange_options options = {
+        .initiator = terms->initiator,
+        .flow = FLOW_FSXY,
+        .peer_name = terms->peer,
+        .purpose = PURPOSE_LINK,
+        .service = terms->label,
+        .context = terms->context,
+        .context_size = terms->context_size,
+        .timeout_ms = terms->on_link ? 0 : (uint32_t)later(opening_timeout, LINK_MIN_PERIOD_MS),
+        .user = terms->uid ? *terms->uid : POOL_USER_NETWORK,
+        .on_link = terms->on_link,
+        .events = &events,
+        .owner = running,
+    };
+
+    if (!running)
+        return NULL;
+    *running =
+        (struct running_handshake){links, handshake, exchange_start(links->exchanges, &options)};
+    if (running->exchange)
+        return running;
+    free(running);
+    return NULL;
+}
+
+static void pass_message(void *world, void *handshake, const uint8_t *message, size_t size)
+{
+    (void)world;
+    exchange_receive(((struct running_handshake *)handshake)->exchange, message, size);
+}
+
+static void cancel_handshake(void *world, void *handshake)
+{
+    (void)world;
+    exchange_cancel(((struct running_handshake *)handshake)->exchange);
+    free(handshake);
+}
+
+static uint64_t handshake_cost_us(void *world, const char *name)
+{
+    const struct peer *peer;
+    uint64_t both_ends = 0;
+
+    for (size_t i = 0; (peer = peers_find_nth(host_of(world), name, i)); i++)
+        both_ends = later(both_ends, handshake_cost_microseconds(FLOW_FSXY, peer->card->suite));
+    return both_ends / 2;
+}
+
+/* ---- Trust ---- */
+
+static bool grants(void *world, const struct ake_result *secret, const char *service,
+                   const char *action, struct error *error)
+{
+    struct access access = {
+        .action = action,
+        .service = service,
+        .peer = secret->peer_name,
+        .insecure = secret->insecure,
+    };
+    struct error unused;
+
+    return action ? policy_grant(host_of(world), access, secret, error ? error : &unused)
+                  : policy_allows(host_of(world), &access, error);
+}
+
+static bool is_listed(void *world, const char *service)
+{
+    return config_service(host_of(world)->config, service) != NULL;
+}
+
+static enum card_status cards(void *world, const struct ake_result *secret)
+{
+    const struct host *host = host_of(world);
+    const struct peer *proven = peers_find_fingerprint(host, secret->peer_fingerprint);
+
+    if (!proven)
+        return CARDS_REMOVED;
+
+    /* Until the newer keys have their pairing, a handshake with them would only fail. */
+    const struct peer *newest = peers_find(host, secret->peer_name);
+    const struct identity *own = identities_in_suite(host, newest->card->suite, 0);
+    if (!own || !peer_pairing(newest, own))
+        return CARDS_CURRENT;
+    return newest == proven && own == identities_find(host, secret->own_fingerprint)
+               ? CARDS_CURRENT
+               : CARDS_OUTDATED;
+}
+
+static const struct mesh_callbacks callbacks = {
+    .now = now,
+    .stopwatch_us = stopwatch_us,
+    .random = random_bytes,
+    .has_address = has_address,
+    .dial = dial,
+    .write = write_frame,
+    .close = close_socket,
+    .handshake_start = start_handshake,
+    .handshake_receive = pass_message,
+    .handshake_cancel = cancel_handshake,
+    .handshake_cost_us = handshake_cost_us,
+    .grants = grants,
+    .is_listed = is_listed,
+    .cards = cards,
+};
+
+/* ---- Starting and stopping ---- */
 
 static uint64_t as_period(uint64_t time)
 {
@@ -73,56 +324,46 @@ static struct mesh_limits limits_of(const struct config *config)
 static void on_host_changed(void *owner)
 {
     struct links *links = owner;
-    struct mesh_limits limits = limits_of(host_config(links->daemon->host));
+    struct mesh_limits limits = limits_of(links->host->config);
 
-    subscriptions_review(links);
-    mesh_review(links->mesh, &limits);
-    links_wake(links);
+    mesh_review(links_wake(links), &limits);
 }
 
 static void on_peer_revoked(void *owner, const char *name)
 {
-    struct links *links = owner;
-
-    mesh_revoke(links->mesh, name);
-    links_wake(links);
+    mesh_revoke(links_wake(owner), name);
 }
 
-bool links_start(struct daemon *daemon, const struct inherited *inherited, struct error *error)
+bool links_start(struct links **result, struct host *host, struct exchanges *exchanges,
+                 const struct inherited *inherited, struct error *error)
 {
-    const struct config *config = host_config(daemon->host);
-    struct mesh_limits limits = limits_of(config);
-    struct links *links = calloc(1, sizeof *links);
+    struct mesh_limits limits = limits_of(host->config);
+    struct links *links = malloc(sizeof *links);
 
     if (links) {
-        links->daemon = daemon;
-        links->mesh = mesh_new(&daemon_world, links, host_name(daemon->host), &limits);
+        *links = (struct links){.host = host, .exchanges = exchanges, .open_handles = 3};
+        links->mesh = mesh_new(&callbacks, links, host->name, &limits);
     }
     if (!links || !links->mesh) {
         free(links);
         return error_no_memory(error);
     }
-    daemon->links = links;
-    list_init(&links->subscriptions);
-    list_init(&links->troubled_subscriptions);
-    uv_idle_init(daemon->loop, &links->awake);
-    uv_check_init(daemon->loop, &links->after_reading);
-    uv_timer_init(daemon->loop, &links->deadline);
+    *result = links;
+    uv_idle_init(host->loop, &links->awake);
+    uv_check_init(host->loop, &links->after_reading);
+    uv_timer_init(host->loop, &links->deadline);
     links->awake.data = links->after_reading.data = links->deadline.data = links;
-    links->open_handles = 3;
-    links->observer = (struct host_observer){
-        .peer_revoked = on_peer_revoked, .changed = on_host_changed, .owner = links};
-    host_observe(daemon->host, &links->observer);
+    links->observer = (struct host_observer){on_peer_revoked, on_host_changed, .owner = links};
+    observers_add(host, &links->observer);
+    links->tcp = (struct tcp){host->loop, links->mesh, .wake = wake_for_tcp};
+    links->port.tcp = &links->tcp;
 
-    links->tcp.loop = daemon->loop;
-    links->tcp.mesh = links->mesh;
-    links->tcp.wake = wake_for_tcp;
     _Static_assert(COUNT_OF(inherited->tcp) <= MAX_LISTENERS, "every inherited socket is used");
     for (size_t i = 0; i < inherited->tcp_count; i++)
-        if (!tcp_adopt_listener(&links->tcp, inherited->tcp[i], error))
+        if (!port_adopt(&links->port, inherited->tcp[i], error))
             return false;
-    return inherited->tcp_count || !config->listen ||
-           tcp_listen(&links->tcp, config->listen, error);
+    return inherited->tcp_count || !host->config->listen ||
+           port_listen(&links->port, host->config->listen, error);
 }
 
 static void on_closed(uv_handle_t *handle)
@@ -133,82 +374,26 @@ static void on_closed(uv_handle_t *handle)
         free(links);
 }
 
-void links_stop(struct daemon *daemon)
+void links_stop(struct links *links)
 {
-    struct links *links = daemon->links;
 
     if (!links)
         return;
-    daemon->links = NULL;
+
     list_remove(&links->observer.link);
-    tcp_stop_listening(&links->tcp);
+    port_close(&links->port);
     mesh_free(links->mesh);
     uv_close((uv_handle_t *)&links->awake, on_closed);
     uv_close((uv_handle_t *)&links->after_reading, on_closed);
     uv_close((uv_handle_t *)&links->deadline, on_closed);
 }
 
-const char *links_listening(const struct daemon *daemon)
+const char *links_listening(const struct links *links)
 {
-    return daemon->links->tcp.listening;
+    return links->port.address;
 }
 
-static const struct figure {
-    const char *name, *metric, *help;
-    size_t offset;
-    bool rises;
-} figures[] = {
-#define GAUGE(field, help)                                                                         \
-    {                                                                                              \
-#field, #field, help, offsetof(struct mesh_figures, field), false                          \
-    }
-#define COUNTER(field, help)                                                                       \
-    {                                                                                              \
-#field, #field "_total", help, offsetof(struct mesh_figures, field), true                  \
-    }
-    GAUGE(links, "Links that are up."),
-    GAUGE(strangers, "Connections to the link port that have not yet proved a peer."),
-    GAUGE(keys, "Keys by id that are held."),
-    GAUGE(watchers, "Clients that watch a rotating key."),
-    GAUGE(watchers_expired, "Watchers whose key ran out, or that got none within link-timeout."),
-    COUNTER(links_made, "Links that came up."),
-    COUNTER(links_failed, "Attempts at a link that failed."),
-    COUNTER(strangers_dropped, "Connections to the link port that never proved a peer."),
-    COUNTER(renewals, "Times that a link changed to a new secret."),
-    COUNTER(keys_made, "Keys by id made for local clients."),
-    COUNTER(keys_taken, "Keys by id accepted from peers."),
-    COUNTER(epochs, "Rotating keys activated."),
-};
-
-static uint64_t value_of(const struct mesh_figures *values, const struct figure *figure)
+void links_report_health(const struct links *links, struct findings *findings)
 {
-    return *(const uint64_t *)((const char *)values + figure->offset);
-}
-
-void links_counters(const struct daemon *daemon,
-                    void (*visit)(void *context, const char *name, uint64_t value), void *context)
-{
-    struct mesh_figures values = mesh_figures(daemon->links->mesh);
-
-    _Static_assert(COUNT_OF(figures) <= LINKS_MAX_COUNTERS, "status has room for each");
-    for (size_t i = 0; i < COUNT_OF(figures); i++)
-        visit(context, figures[i].name, value_of(&values, &figures[i]));
-}
-
-void links_write_metrics(const struct daemon *daemon, FILE *out)
-{
-    struct mesh_figures values = mesh_figures(daemon->links->mesh);
-    struct mesh_ages ages = mesh_ages(daemon->links->mesh);
-
-    for (const struct figure *figure = figures; figure < figures + COUNT_OF(figures); figure++) {
-        if (figure->rises)
-            metrics_write_counter(out, figure->metric, figure->help, value_of(&values, figure));
-        else
-            metrics_write_gauge(out, figure->metric, figure->help,
-                                (double)value_of(&values, figure));
-    }
-    metrics_write_gauge(out, "link_secret_age_seconds", "The age of the oldest link secret.",
-                        (double)ages.link_secret / 1000);
-    metrics_write_gauge(out, "watch_key_age_seconds", "The age of the oldest rotating key.",
-                        (double)ages.watch_key / 1000);
+    port_report_health(&links->port, findings);
 }

@@ -14,11 +14,11 @@
 /* libuv would read 32 full buffers from one connection before it turned to the next. */
 #define FULL_READS_PER_TURN 4
 
-/* Lives until the mesh has closed it and libuv has given back all that it was lent. */
+/* It is freed once the mesh has closed it and libuv has finished with each handle and request. */
 struct socket {
     struct tcp *tcp;
     struct link *link; /* NULL once closed. */
-    unsigned loans, full_reads;
+    unsigned references, full_reads;
     uv_tcp_t *stream; /* Each attempt to connect needs one of its own. */
     struct dial *dial;
 };
@@ -31,9 +31,9 @@ struct dial {
     char attempted[ADDRESS_TEXT_BYTES];
 };
 
-static void repay(struct socket *socket)
+static void release(struct socket *socket)
 {
-    if (--socket->loans)
+    if (--socket->references)
         return;
     if (socket->dial)
         uv_freeaddrinfo(socket->dial->lookup.addrinfo);
@@ -43,12 +43,12 @@ static void repay(struct socket *socket)
 
 static void on_timer_closed(uv_handle_t *handle)
 {
-    repay(handle->data);
+    release(handle->data);
 }
 
 static void on_stream_closed(uv_handle_t *handle)
 {
-    repay(handle->data);
+    release(handle->data);
     free(handle);
 }
 
@@ -68,7 +68,7 @@ void tcp_close(struct socket *socket)
             (void)uv_cancel((uv_req_t *)&socket->dial->lookup); /* Too late once it has begun. */
         uv_close((uv_handle_t *)&socket->dial->timer, on_timer_closed);
     }
-    repay(socket);
+    release(socket);
 }
 
 static struct socket *new_socket(struct tcp *tcp, struct link *link)
@@ -76,7 +76,7 @@ static struct socket *new_socket(struct tcp *tcp, struct link *link)
     struct socket *socket = malloc(sizeof *socket);
 
     if (socket)
-        *socket = (struct socket){.tcp = tcp, .link = link, .loans = 1};
+        *socket = (struct socket){.tcp = tcp, .link = link, .references = 1};
     return socket;
 }
 
@@ -91,7 +91,7 @@ static int open_stream(struct socket *socket)
     }
     stream->data = socket;
     socket->stream = stream;
-    socket->loans++;
+    socket->references++;
     return uv_tcp_nodelay(stream, 1);
 }
 
@@ -128,7 +128,8 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
     }
 }
 
-/* A write may not call back into the mesh, so it leaves the news to the next read. */
+/* A failed write may not call back into the mesh. So it shuts the socket down, and the next read
+ * reports the loss. */
 static void sever(uv_stream_t *stream)
 {
     uv_os_fd_t descriptor;
@@ -264,7 +265,7 @@ static void on_resolved(uv_getaddrinfo_t *lookup, int status, struct addrinfo *a
         socket->dial->next = addresses;
         try_next(socket, UV_EAI_NODATA);
     }
-    repay(socket);
+    release(socket);
 }
 
 /* A numeric address needs no thread, so it never waits behind a slow resolver. */
@@ -287,7 +288,7 @@ static int resolve(struct socket *socket)
                                 port, &hints);
     if (status == 0) {
         dial->lookup.data = socket;
-        socket->loans++;
+        socket->references++;
     }
     return status;
 }
@@ -305,7 +306,7 @@ struct socket *tcp_dial(struct tcp *tcp, struct link *link, const char *text, st
     socket->dial = dial;
     uv_timer_init(tcp->loop, &dial->timer);
     dial->timer.data = socket;
-    socket->loans++;
+    socket->references++;
 
     const char *problem = address_parse(&dial->target, text);
     int status = problem ? 0 : resolve(socket);

@@ -404,6 +404,11 @@ bool pool_admits(struct pool *pool, enum pool_class class, uint64_t user, struct
                             "give it more workers");
 }
 
+const struct backend *pool_backend(const struct pool *pool)
+{
+    return pool->options.backend;
+}
+
 struct pool_load pool_load(struct pool *pool)
 {
     uint64_t cost_us = 0;

@@ -89,4 +89,6 @@ void pool_stop(struct pool *pool);
 
 struct pool_load pool_load(struct pool *pool);
 
+const struct backend *pool_backend(const struct pool *pool);
+
 #endif

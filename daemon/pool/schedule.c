@@ -180,9 +180,8 @@ static void search_class(struct search *search, const struct schedule_class *que
     size_t budget = BATCH_SEARCH_LIMIT;
 
     list_for_each(turn, &queue->turns) {
-        list_for_each(node, &container_of(turn, struct turn, link)->works) {
-            struct work *work = container_of(node, struct work, link);
-
+        list_for_each_entry(struct work, work, &container_of(turn, struct turn, link)->works,
+                            link) {
             if (search->seen == search->wanted || budget-- == 0)
                 return;
             if (work->likeness != search->likeness)

@@ -11,7 +11,7 @@ uint8_t *buffer_extend(struct buffer *buffer, size_t size)
     if (buffer->memory)
         room = buffer->capacity - (size_t)(buffer->bytes - buffer->memory) - buffer->size;
     if (size > room) {
-        /* Not realloc, which would leave a copy behind. */
+        /* Not realloc, which would leave an unwiped copy behind. */
         size_t kept = buffer->size, capacity = 2 * kept + size;
         uint8_t *memory = malloc(capacity);
 

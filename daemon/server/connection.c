@@ -7,8 +7,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "daemon/server/dispatch.h"
-#include "daemon/trust/host.h"
 #include "daemon/util/log.h"
 #include "proto/frame.h"
 #include "proto/unpack.h"
@@ -20,11 +18,6 @@
 
 /* Beyond that, each open request may add a long answer or many events. */
 #define OUTPUT_BYTES_PER_REQUEST 8192
-
-static const struct config *config_of(const struct connection *connection)
-{
-    return connection->server->daemon->config;
-}
 
 static bool append_frame(struct buffer *output, const Isokex__Response *response, size_t size)
 {
@@ -54,11 +47,11 @@ bool connection_send(struct connection *connection, const Isokex__Response *resp
 
     if (size == 0)
         return false;
-    /* Streams may end while their events are unread, so the limit falls only when none are. */
+    /* A stream may end while its events are unread, so the limit falls only once all is written. */
     if (connection->output.size == 0 || connection->most_streams < connection->stream_count)
         connection->most_streams = connection->stream_count;
 
-    size_t senders = config_of(connection)->max_requests + connection->most_streams;
+    size_t senders = connection->server->host->config->max_requests + connection->most_streams;
     size_t limit = OUTPUT_PAUSE_BYTES + FRAME_MAX_BODY + senders * OUTPUT_BYTES_PER_REQUEST;
     if (!connection->doomed &&
         (connection->output.size > limit || !append_frame(&connection->output, response, size))) {
@@ -70,36 +63,30 @@ bool connection_send(struct connection *connection, const Isokex__Response *resp
     return true;
 }
 
-struct error_response {
-    Isokex__Response response;
-    Isokex__Error error;
-};
-
-static const Isokex__Response *describe(struct error_response *message, uint64_t id,
-                                        const struct error *error)
+static Isokex__Error describe(const struct error *error)
 {
-    *message = (struct error_response){ISOKEX__RESPONSE__INIT, ISOKEX__ERROR__INIT};
-    message->error.code = (Isokex__Error__Code)error->code;
-    message->error.message = (char *)error->text;
-    message->response.id = id;
-    message->response.body_case = ISOKEX__RESPONSE__BODY_ERROR;
-    message->response.error = &message->error;
-    return &message->response;
+    Isokex__Error message = ISOKEX__ERROR__INIT;
+
+    message.code = (Isokex__Error__Code)error->code;
+    message.message = (char *)error->text;
+    return message;
 }
 
 void connection_send_error(struct connection *connection, uint64_t id, const struct error *error)
 {
-    struct error_response message;
+    Isokex__Error message = describe(error);
+    Isokex__Response *response = RESPONSE(ERROR, error, &message);
 
-    connection_send(connection, describe(&message, id, error));
+    response->id = id;
+    connection_send(connection, response);
     if (id == 0)
         connection->doomed = true;
 }
 
 void connection_refuse(int socket, const struct error *error)
 {
-    struct error_response message;
-    const Isokex__Response *response = describe(&message, 0, error);
+    Isokex__Error message = describe(error);
+    const Isokex__Response *response = RESPONSE(ERROR, error, &message);
     struct buffer output = {0};
 
     if (append_frame(&output, response, frame_size(&response->base)))
@@ -119,12 +106,11 @@ static void connection_close(struct connection *connection)
 
     connection->doomed = true;
     requests_cancel(connection, NULL);
-    relays_drop(&connection->relays);
+    server->routes->free_connection_state(connection->handlers_state);
     list_remove(&connection->link);
     table_free(&connection->deferred);
     users_remove(&server->users, connection);
     server->connection_count--;
-    quota_return(server->daemon->host, connection->caller.uid, QUOTA_CONNECTIONS);
     credentials_free(&connection->caller);
     buffer_consume(&connection->input, connection->input.size);
     buffer_consume(&connection->output, connection->output.size);
@@ -165,7 +151,7 @@ static void handle_frame(struct connection *connection, const uint8_t *body, siz
 static bool handle_next(struct connection *connection)
 {
     struct buffer *input = &connection->input;
-    size_t size, max_frame = config_of(connection)->max_frame;
+    size_t size, max_frame = connection->server->host->config->max_frame;
     struct error error;
 
     switch (frame_peek(&size, input->bytes, input->size, max_frame)) {
@@ -200,7 +186,7 @@ static void watch(struct connection *connection, int events)
     connection->watched_events = events;
 }
 
-/* Only takes note: all the work belongs to the user's turn. */
+/* It only notes the events. The work waits for this user's turn, in connection_serve. */
 static void on_event(uv_poll_t *poll, int status, int events)
 {
     struct connection *connection = poll->data;
@@ -260,46 +246,30 @@ void connection_serve(struct connection *connection, uint64_t end_ns)
     if (!drained && has_room(connection))
         server_schedule(connection->server, connection);
 
-    /* libuv reports a hang-up only as an event that is being watched, and no client has a use
-     * for urgent data. So that event stands for the hang-up while we are not reading. */
+    /* libuv reports a hang-up as whichever event is being watched. While we are not reading, we
+     * watch for urgent data, which no client has a use for, and take that event as the hang-up. */
     int events = drained && !connection->input_ended ? UV_READABLE : UV_PRIORITIZED;
     watch(connection, events | (writing ? UV_WRITABLE : 0));
-}
-
-static struct connection *connection_new(struct server *server, int socket,
-                                         const struct credentials *caller)
-{
-    struct connection *connection = malloc(sizeof *connection);
-
-    if (!connection)
-        return NULL;
-    *connection = (struct connection){.server = server, .caller = *caller, .socket = socket};
-    if (users_add(&server->users, connection)) {
-        if (uv_poll_init(server->daemon->loop, &connection->poll, socket) == 0)
-            return connection;
-        users_remove(&server->users, connection);
-    }
-    free(connection);
-    return NULL;
 }
 
 bool connection_open(struct server *server, int socket, const struct credentials *caller,
                      struct error *error)
 {
-    struct host *host = server->daemon->host;
+    struct connection *connection = malloc(sizeof *connection);
 
-    if (!quota_take(host, caller->uid, QUOTA_CONNECTIONS, error))
-        return false;
-
-    struct connection *connection = connection_new(server, socket, caller);
-    if (!connection) {
-        quota_return(host, caller->uid, QUOTA_CONNECTIONS);
+    if (!connection)
+        return error_no_memory(error);
+    *connection = (struct connection){.server = server, .caller = *caller, .socket = socket};
+    bool has_user = users_add(&server->users, connection);
+    if (!has_user || uv_poll_init(server->host->loop, &connection->poll, socket) != 0) {
+        if (has_user)
+            users_remove(&server->users, connection);
+        free(connection);
         return error_no_memory(error);
     }
     connection->poll.data = connection;
     list_init(&connection->requests);
     table_init(&connection->deferred);
-    relays_init(&connection->relays);
     list_append(&server->connections, &connection->link);
     server->connection_count++;
     watch(connection, UV_READABLE);

@@ -2,7 +2,6 @@
 #ifndef ISOKEX_SERVER_CONNECTION_H
 #define ISOKEX_SERVER_CONNECTION_H
 
-#include "daemon/api/relay.h"
 #include "daemon/server/buffer.h"
 #include "daemon/server/server.h"
 
@@ -17,7 +16,7 @@ struct connection {
     bool unfinished;   /* Its last turn left work undone. */
 
     int socket, watched_events;
-    int noted_events; /* Since its last turn. */
+    int noted_events; /* What libuv has reported since its last turn. */
     uv_poll_t poll;
     struct buffer input, output;
     bool input_ended; /* The client has sent its last byte, but may still want its answers. */
@@ -27,9 +26,9 @@ struct connection {
     struct table deferred; /* Those of them that outlived their handler, by id. */
     size_t request_count;
     size_t stream_count; /* Requests that were answered and go on, as a watch does. */
-    size_t most_streams; /* Since the output was last empty. */
+    size_t most_streams; /* The most streams since the output was last empty. */
     uint64_t highest_id; /* A higher id than any seen cannot be in flight, so it needs no lookup. */
-    struct relays relays;
+    void *handlers_state;
 };
 
 /* On success, the connection owns the socket and the credentials. */
@@ -45,7 +44,7 @@ void connection_serve(struct connection *connection, uint64_t end_ns);
 /* Queues a response for the next turn. False if it is too long for a frame. */
 bool connection_send(struct connection *connection, const Isokex__Response *response);
 
-/* The same for an error. Id 0 is the connection's own, and dooms it. */
+/* The same for an error. An error with id 0 is about the whole connection, and closes it. */
 void connection_send_error(struct connection *connection, uint64_t id, const struct error *error);
 
 /* Tells the open requests that the daemon is stopping, and closes. */

@@ -1,12 +1,10 @@
 #include "daemon/server/request.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdlib.h>
 
-#include "daemon/config/config.h"
 #include "daemon/server/connection.h"
-#include "daemon/server/dispatch.h"
+#include "daemon/trust/policy.h"
 
 struct request {
     struct connection *connection;
@@ -31,13 +29,35 @@ static struct request *find(const struct connection *connection, uint64_t id)
     return NULL;
 }
 
+static bool dispatch(struct request *request, const Isokex__Request *message, struct error *error)
+{
+    const struct connection *connection = request->connection;
+    const struct server *server = connection->server;
+    uint32_t most = server->host->config->max_requests;
+    size_t body = message->body_case;
+
+    if (body >= server->routes->count || !server->routes->by_body[body].handler)
+        return FAIL(error, ERROR_CODE(UNSUPPORTED),
+                    "the request is empty, or newer than isokexd %s", ISOKEX_BUILD_VERSION);
+
+    const struct route *route = &server->routes->by_body[body];
+    if (!route->immediate && connection->request_count - connection->stream_count > most)
+        return FAIL(error, ERROR_CODE(BUSY),
+                    "this connection already has %u requests in flight; wait for an answer, or "
+                    "raise max-requests",
+                    most);
+    if (route->owner_action &&
+        !policy_admit_owner(server->host, &connection->caller, route->owner_action, error))
+        return false;
+    return route->handler(
+        &(struct incoming){server->api, request, &connection->caller, message, error});
+}
+
 void request_begin(struct connection *connection, const Isokex__Request *message)
 {
-    struct daemon *daemon = connection->server->daemon;
-    const struct route *route = route_of(message);
     struct error error;
 
-    daemon->metrics.requests++;
+    connection->server->metrics->requests++;
     /* An answer under such an id could not be told from another, so the connection ends. */
     if (message->id == 0 ||
         (message->id <= connection->highest_id && find(connection, message->id))) {
@@ -60,17 +80,8 @@ void request_begin(struct connection *connection, const Isokex__Request *message
     list_append(&connection->requests, &request->link);
     connection->request_count++;
 
-    size_t unanswered = connection->request_count - connection->stream_count;
-    if (!route)
-        request_fail(request, ERROR_CODE(UNSUPPORTED),
-                     "the request is empty, or newer than isokexd %s", ISOKEX_BUILD_VERSION);
-    else if (!route->immediate && unanswered > daemon->config->max_requests)
-        request_fail(request, ERROR_CODE(BUSY),
-                     "this connection already has %u requests in flight; wait for an answer, or "
-                     "raise max-requests",
-                     daemon->config->max_requests);
-    else
-        route->handler(daemon, request, message);
+    if (!dispatch(request, message, &error))
+        request_refuse(request, &error);
 }
 
 const struct credentials *request_caller(const struct request *request)
@@ -78,9 +89,9 @@ const struct credentials *request_caller(const struct request *request)
     return &request->connection->caller;
 }
 
-struct connection *request_connection(const struct request *request)
+void **request_connection_state(const struct request *request)
 {
-    return request->connection;
+    return &request->connection->handlers_state;
 }
 
 void request_defer(struct request *request, void (*cancel)(void *owner), void *owner)
@@ -131,40 +142,28 @@ void request_emit(struct request *request, Isokex__Response *response)
     send_response(request, response);
 }
 
-void request_reply(struct request *request, Isokex__Response *response)
+bool request_reply(struct request *request, Isokex__Response *response)
 {
     send_response(request, response);
     request_end(request);
+    return true;
 }
 
-void request_done(struct request *request)
+bool request_done(struct request *request)
 {
     Isokex__Empty done = ISOKEX__EMPTY__INIT;
 
-    REQUEST_REPLY(request, DONE, done, &done);
+    return request_reply(request, RESPONSE(DONE, done, &done));
 }
 
 void request_refuse(struct request *request, const struct error *error)
 {
-    struct metrics *metrics = &request->connection->server->daemon->metrics;
+    struct metrics *metrics = request->connection->server->metrics;
 
     metrics->busy += error->code == ERROR_CODE(BUSY);
     metrics->denials += error->code == ERROR_CODE(DENIED);
     connection_send_error(request->connection, request->id, error);
     request_end(request);
-}
-
-void request_fail(struct request *request, Isokex__Error__Code code, const char *format, ...)
-{
-    struct error error;
-    char text[sizeof error.text];
-    va_list arguments;
-
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    error_set(&error, code, "%s", text);
-    request_refuse(request, &error);
 }
 
 void requests_cancel(struct connection *connection, const struct error *error)

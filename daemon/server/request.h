@@ -1,46 +1,38 @@
 /* One call from a local client. Loop thread only.
  *
- * A handler must do exactly one of request_reply, request_fail and request_defer before it
- * returns. Its message is wiped then, so it copies what it needs later. None of these functions
- * calls back into its caller: a connection that breaks is closed on a later turn of the loop.
+ * None of these functions calls back into its caller: a connection that breaks is closed in a later
+ * pass of the loop.
  */
 #ifndef ISOKEX_SERVER_REQUEST_H
 #define ISOKEX_SERVER_REQUEST_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <sys/types.h>
-
 #include "daemon/system/credentials.h"
 #include "daemon/util/error.h"
-#include "proto/isokex.pb-c.h"
 
-struct daemon;
+struct connection;
 struct request;
-
-typedef void request_handler(struct daemon *daemon, struct request *request,
-                             const Isokex__Request *message);
 
 /* Valid until the request ends. */
 const struct credentials *request_caller(const struct request *request);
 
-/* Sets the response's id, sends it and ends the request. The caller wipes its own secrets. */
-void request_reply(struct request *request, Isokex__Response *response);
+/* A place for what handlers keep from one request of a connection to the next. It starts as NULL.
+ */
+void **request_connection_state(const struct request *request);
 
-/* request_reply with one body: REQUEST_REPLY(request, HEALTH, health, &message). */
-#define REQUEST_REPLY(request, CASE, field, body)                                                  \
-    request_reply(request, &(Isokex__Response){                                                    \
-                               .base = PROTOBUF_C_MESSAGE_INIT(&isokex__response__descriptor),     \
-                               .body_case = ISOKEX__RESPONSE__BODY_##CASE,                         \
-                               .field = (body)})
+/* Sets the response's id, sends it and ends the request. The caller wipes its own secrets. Returns
+ * true, as a handler then must. */
+bool request_reply(struct request *request, Isokex__Response *response);
 
-/* The reply that says no more than `done`. */
-void request_done(struct request *request);
+/* A response with one body: RESPONSE(HEALTH, health, &message). */
+#define RESPONSE(CASE, field, body)                                                                \
+    (&(Isokex__Response){.base = PROTOBUF_C_MESSAGE_INIT(&isokex__response__descriptor),           \
+                         .body_case = ISOKEX__RESPONSE__BODY_##CASE,                               \
+                         .field = (body)})
 
-/* Ends the request with a sentence that names the cause and the cure. */
-void request_fail(struct request *request, Isokex__Error__Code code, const char *format, ...)
-    PRINTF_LIKE(3);
+/* request_reply with the response that says no more than `done`. */
+bool request_done(struct request *request);
 
+/* Ends the request with an error. */
 void request_refuse(struct request *request, const struct error *error);
 
 /* Keeps the request open after its handler returns. If the client leaves or the daemon stops,
@@ -57,5 +49,12 @@ void request_end(struct request *request);
 /* The owner of the open request with this id on the asker's connection, if it was deferred with
  * this `cancel`; else NULL. */
 void *request_find_owner(const struct request *asker, uint64_t id, void (*cancel)(void *owner));
+
+/* For connection.c: checks the message's id, and calls its handler. */
+void request_begin(struct connection *connection, const Isokex__Request *message);
+
+/* For connection.c: ends every open request by its `cancel`. The client hears of it unless `error`
+ * is NULL. */
+void requests_cancel(struct connection *connection, const struct error *error);
 
 #endif

@@ -2,30 +2,30 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "daemon/server/connection.h"
-#include "daemon/trust/host.h"
+#include "daemon/trust/policy.h"
 #include "daemon/util/log.h"
 
 #define ACCEPT_TURN_NS (UINT64_C(2) * TURN_NS)
-#define PAUSE_MS 100
 #define CHECK_MS 500
 
-/* So many new clients between two checks may be a storm, during which the backlog is short. */
+/* So many new clients between two checks, with a backlog that never emptied, make a storm. During a
+ * storm the backlog is kept short. */
 #define STORM_CLIENTS 1024
 #define STORM_BACKLOG 64
 
-/* This fraction of the places is kept for the owner, and as much again for users who have few. */
+/* This fraction of max-connections is kept for the owner, and as much again for users who have few
+ * connections. */
 #define RESERVE_DIVISOR 16
 
 static void turn_away(struct server *server, int client, const struct error *error)
 {
-    server->daemon->metrics.connections_refused++;
+    server->metrics->connections_refused++;
     log_warning("refused a client: %s", error->text);
     connection_refuse(client, error);
 }
@@ -33,12 +33,14 @@ static void turn_away(struct server *server, int client, const struct error *err
 static bool has_room(const struct server *server, const struct credentials *caller,
                      struct error *error)
 {
+    size_t held = users_connection_count(&server->users, caller->uid);
     size_t reserve = caller->is_owner ? 0 : server->max_connections / RESERVE_DIVISOR;
     size_t taken = server->connection_count + reserve;
     size_t left = taken < server->max_connections ? server->max_connections - taken : 0;
 
-    if (left > reserve || left > users_connection_count(&server->users, caller->uid))
-        return true;
+    if (left > reserve || left > held)
+        return policy_admit_quota(server->host, caller, "connections", held,
+                                  server->host->config->max_connections_per_user, error);
     return FAIL(error, ERROR_CODE(BUSY),
                 "the daemon already has %zu connections; close some, or raise max-connections and "
                 "its limit on open files",
@@ -60,11 +62,6 @@ static void admit(struct server *server, int client)
     turn_away(server, client, &error);
 }
 
-static int accept_client(const struct server *server)
-{
-    return accept4(server->listener->socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-}
-
 static void close_spare_descriptor(struct server *server)
 {
     if (server->spare_descriptor >= 0)
@@ -75,7 +72,7 @@ static void close_spare_descriptor(struct server *server)
 static void renew_spare_descriptor(struct server *server)
 {
     close_spare_descriptor(server);
-    server->spare_descriptor = fcntl(server->listener->socket, F_DUPFD_CLOEXEC, 0);
+    server->spare_descriptor = fcntl(server->acceptor.socket, F_DUPFD_CLOEXEC, 0);
 }
 
 /* Gives up the spare descriptor for a moment, to tell a client why it cannot stay. */
@@ -84,32 +81,14 @@ static bool refuse_without_descriptors(struct server *server)
     struct error error;
 
     close_spare_descriptor(server);
-    int client = accept_client(server);
-    bool progress = client >= 0 || errno == EAGAIN;
+    int client = acceptor_take(&server->acceptor, NULL);
     if (client >= 0) {
         error_set(&error, ERROR_CODE(BUSY),
                   "the daemon is out of file descriptors; raise its limit on open files");
         turn_away(server, client, &error);
     }
     renew_spare_descriptor(server);
-    return progress;
-}
-
-static void on_client(uv_poll_t *poll, int status, int events);
-
-static void on_pause_over(uv_timer_t *timer)
-{
-    struct server *server = timer->data;
-
-    uv_poll_start(&server->poll, UV_READABLE, on_client);
-}
-
-/* The client is still waiting, so the loop would spin. */
-static void pause_accepting(struct server *server, int status)
-{
-    log_warning("cannot accept a client: %s", uv_strerror(status));
-    uv_poll_stop(&server->poll);
-    uv_timer_start(&server->pause, on_pause_over, PAUSE_MS, 0);
+    return client >= 0 || client == -EAGAIN;
 }
 
 static bool left_without_a_word(int client)
@@ -119,20 +98,20 @@ static bool left_without_a_word(int client)
     return recv(client, &byte, 1, MSG_PEEK) == 0;
 }
 
-/* Who a client is shows only once it is accepted, so all newcomers share one turn in each pass. */
+/* A client's uid is known only once it is accepted, so all new clients share one turn in each pass
+ * of the loop. */
 static void accept_clients(struct server *server)
 {
     uint64_t end_ns = uv_hrtime() + ACCEPT_TURN_NS;
 
     server->client_waits = false;
     do {
-        int client = accept_client(server), cause = errno;
+        int client = acceptor_take(&server->acceptor, NULL);
 
         if (client < 0) {
             server->backlog_emptied = true;
-            if (cause != EAGAIN && cause != EINTR && cause != ECONNABORTED &&
-                !((cause == EMFILE || cause == ENFILE) && refuse_without_descriptors(server)))
-                pause_accepting(server, -cause);
+            if ((client != -EMFILE && client != -ENFILE) || !refuse_without_descriptors(server))
+                acceptor_failed(&server->acceptor, client);
             return;
         }
         server->accepted++;
@@ -162,26 +141,21 @@ void server_schedule(struct server *server, struct connection *connection)
         uv_idle_start(&server->idle, on_idle);
 }
 
-static void on_client(uv_poll_t *poll, int status, int events)
+static void on_client(struct acceptor *acceptor)
 {
-    struct server *server = poll->data;
+    struct server *server = container_of(acceptor, struct server, acceptor);
 
-    (void)events;
-    if (status != 0) {
-        pause_accepting(server, status);
-        return;
-    }
     server->client_waits = true;
     uv_idle_start(&server->idle, on_idle);
 }
 
-/* A backlog that never empties only makes each newcomer wait behind thousands of others. */
+/* Shortens the backlog in a storm. A long one would make each client wait behind thousands. */
 static void fit_backlog(struct server *server)
 {
     bool storm = server->accepted >= STORM_CLIENTS && (server->storm || !server->backlog_emptied);
 
     if (storm != server->storm)
-        (void)listen(server->listener->socket, storm ? STORM_BACKLOG : SOMAXCONN);
+        (void)listen(server->acceptor.socket, storm ? STORM_BACKLOG : SOMAXCONN);
     if (storm && !server->storm)
         log_warning("clients connect faster than the daemon can accept them");
     server->storm = storm;
@@ -191,14 +165,14 @@ static void fit_backlog(struct server *server)
 
 static void keep_path(struct server *server)
 {
-    if (listener_is_in_place(server->listener))
+    if (socket_file_is_in_place(server->socket_file))
         return;
-    /* The socket behind the descriptor may change, so nothing may wait on the old one. */
+    /* A new socket may take over the descriptor, so first accept the clients of the old one. */
     accept_clients(server);
-    uv_poll_stop(&server->poll);
-    if (listener_restore(server->listener))
+    acceptor_stop(&server->acceptor);
+    if (socket_file_restore(server->socket_file))
         renew_spare_descriptor(server);
-    uv_poll_start(&server->poll, UV_READABLE, on_client);
+    acceptor_resume(&server->acceptor);
 }
 
 static void on_check(uv_timer_t *timer)
@@ -219,55 +193,36 @@ static size_t connection_limit(size_t configured)
     return files.rlim_cur / 2;
 }
 
-bool server_start(struct daemon *daemon, struct listener *listener, struct error *error)
+bool server_start(struct server *server, struct error *error)
 {
-    struct server *server = malloc(sizeof *server);
+    uv_loop_t *loop = server->host->loop;
 
-    if (!server)
-        return error_no_memory(error);
-    *server = (struct server){
-        .daemon = daemon,
-        .max_connections = connection_limit(daemon->config->max_connections),
-        .listener = listener,
-        .spare_descriptor = -1,
-        .open_handles = 4,
-    };
-    int status = uv_poll_init(daemon->loop, &server->poll, listener->socket);
-    if (status != 0) {
-        free(server);
+    server->max_connections = connection_limit(server->host->config->max_connections);
+    server->acceptor = (struct acceptor){server->socket_file->socket, "cannot accept a client",
+                                         .ready = on_client};
+    int status = acceptor_open(&server->acceptor, loop);
+    if (status != 0)
         return FAIL(error, 0, "cannot watch the socket: %s", uv_strerror(status));
-    }
+    server->spare_descriptor = -1;
     renew_spare_descriptor(server);
     list_init(&server->connections);
     users_init(&server->users);
-    uv_idle_init(daemon->loop, &server->idle);
-    uv_timer_init(daemon->loop, &server->pause);
-    uv_timer_init(daemon->loop, &server->check);
-    server->poll.data = server->idle.data = server->pause.data = server->check.data = server;
+    uv_idle_init(loop, &server->idle);
+    uv_timer_init(loop, &server->check);
+    server->idle.data = server->check.data = server;
     uv_timer_start(&server->check, on_check, CHECK_MS, CHECK_MS);
-    uv_poll_start(&server->poll, UV_READABLE, on_client);
-    daemon->server = server;
     return true;
-}
-
-static void on_closed(uv_handle_t *handle)
-{
-    struct server *server = handle->data;
-
-    if (--server->open_handles == 0)
-        free(server);
 }
 
 void server_stop(struct server *server)
 {
-    if (!server)
+    if (!server->check.data)
         return;
-    list_for_each(node, &server->connections)
-        connection_dismiss(container_of(node, struct connection, link));
+    list_for_each_entry(struct connection, connection, &server->connections, link)
+        connection_dismiss(connection);
     users_free(&server->users);
     close_spare_descriptor(server);
-    uv_close((uv_handle_t *)&server->check, on_closed);
-    uv_close((uv_handle_t *)&server->poll, on_closed);
-    uv_close((uv_handle_t *)&server->idle, on_closed);
-    uv_close((uv_handle_t *)&server->pause, on_closed);
+    acceptor_close(&server->acceptor, NULL);
+    uv_close((uv_handle_t *)&server->check, NULL);
+    uv_close((uv_handle_t *)&server->idle, NULL);
 }

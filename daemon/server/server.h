@@ -2,34 +2,40 @@
 #ifndef ISOKEX_SERVER_SERVER_H
 #define ISOKEX_SERVER_SERVER_H
 
-#include "daemon/daemon.h"
+#include "daemon/server/route.h"
 #include "daemon/server/socket_file.h"
 #include "daemon/server/users.h"
-#include "daemon/util/error.h"
-#include "daemon/util/list.h"
+#include "daemon/system/acceptor.h"
+#include "daemon/trust/host.h"
+#include "daemon/util/metrics.h"
 
 struct server {
-    struct daemon *daemon;
+    /* The caller fills in these five, and keeps what they point to until server_stop. */
+    struct host *host;
+    struct metrics *metrics;
+    struct socket_file *socket_file;
+    const struct routes *routes;
+    struct api *api;
+
     struct list connections;
     size_t connection_count, max_connections;
     struct users users;
 
-    struct listener *listener;
-    int spare_descriptor;
+    struct acceptor acceptor;
+    int spare_descriptor; /* Closed for a moment to refuse a client when no other is left. */
     bool client_waits;    /* To be accepted. */
-    size_t accepted;      /* Since the last check. */
+    size_t accepted;      /* Since the last check for a storm. */
     bool backlog_emptied; /* Likewise. */
-    bool storm;
-    uv_poll_t poll;
+    bool storm;           /* Clients connect faster than they are accepted. */
     uv_idle_t idle;
-    uv_timer_t pause, check;
-    unsigned open_handles;
+    uv_timer_t check;
 };
 
-/* Serves the listener, which stays the caller's, and keeps it at its path. Sets daemon->server. */
-bool server_start(struct daemon *daemon, struct listener *listener, struct error *error);
+/* Serves the socket, and puts its file back if that is removed. */
+bool server_start(struct server *server, struct error *error);
 
-/* Cancels every request, and closes every connection. The loop frees the rest. NULL is fine. */
+/* Cancels every request, and closes every connection. Harmless on a server that has not started.
+ * Its memory must last until the loop has closed its handles. */
 void server_stop(struct server *server);
 
 /* Has connection_serve called when the connection's turn comes. */

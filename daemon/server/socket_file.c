@@ -19,26 +19,26 @@
 #define SOCKET_MODE 0666
 #define FOLDER_MODE 0755
 
-static struct sockaddr_un address_of(const struct listener *listener)
+static struct sockaddr_un address_of(const struct socket_file *self)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
 
-    memcpy(address.sun_path, listener->path, sizeof address.sun_path);
+    memcpy(address.sun_path, self->path, sizeof address.sun_path);
     return address;
 }
 
-static void note_folder_mode(struct listener *listener)
+static void note_folder_mode(struct socket_file *self)
 {
-    struct sockaddr_un address = address_of(listener);
+    struct sockaddr_un address = address_of(self);
     struct stat folder;
 
     if (stat(dirname(address.sun_path), &folder) == 0)
-        listener->folder_mode = folder.st_mode & ALLPERMS;
+        self->folder_mode = folder.st_mode & ALLPERMS;
 }
 
-static bool make_folders(const struct listener *listener, struct error *error)
+static bool make_folders(const struct socket_file *self, struct error *error)
 {
-    const char *path = listener->path;
+    const char *path = self->path;
     struct sockaddr_un prefix;
 
     for (const char *end = strchr(path + 1, '/'); end; end = strchr(end + 1, '/')) {
@@ -47,8 +47,7 @@ static bool make_folders(const struct listener *listener, struct error *error)
             continue;
 
         mode_t before = umask(0);
-        int status =
-            mkdir(prefix.sun_path, strchr(end + 1, '/') ? FOLDER_MODE : listener->folder_mode);
+        int status = mkdir(prefix.sun_path, strchr(end + 1, '/') ? FOLDER_MODE : self->folder_mode);
         umask(before);
         if (status != 0 && errno != EEXIST)
             return FAIL(error, 0,
@@ -93,7 +92,7 @@ static bool remove_stale(const struct sockaddr_un *address, struct error *error)
         return FAIL(error, 0, "%s exists and is not a socket; move it, or choose another --socket",
                     path);
 
-    /* Linux tells a datagram socket that a live listener is of another type. Its owner sees no
+    /* A datagram probe comes first. A live listener refuses it with EPROTOTYPE and never sees a
      * client, so systemd starts no service for it. Only a refused stream proves a socket stale. */
     int cause = probe(address, SOCK_DGRAM);
     if (cause != 0 && cause != EPROTOTYPE)
@@ -110,121 +109,122 @@ static bool remove_stale(const struct sockaddr_un *address, struct error *error)
     return true;
 }
 
-/* Keeps the descriptor's number if there is one. On failure the listener is as it was. */
-static bool bind_and_listen(struct listener *listener, const struct sockaddr_un *address,
+/* Keeps the descriptor's number if there is one. On failure nothing has changed. */
+static bool bind_and_listen(struct socket_file *self, const struct sockaddr_un *address,
                             struct error *error)
 {
     int fresh = socket(AF_UNIX, SOCK_STREAM | SOCKET_FLAGS, 0);
     struct stat file;
 
-    /* A chmod by path could be led astray. */
-    mode_t before = umask(~listener->file.st_mode & ACCESSPERMS);
+    /* The umask sets the mode, since the path could be swapped for a link before a chmod. */
+    mode_t before = umask(~self->status.st_mode & ACCESSPERMS);
     bool ok = fresh >= 0 && bind(fresh, (const struct sockaddr *)address, sizeof *address) == 0;
     umask(before);
-    ok = ok && lstat(listener->path, &file) == 0 && listen(fresh, SOMAXCONN) == 0 &&
-         (listener->socket < 0 || dup3(fresh, listener->socket, O_CLOEXEC) >= 0);
+    ok = ok && lstat(self->path, &file) == 0 && listen(fresh, SOMAXCONN) == 0 &&
+         (self->socket < 0 || dup3(fresh, self->socket, O_CLOEXEC) >= 0);
     if (ok)
-        listener->file = file;
+        self->status = file;
     else
-        error_set(error, 0, "cannot listen on %s: %s; choose another --socket", listener->path,
+        error_set(error, 0, "cannot listen on %s: %s; choose another --socket", self->path,
                   strerror(errno));
-    if (ok && listener->socket < 0)
-        listener->socket = fresh;
+    if (ok && self->socket < 0)
+        self->socket = fresh;
     else if (fresh >= 0)
         close(fresh);
     return ok;
 }
 
-static bool take_path(struct listener *listener, int lock_retries, struct error *error)
+static bool take_path(struct socket_file *self, int lock_retries, struct error *error)
 {
-    struct sockaddr_un address = address_of(listener);
+    struct sockaddr_un address = address_of(self);
 
-    if (!make_folders(listener, error))
+    if (!make_folders(self, error))
         return false;
 
     int lock = lock_folder(address, lock_retries);
-    bool ok = remove_stale(&address, error) && bind_and_listen(listener, &address, error);
+    bool ok = remove_stale(&address, error) && bind_and_listen(self, &address, error);
     if (lock >= 0)
         close(lock);
     return ok;
 }
 
-static void adopt(struct listener *listener, int inherited)
+static void adopt(struct socket_file *self, int inherited)
 {
     struct sockaddr_un address = {0};
     socklen_t size = sizeof address;
 
-    listener->socket = inherited;
+    self->socket = inherited;
     (void)getsockname(inherited, (struct sockaddr *)&address, &size);
     if (address.sun_path[0] == '\0')
         address.sun_path[0] = '@';
-    memcpy(listener->path, address.sun_path, sizeof address.sun_path);
-    /* In a sandbox, the path may lead nowhere from the start. */
-    listener->has_file = lstat(listener->path, &listener->file) == 0;
+    memcpy(self->path, address.sun_path, sizeof address.sun_path);
+    /* In a sandbox the path may never have been visible to us, and then it is not watched. */
+    self->has_file = lstat(self->path, &self->status) == 0;
 }
 
-bool listener_open(struct listener *listener, int inherited, const char *path, struct error *error)
+bool socket_file_open(struct socket_file *self, int inherited, const char *path,
+                      struct error *error)
 {
-    size_t length = strlen(path), most = sizeof listener->path - 2;
+    size_t length = strlen(path), most = sizeof self->path - 2;
 
-    *listener = (struct listener){.socket = -1, .inherited = inherited >= 0};
-    if (listener->inherited) {
-        adopt(listener, inherited);
+    *self = (struct socket_file){.socket = -1, .inherited = inherited >= 0};
+    if (self->inherited) {
+        adopt(self, inherited);
         return true;
     }
     if (length == 0 || length > most)
         return FAIL(error, 0,
                     "a socket's path has 1 to %zu bytes, and %s has %zu; choose another --socket",
                     most, path, length);
-    memcpy(listener->path, path, length);
-    listener->file.st_mode = SOCKET_MODE;
-    listener->folder_mode = FOLDER_MODE;
-    listener->has_file = take_path(listener, START_LOCK_RETRIES, error);
-    note_folder_mode(listener);
-    return listener->has_file;
+    memcpy(self->path, path, length);
+    self->status.st_mode = SOCKET_MODE;
+    self->folder_mode = FOLDER_MODE;
+    self->has_file = take_path(self, START_LOCK_RETRIES, error);
+    note_folder_mode(self);
+    return self->has_file;
 }
 
-bool listener_is_in_place(struct listener *listener)
+bool socket_file_is_in_place(struct socket_file *self)
 {
     struct stat file;
 
-    if (!listener->has_file)
+    if (!self->has_file)
         return true;
-    if (lstat(listener->path, &file) != 0 || file.st_dev != listener->file.st_dev ||
-        file.st_ino != listener->file.st_ino)
+    if (lstat(self->path, &file) != 0 || file.st_dev != self->status.st_dev ||
+        file.st_ino != self->status.st_ino)
         return false;
-    listener->file = file;
-    note_folder_mode(listener);
-    listener->trouble.text[0] = '\0';
+    self->status = file;
+    note_folder_mode(self);
+    self->trouble.text[0] = '\0';
     return true;
 }
 
-bool listener_restore(struct listener *listener)
+bool socket_file_restore(struct socket_file *self)
 {
     struct error error;
 
-    if (listener->inherited) {
+    if (self->inherited) {
         error_set(&error, 0,
                   "%s belongs to the service manager; run: systemctl restart isokex.socket",
-                  listener->path);
-    } else if (take_path(listener, 0, &error)) {
-        log_warning("the socket %s was removed; restored it", listener->path);
-        listener->trouble.text[0] = '\0';
+                  self->path);
+    } else if (take_path(self, 0, &error)) {
+        log_warning("the socket %s was removed; restored it", self->path);
+        self->trouble.text[0] = '\0';
         return true;
     }
     error_prefix(&error, "new clients cannot reach this daemon, whose socket was removed: ");
-    if (strcmp(error.text, listener->trouble.text) != 0)
+    if (strcmp(error.text, self->trouble.text) != 0)
         log_error("%s", error.text);
-    listener->trouble = error;
+    self->trouble = error;
     return false;
 }
 
-void listener_close(struct listener *listener)
+void socket_file_close(struct socket_file *self)
 {
-    /* While the socket still listens, nobody else takes the path for stale. */
-    if (listener->has_file && !listener->inherited && listener_is_in_place(listener))
-        unlink(listener->path);
-    if (listener->socket >= 0)
-        close(listener->socket);
-    *listener = (struct listener){.socket = -1};
+    /* Unlinked before it is closed, so that no other daemon finds it stale and binds in between. */
+    if (self->has_file && !self->inherited && socket_file_is_in_place(self))
+        unlink(self->path);
+    if (self->socket >= 0)
+        close(self->socket);
+    *self = (struct socket_file){.socket = -1};
 }

@@ -1,5 +1,6 @@
 /* The local users who are connected, and their turns on the loop. Users take turns, and so do the
- * connections of each user, so that more connections get nobody more time. Loop thread only. */
+ * connections of each user, so that opening more connections gains a user no time. Loop thread
+ * only. */
 #ifndef ISOKEX_SERVER_USERS_H
 #define ISOKEX_SERVER_USERS_H
 
@@ -33,7 +34,7 @@ void users_remove(struct users *users, struct connection *connection);
 /* Has connection_serve called when this connection's turn comes. */
 void users_schedule(struct users *users, struct connection *connection);
 
-/* Gives out turns for one pass of the loop, and begins none after TURN_NS. */
+/* Gives out the turns of one pass of the loop. Once TURN_NS have passed, it begins no more. */
 void users_serve(struct users *users);
 
 #endif

@@ -5,80 +5,82 @@
 
 #include <time.h>
 
-/* The modules behind getpwnam may need much. Our own work, which sees secrets, needs little. */
+/* The libraries behind getpwnam may need a large stack. Only our own work sees secrets, and it uses
+ * little, so only that much is wiped. */
 #define STACK_BYTES ((size_t)1 << 20)
 #define WIPED_BYTES ((size_t)128 << 10)
 
-static void report(struct errand *errand)
+static void report(struct background *task)
 {
-    errand->worked = true;
-    uv_async_send(&errand->wake);
+    task->worked = true;
+    uv_async_send(&task->wake);
 }
 
 static void *run(void *argument)
 {
-    struct errand *errand = argument;
+    struct background *task = argument;
 
-    stack_run_and_wipe(errand->work, errand->data, WIPED_BYTES);
-    report(errand);
+    stack_run_and_wipe(task->work, task->data, WIPED_BYTES);
+    report(task);
     return NULL;
 }
 
-void errand_start(struct errand *errand, void (*work)(void *data), void (*done)(void *data),
-                  void *data)
+void background_start(struct background *task, void (*work)(void *data), void (*done)(void *data),
+                      void *data)
 {
-    errand->work = work;
-    errand->done = done;
-    errand->data = data;
-    errand->worked = false;
-    errand->running = true;
-    errand->has_thread = thread_start(&errand->thread, STACK_BYTES, run, errand) == 0;
-    if (!errand->has_thread) {
+    task->work = work;
+    task->done = done;
+    task->data = data;
+    task->worked = false;
+    task->running = true;
+    task->has_thread = thread_start(&task->thread, STACK_BYTES, run, task) == 0;
+    if (!task->has_thread) {
         work(data);
-        report(errand);
+        report(task);
     }
 }
 
-static void conclude(struct errand *errand)
+static void conclude(struct background *task)
 {
-    if (errand->has_thread)
-        pthread_join(errand->thread, NULL);
-    errand->running = false;
-    errand->done(errand->data);
+    if (task->has_thread)
+        pthread_join(task->thread, NULL);
+    task->running = false;
+    task->done(task->data);
 }
 
-/* The wake-up may be left over from earlier work, which errand_await has concluded. */
+/* The wake-up may belong to earlier work, whose `done` background_await has already called. */
 static void on_wake(uv_async_t *wake)
 {
-    struct errand *errand = wake->data;
+    struct background *task = wake->data;
 
-    if (errand->running && errand->worked)
-        conclude(errand);
+    if (task->running && task->worked)
+        conclude(task);
 }
 
-void errand_open(struct errand *errand, uv_loop_t *loop)
+void background_open(struct background *task, uv_loop_t *loop)
 {
-    uv_async_init(loop, &errand->wake, on_wake);
-    errand->wake.data = errand;
+    uv_async_init(loop, &task->wake, on_wake);
+    task->wake.data = task;
 }
 
-void errand_await(struct errand *errand, unsigned milliseconds)
+void background_await(struct background *task, unsigned milliseconds)
 {
     const struct timespec pause = {.tv_nsec = 100000};
     uint64_t until_ns = uv_hrtime() + milliseconds * UINT64_C(1000000);
 
-    while (errand->running && !errand->worked && uv_hrtime() < until_ns)
+    while (task->running && !task->worked && uv_hrtime() < until_ns)
         nanosleep(&pause, NULL);
-    on_wake(&errand->wake);
+    on_wake(&task->wake);
 }
 
-void errand_finish(struct errand *errand)
+void background_finish(struct background *task)
 {
-    while (errand->running)
-        conclude(errand);
+    while (task->running)
+        conclude(task);
 }
 
-void errand_close(struct errand *errand)
+void background_close(struct background *task)
 {
-    uv_close((uv_handle_t *)&errand->wake, NULL);
+    background_finish(task);
+    uv_close((uv_handle_t *)&task->wake, NULL);
 }

@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <uv.h>
 
-struct errand {
+struct background {
     uv_async_t wake;
     pthread_t thread;
     bool running, has_thread;
@@ -18,20 +18,20 @@ struct errand {
     void *data;
 };
 
-void errand_open(struct errand *errand, uv_loop_t *loop);
+void background_open(struct background *task, uv_loop_t *loop);
 
-/* Runs work(data) off the loop, and later done(data) on it. Needs an errand that is not running.
+/* Runs work(data) off the loop, and later done(data) on it. Needs a task that is not running.
  * If no thread can be made, the work is done here and now. */
-void errand_start(struct errand *errand, void (*work)(void *data), void (*done)(void *data),
-                  void *data);
+void background_start(struct background *task, void (*work)(void *data), void (*done)(void *data),
+                      void *data);
 
 /* If the work ends within this time, calls `done` now. */
-void errand_await(struct errand *errand, unsigned milliseconds);
+void background_await(struct background *task, unsigned milliseconds);
 
 /* Waits for the work, and for any that `done` starts. */
-void errand_finish(struct errand *errand);
+void background_finish(struct background *task);
 
-/* Needs an errand that is not running. */
-void errand_close(struct errand *errand);
+/* Finishes it first. */
+void background_close(struct background *task);
 
 #endif

@@ -1,7 +1,4 @@
-#include "daemon/system/system.h"
-
-#include "daemon/config/config.h"
-#include "daemon/util/log.h"
+#include "daemon/system/harden.h"
 
 #include <errno.h>
 #include <linux/capability.h>
@@ -11,6 +8,8 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "daemon/util/log.h"
 
 /* Root still needs to reach its files, to listen on a low port and to lock memory. */
 #define KEPT_CAPABILITIES (1U << CAP_DAC_OVERRIDE | 1U << CAP_NET_BIND_SERVICE | 1U << CAP_IPC_LOCK)
@@ -32,7 +31,7 @@ static bool drop_capabilities(uint32_t kept)
     return syscall(SYS_capset, &header, sets) == 0;
 }
 
-bool harden_early(const struct config *config, struct error *error)
+bool harden_process(bool debuggable, struct error *error)
 {
     struct rlimit memlock;
     uint32_t kept = KEPT_CAPABILITIES;
@@ -41,7 +40,7 @@ bool harden_early(const struct config *config, struct error *error)
     /* The leak checker traces its own process. */
     kept |= 1U << CAP_SYS_PTRACE;
 #endif
-    /* A write over the size limit should fail as one to a full disk does. */
+    /* A write past RLIMIT_FSIZE should fail like one to a full disk, and not end the process. */
     signal(SIGXFSZ, SIG_IGN);
     if (getrlimit(RLIMIT_MEMLOCK, &memlock) == 0) {
         memlock.rlim_cur = memlock.rlim_max;
@@ -50,7 +49,7 @@ bool harden_early(const struct config *config, struct error *error)
     /* A sandbox may refuse these, having done the same already. */
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || !drop_capabilities(kept))
         log_warning("cannot give up privileges: %s", strerror(errno));
-    if (config->debuggable)
+    if (debuggable)
         return true;
     (void)setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     return prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) == 0 ||

@@ -1,28 +1,27 @@
-/* The system call filter. It allows files and sockets, which a reload, the resolver and the
+/* The filter allows files and sockets, which a reload, the resolver and the
  * modules of NSS need, and threads. It leaves out running programs, forking, tracing, namespaces,
  * mounts, keyrings, BPF, io_uring and the other socket families.
  *
  * Any other call fails with ENOSYS, which a C library takes as a cue to use an older one. Killing
  * would turn each upgrade of that library into a possible outage. */
-#include "daemon/system/system.h"
+#include "daemon/system/seccomp.h"
 
-#include "daemon/config/config.h"
 #include "daemon/util/log.h"
 
 #ifndef HAVE_SECCOMP
 
-bool forbid_io_uring(const struct config *config, struct error *error)
+bool forbid_io_uring(struct error *error)
 {
-    (void)config;
+
     (void)error;
     return true;
 }
 
-bool harden_late(const struct config *config, struct error *error)
+bool filter_system_calls(struct error *error)
 {
     (void)error;
-    if (config->seccomp)
-        log_debug("this build has no system call filter");
+
+    log_debug("this build has no system call filter");
     return true;
 }
 
@@ -125,7 +124,7 @@ static int refuse_new_rings(scmp_filter_ctx filter)
     return seccomp_rule_add(filter, REFUSE, SCMP_SYS(io_uring_setup), 0);
 }
 
-/* Level 1 means that there is no seccomp(2), as under an emulator or valgrind. */
+/* API level 1 means that there is no seccomp(2), as under an emulator or valgrind. */
 static bool kernel_can_filter(void)
 {
     return seccomp_api_get() >= 2;
@@ -148,16 +147,14 @@ static bool load_filter(uint32_t default_action, int (*add_rules)(scmp_filter_ct
                 strerror(-status));
 }
 
-bool forbid_io_uring(const struct config *config, struct error *error)
+bool forbid_io_uring(struct error *error)
 {
-    return !config->seccomp || !kernel_can_filter() ||
-           load_filter(SCMP_ACT_ALLOW, refuse_new_rings, error);
+    return !kernel_can_filter() || load_filter(SCMP_ACT_ALLOW, refuse_new_rings, error);
 }
 
-bool harden_late(const struct config *config, struct error *error)
+bool filter_system_calls(struct error *error)
 {
-    if (!config->seccomp)
-        return true;
+
     if (!kernel_can_filter()) {
         log_warning("this kernel cannot filter system calls; going on without the filter");
         return true;

@@ -1,4 +1,4 @@
-#include "daemon/system/system.h"
+#include "daemon/system/systemd.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,22 +1,30 @@
-/* A line is written at once. Its repeats are counted until the next tick, and then written as one
- * line with their count, so that a key by id costs no system call. */
-#include "daemon/trust/internal.h"
+#include "daemon/trust/audit.h"
 
 #include <inttypes.h>
 #include <sodium.h>
+#include <stdlib.h>
+
+#include "daemon/trust/host.h"
+#include "daemon/util/log.h"
+#include "daemon/util/tally.h"
 
 /* Bounds the memory of a client that makes up service names. */
 #define MAX_DISTINCT_LINES 4096
 
-/* A peer can make them up too, and is granted each. Past this many lines, log-rate applies. */
+/* A peer can make up service names too, and each may be granted. Past this many different lines,
+ * such grants are subject to log-rate. */
 #define MAX_UNLIMITED_PEER_LINES 256
+
+struct audit {
+    struct tally counts; /* Of each line since the last flush, by its struct verdict. */
+};
 
 /* What a line says, as the key of its count. Only the used part of `names` belongs to the key. */
 struct verdict {
     const char *action, *cause;
     uid_t uid;
     bool has_uid, anonymous, insecure;
-    uint8_t peer_at; /* In names, which starts with the service. 0 for none. */
+    uint8_t peer_at; /* Where in `names` the peer follows the service. 0 for no peer. */
     char names[2 * (NAME_MAX_LENGTH + 1)];
 };
 
@@ -81,19 +89,18 @@ void audit_access(struct host *host, const struct access *access, const char *ca
         .anonymous = access->anonymous,
         .insecure = access->insecure,
     };
-    bool limited = host->audited.table.count >= MAX_UNLIMITED_PEER_LINES && !access->caller &&
+    bool limited = host->audit->counts.table.count >= MAX_UNLIMITED_PEER_LINES && !access->caller &&
                    !config_service(host->config, service);
     struct tally_entry *entry =
-        find_count(&host->audited, &verdict, service, access->peer, !limited);
+        find_count(&host->audit->counts, &verdict, service, access->peer, !limited);
 
     if (!entry || entry->count++ == 0)
         write_line(&verdict, service, access->peer, 0, limited);
 }
 
-void audit_flush(struct host *host)
+void audit_flush(struct audit *audit)
 {
-    list_for_each(link, &host->audited.entries) {
-        const struct tally_entry *entry = container_of(link, struct tally_entry, link);
+    list_for_each_entry(const struct tally_entry, entry, &audit->counts.entries, link) {
         struct verdict verdict;
 
         memcpy(&verdict, entry->key, entry->size);
@@ -102,7 +109,7 @@ void audit_flush(struct host *host)
                        verdict.peer_at ? verdict.names + verdict.peer_at : NULL, entry->count - 1,
                        false);
     }
-    tally_clear(&host->audited);
+    tally_clear(&audit->counts);
 }
 
 void audit_change(const uid_t *uid, const char *action, const struct card *card)
@@ -114,4 +121,20 @@ void audit_change(const uid_t *uid, const char *action, const struct card *card)
     sodium_bin2hex(hex, sizeof hex, card->fingerprint, FINGERPRINT_BYTES);
     log_write(NULL, LOG_LEVEL_AUDIT, "change action=%s%s name=\"%s\" suite=%s fingerprint=%s",
               action, who, card->name, suite_name(card->suite).text, hex);
+}
+
+struct audit *audit_new(void)
+{
+    struct audit *audit = malloc(sizeof *audit);
+
+    if (audit)
+        tally_init(&audit->counts);
+    return audit;
+}
+
+void audit_free(struct audit *audit)
+{
+    if (audit)
+        audit_flush(audit);
+    free(audit);
 }

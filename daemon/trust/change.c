@@ -1,8 +1,51 @@
-#include "daemon/trust/internal.h"
+#include "daemon/trust/change.h"
 
 #include <stdlib.h>
 
-void change_free(struct change *change)
+#include "daemon/system/background.h"
+#include "daemon/trust/host.h"
+
+struct changes {
+    struct list waiting;
+    struct change *current;
+    struct background worker;
+};
+
+struct changes *changes_new(void)
+{
+    struct changes *changes = calloc(1, sizeof *changes);
+
+    if (changes)
+        list_init(&changes->waiting);
+    return changes;
+}
+
+void changes_open(struct host *host)
+{
+    background_open(&host->changes->worker, host->loop);
+}
+
+bool changes_are_busy(const struct host *host)
+{
+    return host->changes->current != NULL;
+}
+
+void changes_await(struct host *host, unsigned milliseconds)
+{
+    background_await(&host->changes->worker, milliseconds);
+}
+
+void changes_finish(struct host *host)
+{
+    background_finish(&host->changes->worker);
+}
+
+void changes_close(struct host *host)
+{
+    background_close(&host->changes->worker);
+}
+
+static void change_free(struct change *change)
 {
     if (change->clear)
         change->clear(change);
@@ -10,34 +53,42 @@ void change_free(struct change *change)
     free(change);
 }
 
+bool change_reply(struct change *change, struct change_result result)
+{
+    result.host = change->host;
+    if (change->client.request)
+        change->client.reply(change->client.request, &result);
+    return true;
+}
+
 void change_fail(struct change *change)
 {
-    if (change->request)
-        request_refuse(change->request, &change->error);
+    if (change->client.request)
+        change->client.refuse(change->client.request, &change->error);
     change_free(change);
 }
 
-static void on_client_gone(void *owner)
+void change_abandon(void *abandoned)
 {
-    struct change *change = owner;
+    struct change *change = abandoned;
 
-    change->request = NULL;
+    change->client.request = NULL;
     if (change->paused)
         change_free(change);
 }
 
-void *change_new(struct host *host, size_t size, struct request *request,
+void *change_new(struct host *host, size_t size, const struct change_client *client,
                  void (*clear)(struct change *change))
 {
     struct change *change = calloc(1, size);
 
     if (!change)
         return NULL;
-    *change = (struct change){.host = host, .request = request, .clear = clear, .paused = true};
+    *change = (struct change){.host = host, .clear = clear, .paused = true};
     list_init(&change->link);
-    if (request) {
-        change->uid = request_caller(request)->uid;
-        request_defer(request, on_client_gone, change);
+    if (client) {
+        change->client = *client;
+        client->wait(client->request, change);
     }
     return change;
 }
@@ -47,7 +98,7 @@ static void take_step(struct changes *changes)
     struct change *change = changes->current;
 
     bool ok = change->next(change);
-    if (changes->errand.running)
+    if (changes->worker.running)
         return;
     changes->current = NULL;
     if (!ok)
@@ -56,7 +107,7 @@ static void take_step(struct changes *changes)
         change_free(change);
 }
 
-static void take_turns(struct changes *changes)
+static void run_queue(struct changes *changes)
 {
     while (!changes->current && !list_empty(&changes->waiting)) {
         changes->current = container_of(list_pop(&changes->waiting), struct change, link);
@@ -69,17 +120,17 @@ static void queue_before(struct list *place, struct change *change, change_step 
     change->next = first;
     change->paused = false;
     list_append(place, &change->link);
-    take_turns(&change->host->changes);
+    run_queue(change->host->changes);
 }
 
 void change_queue(struct change *change, change_step *first)
 {
-    queue_before(&change->host->changes.waiting, change, first);
+    queue_before(&change->host->changes->waiting, change, first);
 }
 
 void change_queue_urgently(struct change *change, change_step *first)
 {
-    queue_before(change->host->changes.waiting.next, change, first);
+    queue_before(change->host->changes->waiting.next, change, first);
 }
 
 static void do_work(void *data)
@@ -91,17 +142,17 @@ static void do_work(void *data)
 
 static void on_worked(void *data)
 {
-    struct changes *changes = &((struct change *)data)->host->changes;
+    struct changes *changes = ((struct change *)data)->host->changes;
 
     take_step(changes);
-    take_turns(changes);
+    run_queue(changes);
 }
 
 bool change_run(struct change *change, change_step *work, change_step *next)
 {
     change->work = work;
     change->next = next;
-    errand_start(&change->host->changes.errand, do_work, on_worked, change);
+    background_start(&change->host->changes->worker, do_work, on_worked, change);
     return true;
 }
 

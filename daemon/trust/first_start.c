@@ -1,8 +1,14 @@
-/* The identities at start-up: the stored ones, held to the config, or else a new one. */
-#include "daemon/trust/internal.h"
+#include "daemon/trust/first_start.h"
 
 #include <sodium.h>
 #include <unistd.h>
+
+#include "daemon/config/insecure.h"
+#include "daemon/trust/identity_file.h"
+#include "daemon/trust/identity_keygen.h"
+#include "daemon/trust/pair_cache.h"
+#include "daemon/trust/peer_files.h"
+#include "daemon/util/log.h"
 
 static void choose_name(struct host *host)
 {
@@ -15,7 +21,7 @@ static void choose_name(struct host *host)
         host->name[i] = (char)(name_is_valid(&name[i], 1) ? name[i] : '-');
 }
 
-/* config_load has checked it. */
+/* Parsing cannot fail: config_load has checked the text. */
 static struct suite configured_suite(const struct config *config, struct suite otherwise)
 {
     struct fault fault;
@@ -25,7 +31,7 @@ static struct suite configured_suite(const struct config *config, struct suite o
     return otherwise;
 }
 
-struct creation {
+struct first_identity {
     struct host *host;
     struct error *error;
     bool finished;
@@ -34,36 +40,36 @@ struct creation {
 
 static void on_generated(void *owner, struct job_list *jobs)
 {
-    struct creation *creation = owner;
+    struct first_identity *creation = owner;
 
-    creation->identity = identities_finish(creation->host, jobs, creation->error);
+    creation->identity = identity_from_jobs(creation->host, jobs, creation->error);
     creation->finished = true;
 }
 
 static bool store_first(struct host *host, struct own_identity *identity, struct error *error)
 {
     struct state_file file = {0};
-    bool ok = identities_encode(&file, host, identity, NULL, error) &&
+    bool ok = identity_file_encode(&file, host, identity, NULL, error) &&
               state_write(&host->state, IDENTITIES_FILE, STATE_IDENTITIES, &file, error);
 
     state_file_free(&file);
     identity->shown = true;
-    identities_add(host, identity);
+    identities_change(host, identity, NULL);
     return ok;
 }
 
-/* On the pool, whose stacks are large enough and are wiped. */
+/* The keys are made on the workers, whose stacks are large enough and are wiped. */
 static bool create_first(struct host *host, struct error *error)
 {
     struct suite suite = configured_suite(host->config, SUITE_DEFAULT);
-    struct identity_plan plan = identities_plan(host, suite, NULL);
-    struct creation creation = {.host = host, .error = error};
+    struct identity_plan plan = identity_plan_for(host, suite, NULL);
+    struct first_identity creation = {.host = host, .error = error};
     char hex[2 * FINGERPRINT_BYTES + 1];
 
-    if (!identities_generate(host, &plan, on_generated, &creation, error))
+    if (!identity_generate(host, &plan, on_generated, &creation, error))
         return false;
     while (!creation.finished)
-        uv_run(host->daemon->loop, UV_RUN_ONCE);
+        uv_run(host->loop, UV_RUN_ONCE);
     if (!creation.identity || !store_first(host, creation.identity, error))
         return false;
     sodium_bin2hex(hex, sizeof hex, creation.identity->keys.card->fingerprint, FINGERPRINT_BYTES);
@@ -91,9 +97,8 @@ static bool check_never_had_one(struct state *state, struct error *error)
 
 static void warn_of_unused_choices(const struct host *host, struct suite suite)
 {
-    const struct identity *newer = identities_in_suite(host, suite, 1);
-    const struct identity *identity = newer ? newer : identities_in_suite(host, suite, 0);
-    struct identity_plan plan = identities_plan(host, suite, identity);
+    const struct identity *identity = identities_newest(host, suite);
+    struct identity_plan plan = identity_plan_for(host, suite, identity);
 
     if (identity->space && strcmp(plan.key_space, identity->space->name) != 0)
         log_warning("the stored identity's key space is %s, not %s; change it with: isokex "
@@ -144,18 +149,17 @@ static void warn_of_insecure_suites(const struct host *host)
     }
 }
 
-bool identities_open(struct host *host, struct error *error)
+bool first_start_identities(struct host *host, struct error *error)
 {
     bool ok;
 
-    if (!identities_load(host, error))
+    if (!identity_file_load(host, error))
         return false;
-    if (host->identity_count) {
+    if (identities_count(host)) {
         ok = check_against_config(host, error);
     } else {
         choose_name(host);
-        ok = check_never_had_one(&host->state, error) &&
-             (!host->daemon || create_first(host, error));
+        ok = check_never_had_one(&host->state, error) && (!host->loop || create_first(host, error));
     }
     if (ok)
         warn_of_insecure_suites(host);

@@ -1,12 +1,41 @@
-/* The state folder under a running daemon: writing to it, and noticing when that cannot work. */
-#include "daemon/trust/internal.h"
+#include "daemon/trust/folder.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* After a failed write, so many ticks pass between trial writes. */
+#include "daemon/trust/host.h"
+#include "daemon/trust/identities.h"
+#include "daemon/trust/identity_file.h"
+#include "daemon/trust/peer_files.h"
+#include "daemon/trust/peers.h"
+#include "daemon/util/log.h"
+
+/* After a failed write, a trial write is made whenever this many ticks have passed. */
 #define TICKS_BETWEEN_TRIALS 2
+
+struct folder {
+    enum folder_condition logged;
+    bool write_failed; /* A change could not be stored, and no write has worked since. */
+    struct error failure;
+    size_t failed_size;
+    uint64_t next_trial; /* In ticks. */
+
+    /* What the current change is writing. */
+    char file_name[80];
+    enum state_kind kind;
+};
+
+struct folder *folder_new(void)
+{
+    return calloc(1, sizeof(struct folder));
+}
+
+const struct error *folder_failure(const struct host *host)
+{
+    return host->folder->write_failed ? &host->folder->failure : NULL;
+}
 
 enum folder_condition folder_inspect(const struct host *host)
 {
@@ -50,18 +79,18 @@ static bool stores_the_same(const struct host *host, const struct host *copy)
 {
     size_t added = 0;
 
-    for (size_t i = 0; i < host->identity_count; i++)
+    for (size_t i = 0; i < identities_count(host); i++)
         if (!identities_find(copy, identities_at(host, i)->card->fingerprint))
             return false;
     for (const struct peer *peer = NULL; (peer = peers_next(host, peer));) {
-        if (known(peer)->roster_line)
+        if (peer->roster.line)
             continue;
         const struct peer *twin = peers_find_fingerprint(copy, peer->card->fingerprint);
         if (!twin || !same_address(twin->address, peer->address))
             return false;
         added++;
     }
-    return copy->identity_count == host->identity_count && copy->by_fingerprint.count == added;
+    return identities_count(copy) == identities_count(host) && peers_count_cards(copy) == added;
 }
 
 /* A folder that was restored from an up-to-date backup is as good as the old one. */
@@ -70,7 +99,7 @@ static bool adopt_replacement(struct host *host)
     struct host *copy = host_new(host->config);
     struct error ignored;
     bool ok = copy && state_open(&copy->state, host->state.path, false, &ignored) &&
-              identities_load(copy, &ignored) && copy->identity_count &&
+              identity_file_load(copy, &ignored) && identities_count(copy) &&
               peer_files_load(copy, &ignored) && stores_the_same(host, copy) &&
               state_adopt(&host->state, &copy->state, &ignored);
 
@@ -78,8 +107,9 @@ static bool adopt_replacement(struct host *host)
     return ok;
 }
 
-/* A write must not go to a folder that the next start will not read, nor fill one that has no
- * identity. A deletion may, since it revokes, unless the file could live on in another folder. */
+/* A write must not go to a folder that the next start will not read, or to one that has lost its
+ * identity. A deletion may go there, since it revokes a peer. But if another folder has taken this
+ * one's place, the file could live on in that one, so the deletion is refused too. */
 static bool check_in_place(struct change *change, bool deletes)
 {
     struct host *host = change->host;
@@ -95,39 +125,42 @@ static bool check_in_place(struct change *change, bool deletes)
 static bool write_file(struct change *change)
 {
     const struct state *state = &change->host->state;
+    const struct folder *folder = change->host->folder;
 
     if (!check_in_place(change, !change->file.bytes))
         return false;
     if (change->file.bytes)
-        return state_write(state, change->file_name, change->kind, &change->file, &change->error);
-    if (!state_remove(state, change->file_name, &change->error))
+        return state_write(state, folder->file_name, folder->kind, &change->file, &change->error);
+    if (!state_remove(state, folder->file_name, &change->error))
         return false;
-    state_sync(state, change->file_name);
+    state_sync(state, folder->file_name);
     return true;
 }
 
 bool folder_write(struct change *change, const char *name, enum state_kind kind, change_step *next)
 {
-    snprintf(change->file_name, sizeof change->file_name, "%s", name);
-    change->kind = kind;
+    struct folder *folder = change->host->folder;
+
+    snprintf(folder->file_name, sizeof folder->file_name, "%s", name);
+    folder->kind = kind;
     return change_run(change, write_file, next);
 }
 
 void folder_note_failure(struct host *host, const struct error *error, size_t size)
 {
-    if (!host->folder.write_failed)
+    if (!host->folder->write_failed)
         log_error("%s", error->text);
-    host->folder.write_failed = true;
-    host->folder.failure = *error;
-    host->folder.failed_size = size;
-    host->folder.next_trial = host->ticks + TICKS_BETWEEN_TRIALS;
+    host->folder->write_failed = true;
+    host->folder->failure = *error;
+    host->folder->failed_size = size;
+    host->folder->next_trial = host->ticks + TICKS_BETWEEN_TRIALS;
 }
 
 static void note_success(struct host *host)
 {
-    if (host->folder.write_failed)
+    if (host->folder->write_failed)
         log_info("the state folder %s can be written again", host->state.path);
-    host->folder.write_failed = false;
+    host->folder->write_failed = false;
 }
 
 bool folder_written(struct change *change)
@@ -145,7 +178,7 @@ static bool write_trial(struct change *change)
     const struct host *host = change->host;
 
     return check_in_place(change, false) &&
-           state_try_write(&host->state, host->folder.failed_size, &change->error);
+           state_try_write(&host->state, host->folder->failed_size, &change->error);
 }
 
 static bool end_trial(struct change *change)
@@ -154,7 +187,7 @@ static bool end_trial(struct change *change)
 
     if (change->worked)
         note_success(host);
-    host->folder.next_trial = host->ticks + TICKS_BETWEEN_TRIALS;
+    host->folder->next_trial = host->ticks + TICKS_BETWEEN_TRIALS;
     return true;
 }
 
@@ -167,11 +200,11 @@ void folder_tick(struct host *host)
 {
     enum folder_condition condition = folder_inspect(host);
 
-    if (condition != host->folder.logged && condition != FOLDER_SOUND)
+    if (condition != host->folder->logged && condition != FOLDER_SOUND)
         log_warning("the state folder %s %s", host->state.path, folder_describe(condition));
-    host->folder.logged = condition;
-    if ((host->folder.write_failed || condition == FOLDER_REPLACED) && !host->changes.current &&
-        host->ticks >= host->folder.next_trial) {
+    host->folder->logged = condition;
+    if ((host->folder->write_failed || condition == FOLDER_REPLACED) && !changes_are_busy(host) &&
+        host->ticks >= host->folder->next_trial) {
         struct change *trial = change_new(host, sizeof *trial, NULL, NULL);
 
         if (trial)

@@ -1,10 +1,60 @@
-/* What the host has to say to `health`, to `metrics` and in warnings. Anyone may ask, so no answer
- * walks the peers or writes to the disk, and only the owner is told names and paths. */
-#include "daemon/trust/internal.h"
+#include "daemon/trust/health.h"
 
+#include <stdlib.h>
+#include <time.h>
+
+#include "daemon/trust/folder.h"
+#include "daemon/trust/host.h"
+#include "daemon/trust/pair_cache.h"
+#include "daemon/trust/peers.h"
+#include "daemon/trust/reload.h"
+#include "daemon/util/log.h"
+#include "daemon/util/metrics.h"
 #include "daemon/util/secret.h"
 
-#include <time.h>
+#define SWAP_WARNING                                                                               \
+    "some secrets cannot be locked in memory, and may reach swap; raise the memlock limit "        \
+    "(ulimit -l, or LimitMEMLOCK=)"
+
+/* Cards with one kind of trouble. */
+struct card_count {
+    size_t cards;
+    const struct peer *example;
+};
+
+struct health {
+    struct census {
+        bool is_current;
+        size_t added, from_roster, usable_from_roster;
+        /* A foreign card is in a suite in which this host has no identity. */
+        struct card_count invalid, foreign, misaddressed;
+    } census;
+    size_t ignored_lines;
+    bool warned_of_swap;
+};
+
+struct health *health_new(void)
+{
+    return calloc(1, sizeof(struct health));
+}
+
+void health_forget_counts(struct host *host)
+{
+    host->health->census.is_current = false;
+}
+
+void health_note_ignored_lines(struct host *host, size_t count)
+{
+    host->health->ignored_lines = count;
+}
+
+void health_tick(struct host *host)
+{
+    if (!host->health->warned_of_swap && secret_usage().unlocked) {
+        host->health->warned_of_swap = true;
+        log_warning(SWAP_WARNING);
+    }
+}
 
 static void count_card(struct card_count *count, const struct peer *peer)
 {
@@ -15,20 +65,20 @@ static void count_card(struct card_count *count, const struct peer *peer)
 /* Counts the cards anew only if they have changed. */
 static const struct census *take_census(struct host *host)
 {
-    struct census *census = &host->census;
+    struct census *census = &host->health->census;
     struct error ignored;
 
     if (census->is_current)
         return census;
     *census = (struct census){.is_current = true};
     for (const struct peer *peer = NULL; (peer = peers_next(host, peer));) {
-        bool from_roster = known(peer)->roster_line;
+        bool from_roster = peer->roster.line;
 
         *(from_roster ? &census->from_roster : &census->added) += 1;
-        if (known(peer)->invalid)
+        if (peer->pairings.invalid)
             count_card(&census->invalid, peer);
-        /* --check may have no identity to go by. */
-        else if (host->identity_count && !identities_in_suite(host, peer->card->suite, 0))
+        /* Under --check there may be no identity yet, and then no suite is foreign. */
+        else if (identities_count(host) && !identities_in_suite(host, peer->card->suite, 0))
             count_card(&census->foreign, peer);
         else
             census->usable_from_roster += from_roster;
@@ -48,7 +98,7 @@ static void add_count(struct finding_list *warnings, const struct card_count *co
         findings_add(warnings, "%s %zu cards; see the daemon's log", trouble, count->cards);
 }
 
-/* What --check, a start and a reload also log. */
+/* The warnings that --check, a start and a reload write to the log as well. */
 static void review_setup(struct host *host, bool for_owner, struct finding_list *warnings)
 {
     const struct census *census = take_census(host);
@@ -93,44 +143,44 @@ static void add_failure(struct finding_list *list, const char *what, const struc
 static void report_folder(struct host *host, bool for_owner, struct findings *findings)
 {
     enum folder_condition condition = folder_inspect(host);
-    /* Where the roster alone gives the peers, revoking one takes no write. */
+    /* A read-only folder is harmless if all peers come from the roster: revoking takes no write. */
     bool harmless = condition == FOLDER_READ_ONLY && host->config->roster &&
-                    !take_census(host)->added && !host->folder.write_failed;
+                    !take_census(host)->added && !folder_failure(host);
 
     if (condition != FOLDER_SOUND)
         findings_add(harmless ? &findings->warnings : &findings->problems,
                      "the state folder%s%s %s", for_owner ? " " : "",
                      for_owner ? host->state.path : "", folder_describe(condition));
-    else if (host->folder.write_failed)
-        add_failure(&findings->problems, "the state folder cannot be written",
-                    &host->folder.failure, for_owner);
-    else if (host->cache_failed)
+    else if (folder_failure(host))
+        add_failure(&findings->problems, "the state folder cannot be written", folder_failure(host),
+                    for_owner);
+    else if (pair_cache_failure(host))
         add_failure(&findings->warnings,
-                    "the cache of pair secrets cannot be written, so the next start will be slower",
-                    &host->cache_failure, for_owner);
+                    "the cache of secrets shared with peers cannot be written, so the next start "
+                    "will be slower",
+                    pair_cache_failure(host), for_owner);
 }
 
 /* A bad reload or a bad roster line is only a warning: it would strike a whole fleet at once, and
  * take hosts that still work out of service. */
-void host_report_health(struct host *host, const struct credentials *asker,
-                        struct findings *findings)
+void health_report(struct host *host, const struct credentials *asker, struct findings *findings)
 {
     struct finding_list *warnings = &findings->warnings;
 
-    if (host->starting)
+    if (pairings_are_starting(host))
         findings_add(&findings->problems,
                      "the secrets shared with some peers are still being computed");
     report_folder(host, asker->is_owner, findings);
-    if (host->reload_failed)
+    if (reload_failure(host))
         add_failure(warnings, "the last reload failed, so the old config and roster still hold",
-                    &host->reload_failure, asker->is_owner);
+                    reload_failure(host), asker->is_owner);
     review_setup(host, asker->is_owner, warnings);
     add_count(warnings, &take_census(host)->invalid, asker->is_owner, "an invalid key is in",
               "replace it with what `isokex id` prints on that host");
-    if (host->ignored_lines)
+    if (host->health->ignored_lines)
         findings_add(warnings,
                      "%zu lines of the roster are ignored, wholly or in part; see the daemon's log",
-                     host->ignored_lines);
+                     host->health->ignored_lines);
     if (secret_usage().unlocked)
         findings_add(warnings, SWAP_WARNING);
 }
@@ -139,28 +189,30 @@ static void write_identity_metrics(const struct host *host, FILE *out)
 {
     uint64_t now = (uint64_t)time(NULL), oldest = now;
 
-    for (size_t i = 0; i < host->identity_count; i++)
-        if (host->identities[i]->created < oldest)
-            oldest = host->identities[i]->created;
-    metrics_write_gauge(out, "identities", "This host's identities.", (double)host->identity_count);
+    for (size_t i = 0; i < identities_count(host); i++)
+        if (own_identity_of(identities_at(host, i))->created < oldest)
+            oldest = own_identity_of(identities_at(host, i))->created;
+    metrics_write_gauge(out, "identities", "This host's identities.",
+                        (double)identities_count(host));
     metrics_write_gauge(out, "identity_age_seconds", "The age of the oldest identity.",
                         (double)(now - oldest));
 }
 
-void host_write_metrics(struct host *host, FILE *out)
+void health_write_metrics(struct host *host, FILE *out)
 {
     struct secret_usage usage = secret_usage();
 
     write_identity_metrics(host, out);
-    metrics_write_gauge(out, "peers", "Peers, by name.", (double)host->name_count);
-    metrics_write_gauge(out, "peers_pending", "Cards whose pair secret is being computed.",
-                        (double)(host->waiting_count + host->running_count));
+    metrics_write_gauge(out, "peers", "Peers, by name.", (double)peers_count(host));
+    metrics_write_gauge(out, "peers_pending", "Cards whose shared secret is being computed.",
+                        (double)pairings_pending(host));
     metrics_write_gauge(out, "peers_invalid", "Cards whose keys failed validation.",
                         (double)take_census(host)->invalid.cards);
-    metrics_write_counter(out, "reloads_total", "Reloads, good and bad.", host->reloads);
-    metrics_write_gauge(out, "reload_failed", "1 if the last reload failed.", host->reload_failed);
+    metrics_write_counter(out, "reloads_total", "Reloads, good and bad.", reloads_count(host));
+    metrics_write_gauge(out, "reload_failed", "1 if the last reload failed.",
+                        reload_failure(host) != NULL);
     metrics_write_gauge(out, "state_writable", "1 if the state folder can take a change.",
-                        folder_inspect(host) == FOLDER_SOUND && !host->folder.write_failed);
+                        folder_inspect(host) == FOLDER_SOUND && !folder_failure(host));
     metrics_write_gauge(out, "memory_locked", "1 if every secret is locked in memory.",
                         usage.unlocked == 0);
     metrics_write_gauge(out, "secret_memory_bytes", "Secrets held.", (double)usage.allocated);

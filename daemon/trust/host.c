@@ -1,11 +1,25 @@
-#include "daemon/trust/internal.h"
-
-#include "daemon/system/system.h"
-#include "daemon/util/secret.h"
+#include "daemon/trust/host.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+#include "daemon/trust/audit.h"
+#include "daemon/trust/change.h"
+#include "daemon/trust/first_start.h"
+#include "daemon/trust/folder.h"
+#include "daemon/trust/health.h"
+#include "daemon/trust/identities.h"
+#include "daemon/trust/identity_changes.h"
+#include "daemon/trust/observers.h"
+#include "daemon/trust/pair_cache.h"
+#include "daemon/trust/pairings.h"
+#include "daemon/trust/peer_files.h"
+#include "daemon/trust/peers.h"
+#include "daemon/trust/policy.h"
+#include "daemon/trust/reload.h"
+#include "daemon/trust/roster.h"
+#include "daemon/util/log.h"
 
 #define TICK_MS 1000
 #define TICKS_BETWEEN_SAVES 5
@@ -18,36 +32,33 @@ struct host *host_new(struct config *config)
         return NULL;
     host->config = config;
     host->state = (struct state){.path = config->state, .folder = -1};
-    host->owner = geteuid();
-    list_init(&host->observers);
-    list_init(&host->retired);
-    list_init(&host->creations);
-    list_init(&host->peers);
-    list_init(&host->waiting);
-    list_init(&host->running);
-    list_init(&host->settled);
-    list_init(&host->changes.waiting);
-    table_init(&host->by_name);
-    table_init(&host->by_fingerprint);
-    tally_init(&host->quotas);
-    tally_init(&host->rates);
-    tally_init(&host->audited);
-    return host;
+    if ((host->audit = audit_new()) && (host->changes = changes_new()) &&
+        (host->folder = folder_new()) && (host->health = health_new()) &&
+        (host->identities = identities_new()) && (host->observers = observers_new()) &&
+        (host->pair_cache = pair_cache_new()) && (host->pairings = pairings_new()) &&
+        (host->peers = peers_new()) && (host->policy = policy_new()) &&
+        (host->reloads = reloads_new()))
+        return host;
+    host_free(host);
+    return NULL;
 }
 
 void host_free(struct host *host)
 {
     if (!host)
         return;
-    audit_flush(host);
+    audit_free(host->audit);
     log_flush();
-    list_for_each(link, &host->peers)
-        peer_free(container_of(link, struct known_peer, link));
-    identities_free(host);
-    table_free(&host->by_name);
-    table_free(&host->by_fingerprint);
-    tally_clear(&host->quotas);
-    tally_clear(&host->rates);
+    peers_free(host->peers); /* Before the pairings and the cache, which each peer leaves. */
+    identities_free(host->identities);
+    policy_free(host->policy);
+    free(host->changes);
+    free(host->folder);
+    free(host->health);
+    free(host->observers);
+    free(host->pair_cache);
+    free(host->pairings);
+    free(host->reloads);
     state_close(&host->state);
     free(host);
 }
@@ -68,7 +79,7 @@ static bool load_roster(struct host *host, struct error *error)
 /* Identities come first, so that they get the memory that can be locked. */
 static bool load(struct host *host, struct error *error)
 {
-    return identities_open(host, error) && peer_files_load(host, error) &&
+    return first_start_identities(host, error) && peer_files_load(host, error) &&
            load_roster(host, error) && pair_cache_load(host, error);
 }
 
@@ -89,7 +100,7 @@ bool host_check(const struct config *config, struct error *error)
         health_log_warnings(host);
         log_info("checked %s: %zu services, %zu identities, %zu peers",
                  config->path ? config->path : "the defaults", config->service_count,
-                 host->identity_count, host->name_count);
+                 identities_count(host), peers_count(host));
     }
     host_free(host);
     return ok;
@@ -97,122 +108,47 @@ bool host_check(const struct config *config, struct error *error)
 
 static void on_tick(uv_timer_t *timer)
 {
-    struct host *host = container_of(timer, struct host, tick);
+    struct host *host = timer->data;
 
-    tally_clear(&host->rates);
-    audit_flush(host);
+    policy_tick(host);
+    audit_flush(host->audit);
     log_flush();
     identities_expire(host);
     pairings_advance(host);
     identities_show_ready(host);
-    host_announce_pairings(host);
+    observers_catch_up(host);
     folder_tick(host);
     if (++host->ticks % TICKS_BETWEEN_SAVES == 0)
         pair_cache_save(host);
-    if (!host->warned_of_swap && secret_usage().unlocked) {
-        host->warned_of_swap = true;
-        log_warning(SWAP_WARNING);
-    }
+    health_tick(host);
 }
 
-static void on_watchdog(uv_timer_t *timer)
+bool host_start(struct host *host, uv_loop_t *loop, struct pool *pool, struct error *error)
 {
-    (void)timer;
-    systemd_notify_alive();
-}
-
-static void open_handles(struct host *host)
-{
-    uint64_t alive_ms = systemd_alive_interval_ms();
-
-    uv_timer_init(host->daemon->loop, &host->tick);
-    uv_timer_init(host->daemon->loop, &host->watchdog);
-    errand_open(&host->config_reader, host->daemon->loop);
-    errand_open(&host->changes.errand, host->daemon->loop);
-    uv_timer_start(&host->tick, on_tick, TICK_MS, TICK_MS);
-    if (alive_ms)
-        uv_timer_start(&host->watchdog, on_watchdog, alive_ms, alive_ms);
-    host->handles_open = true;
-}
-
-bool host_start(struct daemon *daemon, struct config *config, struct error *error)
-{
-    struct host *host = daemon->host = host_new(config);
-
-    if (!host)
-        return error_no_memory(error);
-    host->daemon = daemon;
-    if (!state_open(&host->state, config->state, true, error) || !load(host, error))
+    host->loop = loop;
+    host->pool = pool;
+    if (!state_open(&host->state, host->config->state, true, error) || !load(host, error))
         return false;
-    open_handles(host);
-    host->starting = true;
-    pairings_catch_up(host, SIZE_MAX);
+    uv_timer_init(loop, &host->tick);
+    host->tick.data = host;
+    uv_timer_start(&host->tick, on_tick, TICK_MS, TICK_MS);
+    reloads_open(host);
+    changes_open(host);
+    pairings_open(host);
     health_log_warnings(host);
     return true;
 }
 
 void host_stop(struct host *host)
 {
-    if (!host || !host->handles_open)
+    if (!host || !host->tick.data) /* It never started. */
         return;
-    host->handles_open = false;
     uv_close((uv_handle_t *)&host->tick, NULL);
-    uv_close((uv_handle_t *)&host->watchdog, NULL);
     /* A reload that is still reading gives up. The changes that were asked for are carried out. */
     host->stopping = true;
     pair_cache_save(host);
-    errand_finish(&host->changes.errand);
-    errand_finish(&host->config_reader);
-    errand_finish(&host->changes.errand);
-    errand_close(&host->config_reader);
-    errand_close(&host->changes.errand);
-    pairings_stop(host);
-}
-
-const struct config *host_config(const struct host *host)
-{
-    return host->config;
-}
-
-const char *host_name(const struct host *host)
-{
-    return host->name;
-}
-
-uint64_t host_generation(const struct host *host)
-{
-    return host->generation;
-}
-
-void host_observe(struct host *host, struct host_observer *observer)
-{
-    list_append(&host->observers, &observer->link);
-}
-
-void host_changed(struct host *host)
-{
-    host->announced_generation = ++host->generation;
-    host->census.is_current = false;
-    list_for_each(link, &host->observers) {
-        const struct host_observer *observer = container_of(link, struct host_observer, link);
-
-        if (observer->changed)
-            observer->changed(observer->owner);
-    }
-}
-
-void host_announce_pairings(struct host *host)
-{
-    if (host->announced_generation != host->generation)
-        host_changed(host);
-}
-
-void host_announce_revoked(struct host *host, const char *name)
-{
-    list_for_each(link, &host->observers) {
-        const struct host_observer *observer = container_of(link, struct host_observer, link);
-
-        if (observer->peer_revoked)
-            observer->peer_revoked(observer->owner, name);
-    }
+    changes_finish(host);
+    reloads_close(host);
+    changes_close(host);
+    pairings_close(host);
 }

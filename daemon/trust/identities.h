@@ -1,16 +1,39 @@
 /* This host's identities: one for each suite, or two during a rotation. Loop thread only.
- * A pointer lasts until host_generation next rises. Across turns of the loop, keep a fingerprint.
+ * A pointer lasts until host_generation next rises. To keep one longer, keep its fingerprint.
  */
 #ifndef ISOKEX_TRUST_IDENTITIES_H
 #define ISOKEX_TRUST_IDENTITIES_H
 
 #include "crypto/ake/identity.h"
-#include "proto/isokex.pb-c.h"
+#include "daemon/util/list.h"
 
 struct host;
 
 #define MAX_IDENTITIES 32
 #define IDENTITIES_PER_SUITE 2
+
+/* In secret memory. */
+struct own_identity {
+    struct identity keys;
+    uint64_t created;  /* Seconds since 1970. */
+    bool shown;        /* A new one is hidden until it has a pairing with every peer. */
+    size_t handshakes; /* The open ones that use it. Until they end, it outlives its retirement. */
+    struct list link;  /* Among the retired ones, once it is. */
+};
+
+/* Needs an identity that a function below returned. */
+static inline struct own_identity *own_identity_of(const struct identity *identity)
+{
+    return container_of(identity, struct own_identity, keys);
+}
+
+/* For one that is not the host's. NULL is fine. */
+void own_identity_free(struct own_identity *identity);
+
+struct identities *identities_new(void);
+void identities_free(struct identities *identities);
+
+size_t identities_count(const struct host *host);
 
 /* Index 0 is of the host's first suite. Within a suite the older comes first. NULL past the end. */
 const struct identity *identities_at(const struct host *host, size_t index);
@@ -18,22 +41,33 @@ const struct identity *identities_at(const struct host *host, size_t index);
 /* Index 0 is the older, which initiates, signs and does nike. NULL past the last. */
 const struct identity *identities_in_suite(const struct host *host, struct suite suite,
                                            size_t index);
+const struct identity *identities_newest(const struct host *host, struct suite suite);
 
 const struct identity *identities_find(const struct host *host, const uint8_t *fingerprint);
 
-/* For a handshake that is already open: also finds a retired identity, which stays in memory while
- * any handshake uses it, so that retiring one fails no caller. */
+/* For a handshake that is already open: also finds a retired identity that is still in memory, so
+ * that retiring one fails no caller. */
 const struct identity *identities_find_recent(const struct host *host, const uint8_t *fingerprint);
 
-/* The messages for `status` and `identity list`. They point into this and into the identities.
- * A new identity is left out until it can answer every peer. */
-struct identity_messages {
-    Isokex__Identity *pointers[MAX_IDENTITIES];
-    size_t count;
-    Isokex__Identity messages[MAX_IDENTITIES];
-    struct suite_name suites[MAX_IDENTITIES];
-};
+bool identities_share_a_key(const struct host *host, const struct card *card);
 
-void identities_describe(struct identity_messages *messages, const struct host *host);
+/* The list as it would be with one identity added or one removed; the other is NULL. A new one
+ * follows the older of its suite, so the host's first suite stays first when that one is retired.
+ * Returns the count. */
+size_t identities_arrange(struct own_identity *all[MAX_IDENTITIES], const struct host *host,
+                          struct own_identity *added, const struct identity *removed);
+
+/* Makes that list the host's. */
+void identities_change(struct host *host, struct own_identity *added,
+                       const struct identity *removed);
+
+/* Puts an identity at the end, as when they are loaded. Needs room. */
+void identities_append(struct host *host, struct own_identity *identity);
+
+/* The changes that wait for a new identity to be shown. They are identity_changes.c's. */
+struct list *identities_waiting(const struct host *host);
+
+/* Wipes the retired identities that no open handshake uses. */
+void identities_expire(struct host *host);
 
 #endif

@@ -1,4 +1,5 @@
 daemon_sources += files(
-  'audit.c', 'change.c', 'first_start.c', 'folder.c', 'health.c', 'host.c', 'identities.c', 'pair_cache.c',
-  'pairings.c', 'peer_files.c', 'peers.c', 'policy.c', 'reload.c', 'roster.c', 'state.c',
+  'audit.c', 'change.c', 'first_start.c', 'folder.c', 'health.c', 'host.c', 'identities.c', 'identity_changes.c',
+  'identity_file.c', 'identity_keygen.c', 'observers.c', 'pair_cache.c', 'pairings.c', 'peer_changes.c',
+  'peer_files.c', 'peers.c', 'policy.c', 'reload.c', 'roster.c', 'state.c',
 )

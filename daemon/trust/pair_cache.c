@@ -1,35 +1,62 @@
-/* The pair secrets that took a group action, kept so that a restart takes none. */
-#include "daemon/trust/internal.h"
+#include "daemon/trust/pair_cache.h"
 
 #include <sodium.h>
+#include <stdlib.h>
 
-struct record {
+#include "daemon/trust/folder.h"
+#include "daemon/trust/host.h"
+#include "daemon/trust/peers.h"
+#include "daemon/util/log.h"
+
+struct pair_cache {
+    bool stale, queued, failed;
+    struct error failure;
+    change_step *after_saving; /* Of the change that is writing the file. */
+};
+
+/* A record of the file. */
+struct cached_pairing {
     uint8_t own[FINGERPRINT_BYTES], peer[FINGERPRINT_BYTES], secret[PAIR_SECRET_BYTES];
 };
 
-static bool restore(struct host *host, const struct record *record)
+struct pair_cache *pair_cache_new(void)
+{
+    return calloc(1, sizeof(struct pair_cache));
+}
+
+void pair_cache_outdate(struct host *host)
+{
+    host->pair_cache->stale = true;
+}
+
+const struct error *pair_cache_failure(const struct host *host)
+{
+    return host->pair_cache->failed ? &host->pair_cache->failure : NULL;
+}
+
+static bool restore(struct host *host, const struct cached_pairing *record)
 {
     const struct identity *identity = identities_find(host, record->own);
-    const struct peer *peer = peers_find_fingerprint(host, record->peer);
+    struct peer *peer = peers_find_fingerprint(host, record->peer);
     struct pairing pairing;
 
     if (!identity || !peer || identity->card->suite.id != peer->card->suite.id ||
         peer_pairing(peer, identity)) {
-        host->cache_stale = true;
+        host->pair_cache->stale = true;
         return true;
     }
     pairing_restore(&pairing, identity, peer->card, record->secret);
-    bool ok = pairings_keep(known(peer), identity, &pairing);
+    bool ok = pairings_keep(peer, identity, &pairing);
     sodium_memzero(&pairing, sizeof pairing);
     return ok;
 }
 
-bool pair_cache_parse(struct host *host, struct span body, struct error *error)
+static bool parse(struct host *host, struct span body, struct error *error)
 {
-    if (body.size % sizeof(struct record))
+    if (body.size % sizeof(struct cached_pairing))
         return state_damaged(&host->state, PAIRS_FILE, STATE_PAIRS, "a record is cut short", error);
-    for (size_t at = 0; at < body.size; at += sizeof(struct record))
-        if (!restore(host, (const struct record *)(body.bytes + at)))
+    for (size_t at = 0; at < body.size; at += sizeof(struct cached_pairing))
+        if (!restore(host, (const struct cached_pairing *)(body.bytes + at)))
             return error_no_memory(error);
     return true;
 }
@@ -38,7 +65,7 @@ bool pair_cache_load(struct host *host, struct error *error)
 {
     struct state_file file;
     bool ok = state_read(&host->state, PAIRS_FILE, STATE_PAIRS, &file, error) &&
-              (!file.bytes || pair_cache_parse(host, state_body(&file), error));
+              (!file.bytes || parse(host, state_body(&file), error));
 
     state_file_free(&file);
     return ok;
@@ -51,7 +78,7 @@ static size_t gather(struct state_file *file, const struct host *host)
 
     for (const struct peer *peer = NULL; (peer = peers_next(host, peer));) {
         for (size_t i = 0; i < IDENTITIES_PER_SUITE && suite_csidh_set(peer->card->suite); i++) {
-            const struct pair_slot *slot = &known(peer)->slots[i];
+            const struct pairing_slot *slot = &peer->pairings.slots[i];
 
             count += slot->identity != NULL;
             if (slot->identity && file) {
@@ -64,38 +91,40 @@ static size_t gather(struct state_file *file, const struct host *host)
     return count;
 }
 
-/* A power of two, since secret memory is reused by size, and the cache grows a record at a time. */
+/* Rounds up to a power of two. Freed secret memory serves only blocks of the same size again, and
+ * the cache grows a record at a time. */
 static size_t room_for(size_t records)
 {
     size_t room = 16;
 
     while (room < records)
         room *= 2;
-    return room * sizeof(struct record);
+    return room * sizeof(struct cached_pairing);
 }
 
 static bool end_saving(struct change *change)
 {
-    struct host *host = change->host;
+    struct pair_cache *cache = change->host->pair_cache;
 
     state_file_free(&change->file);
-    if (!change->worked && !host->cache_failed)
-        log_warning("the pair secrets are not cached, so the next start will be slower: %s",
-                    change->error.text);
-    host->cache_failed = !change->worked;
-    host->cache_stale |= host->cache_failed;
-    host->cache_failure = change->error;
-    return !change->after_saving || change->after_saving(change);
+    if (!change->worked && !cache->failed)
+        log_warning(
+            "the secrets shared with peers are not cached, so the next start will be slower: %s",
+            change->error.text);
+    cache->failed = !change->worked;
+    cache->stale |= cache->failed;
+    cache->failure = change->error;
+    return !cache->after_saving || cache->after_saving(change);
 }
 
 bool pair_cache_save_then(struct change *change, change_step *next)
 {
     struct host *host = change->host;
 
-    if (!host->cache_stale)
+    if (!host->pair_cache->stale)
         return !next || next(change);
-    host->cache_stale = false;
-    change->after_saving = next;
+    host->pair_cache->stale = false;
+    host->pair_cache->after_saving = next;
     change->worked = state_reserve(&change->file, room_for(gather(NULL, host)), &change->error);
     if (!change->worked)
         return end_saving(change);
@@ -105,18 +134,18 @@ bool pair_cache_save_then(struct change *change, change_step *next)
 
 static bool begin_saving(struct change *change)
 {
-    change->host->cache_queued = false;
+    change->host->pair_cache->queued = false;
     return pair_cache_save_then(change, NULL);
 }
 
 void pair_cache_save(struct host *host)
 {
-    struct change *change = host->cache_stale && !host->cache_queued
+    struct change *change = host->pair_cache->stale && !host->pair_cache->queued
                                 ? change_new(host, sizeof *change, NULL, NULL)
                                 : NULL;
 
     if (change) {
-        host->cache_queued = true;
+        host->pair_cache->queued = true;
         change_queue(change, begin_saving);
     }
 }

@@ -1,51 +1,104 @@
-/* Pair secrets, computed when a card or an identity arrives, and never when a message does. */
-#include "daemon/trust/internal.h"
-
-#include "daemon/util/secret.h"
+#include "daemon/trust/pairings.h"
 
 #include <sodium.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "daemon/pool/pool.h"
+#include "daemon/trust/health.h"
+#include "daemon/trust/host.h"
+#include "daemon/trust/identity_changes.h"
+#include "daemon/trust/observers.h"
+#include "daemon/trust/pair_cache.h"
+#include "daemon/trust/peers.h"
+#include "daemon/util/log.h"
+#include "daemon/util/secret.h"
+
+struct pairings {
+    struct list waiting, running;
+    size_t waiting_count, running_count;
+    struct list settled; /* Cards of `peer add` that have their pairings, and wait to be stored. */
+    bool starting;
+};
+
+struct pairings *pairings_new(void)
+{
+    struct pairings *pairings = calloc(1, sizeof *pairings);
+
+    if (pairings) {
+        list_init(&pairings->waiting);
+        list_init(&pairings->running);
+        list_init(&pairings->settled);
+    }
+    return pairings;
+}
+
+void pairings_open(struct host *host)
+{
+    host->pairings->starting = true;
+    pairings_catch_up(host, SIZE_MAX);
+}
+
+bool pairings_are_starting(const struct host *host)
+{
+    return host->pairings->starting;
+}
+
+size_t pairings_pending(const struct host *host)
+{
+    return host->pairings->waiting_count + host->pairings->running_count;
+}
+
+void pairings_init_peer(struct peer *peer, struct host *host)
+{
+    peer->pairings.host = host;
+    list_init(&peer->pairings.link);
+}
 
 const struct pairing *peer_pairing(const struct peer *peer, const struct identity *identity)
 {
     for (size_t i = 0; i < IDENTITIES_PER_SUITE; i++)
-        if (known(peer)->slots[i].identity == identity)
-            return known(peer)->slots[i].pairing;
+        if (peer->pairings.slots[i].identity == identity)
+            return peer->pairings.slots[i].pairing;
     return NULL;
 }
 
 bool peer_is_paired(const struct peer *peer)
 {
-    return known(peer)->slots[0].pairing || known(peer)->slots[1].pairing;
+    return peer->pairings.slots[0].pairing || peer->pairings.slots[1].pairing;
 }
 
 /* An identity of its suite with which it has no pairing yet, or NULL. */
-static const struct identity *find_unpaired(const struct host *host, const struct known_peer *peer)
+static const struct identity *find_unpaired(const struct peer *peer)
 {
+    const struct host *host = peer->pairings.host;
     const struct identity *identity;
 
-    for (size_t i = 0; (identity = identities_in_suite(host, peer->peer.card->suite, i)); i++)
-        if (!peer_pairing(&peer->peer, identity))
+    for (size_t i = 0; (identity = identities_in_suite(host, peer->card->suite, i)); i++)
+        if (!peer_pairing(peer, identity))
             break;
     return identity;
 }
 
-bool peer_is_ready(const struct host *host, const struct known_peer *peer)
+bool peer_is_ready(const struct peer *peer)
 {
-    return peer_is_paired(&peer->peer) && !find_unpaired(host, peer);
+    return peer_is_paired(peer) && !find_unpaired(peer);
 }
 
 /* Such a pairing is slow to make, and so it is cached. */
-static bool needs_csidh(const struct known_peer *peer)
+static bool needs_csidh(const struct peer *peer)
 {
-    return suite_csidh_set(peer->peer.card->suite) != NULL;
+    return suite_csidh_set(peer->card->suite) != NULL;
 }
 
-void pairings_changed(const struct known_peer *peer)
+/* Call it when the peer gains or loses a pairing. The cache holds only those of listed cards. */
+static void note_in_cache(const struct peer *peer)
 {
-    peer->host->cache_stale |= needs_csidh(peer) && !peer->settled;
+    if (needs_csidh(peer) && !peer->pairings.settled)
+        pair_cache_outdate(peer->pairings.host);
 }
 
-bool pairings_keep(struct known_peer *peer, const struct identity *identity,
+bool pairings_keep(struct peer *peer, const struct identity *identity,
                    const struct pairing *pairing)
 {
     struct pairing *copy = secret_alloc(sizeof *copy);
@@ -53,119 +106,138 @@ bool pairings_keep(struct known_peer *peer, const struct identity *identity,
     if (!copy)
         return false;
     *copy = *pairing;
-    peer->slots[peer->slots[0].identity != NULL] = (struct pair_slot){identity, copy};
-    peer->host->generation++;
+    peer->pairings.slots[peer->pairings.slots[0].identity != NULL] =
+        (struct pairing_slot){identity, copy};
+    observers_note_change(peer->pairings.host);
     return true;
 }
 
-static bool make_jobs(struct job_list *jobs, const struct known_peer *peer,
+bool pairings_merge(struct peer *listed, const struct peer *copy)
+{
+    for (size_t i = 0; i < IDENTITIES_PER_SUITE; i++) {
+        const struct pairing_slot *slot = &copy->pairings.slots[i];
+
+        if (!slot->identity || peer_pairing(listed, slot->identity))
+            continue;
+        if (!pairings_keep(listed, slot->identity, slot->pairing))
+            return false;
+        note_in_cache(listed);
+    }
+    return true;
+}
+
+static bool make_jobs(struct job_list *jobs, const struct peer *peer,
                       const struct identity *identity, struct fault *fault)
 {
     uint8_t seed[JOB_SEED_BYTES];
 
     randombytes_buf(seed, sizeof seed);
-    bool ok = pairing_start(jobs, identity, peer->peer.card, seed, fault);
+    bool ok = pairing_start(jobs, identity, peer->card, seed, fault);
     sodium_memzero(seed, sizeof seed);
     return ok;
 }
 
-static bool finish(struct known_peer *peer, const struct identity *identity,
-                   const struct job_list *jobs, struct fault *fault)
+static bool finish(struct peer *peer, const struct identity *identity, const struct job_list *jobs,
+                   struct fault *fault)
 {
     struct pairing pairing;
-    bool ok = pairing_finish(&pairing, identity, peer->peer.card, jobs, fault) &&
+    bool ok = pairing_finish(&pairing, identity, peer->card, jobs, fault) &&
               (pairings_keep(peer, identity, &pairing) || fault_no_memory(fault));
 
     sodium_memzero(&pairing, sizeof pairing);
     if (ok)
-        pairings_changed(peer);
+        note_in_cache(peer);
     return ok;
 }
 
-static void leave_work(struct known_peer *peer)
+static void leave_work(struct peer *peer)
 {
-    if (peer->task)
-        peer->host->running_count--;
-    if (peer->is_waiting)
-        peer->host->waiting_count--;
-    peer->task = NULL;
-    peer->is_waiting = false;
-    list_remove(&peer->work_link);
+    if (peer->pairings.task)
+        peer->pairings.host->pairings->running_count--;
+    if (peer->pairings.is_waiting)
+        peer->pairings.host->pairings->waiting_count--;
+    peer->pairings.task = NULL;
+    peer->pairings.is_waiting = false;
+    list_remove(&peer->pairings.link);
 }
 
 /* Needs a peer that is in no list of work. */
-static void wait_before(struct list *place, struct known_peer *peer)
+static void wait_before(struct list *place, struct peer *peer)
 {
-    list_append(place, &peer->work_link);
-    peer->is_waiting = true;
-    peer->host->waiting_count++;
+    list_append(place, &peer->pairings.link);
+    peer->pairings.is_waiting = true;
+    peer->pairings.host->pairings->waiting_count++;
 }
 
-void pairings_hurry(struct known_peer *peer)
+static void hurry(struct peer *peer)
 {
-    if (!peer->task) {
+    if (!peer->pairings.task) {
         leave_work(peer);
-        wait_before(peer->host->waiting.next, peer);
+        wait_before(peer->pairings.host->pairings->waiting.next, peer);
     }
 }
 
-static void fail(struct known_peer *peer, const struct fault *fault)
+static void fail(struct peer *peer, const struct fault *fault)
 {
-    struct host *host = peer->host;
+    struct host *host = peer->pairings.host;
     struct error error;
 
     error_from_fault(&error, fault);
-    if (peer->settled) {
-        peer->settled(peer->owner, &error);
+    if (peer->pairings.settled) {
+        peer->pairings.settled(peer->pairings.owner, &error);
     } else if (fault->code == FAULT_NO_MEMORY) {
-        wait_before(&host->waiting, peer);
+        wait_before(&host->pairings->waiting, peer);
     } else {
-        peer->invalid = true;
-        host->census.is_current = false;
-        if (peer->roster_line)
-            error_prefix(&error, "%s:%u: ", host->config->roster, peer->roster_line);
+        peer->pairings.invalid = true;
+        health_forget_counts(host);
+        if (peer->roster.line)
+            error_prefix(&error, "%s:%u: ", host->config->roster, peer->roster.line);
         log_error("%s; the peer \"%s\" is unusable until its card is replaced", error.text,
-                  peer->peer.card->name);
+                  peer->card->name);
     }
 }
 
+static void start_next(struct peer *peer);
+
 static void on_jobs_done(void *owner, struct job_list *jobs)
 {
-    struct known_peer *peer = owner;
-    struct host *host = peer->host;
-    const struct identity *identity = identities_find(host, peer->task_identity);
+    struct peer *peer = owner;
+    struct host *host = peer->pairings.host;
+    const struct identity *identity = identities_find(host, peer->pairings.task_identity);
     struct fault fault;
 
     leave_work(peer);
-    /* The identity may have been retired meanwhile, or `peer add` may have come first. */
-    if (identity && !peer_pairing(&peer->peer, identity) && !finish(peer, identity, jobs, &fault))
+    /* Meanwhile the identity may have been retired, or `peer add` may have supplied this pairing.
+     */
+    if (identity && !peer_pairing(peer, identity) && !finish(peer, identity, jobs, &fault))
         fail(peer, &fault);
     else
-        pairings_start(peer);
+        start_next(peer);
     pairings_advance(host);
 }
 
-void pairings_start(struct known_peer *peer)
+/* Starts on the peer's next missing pairing, or reports that it has them all. */
+static void start_next(struct peer *peer)
 {
-    struct host *host = peer->host;
-    const struct identity *identity = find_unpaired(host, peer);
+    struct host *host = peer->pairings.host;
+    const struct identity *identity = find_unpaired(peer);
     struct job_list jobs = {0};
     struct fault fault;
 
     if (!identity) {
-        if (peer->settled) {
-            list_append(&host->settled, &peer->work_link);
-            peer->settled(peer->owner, NULL);
+        if (peer->pairings.settled) {
+            list_append(&host->pairings->settled, &peer->pairings.link);
+            peer->pairings.settled(peer->pairings.owner, NULL);
         }
         return;
     }
     if (make_jobs(&jobs, peer, identity, &fault)) {
-        peer->task = pool_run_jobs(host->daemon->pool, POOL_BACKGROUND, host->owner, &jobs,
-                                   on_jobs_done, peer);
-        if (peer->task) {
-            memcpy(peer->task_identity, identity->card->fingerprint, FINGERPRINT_BYTES);
-            list_append(&host->running, &peer->work_link);
-            host->running_count++;
+        peer->pairings.task =
+            pool_run_jobs(host->pool, POOL_BACKGROUND, geteuid(), &jobs, on_jobs_done, peer);
+        if (peer->pairings.task) {
+            memcpy(peer->pairings.task_identity, identity->card->fingerprint, FINGERPRINT_BYTES);
+            list_append(&host->pairings->running, &peer->pairings.link);
+            host->pairings->running_count++;
             return;
         }
         fault_no_memory(&fault);
@@ -173,42 +245,50 @@ void pairings_start(struct known_peer *peer)
     fail(peer, &fault);
 }
 
+void pairings_prepare(struct peer *peer, void (*settled)(void *owner, const struct error *error),
+                      void *owner)
+{
+    peer->pairings.settled = settled;
+    peer->pairings.owner = owner;
+    start_next(peer);
+}
+
 void pairings_advance(struct host *host)
 {
-    /* Twice what fills every lane. More would take memory, and keep `peer add` waiting. */
+    /* Two full batches for each worker. More would take memory, and keep `peer add` waiting. */
     size_t room = 2 * BACKEND_MAX_LANES * (size_t)host->config->workers;
 
-    while (host->running_count < room && !list_empty(&host->waiting)) {
-        struct list *link = host->waiting.next;
-        struct known_peer *peer = container_of(link, struct known_peer, work_link);
+    while (host->pairings->running_count < room && !list_empty(&host->pairings->waiting)) {
+        struct list *link = host->pairings->waiting.next;
+        struct peer *peer = container_of(link, struct peer, pairings.link);
 
         leave_work(peer);
-        pairings_start(peer);
-        /* Put back for want of memory: the tick tries again. */
-        if (host->waiting.previous == link)
+        start_next(peer);
+        /* If memory was short, the peer is at the back again. The next tick tries once more. */
+        if (host->pairings->waiting.previous == link)
             return;
     }
-    if (list_empty(&host->waiting) && !host->running_count) {
-        host->starting = false;
-        host_announce_pairings(host);
+    if (pairings_pending(host) == 0) {
+        host->pairings->starting = false;
+        observers_catch_up(host);
         identities_show_ready(host);
-        if (!host->cache_failed)
+        if (!pair_cache_failure(host))
             pair_cache_save(host);
     }
 }
 
-static void pair_here(struct known_peer *peer)
+static void pair_here(struct peer *peer)
 {
     const struct identity *identity;
     struct fault fault;
     bool ok = true;
 
-    while (ok && (identity = find_unpaired(peer->host, peer))) {
+    while (ok && (identity = find_unpaired(peer))) {
         struct job_list jobs = {0};
 
         ok = make_jobs(&jobs, peer, identity, &fault);
         if (ok)
-            job_list_run(peer->host->daemon->backend, &jobs);
+            job_list_run(pool_backend(peer->pairings.host->pool), &jobs);
         ok = ok && finish(peer, identity, &jobs, &fault);
         job_list_clear(&jobs);
     }
@@ -218,69 +298,94 @@ static void pair_here(struct known_peer *peer)
 
 void pairings_catch_up(struct host *host, size_t at_once)
 {
-    list_for_each(link, &host->peers) {
-        struct known_peer *peer = container_of(link, struct known_peer, link);
+    for (struct peer *peer = NULL; (peer = peers_next(host, peer));) {
 
-        if (peer->invalid || !list_empty(&peer->work_link) || !find_unpaired(host, peer))
+        if (peer->pairings.invalid || !list_empty(&peer->pairings.link) || !find_unpaired(peer))
             continue;
         if (at_once && !needs_csidh(peer)) {
             at_once--;
             pair_here(peer);
         } else {
-            wait_before(&host->waiting, peer);
+            wait_before(&host->pairings->waiting, peer);
         }
     }
     pairings_advance(host);
 }
 
-void pairings_adopt(struct known_peer *peer)
+void pairings_adopt(struct peer *peer)
 {
-    struct host *host = peer->host;
-
     leave_work(peer);
-    peer->settled = NULL;
-    peers_list(host, peer);
-    pairings_changed(peer);
-    if (find_unpaired(host, peer))
-        pairings_start(peer);
+    peer->pairings.settled = NULL;
+    peers_list(peer->pairings.host, peer);
+    note_in_cache(peer);
+    if (find_unpaired(peer))
+        start_next(peer);
 }
 
 /* A NULL identity means all. */
-static void drop_slots(struct known_peer *peer, const struct identity *identity)
+static void drop_slots(struct peer *peer, const struct identity *identity)
 {
-    for (struct pair_slot *slot = peer->slots; slot < peer->slots + IDENTITIES_PER_SUITE; slot++) {
+    for (struct pairing_slot *slot = peer->pairings.slots;
+         slot < peer->pairings.slots + IDENTITIES_PER_SUITE; slot++) {
         if (slot->identity && (!identity || slot->identity == identity)) {
             secret_free(slot->pairing, sizeof *slot->pairing);
-            *slot = (struct pair_slot){0};
-            pairings_changed(peer);
+            *slot = (struct pairing_slot){0};
+            note_in_cache(peer);
         }
     }
 }
 
-void pairings_forget_peer(struct known_peer *peer)
+void pairings_forget_peer(struct peer *peer)
 {
-    pool_cancel(peer->task);
+    pool_cancel(peer->pairings.task);
     leave_work(peer);
     drop_slots(peer, NULL);
 }
 
 void pairings_forget_identity(struct host *host, const struct identity *identity)
 {
-    list_for_each(link, &host->peers)
-        drop_slots(container_of(link, struct known_peer, link), identity);
-    /* Those of `peer add` are not listed yet. */
-    list_for_each(link, &host->running)
-        drop_slots(container_of(link, struct known_peer, work_link), identity);
-    list_for_each(link, &host->settled)
-        drop_slots(container_of(link, struct known_peer, work_link), identity);
+    for (struct peer *peer = NULL; (peer = peers_next(host, peer));)
+        drop_slots(peer, identity);
+    /* The cards of `peer add` are not listed yet. */
+    list_for_each_entry(struct peer, peer, &host->pairings->running, pairings.link)
+        drop_slots(peer, identity);
+    list_for_each_entry(struct peer, peer, &host->pairings->settled, pairings.link)
+        drop_slots(peer, identity);
 }
 
-void pairings_stop(struct host *host)
+void pairings_close(struct host *host)
 {
-    list_for_each(link, &host->running) {
-        struct known_peer *peer = container_of(link, struct known_peer, work_link);
-
-        pool_cancel(peer->task);
+    list_for_each_entry(struct peer, peer, &host->pairings->running, pairings.link) {
+        pool_cancel(peer->pairings.task);
         leave_work(peer);
     }
+}
+
+bool pairings_choose(struct host *host, const char *name, const struct peer **peer,
+                     const struct identity **identity, struct error *error)
+{
+    struct peer *entry = peers_require(host, name, error);
+
+    if (!entry)
+        return false;
+    *peer = entry;
+    struct suite suite = (*peer)->card->suite;
+    if (entry->pairings.invalid)
+        return FAIL(
+            error, ERROR_CODE(INVALID),
+            "the card of \"%s\" holds an invalid key, as the daemon's log explains; replace "
+            "it with what `isokex id` prints on that host",
+            name);
+    *identity = identities_in_suite(host, suite, 0);
+    if (!*identity)
+        return FAIL(error, ERROR_CODE(NOT_FOUND),
+                    "the card of \"%s\" is in the suite %s, where this host has no identity; make "
+                    "one with: isokex identity create --suite %s",
+                    name, suite_name(suite).text, suite_name(suite).text);
+    if (peer_pairing(*peer, *identity))
+        return true;
+    hurry(entry);
+    return FAIL(error, ERROR_CODE(BUSY),
+                "the secret shared with \"%s\" is still being computed; try again in a moment",
+                name);
 }

@@ -1,5 +1,7 @@
-/* The cards from `peer add`: one file for each name, with its cards as lines, oldest first. */
-#include "daemon/trust/internal.h"
+#include "daemon/trust/peer_files.h"
+
+#include "daemon/trust/folder.h"
+#include "daemon/trust/host.h"
 
 struct peer_file_name peer_file_name(const char *name)
 {
@@ -31,11 +33,11 @@ bool peer_file_parse(struct host *host, const char *file_name, struct span body,
         if (!end)
             return state_damaged(&host->state, file_name, STATE_PEER, "a card is cut short", error);
         size_t size = (size_t)(end - body.bytes);
-        struct known_peer *peer = peer_parse(host, (const char *)body.bytes, size, "", &cause);
+        struct peer *peer = peer_parse(host, (const char *)body.bytes, size, "", &cause);
         if (!peer && cause.code == ERROR_CODE(INTERNAL))
             return error_no_memory(error);
 
-        const char *misfit = peer ? find_misfit(host, file_name, peer->peer.card) : cause.text;
+        const char *misfit = peer ? find_misfit(host, file_name, peer->card) : cause.text;
         if (misfit) {
             peer_free(peer);
             return state_damaged(&host->state, file_name, STATE_PEER, misfit, error);
@@ -62,7 +64,7 @@ bool peer_files_load(struct host *host, struct error *error)
     return state_list(&host->state, PEER_FILE_ENDING, load_one, host, error);
 }
 
-bool peer_file_write(struct change *change, const char *name, const struct peer *cards,
+bool peer_file_write(struct change *change, const char *name, const struct peer *const *cards,
                      size_t count, change_step *next)
 {
     char line[CARD_MAX_TEXT_BYTES];
@@ -70,7 +72,7 @@ bool peer_file_write(struct change *change, const char *name, const struct peer 
     if (count && !state_reserve(&change->file, count * sizeof line, &change->error))
         return false;
     for (size_t i = 0; i < count; i++) {
-        state_append(&change->file, line, card_format(line, cards[i].card, cards[i].address));
+        state_append(&change->file, line, card_format(line, cards[i]->card, cards[i]->address));
         state_append(&change->file, "\n", 1);
     }
     return folder_write(change, peer_file_name(name).text, STATE_PEER, next);

@@ -1,52 +1,105 @@
-#include "daemon/trust/internal.h"
-
-#include "common/address.h"
+#include "daemon/trust/peers.h"
 
 #include <stdlib.h>
 
+#include "common/address.h"
+#include "common/escape.h"
+#include "daemon/trust/host.h"
+#include "daemon/trust/observers.h"
+
+struct peers {
+    struct list all;
+    struct table by_name, by_fingerprint;
+    size_t name_count;
+    uint64_t last_serial;
+};
+
+struct peers *peers_new(void)
+{
+    struct peers *peers = calloc(1, sizeof *peers);
+
+    if (peers) {
+        list_init(&peers->all);
+        table_init(&peers->by_name);
+        table_init(&peers->by_fingerprint);
+    }
+    return peers;
+}
+
+void peers_free(struct peers *peers)
+{
+    if (!peers)
+        return;
+    list_for_each_entry(struct peer, peer, &peers->all, link)
+        peer_free(peer);
+    table_free(&peers->by_name);
+    table_free(&peers->by_fingerprint);
+    free(peers);
+}
+
 static uint64_t hash_name(const struct host *host, const char *name)
 {
-    return table_hash(&host->by_name, name, strlen(name));
+    return table_hash(&host->peers->by_name, name, strlen(name));
 }
 
 static uint64_t hash_fingerprint(const struct host *host, const uint8_t *fingerprint)
 {
-    return table_hash(&host->by_fingerprint, fingerprint, FINGERPRINT_BYTES);
+    return table_hash(&host->peers->by_fingerprint, fingerprint, FINGERPRINT_BYTES);
 }
 
 /* The name's newest card of those before this serial. */
-static struct known_peer *find_before(const struct host *host, const char *name, uint64_t serial)
+static struct peer *find_before(const struct host *host, const char *name, uint64_t serial)
 {
-    struct known_peer *best = NULL;
+    struct peer *best = NULL;
 
-    table_for_each_match(node, &host->by_name, hash_name(host, name)) {
-        struct known_peer *peer = container_of(node, struct known_peer, by_name);
+    table_for_each_match(node, &host->peers->by_name, hash_name(host, name)) {
+        struct peer *peer = container_of(node, struct peer, by_name);
 
-        if (strcmp(peer->peer.card->name, name) == 0 && peer->serial < serial &&
+        if (strcmp(peer->card->name, name) == 0 && peer->serial < serial &&
             (!best || peer->serial > best->serial))
             best = peer;
     }
     return best;
 }
 
-const struct peer *peers_find_nth(const struct host *host, const char *name, size_t index)
+struct peer *peers_find_nth(const struct host *host, const char *name, size_t index)
 {
-    const struct known_peer *peer = find_before(host, name, UINT64_MAX);
+    struct peer *peer = find_before(host, name, UINT64_MAX);
 
     while (peer && index--)
         peer = find_before(host, name, peer->serial);
-    return peer ? &peer->peer : NULL;
+    return peer;
 }
 
-const struct peer *peers_find(const struct host *host, const char *name)
+struct peer *peers_find(const struct host *host, const char *name)
 {
     return peers_find_nth(host, name, 0);
 }
 
-const struct peer *peers_find_fingerprint(const struct host *host, const uint8_t *fingerprint)
+struct peer *peers_require(const struct host *host, const char *name, struct error *error)
 {
-    table_for_each_match(node, &host->by_fingerprint, hash_fingerprint(host, fingerprint)) {
-        const struct peer *peer = &container_of(node, struct known_peer, by_fingerprint)->peer;
+    struct peer *peer = peers_find(host, name);
+
+    if (!peer)
+        error_set(error, ERROR_CODE(NOT_FOUND),
+                  "no peer named %s; add its card with: isokex peer add CARD", QUOTE(name));
+    return peer;
+}
+
+const char *peers_address(const struct host *host, const char *name)
+{
+    const struct peer *peer;
+
+    for (size_t i = 0; (peer = peers_find_nth(host, name, i)); i++)
+        if (peer->address)
+            return peer->address;
+    return NULL;
+}
+
+struct peer *peers_find_fingerprint(const struct host *host, const uint8_t *fingerprint)
+{
+    table_for_each_match(node, &host->peers->by_fingerprint, hash_fingerprint(host, fingerprint)) {
+        struct peer *peer = container_of(node, struct peer, by_fingerprint);
 
         if (memcmp(peer->card->fingerprint, fingerprint, FINGERPRINT_BYTES) == 0)
             return peer;
@@ -54,16 +107,21 @@ const struct peer *peers_find_fingerprint(const struct host *host, const uint8_t
     return NULL;
 }
 
-const struct peer *peers_next(const struct host *host, const struct peer *previous)
+struct peer *peers_next(const struct host *host, const struct peer *previous)
 {
-    const struct list *link = previous ? known(previous)->link.next : host->peers.next;
+    const struct list *link = previous ? previous->link.next : host->peers->all.next;
 
-    return link == &host->peers ? NULL : &container_of(link, struct known_peer, link)->peer;
+    return link == &host->peers->all ? NULL : container_of(link, struct peer, link);
 }
 
 size_t peers_count(const struct host *host)
 {
-    return host->name_count;
+    return host->peers->name_count;
+}
+
+size_t peers_count_cards(const struct host *host)
+{
+    return host->peers->by_fingerprint.count;
 }
 
 bool card_address_admit(const char *text, struct error *error)
@@ -79,10 +137,10 @@ bool card_address_admit(const char *text, struct error *error)
     return !flaw || FAIL(error, ERROR_CODE(INVALID), "%s is not an address: %s", QUOTE(text), flaw);
 }
 
-struct known_peer *peer_parse(struct host *host, const char *text, size_t size, const char *address,
-                              struct error *error)
+struct peer *peer_parse(struct host *host, const char *text, size_t size, const char *address,
+                        struct error *error)
 {
-    struct known_peer *peer = calloc(1, sizeof *peer);
+    struct peer *peer = calloc(1, sizeof *peer);
     char own_address[CARD_MAX_ADDRESS_LENGTH + 1];
     struct fault fault;
 
@@ -90,21 +148,19 @@ struct known_peer *peer_parse(struct host *host, const char *text, size_t size, 
         error_no_memory(error);
         return NULL;
     }
-    peer->host = host;
     list_init(&peer->link);
-    list_init(&peer->work_link);
-    peer->peer.card = card_parse(own_address, text, size, &fault);
+    pairings_init_peer(peer, host);
+    peer->card = card_parse(own_address, text, size, &fault);
 
-    bool ok =
-        peer->peer.card && (!*address || card_check_address(address, strlen(address), &fault));
+    bool ok = peer->card && (!*address || card_check_address(address, strlen(address), &fault));
     if (ok && (*address || *own_address)) {
-        peer->peer.address = strdup(*address ? address : own_address);
-        ok = peer->peer.address || fault_no_memory(&fault);
+        peer->address = strdup(*address ? address : own_address);
+        ok = peer->address || fault_no_memory(&fault);
     }
     if (ok) {
         /* Hashed now, so that listing a whole roster costs the loop less. */
-        peer->by_name.hash = hash_name(host, peer->peer.card->name);
-        peer->by_fingerprint.hash = hash_fingerprint(host, peer->peer.card->fingerprint);
+        peer->by_name.hash = hash_name(host, peer->card->name);
+        peer->by_fingerprint.hash = hash_fingerprint(host, peer->card->fingerprint);
         return peer;
     }
     error_from_fault(error, &fault);
@@ -112,75 +168,45 @@ struct known_peer *peer_parse(struct host *host, const char *text, size_t size, 
     return NULL;
 }
 
-void peer_free(struct known_peer *peer)
+void peer_free(struct peer *peer)
 {
     if (!peer)
         return;
     pairings_forget_peer(peer);
-    if (peer->peer.card)
-        card_free(peer->peer.card);
-    free(peer->peer.address);
+    if (peer->card)
+        card_free(peer->card);
+    free(peer->address);
     free(peer);
 }
 
-void peers_make_newest(struct host *host, struct known_peer *peer)
+void peers_make_newest(struct host *host, struct peer *peer)
 {
-    peer->serial = ++host->last_serial;
+    peer->serial = ++host->peers->last_serial;
 }
 
-static bool has_namesake(const struct host *host, const struct known_peer *peer)
+static bool has_namesake(const struct host *host, const struct peer *peer)
 {
-    table_for_each_match(node, &host->by_name, peer->by_name.hash)
-        if (strcmp(container_of(node, struct known_peer, by_name)->peer.card->name,
-                   peer->peer.card->name) == 0)
+    table_for_each_match(node, &host->peers->by_name, peer->by_name.hash)
+        if (strcmp(container_of(node, struct peer, by_name)->card->name, peer->card->name) == 0)
             return true;
     return false;
 }
 
-void peers_list(struct host *host, struct known_peer *peer)
+void peers_list(struct host *host, struct peer *peer)
 {
-    host->name_count += !has_namesake(host, peer);
+    host->peers->name_count += !has_namesake(host, peer);
     peers_make_newest(host, peer);
-    list_append(&host->peers, &peer->link);
-    table_insert(&host->by_name, &peer->by_name, peer->by_name.hash);
-    table_insert(&host->by_fingerprint, &peer->by_fingerprint, peer->by_fingerprint.hash);
-    host->generation++;
+    list_append(&host->peers->all, &peer->link);
+    table_insert(&host->peers->by_name, &peer->by_name, peer->by_name.hash);
+    table_insert(&host->peers->by_fingerprint, &peer->by_fingerprint, peer->by_fingerprint.hash);
+    observers_note_change(host);
 }
 
-void peers_unlist(struct host *host, struct known_peer *peer)
+void peers_unlist(struct host *host, struct peer *peer)
 {
     list_remove(&peer->link);
-    table_remove(&host->by_name, &peer->by_name);
-    table_remove(&host->by_fingerprint, &peer->by_fingerprint);
-    host->name_count -= !has_namesake(host, peer);
-    host->generation++;
-}
-
-bool peers_choose(struct host *host, const char *name, const struct peer **peer,
-                  const struct identity **identity, struct error *error)
-{
-    *peer = peers_find(host, name);
-    if (!*peer)
-        return FAIL(error, ERROR_CODE(NOT_FOUND),
-                    "no peer named %s; add its card with: isokex peer add CARD", QUOTE(name));
-    struct known_peer *entry = known(*peer);
-    struct suite suite = (*peer)->card->suite;
-    if (entry->invalid)
-        return FAIL(
-            error, ERROR_CODE(INVALID),
-            "the card of \"%s\" holds an invalid key, as the daemon's log explains; replace "
-            "it with what `isokex id` prints on that host",
-            name);
-    *identity = identities_in_suite(host, suite, 0);
-    if (!*identity)
-        return FAIL(error, ERROR_CODE(NOT_FOUND),
-                    "the card of \"%s\" is in the suite %s, where this host has no identity; make "
-                    "one with: isokex identity create --suite %s",
-                    name, suite_name(suite).text, suite_name(suite).text);
-    if (peer_pairing(*peer, *identity))
-        return true;
-    pairings_hurry(entry);
-    return FAIL(error, ERROR_CODE(BUSY),
-                "the secret shared with \"%s\" is still being computed; try again in a moment",
-                name);
+    table_remove(&host->peers->by_name, &peer->by_name);
+    table_remove(&host->peers->by_fingerprint, &peer->by_fingerprint);
+    host->peers->name_count -= !has_namesake(host, peer);
+    observers_note_change(host);
 }

@@ -1,11 +1,12 @@
-/* The cards that this host trusts, and the secret that it shares with each. Loop thread only.
- * A pointer lasts until host_generation next rises. Across turns of the loop, keep a fingerprint.
+/* The cards that this host trusts. Loop thread only, except as change.h allows.
+ * A pointer lasts until host_generation next rises. To keep one longer, keep its fingerprint.
  */
 #ifndef ISOKEX_TRUST_PEERS_H
 #define ISOKEX_TRUST_PEERS_H
 
-#include "daemon/trust/identities.h"
-#include "daemon/util/error.h"
+#include "daemon/trust/pairings.h"
+#include "daemon/trust/roster.h"
+#include "daemon/util/table.h"
 
 #define CARDS_PER_NAME 2
 
@@ -13,32 +14,53 @@
 struct peer {
     struct card *card;
     char *address; /* HOST:PORT, or NULL. */
+    struct roster_origin roster;
+    struct peer_pairings pairings;
+
+    uint64_t serial; /* Of a name's cards, the newer has the higher. */
+    struct list link;
+    struct table_node by_name, by_fingerprint;
 };
 
+struct peers *peers_new(void);
+void peers_free(struct peers *peers);
+
 /* The name's newest card, or NULL. */
-const struct peer *peers_find(const struct host *host, const char *name);
+struct peer *peers_find(const struct host *host, const char *name);
+
+/* The same, with an error for an unknown name. */
+struct peer *peers_require(const struct host *host, const char *name, struct error *error);
 
 /* The name's cards, newest first; NULL past the last. */
-const struct peer *peers_find_nth(const struct host *host, const char *name, size_t index);
+struct peer *peers_find_nth(const struct host *host, const char *name, size_t index);
 
-const struct peer *peers_find_fingerprint(const struct host *host, const uint8_t *fingerprint);
+struct peer *peers_find_fingerprint(const struct host *host, const uint8_t *fingerprint);
 
 /* Every card: pass NULL for the first. NULL past the last. */
-const struct peer *peers_next(const struct host *host, const struct peer *previous);
+struct peer *peers_next(const struct host *host, const struct peer *previous);
 
-/* Names, not cards. */
+/* The address of the name's newest card that has one, or NULL. */
+const char *peers_address(const struct host *host, const char *name);
+
+/* The first counts names. */
 size_t peers_count(const struct host *host);
+size_t peers_count_cards(const struct host *host);
 
-/* What this identity shares with the card. NULL if their suites differ, or until it is computed. */
-const struct pairing *peer_pairing(const struct peer *peer, const struct identity *identity);
+/* Whether the address can be dialled. NULL and "" pass. peer_parse checks only its shape, so that a
+ * stored card opens whatever address an earlier version let in. */
+bool card_address_admit(const char *text, struct error *error);
 
-/* Whether it has any pairing, which shows that its keys are valid. */
-bool peer_is_paired(const struct peer *peer);
+/* From a card's text; not yet listed. `address`, unless it is empty, replaces the card's. */
+struct peer *peer_parse(struct host *host, const char *text, size_t size, const char *address,
+                        struct error *error);
 
-/* For an initiator and for nike: the name's newest card, and our older identity in its suite, whose
- * peer_pairing is then not NULL. Otherwise the error says what is missing: BUSY while the pair
- * secret is being computed, which moves it to the front of the queue. */
-bool peers_choose(struct host *host, const char *name, const struct peer **peer,
-                  const struct identity **identity, struct error *error);
+/* Needs a peer that is not listed. On another thread than the loop's, the peer must neither have a
+ * pairing nor wait for one. NULL is fine. */
+void peer_free(struct peer *peer);
+
+/* The first two make it its name's newest card. */
+void peers_list(struct host *host, struct peer *peer);
+void peers_make_newest(struct host *host, struct peer *peer);
+void peers_unlist(struct host *host, struct peer *peer);
 
 #endif

@@ -1,6 +1,39 @@
-#include "daemon/trust/internal.h"
+#include "daemon/trust/policy.h"
 
 #include <fnmatch.h>
+#include <stdlib.h>
+
+#include "common/escape.h"
+#include "daemon/config/insecure.h"
+#include "daemon/trust/audit.h"
+#include "daemon/trust/host.h"
+#include "daemon/trust/peers.h"
+#include "daemon/util/tally.h"
+
+struct policy {
+    struct tally rates; /* This second's requests, by uid and service. */
+};
+
+struct policy *policy_new(void)
+{
+    struct policy *policy = malloc(sizeof *policy);
+
+    if (policy)
+        tally_init(&policy->rates);
+    return policy;
+}
+
+void policy_free(struct policy *policy)
+{
+    if (policy)
+        tally_clear(&policy->rates);
+    free(policy);
+}
+
+void policy_tick(struct host *host)
+{
+    tally_clear(&host->policy->rates);
+}
 
 const char *policy_service_name(const char *service)
 {
@@ -33,7 +66,7 @@ static bool lists_peer(const struct service *service, const char *peer)
     return false;
 }
 
-/* The keys of a section, which bind the owner too. */
+/* The settings of a [service] section, which apply to the owner too. Returns as judge does. */
 static const char *judge_section(const struct service *service, const struct access *access,
                                  struct error *error)
 {
@@ -62,7 +95,7 @@ static const char *judge_section(const struct service *service, const struct acc
     return NULL;
 }
 
-/* NULL, or the audit line's word for the cause. */
+/* NULL if the access is allowed. Otherwise sets the error, and returns the audit line's cause. */
 static const char *judge(const struct host *host, const struct access *access, struct error *error)
 {
     const char *name = policy_service_name(access->service);
@@ -77,7 +110,7 @@ static const char *judge(const struct host *host, const struct access *access, s
     /* The same words with or without a section, so that outsiders learn nothing of the config. */
     if (caller && !caller->is_owner && !(service && is_granted(service, caller))) {
         error_set(error, ERROR_CODE(DENIED),
-                  "the policy does not grant the service \"%s\" to uid %u; the daemon's owner can "
+                  "the policy does not grant the service \"%s\" to uid %u; an administrator can "
                   "add it to users or groups in [service %s]",
                   name, caller->uid, name);
         return "user";
@@ -105,7 +138,7 @@ bool policy_allows(const struct host *host, const struct access *access, struct 
     return !judge(host, access, error ? error : &ignored);
 }
 
-/* Counts in windows of one second, which the tick ends. */
+/* Counts the request against its service's `rate`. Returns as judge does. */
 static const char *charge_rate(struct host *host, const struct access *access, struct error *error)
 {
     const struct service *service =
@@ -115,7 +148,7 @@ static const char *charge_rate(struct host *host, const struct access *access, s
     if (!service || !service->rate || !access->caller)
         return NULL;
     int size = snprintf(key, sizeof key, "%u %s", access->caller->uid, service->name);
-    struct tally_entry *entry = tally_get(&host->rates, key, (size_t)size);
+    struct tally_entry *entry = tally_get(&host->policy->rates, key, (size_t)size);
     if (!entry) {
         error_no_memory(error);
         return "memory";
@@ -148,11 +181,16 @@ bool policy_admit(struct host *host, const struct access *access, struct error *
     return !cause;
 }
 
-bool policy_grant(struct host *host, const struct access *access, struct error *error)
+bool policy_grant(struct host *host, struct access access, const struct ake_result *proof,
+                  struct error *error)
 {
-    const char *cause = judge(host, access, error);
+    access.peer = proof->peer_proven ? proof->peer_name : NULL;
+    access.insecure = proof->insecure;
+    if (access.peer && !peers_find(host, access.peer))
+        return FAIL(error, ERROR_CODE(REVOKED), "the peer %s was removed", QUOTE(access.peer));
 
-    audit_service(host, access, cause);
+    const char *cause = judge(host, &access, error);
+    audit_service(host, &access, cause);
     return !cause;
 }
 
@@ -166,7 +204,7 @@ bool policy_admit_any(struct host *host, const struct credentials *caller, const
             return true;
     audit_access(host, &(struct access){.action = action, .caller = caller}, "user");
     return FAIL(error, ERROR_CODE(DENIED),
-                "the policy grants no service to uid %u; the daemon's owner can add it to users or "
+                "the policy grants no service to uid %u; an administrator can add it to users or "
                 "groups in a [service] section",
                 caller->uid);
 }
@@ -178,38 +216,18 @@ bool policy_admit_owner(struct host *host, const struct credentials *caller, con
         return true;
     audit_access(host, &(struct access){.action = action, .caller = caller}, "owner");
     return FAIL(error, ERROR_CODE(DENIED),
-                "only the daemon's owner manages peers and identities; run this as root or as the "
-                "daemon's user, not as uid %u",
+                "only root and the daemon's own user may manage peers and identities; run this as "
+                "one of them, not as uid %u",
                 caller->uid);
 }
 
-bool quota_take(struct host *host, uid_t uid, enum quota quota, struct error *error)
+bool policy_admit_quota(struct host *host, const struct credentials *caller, const char *what,
+                        size_t held, uint32_t limit, struct error *error)
 {
-    const uint32_t key[] = {uid, quota};
-    const char *what = quota == QUOTA_CONNECTIONS ? "connections" : "watches";
-    uint32_t limit = quota == QUOTA_CONNECTIONS ? host->config->max_connections_per_user
-                                                : host->config->max_watches_per_user;
-    struct tally_entry *entry = tally_get(&host->quotas, key, sizeof key);
-
-    if (!entry)
-        return error_no_memory(error);
-    if (entry->count < limit || uid == 0 || uid == host->owner) {
-        entry->count++;
+    if (held < limit || caller->is_owner)
         return true;
-    }
-    audit_access(host,
-                 &(struct access){.action = what, .caller = &(struct credentials){.uid = uid}},
-                 "quota");
+    audit_access(host, &(struct access){.action = what, .caller = caller}, "quota");
     return FAIL(error, ERROR_CODE(BUSY),
-                "uid %u has used its quota of %u %s; close some, or raise max-%s-per-user", uid,
-                limit, what, what);
-}
-
-void quota_return(struct host *host, uid_t uid, enum quota quota)
-{
-    const uint32_t key[] = {uid, quota};
-    struct tally_entry *entry = tally_find(&host->quotas, key, sizeof key);
-
-    if (entry && --entry->count == 0)
-        tally_drop(&host->quotas, entry);
+                "uid %u has used its quota of %u %s; close some, or raise max-%s-per-user",
+                caller->uid, limit, what, what);
 }

@@ -2,10 +2,9 @@
 #ifndef ISOKEX_TRUST_POLICY_H
 #define ISOKEX_TRUST_POLICY_H
 
+#include "crypto/ake/result.h"
 #include "daemon/system/credentials.h"
 #include "daemon/util/error.h"
-
-#include <stdbool.h>
 
 struct host;
 
@@ -13,26 +12,38 @@ struct host;
 
 struct access {
     const char *action;               /* For the audit line: a literal, such as "new". */
-    const struct credentials *caller; /* NULL for a link's far end: users are not checked. */
+    const struct credentials *caller; /* NULL if a peer asks: no user is checked. */
     const char *service;              /* Unchecked text. NULL or "" is the default service. */
     const char *peer;                 /* NULL if not known yet: peers are not checked. */
     bool anonymous;                   /* An optls responder's client, which is never known. */
     bool insecure;
 };
 
+struct policy *policy_new(void);
+void policy_free(struct policy *policy);
+
+/* Call it each second: it starts the next window in which requests count against a `rate`. */
+void policy_tick(struct host *host);
+
 /* The service that a request means: DEFAULT_SERVICE for NULL or "". */
 const char *policy_service_name(const char *service);
 
-/* Silent and free of charge: for scans, and for looking again after a reload. error may be NULL. */
+/* Writes no audit line and counts against no rate: for deciding what to show, and for checking
+ * again after a reload. `error` may be NULL. */
 bool policy_allows(const struct host *host, const struct access *access, struct error *error);
 
 /* policy_allows, with an audit line for a denial: for the start of work that ends in a grant. It
  * also counts against the service's rate. */
 bool policy_admit(struct host *host, const struct access *access, struct error *error);
 
-/* policy_allows, with an audit line either way: the last step before a key is released. Repeats
- * within a second become one line with a count, so this is cheap enough for every key. */
-bool policy_grant(struct host *host, const struct access *access, struct error *error);
+/* The last check before any key is released or stored for a peer: the key's peer is still trusted,
+ * and today's policy allows the key. It is audited either way, and cheap enough for every key.
+ * `access` gives the action, the caller and the service; the rest comes from `proof`.
+ *
+ * The peer counts by name, and our identity not at all, since a stored key outlives the rotation of
+ * either. A handshake has looked up both fingerprints in the step that ended it. */
+bool policy_grant(struct host *host, struct access access, const struct ake_result *proof,
+                  struct error *error);
 
 /* For primitives: the owner, or a user with any service. A denial is audited. */
 bool policy_admit_any(struct host *host, const struct credentials *caller, const char *action,
@@ -42,15 +53,9 @@ bool policy_admit_any(struct host *host, const struct credentials *caller, const
 bool policy_admit_owner(struct host *host, const struct credentials *caller, const char *action,
                         struct error *error);
 
-/* What one user may hold at a time. The owner is counted, but not limited. */
-enum quota {
-    QUOTA_CONNECTIONS,
-    QUOTA_WATCHES,
-    QUOTAS,
-};
-
-/* Each success needs one quota_return, before host_free. */
-bool quota_take(struct host *host, uid_t uid, enum quota quota, struct error *error);
-void quota_return(struct host *host, uid_t uid, enum quota quota);
+/* For a user who has `held` connections or watches, as `what` says, and wants one more. The owner
+ * has no limit. A denial is audited. */
+bool policy_admit_quota(struct host *host, const struct credentials *caller, const char *what,
+                        size_t held, uint32_t limit, struct error *error);
 
 #endif

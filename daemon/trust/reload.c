@@ -1,13 +1,27 @@
-/* SIGHUP. The config and then the roster are read off the loop, and take effect together in one
- * step on it. The config is read before the reload takes its turn, since looking up users may be
- * slow, and `peer remove` should not wait for that. */
-#include "daemon/trust/internal.h"
+#include "daemon/trust/reload.h"
 
-#include "daemon/system/system.h"
+#include <stdlib.h>
+
+#include "daemon/system/background.h"
+#include "daemon/system/systemd.h"
+#include "daemon/trust/folder.h"
+#include "daemon/trust/health.h"
+#include "daemon/trust/host.h"
+#include "daemon/trust/observers.h"
+#include "daemon/trust/pair_cache.h"
+#include "daemon/trust/peers.h"
+#include "daemon/util/log.h"
 
 /* The loop waits this long for each of the two files. A reload of ordinary size thus takes effect
  * before any request that follows the signal. */
 #define PATIENCE_MS 5
+
+struct reloads {
+    struct background config_reader;
+    uint64_t count;
+    bool running, again, failed;
+    struct error failure;
+};
 
 struct reload {
     struct change change;
@@ -16,20 +30,45 @@ struct reload {
     bool applied;
 };
 
+struct reloads *reloads_new(void)
+{
+    return calloc(1, sizeof(struct reloads));
+}
+
+void reloads_open(struct host *host)
+{
+    background_open(&host->reloads->config_reader, host->loop);
+}
+
+void reloads_close(struct host *host)
+{
+    background_close(&host->reloads->config_reader);
+}
+
+uint64_t reloads_count(const struct host *host)
+{
+    return host->reloads->count;
+}
+
+const struct error *reload_failure(const struct host *host)
+{
+    return host->reloads->failed ? &host->reloads->failure : NULL;
+}
+
 static void begin(struct host *host);
 
-/* A SIGHUP that came meanwhile may stand for an edit that this reload has not seen. Then nothing
- * announces the end until the next one is complete too. */
+/* A SIGHUP that came meanwhile may stand for an edit that this reload has not seen. Then another
+ * reload follows, and only its end is announced. */
 static void end(struct host *host, const struct error *failure)
 {
-    host->reloading = false;
+    host->reloads->running = false;
     if (host->stopping)
         return;
-    host->reloads++;
-    host->reload_failed = failure != NULL;
+    host->reloads->count++;
+    host->reloads->failed = failure != NULL;
     if (failure)
-        host->reload_failure = *failure;
-    if (host->reload_again) {
+        host->reloads->failure = *failure;
+    if (host->reloads->again) {
         log_info("another SIGHUP came meanwhile; reading the config and the roster again");
         begin(host);
         return;
@@ -39,7 +78,7 @@ static void end(struct host *host, const struct error *failure)
                   failure->text);
     else
         log_write(NULL, LOG_LEVEL_INFO, "reloaded: %zu services, %zu peers",
-                  host->config->service_count, host->name_count);
+                  host->config->service_count, peers_count(host));
     systemd_notify_ready();
 }
 
@@ -59,12 +98,13 @@ static bool save_pairings(struct change *change)
     return pair_cache_save_then(change, NULL);
 }
 
-/* Losing its section takes a service from its users, but also lifts its list of peers. */
+/* Deleting a service's section takes it from its users, but also lifts its limit on peers. */
 static void warn_of_opened_services(const struct config *config, const struct config *older)
 {
     for (size_t i = 0; i < older->service_count && config->allow_unlisted_services; i++)
         if (!config_service(config, older->services[i].name))
-            log_warning("[service %s] is gone, so that service is now for the owner alone, with "
+            log_warning("[service %s] is gone, so that service is now only for root and the "
+                        "daemon's user, with "
                         "any peer; to close it, set allow-unlisted-services = no",
                         older->services[i].name);
 }
@@ -89,9 +129,10 @@ static bool apply(struct change *change)
     config_update(host->config, &reload->config);
     reload->applied = true;
     log_configure(host->config->log_level, host->config->log_rate);
-    /* With more new cards than that, this step is long enough already. */
+    /* With many new cards this step holds up the loop long enough, so it makes no pairing itself.
+     */
     pairings_catch_up(host, reload->roster.new_cards > PAIRINGS_AT_ONCE ? 0 : PAIRINGS_AT_ONCE);
-    host_changed(host);
+    observers_tell_change(host);
     return change_run(change, tidy_up, save_pairings);
 }
 
@@ -102,7 +143,7 @@ static bool read_roster(struct change *change)
     return roster_read(&reload->roster, change->host, &reload->config, &change->error);
 }
 
-static bool take_turn(struct change *change)
+static bool begin_roster(struct change *change)
 {
     return change_run(change, read_roster, apply);
 }
@@ -121,7 +162,7 @@ static void on_config_read(void *data)
     struct change *change = data;
 
     if (change->worked)
-        change_queue_urgently(change, take_turn);
+        change_queue_urgently(change, begin_roster);
     else
         change_fail(change);
 }
@@ -131,24 +172,24 @@ static void begin(struct host *host)
     struct reload *reload = change_new(host, sizeof *reload, NULL, clear);
     struct error error;
 
-    host->reloading = true;
-    host->reload_again = false;
+    host->reloads->running = true;
+    host->reloads->again = false;
     if (reload) {
-        errand_start(&host->config_reader, read_config, on_config_read, reload);
+        background_start(&host->reloads->config_reader, read_config, on_config_read, reload);
     } else {
         error_no_memory(&error);
         end(host, &error);
     }
 }
 
-void host_reload(struct host *host)
+void reload_start(struct host *host)
 {
     systemd_notify_reloading();
-    if (host->reloading) {
-        host->reload_again = true;
+    if (host->reloads->running) {
+        host->reloads->again = true;
         return;
     }
     begin(host);
-    errand_await(&host->config_reader, PATIENCE_MS);
-    errand_await(&host->changes.errand, PATIENCE_MS);
+    background_await(&host->reloads->config_reader, PATIENCE_MS);
+    changes_await(host, PATIENCE_MS);
 }

@@ -1,9 +1,15 @@
-#include "daemon/trust/internal.h"
-
-#include "daemon/util/clock.h"
+#include "daemon/trust/roster.h"
 
 #include <sodium.h>
 #include <stdlib.h>
+
+#include "daemon/trust/audit.h"
+#include "daemon/trust/health.h"
+#include "daemon/trust/host.h"
+#include "daemon/trust/observers.h"
+#include "daemon/trust/peer_files.h"
+#include "daemon/util/clock.h"
+#include "daemon/util/log.h"
 
 #define ROSTER_MAX_BYTES ((size_t)1 << 30)
 #define LOG_PATIENCE_MS 2000
@@ -15,8 +21,8 @@ enum origin {
     ORIGIN_NEW,      /* It belongs to its entry until roster_apply. */
 };
 
-struct entry {
-    struct known_peer *peer;
+struct roster_line {
+    struct peer *peer;
     enum origin origin;
     unsigned line;
     char *address; /* After roster_apply, the one that the peer had before. */
@@ -24,12 +30,12 @@ struct entry {
 };
 
 /* A name and its cards, oldest first. */
-struct member {
+struct roster_member {
     struct list link;
     struct table_node by_name;
     char name[NAME_MAX_LENGTH + 1];
     size_t count;
-    struct entry entries[CARDS_PER_NAME];
+    struct roster_line entries[CARDS_PER_NAME];
 };
 
 static uint64_t hash_name(const struct roster *roster, const char *name)
@@ -37,10 +43,10 @@ static uint64_t hash_name(const struct roster *roster, const char *name)
     return table_hash(&roster->by_name, name, strlen(name));
 }
 
-static struct member *find_member(const struct roster *roster, const char *name)
+static struct roster_member *find_member(const struct roster *roster, const char *name)
 {
     table_for_each_match(node, &roster->by_name, hash_name(roster, name)) {
-        struct member *member = container_of(node, struct member, by_name);
+        struct roster_member *member = container_of(node, struct roster_member, by_name);
 
         if (strcmp(member->name, name) == 0)
             return member;
@@ -49,9 +55,10 @@ static struct member *find_member(const struct roster *roster, const char *name)
 }
 
 /* Adds the name if it is new, and if max-peers leaves room. */
-static struct member *get_member(struct roster *roster, const char *name, struct error *error)
+static struct roster_member *get_member(struct roster *roster, const char *name,
+                                        struct error *error)
 {
-    struct member *member = find_member(roster, name);
+    struct roster_member *member = find_member(roster, name);
 
     if (member)
         return member;
@@ -72,7 +79,7 @@ static struct member *get_member(struct roster *roster, const char *name, struct
     return member;
 }
 
-static void clear_entry(struct entry *entry)
+static void clear_entry(struct roster_line *entry)
 {
     if (entry->origin == ORIGIN_NEW)
         peer_free(entry->peer);
@@ -81,9 +88,7 @@ static void clear_entry(struct entry *entry)
 
 static void free_members(struct roster *roster)
 {
-    list_for_each(link, &roster->members) {
-        struct member *member = container_of(link, struct member, link);
-
+    list_for_each_entry(struct roster_member, member, &roster->members, link) {
         for (size_t i = 0; i < member->count; i++)
             clear_entry(&member->entries[i]);
         free(member);
@@ -119,25 +124,25 @@ static bool count_names(struct roster *roster, struct text *text, struct error *
     return true;
 }
 
-/* The listed card that came from the very same text. Decoding it again would be most of a reload.
- */
-static struct known_peer *find_unchanged(const struct host *host, const char *line,
-                                         const struct line_digest *digest)
+/* The listed card that came from the very same text, or NULL. Decoding every line again would take
+ * most of a reload's time. */
+static struct peer *find_unchanged(const struct host *host, const char *line,
+                                   const struct line_digest *digest)
 {
     char name[NAME_MAX_LENGTH + 1];
-    const struct peer *peer;
+    struct peer *peer;
 
     if (!peek_name(name, line))
         return NULL;
     for (size_t i = 0; (peer = peers_find_nth(host, name, i)); i++)
-        if (memcmp(known(peer)->digest.hash, digest->hash, sizeof digest->hash) == 0)
+        if (memcmp(peer->roster.digest.hash, digest->hash, sizeof digest->hash) == 0)
             break;
-    return known(peer);
+    return peer;
 }
 
-/* An address that cannot be dialled costs the line no more than that address. Earlier versions took
- * such a line, and refusing it now would stop a start, or hold up a revocation. */
-static void take_address(struct roster *roster, struct entry *entry, struct peer *parsed)
+/* An address that cannot be dialled is dropped, and the card is kept. Earlier versions took such a
+ * line, and refusing it now would stop a start, or hold up a revocation. */
+static void take_address(struct roster *roster, struct roster_line *entry, struct peer *parsed)
 {
     struct error error;
 
@@ -150,24 +155,24 @@ static void take_address(struct roster *roster, struct entry *entry, struct peer
     log_warning("%s:%u: %s; \"%s\" stays a peer, without that address", roster->path, entry->line,
                 error.text, parsed->card->name);
     roster->ignored_lines++;
-    entry->digest = (struct line_digest){0}; /* So that each reload warns. */
+    entry->digest = (struct line_digest){0}; /* So the next reload decodes it, and warns. */
 }
 
-/* Leaves the entry without a peer for a card of this host. */
-static bool parse_line(struct roster *roster, struct entry *entry, const char *line,
+/* For this host's own card, it succeeds and leaves entry->peer NULL. */
+static bool parse_line(struct roster *roster, struct roster_line *entry, const char *line,
                        struct error *error)
 {
     struct host *host = roster->host;
-    struct known_peer *peer = peer_parse(host, line, strlen(line), "", error);
+    struct peer *peer = peer_parse(host, line, strlen(line), "", error);
     bool ok = true;
 
     if (!peer)
         return false;
-    const struct card *card = peer->peer.card;
-    struct known_peer *listed = known(peers_find_fingerprint(host, card->fingerprint));
-    /* By name, since the roster still holds our old card for a while after it was retired. */
+    const struct card *card = peer->card;
+    struct peer *listed = peers_find_fingerprint(host, card->fingerprint);
+    /* Our own line is known by its name, since the roster may still hold a card that we retired. */
     if (strcmp(card->name, host->name) == 0) {
-        if (host->identity_count && !identities_find(host, card->fingerprint)) {
+        if (identities_count(host) && !identities_find(host, card->fingerprint)) {
             log_warning("%s:%u: ignoring a card with this host's name but none of its current keys",
                         roster->path, entry->line);
             roster->ignored_lines++;
@@ -177,33 +182,34 @@ static bool parse_line(struct roster *roster, struct entry *entry, const char *l
                   card->name);
     } else {
         entry->peer = listed ? listed : peer;
-        if (!listed || !listed->roster_line)
+        if (!listed || !listed->roster.line)
             entry->origin = listed ? ORIGIN_PEER_ADD : ORIGIN_NEW;
-        take_address(roster, entry, &peer->peer);
+        take_address(roster, entry, peer);
     }
     if (entry->peer != peer)
         peer_free(peer);
     return ok;
 }
 
-static const struct entry *find_entry(const struct member *member, const struct card *card)
+static const struct roster_line *find_entry(const struct roster_member *member,
+                                            const struct card *card)
 {
     for (size_t i = 0; member && i < member->count; i++)
-        if (memcmp(member->entries[i].peer->peer.card->fingerprint, card->fingerprint,
+        if (memcmp(member->entries[i].peer->card->fingerprint, card->fingerprint,
                    FINGERPRINT_BYTES) == 0)
             return &member->entries[i];
     return NULL;
 }
 
-/* Moves the entry to its name, unless it only repeats a line. */
-static bool keep_entry(struct roster *roster, struct entry *entry, struct error *error)
+/* Adds the entry to its name's cards, unless it only repeats an earlier line. */
+static bool keep_entry(struct roster *roster, struct roster_line *entry, struct error *error)
 {
-    const struct card *card = entry->peer->peer.card;
-    struct member *member = get_member(roster, card->name, error);
+    const struct card *card = entry->peer->card;
+    struct roster_member *member = get_member(roster, card->name, error);
 
     if (!member)
         return false;
-    const struct entry *older = member->entries, *twin = find_entry(member, card);
+    const struct roster_line *older = member->entries, *twin = find_entry(member, card);
     if (twin)
         return !entry->address || (twin->address && strcmp(entry->address, twin->address) == 0) ||
                FAIL(error, 0,
@@ -213,26 +219,26 @@ static bool keep_entry(struct roster *roster, struct entry *entry, struct error 
     if (member->count == CARDS_PER_NAME)
         return FAIL(error, 0, "\"%s\" already has two cards, on lines %u and %u; remove the oldest",
                     card->name, older[0].line, older[1].line);
-    /* A rotation changes the key, and not the place. */
+    /* A second card without an address takes the first one's, since a rotation moves no host. */
     if (!entry->address && older->address && !(entry->address = strdup(older->address)))
         return error_no_memory(error);
     roster->new_cards += entry->origin == ORIGIN_NEW;
     member->entries[member->count++] = *entry;
-    *entry = (struct entry){0};
+    *entry = (struct roster_line){0};
     return true;
 }
 
 static bool read_line(struct roster *roster, const char *line, unsigned number, struct error *error)
 {
-    struct entry entry = {.line = number};
+    struct roster_line entry = {.line = number};
     bool ok;
 
     crypto_generichash(entry.digest.hash, sizeof entry.digest.hash, (const uint8_t *)line,
                        strlen(line), NULL, 0);
     entry.peer = find_unchanged(roster->host, line, &entry.digest);
     if (entry.peer) {
-        entry.digest = entry.peer->digest;
-        ok = !entry.digest.has_address || (entry.address = strdup(entry.peer->peer.address)) ||
+        entry.digest = entry.peer->roster.digest;
+        ok = !entry.digest.has_address || (entry.address = strdup(entry.peer->address)) ||
              error_no_memory(error);
     } else {
         ok = parse_line(roster, &entry, line, error);
@@ -261,13 +267,13 @@ static bool check_listed_cards(const struct roster *roster, const struct text *t
     const struct host *host = roster->host;
     size_t names = roster->by_name.count;
 
-    for (const struct peer *peer = NULL; (peer = peers_next(host, peer));) {
+    for (struct peer *peer = NULL; (peer = peers_next(host, peer));) {
         const char *name = peer->card->name;
-        const struct member *member = find_member(roster, name);
+        const struct roster_member *member = find_member(roster, name);
         bool is_absent = !find_entry(member, peer->card);
 
-        known(peer)->leaves_roster = known(peer)->roster_line && is_absent;
-        if (known(peer)->roster_line)
+        peer->roster.leaves = peer->roster.line && is_absent;
+        if (peer->roster.line)
             continue;
         names += !member && peers_find(host, name) == peer;
         if (member && is_absent) {
@@ -318,27 +324,28 @@ static void drop_absent(struct roster *roster)
 {
     struct host *host = roster->host;
 
-    list_for_each(link, &host->peers) {
-        struct known_peer *peer = container_of(link, struct known_peer, link);
-        size_t names = host->name_count;
+    for (struct peer *peer = peers_next(host, NULL), *next; peer; peer = next) {
+        size_t names = peers_count(host);
 
-        if (!peer->leaves_roster)
+        next = peers_next(host, peer);
+
+        if (!peer->roster.leaves)
             continue;
         peers_unlist(host, peer);
         pairings_forget_peer(peer);
-        list_append(host->name_count < names ? &roster->revoked : &roster->dropped, link);
+        list_append(peers_count(host) < names ? &roster->revoked : &roster->dropped, &peer->link);
     }
 }
 
-static void apply_entry(struct host *host, struct entry *entry)
+static void apply_entry(struct host *host, struct roster_line *entry)
 {
-    struct known_peer *peer = entry->peer;
-    char *former_address = peer->peer.address;
+    struct peer *peer = entry->peer;
+    char *former_address = peer->address;
 
-    peer->peer.address = entry->address;
+    peer->address = entry->address;
     entry->address = former_address;
-    peer->roster_line = entry->line;
-    peer->digest = entry->digest;
+    peer->roster.line = entry->line;
+    peer->roster.digest = entry->digest;
     if (entry->origin == ORIGIN_NEW)
         peers_list(host, peer);
     else
@@ -350,42 +357,38 @@ void roster_apply(struct roster *roster)
     struct host *host = roster->host;
 
     drop_absent(roster);
-    list_for_each(link, &roster->members) {
-        struct member *member = container_of(link, struct member, link);
-
+    list_for_each_entry(struct roster_member, member, &roster->members, link)
         for (size_t i = 0; i < member->count; i++)
             apply_entry(host, &member->entries[i]);
-    }
-    host->ignored_lines = roster->ignored_lines;
-    list_for_each(link, &roster->revoked)
-        host_announce_revoked(host, container_of(link, struct known_peer, link)->peer.card->name);
+    health_note_ignored_lines(host, roster->ignored_lines);
+    list_for_each_entry(struct peer, peer, &roster->revoked, link)
+        observers_tell_revoked(host, peer->card->name);
 }
 
 /* ---- Concluding ---- */
 
-/* A log reader that keeps going loses no line. One that does not must not hold up the next change,
- * which may be a revocation. */
-static void audit_card(const struct known_peer *peer, const char *action, uint64_t patient_until_ms)
+/* Waits for room in the log, so that a slow reader loses no line. The wait is bounded, since a
+ * stuck reader must not hold up the next change, which may be a revocation. */
+static void audit_card(const struct peer *peer, const char *action, uint64_t patient_until_ms)
 {
     while (clock_now_ms() < patient_until_ms && !log_wait_for_room())
         continue;
-    audit_change(NULL, action, peer->peer.card);
+    audit_change(NULL, action, peer->card);
 }
 
 static void free_removed(struct list *peers, uint64_t patient_until_ms)
 {
-    list_for_each(link, peers) {
-        struct known_peer *peer = container_of(link, struct known_peer, link);
-
+    list_for_each_entry(struct peer, peer, peers, link) {
         audit_card(peer, "roster-remove", patient_until_ms);
         peer_free(peer);
     }
 }
 
-/* From now on, deleting its line revokes the peer. */
-static bool take_over(const struct roster *roster, const struct entry *entry, struct error *error)
+/* Deletes the file from `peer add`, so that from now on deleting the line revokes the peer. */
+static bool take_over(const struct roster *roster, const struct roster_line *entry,
+                      struct error *error)
 {
-    const struct peer *peer = &entry->peer->peer;
+    const struct peer *peer = entry->peer;
     const struct state *state = &roster->host->state;
 
     log_info("%s:%u: the roster takes over \"%s\" from `peer add`", roster->path, entry->line,
@@ -405,10 +408,8 @@ bool roster_conclude(struct roster *roster, bool audit_additions, struct error *
         log_warning("the config no longer names a roster, so all of its peers are revoked");
     free_removed(&roster->dropped, patient_until_ms);
     free_removed(&roster->revoked, patient_until_ms);
-    list_for_each(link, &roster->members) {
-        struct member *member = container_of(link, struct member, link);
-
-        for (struct entry *entry = member->entries; entry < member->entries + member->count;
+    list_for_each_entry(struct roster_member, member, &roster->members, link) {
+        for (struct roster_line *entry = member->entries; entry < member->entries + member->count;
              entry++) {
             if (entry->origin == ORIGIN_NEW && audit_additions)
                 audit_card(entry->peer, "roster-add", patient_until_ms);

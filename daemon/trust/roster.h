@@ -1,6 +1,6 @@
 /* The roster: cards, one a line. It is read and checked whole before anything changes.
  * From reading to concluding, nothing else may change the host's cards or identities. Only
- * roster_apply needs the loop thread, and it does the least. */
+ * roster_apply needs the loop thread, so it leaves all that it can to the other steps. */
 #ifndef ISOKEX_TRUST_ROSTER_H
 #define ISOKEX_TRUST_ROSTER_H
 
@@ -11,6 +11,17 @@
 
 struct host;
 
+/* The part of a struct peer that only roster.c changes. */
+struct roster_origin {
+    unsigned line; /* 0 for a card from `peer add`. A name never has cards of both kinds. */
+    /* Lets a reload recognise a line that has not changed. */
+    struct line_digest {
+        uint8_t hash[32];
+        bool has_address; /* Of its own, and not taken from the name's other line. */
+    } digest;
+    bool leaves; /* The roster that is being read no longer has this card. */
+};
+
 struct roster {
     struct host *host;
     const char *path; /* Borrowed. NULL if the config names none. */
@@ -19,8 +30,7 @@ struct roster {
     struct table by_name;
     size_t new_cards, ignored_lines;
 
-    /* Cards that are no longer listed. Of each name that lost all of its cards, one is `revoked`.
-     */
+    /* Cards that are no longer listed. `revoked` has one for each name that lost all its cards. */
     struct list dropped, revoked;
 };
 

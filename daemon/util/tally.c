@@ -45,8 +45,8 @@ void tally_drop(struct tally *tally, struct tally_entry *entry)
 
 void tally_clear(struct tally *tally)
 {
-    list_for_each(link, &tally->entries)
-        free(container_of(link, struct tally_entry, link));
+    list_for_each_entry(struct tally_entry, entry, &tally->entries, link)
+        free(entry);
     list_init(&tally->entries);
     table_free(&tally->table);
 }

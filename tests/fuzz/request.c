@@ -3,12 +3,13 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "daemon/api/watches.h"
+#include "daemon/daemon.h"
 #include "daemon/exchange/exchange.h"
 #include "daemon/link/service.h"
 #include "daemon/link/tcp.h"
+#include "daemon/pool/pool.h"
 #include "daemon/server/connection.h"
-#include "daemon/system/system.h"
-#include "daemon/trust/internal.h"
 #include "daemon/util/secret.h"
 #include "proto/frame.h"
 #include "proto/unpack.h"
@@ -24,10 +25,7 @@ enum mode {
     HANGS_UP_AT_ONCE = 8,
 };
 
-static uv_loop_t loop;
-static struct config config;
-static struct daemon served = {.loop = &loop, .config = &config};
-static struct listener quiet_listener;
+static struct daemon served;
 static int client;
 static bool state_is_frozen;
 static uint8_t unread[FRAME_HEADER_SIZE + FRAME_MAX_BODY];
@@ -51,10 +49,17 @@ WRAP(bool, state_write, const struct state *state, const char *name, enum state_
 static void start(void)
 {
     struct inherited none = {.local = -1};
+    struct api *api = &served.api;
     struct error error;
 
-    REQUIRE(host_start(&served, &config, &error) && exchanges_start(&served) &&
-            links_start(&served, &none, &error) && server_start(&served, &quiet_listener, &error));
+    *api = (struct api){&served.metrics, host_new(&served.config), .server = &served.server};
+    served.server =
+        (struct server){api->host, api->metrics, &served.socket_file, &api_routes, .api = api};
+    REQUIRE(api->host && host_start(api->host, &served.loop, served.pool, &error));
+    REQUIRE((api->exchanges = exchanges_start(api->host, api->metrics)));
+    REQUIRE(links_start(&api->links, api->host, api->exchanges, &none, &error));
+    REQUIRE((api->watches = watches_start(api->host, api->links)));
+    REQUIRE(server_start(&served.server, &error));
 }
 
 static bool pool_is_busy(void)
@@ -66,13 +71,14 @@ static bool pool_is_busy(void)
 
 static void stop(void)
 {
-    server_stop(served.server);
-    links_stop(&served);
-    exchanges_stop(served.exchanges);
-    host_stop(served.host);
+    server_stop(&served.server);
+    watches_stop(served.api.watches);
+    links_stop(served.api.links);
+    exchanges_stop(served.api.exchanges);
+    host_stop(served.api.host);
     for (int idle = 0; idle < 2; idle = pool_is_busy() ? 0 : idle + 1)
-        uv_run(&loop, UV_RUN_NOWAIT);
-    host_free(served.host);
+        uv_run(&served.loop, UV_RUN_NOWAIT);
+    host_free(served.api.host);
 }
 
 void fuzz_prepare(void)
@@ -92,13 +98,14 @@ void fuzz_prepare(void)
     make_identity(&peer, "peer", SUITE);
     write_file(scratch_path("roster"), card, card_format(card, peer.card, "peer.invalid:1"));
     identity_clear(&peer);
-    REQUIRE(config_load(&config, COUNT_OF(flags) - 1, flags, &error) && uv_loop_init(&loop) == 0);
+    REQUIRE(config_load(&served.config, COUNT_OF(flags) - 1, flags, &error) &&
+            uv_loop_init(&served.loop) == 0);
     REQUIRE(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) == 0);
-    quiet_listener.socket = sockets[0];
+    served.socket_file.socket = sockets[0];
     served.backend = backend_choose(NULL);
 
-    struct pool_options options = {served.backend, 1, config.max_queue_ms, &served.metrics};
-    REQUIRE(pool_start(&served.pool, &loop, &options) == 0);
+    struct pool_options options = {served.backend, 1, served.config.max_queue_ms, &served.metrics};
+    REQUIRE(pool_start(&served.pool, &served.loop, &options) == 0);
     start();
     stop();
     state_is_frozen = true;
@@ -129,7 +136,7 @@ static bool check_responses(void)
 
 static void turn_once(void)
 {
-    uv_run(&loop, UV_RUN_NOWAIT);
+    uv_run(&served.loop, UV_RUN_NOWAIT);
 }
 
 static void settle(void)
@@ -137,7 +144,7 @@ static void settle(void)
     for (int idle = 0; idle < 3; idle++) {
         bool busy = pool_is_busy();
 
-        uv_run(&loop, busy ? UV_RUN_ONCE : UV_RUN_NOWAIT);
+        uv_run(&served.loop, busy ? UV_RUN_ONCE : UV_RUN_NOWAIT);
         if (check_responses() || busy)
             idle = 0;
     }
@@ -156,7 +163,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     start();
     forged_tag_bytes = mode & FORGES ? SIZE_MAX : 0;
     REQUIRE(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, sockets) == 0);
-    REQUIRE(connection_open(served.server, sockets[0], &caller, &error));
+    REQUIRE(connection_open(&served.server, sockets[0], &caller, &error));
     client = sockets[1];
     unread_size = 0;
     send_input(client, input, mode & FRAMED, mode & HANGS_UP_AT_ONCE ? turn_once : settle);

@@ -1,5 +1,7 @@
 /* Rosters, one after another as in reloads, on top of an added peer. A refusal changes nothing. */
-#include "daemon/trust/internal.h"
+#include "daemon/trust/host.h"
+#include "daemon/trust/observers.h"
+#include "daemon/trust/peer_files.h"
 #include "tests/fuzz/text_file.h"
 
 #define MAX_PEERS 6
@@ -18,10 +20,10 @@ static void check_names(const struct host *host)
         names += newest == peer;
         REQUIRE(!peers_find_nth(host, peer->card->name, CARDS_PER_NAME));
         REQUIRE(peers_find_fingerprint(host, peer->card->fingerprint) == peer);
-        REQUIRE(!known(newest)->roster_line == !known(peer)->roster_line);
-        REQUIRE(known(newest)->roster_line >= known(peer)->roster_line);
+        REQUIRE(!newest->roster.line == !peer->roster.line);
+        REQUIRE(newest->roster.line >= peer->roster.line);
     }
-    REQUIRE(names == host->name_count && names <= MAX_PEERS);
+    REQUIRE(names == peers_count(host) && names <= MAX_PEERS);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -3,7 +3,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "daemon/trust/internal.h"
+#include "daemon/trust/host.h"
+#include "daemon/trust/identity_file.h"
+#include "daemon/trust/pair_cache.h"
+#include "daemon/trust/peer_files.h"
 #include "daemon/util/secret.h"
 #include "tests/fuzz/fuzz.h"
 

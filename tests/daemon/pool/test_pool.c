@@ -3,12 +3,14 @@
 
 #include "daemon/exchange/stock.h"
 #include "daemon/pool/pool.h"
+#include "daemon/util/metrics.h"
 #include "tests/support/unit.h"
 
 #define DEEP_BYTES (POOL_STACK_BYTES - (64 << 10))
 
 static uv_loop_t loop;
-static struct daemon context;
+static struct pool *pool;
+static struct metrics metrics;
 
 /* A call that holds its worker until the test lets it go. */
 struct gated {
@@ -41,7 +43,7 @@ static struct pool_task *submit(struct gated *call)
     *call = (struct gated){0};
     uv_sem_init(&call->began, 0);
     uv_sem_init(&call->may_end, 0);
-    return pool_run_call(context.pool, POOL_NEW, 0, 1, run_gated, finish_gated, call);
+    return pool_run_call(pool, POOL_NEW, 0, 1, run_gated, finish_gated, call);
 }
 
 /* Returns the task of the first call. */
@@ -63,17 +65,17 @@ static void await(const unsigned *count)
 
 static int set_up(void **state)
 {
-    struct pool_options options = {backend_choose(NULL), 2, 10000, &context.metrics};
+    struct pool_options options = {backend_choose(NULL), 2, 10000, &metrics};
 
     (void)state;
-    context = (struct daemon){.loop = &loop};
-    return uv_loop_init(&loop) || pool_start(&context.pool, &loop, &options);
+    metrics = (struct metrics){0};
+    return uv_loop_init(&loop) || pool_start(&pool, &loop, &options);
 }
 
 static int tear_down(void **state)
 {
     (void)state;
-    pool_stop(context.pool);
+    pool_stop(pool);
     uv_run(&loop, UV_RUN_DEFAULT);
     return uv_loop_close(&loop);
 }
@@ -121,8 +123,8 @@ static void a_stop_finishes_every_call_once(void **state)
         submit(&calls[i]);
         uv_sem_post(&calls[i].may_end);
     }
-    pool_stop(context.pool);
-    context.pool = NULL;
+    pool_stop(pool);
+    pool = NULL;
     for (size_t i = 0; i < 50; i++)
         assert_true(calls[i].finishes == 1 && calls[i].cancelled);
 }
@@ -167,7 +169,7 @@ static void a_worker_has_its_whole_stack_and_wipes_it(void **state)
     struct litter litter = {0};
 
     (void)state;
-    pool_run_call(context.pool, POOL_NEW, 0, 1, drop_litter, finish_litter, &litter);
+    pool_run_call(pool, POOL_NEW, 0, 1, drop_litter, finish_litter, &litter);
     await(&litter.finishes);
     assert_true(litter.seen_by_worker >= 2 * 61);
     assert_int_equal(count_litter(litter.start), 0);
@@ -189,7 +191,7 @@ static void create_identity(struct identity *identity)
 static void the_stock_expires_and_is_not_made_again(void **state)
 {
     struct ake_host host = {.random = randombytes_buf};
-    struct stock *stock = stock_start(&context, 3, 1500);
+    struct stock *stock = stock_start(&(struct stock_options){&loop, pool, &metrics, 3, 1500});
     static struct identity identity;
     const uint8_t terms[CONTEXT_BYTES] = {0};
     const struct pairing pairing = {0};
@@ -214,7 +216,7 @@ static void the_stock_expires_and_is_not_made_again(void **state)
         uv_run(&loop, UV_RUN_ONCE);
     while (stock_count(stock) > 0)
         uv_run(&loop, UV_RUN_ONCE);
-    assert_int_equal(pool_load(context.pool).busy_workers, 0);
+    assert_int_equal(pool_load(pool).busy_workers, 0);
     stock_stop(stock);
     identity_clear(&identity);
 }

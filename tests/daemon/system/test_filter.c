@@ -12,8 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "daemon/config/config.h"
-#include "daemon/system/system.h"
+#include "daemon/system/harden.h"
+#include "daemon/system/seccomp.h"
 #include "tests/support/unit.h"
 
 #define assert_filtered(call) assert_true((errno = 0, (call) == -1 && errno == ENOSYS))
@@ -78,10 +78,9 @@ int main(void)
         cmocka_unit_test_prestate(names_are_still_looked_up_on_a_new_thread, name_that_resolves()),
         cmocka_unit_test(what_the_daemon_never_does_is_refused),
     };
-    const struct config config = {.seccomp = true};
     struct error error;
 
-    if (!harden_early(&config, &error) || !harden_late(&config, &error)) {
+    if (!harden_process(false, &error) || !filter_system_calls(&error)) {
         print_error("%s\n", error.text);
         return 1;
     }

@@ -1,0 +1,56 @@
+#include "daemon/trust/observers.h"
+
+#include <stdlib.h>
+
+#include "daemon/trust/health.h"
+#include "daemon/trust/host.h"
+
+struct observers {
+    struct list all;
+    uint64_t generation, told_generation;
+};
+
+struct observers *observers_new(void)
+{
+    struct observers *observers = calloc(1, sizeof *observers);
+
+    if (observers)
+        list_init(&observers->all);
+    return observers;
+}
+
+void observers_add(struct host *host, struct host_observer *observer)
+{
+    list_prepend(&host->observers->all, &observer->link);
+}
+
+uint64_t host_generation(const struct host *host)
+{
+    return host->observers->generation;
+}
+
+void observers_note_change(struct host *host)
+{
+    host->observers->generation++;
+}
+
+void observers_catch_up(struct host *host)
+{
+    if (host->observers->told_generation != host->observers->generation)
+        observers_tell_change(host);
+}
+
+void observers_tell_change(struct host *host)
+{
+    host->observers->told_generation = ++host->observers->generation;
+    health_forget_counts(host);
+    list_for_each_entry(struct host_observer, observer, &host->observers->all, link)
+        observer->changed(observer->owner);
+}
+
+void observers_tell_revoked(struct host *host, const char *name)
+{
+    list_for_each_entry(struct host_observer, observer, &host->observers->all, link)
+        if (observer->peer_revoked)
+            observer->peer_revoked(observer->owner, name);
+}

@@ -1,0 +1,38 @@
+/* Tells the layers above when an identity, a card or the config has changed. */
+#ifndef ISOKEX_TRUST_OBSERVERS_H
+#define ISOKEX_TRUST_OBSERVERS_H
+
+#include <stdint.h>
+
+#include "daemon/util/list.h"
+
+struct host;
+
+/* It is called when a change is complete, before the request that made the change is answered. */
+struct host_observer {
+    /* Optional. The name has lost every card that it had. It may have been given others. */
+    void (*peer_revoked)(void *owner, const char *name);
+    /* After every change, revocations included. Check again whatever was granted. */
+    void (*changed)(void *owner);
+    void *owner;
+    struct list link;
+};
+
+struct observers *observers_new(void);
+
+/* The observer added last is called first, so each layer hears before the layers that it uses.
+ * To stop observing: list_remove(&observer->link). */
+void observers_add(struct host *host, struct host_observer *observer);
+
+/* A number that rises with each change to an identity, a card, a pairing or the config. */
+uint64_t host_generation(const struct host *host);
+
+/* Raises the generation. The observers hear of it at the next observers_catch_up. */
+void observers_note_change(struct host *host);
+void observers_catch_up(struct host *host);
+
+/* Raises the generation, and tells the observers now. */
+void observers_tell_change(struct host *host);
+void observers_tell_revoked(struct host *host, const char *name);
+
+#endif
