@@ -1,16 +1,20 @@
-/* The life of a call: queued, sent, answered, read, freed. */
+#include "libclient/call.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "common/utf8.h"
-#include "libclient/internal.h"
+#include "libclient/client.h"
+#include "libclient/clock.h"
+#include "libclient/request.h"
 #include "proto/unpack.h"
 
 /* A watch that nobody reads keeps only its latest events. */
 #define MAX_UNREAD 256
 
-/* Lets the daemon's own timeout arrive first where it knows more, as about a link. */
+/* A request that needs a link gets this much longer, so that the daemon times out first: its error
+ * says why the peer could not be reached. */
 #define LINK_GRACE_MS 1000
 
 isokex_call *call_new(isokex *client, Isokex__Response__BodyCase expected)
@@ -72,33 +76,28 @@ void call_set_deadline(isokex_call *call, uint64_t deadline)
         call->client->next_deadline = deadline;
 }
 
-static enum isokex_code pack(isokex_call *call, Isokex__Request *request)
+/* On failure, fails the call. */
+static bool pack(isokex_call *call, Isokex__Request *request)
 {
     request->id = call->id = ++call->client->last_id;
     call->frame_size = frame_size(&request->base);
     if (call->frame_size == 0)
-        return ISOKEX_LIMIT;
+        return call_fail(call, ISOKEX_LIMIT,
+                         "the request is larger than the daemon's limit of 64 KiB");
     call->frame = malloc(call->frame_size);
     if (!call->frame)
-        return ISOKEX_NO_MEMORY;
+        return call_fail(call, ISOKEX_NO_MEMORY, "%s", isokex_error(NULL));
     frame_pack(call->frame, &request->base);
-    /* The daemon would close the connection, and fail the other calls with this one. */
+    /* On invalid text the daemon would close the connection, which would fail every other call. */
     return proto_has_valid_text(request->base.descriptor, call->frame + FRAME_HEADER_SIZE,
-                                call->frame_size - FRAME_HEADER_SIZE)
-               ? ISOKEX_OK
-               : ISOKEX_INVALID;
+                                call->frame_size - FRAME_HEADER_SIZE) ||
+           call_fail(call, ISOKEX_INVALID, "a name or another string is not valid UTF-8");
 }
 
 void call_submit(isokex_call *call, Isokex__Request *request)
 {
-    enum isokex_code code = pack(call, request);
-    if (code != ISOKEX_OK) {
-        call_fail(call, code, "%s",
-                  code == ISOKEX_LIMIT     ? "the request is larger than a frame (64 KiB)"
-                  : code == ISOKEX_INVALID ? "a name or another string is not valid UTF-8"
-                                           : isokex_error(NULL));
+    if (!pack(call, request))
         return;
-    }
     isokex *client = call->client;
     call->queued_at = now_ms();
     client->retry_at = 0;
@@ -114,14 +113,15 @@ void call_submit(isokex_call *call, Isokex__Request *request)
 static void destroy(isokex_call *call)
 {
     call_set_state(call, CALL_IDLE);
-    call_drop_results(call);
+    while (call_take_result(call))
+        continue;
+    reply_free(call->reply);
     if (call->client)
         TAILQ_REMOVE(&call->client->all, call, all_link);
     free(call->watch.problem);
     free(call);
 }
 
-/* If this fails, the daemon cleans up when the handshake times out or the connection ends. */
 void call_send_detached(isokex *client, Isokex__Request *request)
 {
     isokex_call *call = client->greeted ? call_new(client, ISOKEX__RESPONSE__BODY_DONE) : NULL;
@@ -129,7 +129,7 @@ void call_send_detached(isokex *client, Isokex__Request *request)
         return;
     call->detached = true;
     call->ends_watch = request->body_case == ISOKEX__REQUEST__BODY_UNWATCH;
-    if (pack(call, request) == ISOKEX_OK)
+    if (pack(call, request))
         call_set_state(call, CALL_QUEUED);
     else
         destroy(call);
@@ -139,13 +139,10 @@ static void cancel_handle(isokex *client, uint64_t handle)
 {
     Isokex__Cancel cancel = ISOKEX__CANCEL__INIT;
     cancel.handle = handle;
-    Isokex__Request request = ISOKEX__REQUEST__INIT;
-    request.body_case = ISOKEX__REQUEST__BODY_CANCEL;
-    request.cancel = &cancel;
-    call_send_detached(client, &request);
+    call_send_detached(client, REQUEST(CANCEL, cancel, &cancel));
 }
 
-/* Ends whatever the daemon holds for the call. */
+/* Tells the daemon to end the call's handshake or watch, if it has one, and makes the call idle. */
 static void withdraw(isokex_call *call)
 {
     if (call->handle)
@@ -153,10 +150,7 @@ static void withdraw(isokex_call *call)
     if (call->is_watch && (call->state == CALL_SENT || call->state == CALL_WATCHING)) {
         Isokex__Unwatch unwatch = ISOKEX__UNWATCH__INIT;
         unwatch.watch = call->id;
-        Isokex__Request request = ISOKEX__REQUEST__INIT;
-        request.body_case = ISOKEX__REQUEST__BODY_UNWATCH;
-        request.unwatch = &unwatch;
-        call_send_detached(call->client, &request);
+        call_send_detached(call->client, REQUEST(UNWATCH, unwatch, &unwatch));
     }
     call->handle = 0;
     call->bound = false;
@@ -200,10 +194,9 @@ void call_deliver(isokex_call *call, struct reply *reply)
     update_ready(call);
 }
 
-void call_fail(isokex_call *call, enum isokex_code code, const char *format, ...)
+bool call_fail(isokex_call *call, enum isokex_code code, const char *format, ...)
 {
-    if (call->watch.live)
-        watch_expire(call);
+    watch_expire(call);
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(call->error, sizeof call->error, format, arguments);
@@ -212,6 +205,7 @@ void call_fail(isokex_call *call, enum isokex_code code, const char *format, ...
     withdraw(call);
     call->failure = code;
     update_ready(call);
+    return false;
 }
 
 bool call_take_result(isokex_call *call)
@@ -225,15 +219,6 @@ bool call_take_result(isokex_call *call)
         call->failure = ISOKEX_OK;
     update_ready(call);
     return true;
-}
-
-void call_drop_results(isokex_call *call)
-{
-    while (call_take_result(call))
-        continue;
-    reply_free(call->reply);
-    call->reply = NULL;
-    call->code = ISOKEX_PENDING;
 }
 
 static isokex_call *find_sent(isokex *client, uint64_t id)
@@ -259,7 +244,6 @@ static uint64_t handle_in(const Isokex__Response *response)
     return response->body_case == ISOKEX__RESPONSE__BODY_STEP ? response->step->handle : 0;
 }
 
-/* Takes the reply. */
 void call_dispatch(isokex *client, struct reply *reply)
 {
     const Isokex__Response *response = reply->response;
@@ -271,7 +255,7 @@ void call_dispatch(isokex *client, struct reply *reply)
         client->in_flight--;
 
     if (!call) {
-        /* Its call timed out or was freed. */
+        /* The call timed out or was freed, so nobody will finish a handshake that it began. */
         if (handle_in(response))
             cancel_handle(client, handle_in(response));
     } else if (call->detached) {

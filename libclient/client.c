@@ -1,36 +1,21 @@
-/* The client, its deadlines, and the two ways to drive it. */
-#include <limits.h>
+/* Opening and closing a client, checking its deadlines, and the two ways to drive it: from the
+ * caller's event loop, or by blocking in isokex_wait(). */
+#include "libclient/client.h"
+
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "libclient/internal.h"
+#include "libclient/clock.h"
+#include "libclient/connection.h"
 
 #define DEFAULT_TIMEOUT_MS 120000
 #define DEFAULT_PATIENCE_MS 5000
 
-/* poll() does not count time asleep, so a key's deadline is looked at again this often. */
+/* poll()'s timeout stands still while the machine is suspended. So while a watch is open, we wake
+ * this often to see whether its key has expired. */
 #define KEY_CHECK_MS 1000
-
-/* Counts time asleep, as a key's life does. */
-uint64_t now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_BOOTTIME, &now);
-    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
-}
-
-int poll_timeout(uint64_t deadline)
-{
-    if (deadline == NEVER)
-        return -1;
-    uint64_t now = now_ms();
-    if (deadline <= now)
-        return 0;
-    return deadline - now > INT_MAX ? INT_MAX : (int)(deadline - now);
-}
 
 static uint64_t earlier(uint64_t a, uint64_t b)
 {
@@ -75,10 +60,8 @@ void isokex_close(isokex *client)
         }
         if (call->state != CALL_IDLE || call->handle)
             call_fail(call, ISOKEX_CANCELLED, "the client was closed");
+        call->client = NULL;
     }
-    isokex_call *call;
-    TAILQ_FOREACH(call, &client->all, all_link)
-    call->client = NULL;
     if (client->epoll_fd >= 0)
         close(client->epoll_fd);
     free(client->socket_path);
@@ -114,7 +97,7 @@ short isokex_events(const isokex *client)
     return client ? POLLIN : 0;
 }
 
-/* When isokex_process() next has work that the descriptor will not announce. */
+/* When isokex_process() must next be called, even if the descriptor does not become readable. */
 static uint64_t next_work(const isokex *client)
 {
     if (connection_can_send(client))

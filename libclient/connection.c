@@ -1,22 +1,23 @@
-/* The socket: connecting, the hello, frames in and out, and what a lost connection does to calls.
- *
- * No request leaves before the hello is answered, and input is read before output is written. So
- * a request made while the daemon restarts stays queued, and the new daemon gets it. */
+#include "libclient/connection.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "libclient/internal.h"
+#include "libclient/client.h"
+#include "libclient/clock.h"
+#include "libclient/request.h"
 
 #define FIRST_RETRY_MS 10
 #define LONGEST_RETRY_MS 500
 
-/* The daemon is there and its backlog is full. To back off would leave it to those who do not. */
+/* For a daemon that is running but whose backlog is full. This delay does not grow: a client that
+ * backed off would lose every free place to clients that do not. */
 #define BACKLOG_RETRY_MS 4
 
-static void consume(struct buffer *buffer, size_t size)
+static void consume(struct frame_buffer *buffer, size_t size)
 {
     buffer->size -= size;
     memmove(buffer->bytes, buffer->bytes + size, buffer->size);
@@ -41,14 +42,15 @@ static void retry_later(isokex *client)
     client->retry_at = now_ms() + client->retry_delay_ms;
 }
 
-static void strand(isokex_call *call, enum isokex_code code, bool was_greeted)
+/* Decides what a lost connection means for one call: it fails, or waits for the next connection. */
+static void settle_call(isokex_call *call, enum isokex_code code, bool was_greeted)
 {
     isokex *client = call->client;
     bool hopeless = code == ISOKEX_PROTOCOL || code == ISOKEX_UNSUPPORTED;
     if (call->detached) {
         isokex_free(call);
     } else if (call->state == CALL_IDLE) {
-        /* A handshake between two steps learns of the loss at its next. */
+        /* A handshake that is between two steps fails at its next isokex_advance(). */
         call->bound = call->handle != 0;
         call->handle = 0;
     } else if (call->is_watch && !hopeless) {
@@ -62,20 +64,20 @@ static void strand(isokex_call *call, enum isokex_code code, bool was_greeted)
     }
 }
 
-/* A NULL reason keeps client->trouble. */
+/* Gives up the connection. `reason` replaces client->trouble, unless it is NULL. */
 static void lose(isokex *client, enum isokex_code code, const char *reason)
 {
     bool was_greeted = client->greeted;
     if (reason)
         snprintf(client->trouble, sizeof client->trouble, "%s", reason);
-    /* Closing is not enough where a child process still holds the socket. */
+    /* close() would leave the socket in the epoll set if a child process still has a copy of it. */
     if (client->socket_fd >= 0)
         epoll_ctl(client->epoll_fd, EPOLL_CTL_DEL, client->socket_fd, NULL);
     connection_close(client);
     retry_later(client);
     for (isokex_call *call = TAILQ_FIRST(&client->all), *next; call; call = next) {
         next = TAILQ_NEXT(call, all_link);
-        strand(call, code, was_greeted);
+        settle_call(call, code, was_greeted);
     }
 }
 
@@ -108,14 +110,13 @@ static void open_connection(isokex *client)
         return;
     Isokex__Hello hello = ISOKEX__HELLO__INIT;
     hello.version = PROTO_VERSION;
-    Isokex__Request request = ISOKEX__REQUEST__INIT;
-    request.id = HELLO_ID;
-    request.body_case = ISOKEX__REQUEST__BODY_HELLO;
-    request.hello = &hello;
-    frame_pack(client->output.bytes, &request.base);
-    client->output.size = frame_size(&request.base);
+    Isokex__Request *request = REQUEST(HELLO, hello, &hello);
+    request->id = HELLO_ID;
+    frame_pack(client->output.bytes, &request->base);
+    client->output.size = frame_size(&request->base);
 }
 
+/* Handles a response that belongs to no call: the hello's answer, or an error of the connection. */
 static void receive_about_connection(isokex *client, const struct reply *reply)
 {
     const Isokex__Response *response = reply->response;
@@ -143,14 +144,12 @@ static void receive_frame(isokex *client, const uint8_t *body, size_t size)
     enum isokex_code code = reply_parse(&reply, body, size);
     if (code == ISOKEX_NO_MEMORY) {
         lose(client, code, isokex_error(NULL));
-    } else if (code != ISOKEX_OK) {
+    } else if (code != ISOKEX_OK || (client->greeted && reply->response->id > client->last_id)) {
+        reply_free(reply);
         lose_to_garbage(client);
     } else if (!client->greeted || reply->response->id <= HELLO_ID) {
         receive_about_connection(client, reply);
         reply_free(reply);
-    } else if (reply->response->id > client->last_id) {
-        reply_free(reply);
-        lose_to_garbage(client);
     } else {
         call_dispatch(client, reply);
     }
@@ -158,7 +157,7 @@ static void receive_frame(isokex *client, const uint8_t *body, size_t size)
 
 static void receive_frames(isokex *client)
 {
-    struct buffer *input = &client->input;
+    struct frame_buffer *input = &client->input;
     size_t used = 0, size;
     while (client->socket_fd >= 0) {
         const uint8_t *frame = input->bytes + used;
@@ -176,10 +175,10 @@ static void receive_frames(isokex *client)
     }
 }
 
-/* Reads until the socket is empty, but not for ever: deadlines must still be checked. */
+/* Reads until the socket is empty, but at most 8 times, so that deadlines are still checked. */
 static void read_input(isokex *client)
 {
-    struct buffer *input = &client->input;
+    struct frame_buffer *input = &client->input;
     for (int round = 0; round < 8 && client->socket_fd >= 0; round++) {
         ssize_t size = recv(client->socket_fd, input->bytes + input->size,
                             sizeof input->bytes - input->size, 0);
@@ -194,8 +193,8 @@ static void read_input(isokex *client)
     }
 }
 
-/* Where watches fill the daemon's limit, no answer will make room. Calls then go one at a time,
- * and the daemon serves or refuses each. */
+/* If watches alone fill the daemon's limit on requests, no answer will ever make room. Calls are
+ * then sent one at a time, and the daemon serves or refuses each. */
 static isokex_call *next_to_send(const isokex *client)
 {
     size_t counted = client->in_flight + (client->watches_are_extra ? 0 : client->watch_count);
@@ -210,7 +209,7 @@ bool connection_can_send(const isokex *client)
 
 static void fill_output(isokex *client)
 {
-    struct buffer *output = &client->output;
+    struct frame_buffer *output = &client->output;
     isokex_call *call;
     while ((call = next_to_send(client)) &&
            call->frame_size <= sizeof output->bytes - output->size) {
@@ -223,7 +222,7 @@ static void fill_output(isokex *client)
 
 static void write_output(isokex *client)
 {
-    struct buffer *output = &client->output;
+    struct frame_buffer *output = &client->output;
     bool was_blocked = client->blocked;
     client->blocked = false;
     while (connection_can_send(client)) {
@@ -234,7 +233,7 @@ static void write_output(isokex *client)
         } else if (errno == EAGAIN) {
             client->blocked = true;
         } else if (errno != EINTR) {
-            read_input(client); /* The daemon may have said why. */
+            read_input(client); /* The daemon may have sent an error before it closed. */
             if (client->socket_fd >= 0)
                 lose(client, ISOKEX_DISCONNECTED, "the daemon stopped reading; see its log");
             return;

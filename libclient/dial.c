@@ -1,12 +1,13 @@
-/* Finding the daemon's socket, and connecting to it. */
+#include "libclient/dial.h"
+
 #include <errno.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
-
-#include "libclient/internal.h"
 
 #define SYSTEM_SOCKET "/run/isokex/isokex.sock"
 #define PATH_SIZE (sizeof((struct sockaddr_un *)0)->sun_path)
@@ -30,21 +31,17 @@ static int dial(const char *path)
     return -1;
 }
 
-static bool nobody_listens(int error)
-{
-    return error == ENOENT || error == ECONNREFUSED;
-}
-
-static int explain(char trouble[ERROR_SIZE], const char *path, const char *other_path)
+/* Puts the error message for errno in `trouble`, and returns -1. Keeps errno. */
+static int explain(char trouble[TROUBLE_SIZE], const char *path, const char *other_path)
 {
     int error = errno;
-    const char *absent = "; start isokexd. If it is running, its log names its socket, or says why "
-                         "that is gone; ISOKEX_SOCKET chooses another";
-    const char *cure = nobody_listens(error)   ? absent
+    const char *absent = "; start isokexd. If it is running, see its log for where its socket is "
+                         "or why it is gone. To use another socket, set ISOKEX_SOCKET";
+    const char *cure = error == ENOENT || error == ECONNREFUSED ? absent
                        : error == ENAMETOOLONG ? "; a socket's path has at most 107 bytes"
                        : error == EACCES       ? "; check the socket's mode, and its folder's"
                                                : "";
-    snprintf(trouble, ERROR_SIZE, "no daemon at %.160s%s%.160s (%s)%s", path,
+    snprintf(trouble, TROUBLE_SIZE, "no daemon at %.160s%s%.160s (%s)%s", path,
              other_path ? " or " : "", other_path ? other_path : "", strerror(error), cure);
     errno = error;
     return -1;
@@ -57,11 +54,12 @@ static bool place_socket(char path[PATH_SIZE], const char *variable, const char 
            (size_t)snprintf(path, PATH_SIZE, "%s%s/isokex/isokex.sock", folder, rest) < PATH_SIZE;
 }
 
-/* Where isokexd listens when a user other than root starts it. Started by cron or su, it lacks the
- * runtime folder of a login, so both count. Returns their number. */
+/* Finds the paths at which a daemon that this user started may listen, and returns their number.
+ * There can be two, because a daemon started by cron or su has no $XDG_RUNTIME_DIR, and puts its
+ * socket in the state folder. */
 static size_t find_user_sockets(char paths[2][PATH_SIZE])
 {
-    /* Root's daemon is the system's, and sudo may have left it another user's variables. */
+    /* Root uses the system's daemon. Under sudo, the variables may still be another user's. */
     if (geteuid() == 0)
         return 0;
     size_t count = place_socket(paths[0], "XDG_RUNTIME_DIR", "");
@@ -69,7 +67,7 @@ static size_t find_user_sockets(char paths[2][PATH_SIZE])
                     place_socket(paths[count], "HOME", "/.local/state"));
 }
 
-int dial_daemon(char trouble[ERROR_SIZE], const char *socket_path)
+int dial_daemon(char trouble[TROUBLE_SIZE], const char *socket_path)
 {
     const char *variable = secure_getenv("ISOKEX_SOCKET");
     if (!socket_path && variable && variable[0])
@@ -81,8 +79,8 @@ int dial_daemon(char trouble[ERROR_SIZE], const char *socket_path)
         int fd = dial(user_sockets[i]);
         if (fd >= 0)
             return fd;
-        /* A socket that is there but silent is a daemon that is restarting. The system's daemon
-         * has another identity, so it is no substitute. */
+        /* If the socket exists but refuses us, the user's daemon is restarting. Do not fall back to
+         * the system's daemon, which has another identity. */
         if (errno != ENOENT && errno != ENOTDIR && errno != EACCES)
             return explain(trouble, user_sockets[i], NULL);
     }

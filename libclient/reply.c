@@ -1,5 +1,8 @@
-/* From a frame to the public structs. Nothing in a response is trusted to be present or to fit. */
-#include "libclient/internal.h"
+/* No field of a response is trusted to be present, or to have the right size. Each view_ function
+ * points the reply's public structs at one message. It returns false if the message is malformed,
+ * or if memory runs out. */
+#include "libclient/reply.h"
+
 #include "proto/unpack.h"
 
 #define MIN_KEY_SIZE 16
@@ -139,13 +142,14 @@ static bool view_status(struct reply *reply, const Isokex__Status *status)
     return view_identities(reply, status->identities, status->n_identities);
 }
 
-static void view_health(struct reply *reply, const Isokex__Health *health)
+static bool view_health(struct reply *reply, const Isokex__Health *health)
 {
     static const char *const unexplained[] = {"the daemon is unhealthy, and does not say why"};
     if (health->healthy)
-        return;
+        return true;
     reply->texts = health->n_problems ? (const char *const *)health->problems : unexplained;
     reply->text_count = health->n_problems ? health->n_problems : 1;
+    return true;
 }
 
 static void view_kem(struct reply *reply, const Isokex__KemReply *kem)
@@ -177,8 +181,7 @@ static bool view_response(struct reply *reply, const Isokex__Response *response)
     case ISOKEX__RESPONSE__BODY_STATUS:
         return view_status(reply, response->status);
     case ISOKEX__RESPONSE__BODY_HEALTH:
-        view_health(reply, response->health);
-        return true;
+        return view_health(reply, response->health);
     case ISOKEX__RESPONSE__BODY_METRICS:
         reply->texts = (const char *const *)&response->metrics->text;
         reply->text_count = 1;

@@ -1,17 +1,12 @@
 /* One function for each request of isokex.proto. */
-#include "libclient/internal.h"
+#include "libclient/request.h"
 
 #define DEFAULT_KEY_LENGTH 32
 #define KNOWN_FLAGS (ISOKEX_FRESH | ISOKEX_ALLOW_INSECURE | ISOKEX_SECOND_CARD)
 
-/* A Request whose body is the message at `pointer`. */
-#define REQUEST(CASE, field, pointer)                                                              \
-    (&(Isokex__Request){.base = PROTOBUF_C_MESSAGE_INIT(&isokex__request__descriptor),             \
-                        .body_case = ISOKEX__REQUEST__BODY_##CASE,                                 \
-                        .field = (pointer)})
 #define EMPTY_REQUEST(CASE, field) REQUEST(CASE, field, &(Isokex__Empty)ISOKEX__EMPTY__INIT)
 
-/* protobuf-c lacks const, but packing writes to nothing. It leaves a NULL string out. */
+/* protobuf-c's fields are not const, but packing only reads them. It leaves a NULL string out. */
 static char *text(const char *string)
 {
     return (char *)string;
@@ -35,17 +30,22 @@ static isokex_call *refuse(isokex *client, enum isokex_code code, const char *re
     return call;
 }
 
-static isokex_call *start(isokex *client, Isokex__Response__BodyCase expected,
-                          Isokex__Request *request)
+/* Does nothing to a call that is NULL or has already failed. */
+static isokex_call *submit(isokex_call *call, Isokex__Request *request)
 {
-    isokex_call *call = call_new(client, expected);
-    if (call)
+    if (call && !call->ready)
         call_submit(call, request);
     return call;
 }
 
-/* A caller built against a later header has a longer struct. That is fine until it sets something
- * which we would ignore. */
+static isokex_call *start(isokex *client, Isokex__Response__BodyCase expected,
+                          Isokex__Request *request)
+{
+    return submit(call_new(client, expected), request);
+}
+
+/* A caller built against a later header has a longer struct. We accept that unless it sets a field
+ * or a flag that this version would silently ignore. */
 static bool is_understood(const struct isokex_options *options)
 {
     for (size_t i = sizeof *options; i < options->size; i++)
@@ -54,7 +54,6 @@ static bool is_understood(const struct isokex_options *options)
     return (options->flags & ~(uint32_t)KNOWN_FLAGS) == 0;
 }
 
-/* Points *options at something safe to read. The call has already failed if they were unusable. */
 isokex_call *call_with_options(isokex *client, Isokex__Response__BodyCase expected,
                                const struct isokex_options **options)
 {
@@ -72,13 +71,6 @@ isokex_call *call_with_options(isokex *client, Isokex__Response__BodyCase expect
         call->timeout_ms = given->timeout_ms;
         call->key_length = given->length ? given->length : DEFAULT_KEY_LENGTH;
     }
-    return call;
-}
-
-static isokex_call *submit(isokex_call *call, Isokex__Request *request)
-{
-    if (call && !call->ready)
-        call_submit(call, request);
     return call;
 }
 
@@ -253,7 +245,8 @@ isokex_call *isokex_csidh(isokex *client, const char *set, const char *key_space
     body.secret_key = optional(secret_key);
     body.public_key = optional(curve);
     body.generate = !secret_key;
-    /* On the wire that means E0, and the caller would take its own public key for a secret. */
+    /* The daemon takes an empty curve to mean E0. The result would be the caller's own public key,
+     * which the caller would mistake for a shared secret. */
     if (curve && body.public_key.len == 0)
         return refuse(client, ISOKEX_INVALID, "the curve is empty");
     return start(client, ISOKEX__RESPONSE__BODY_CSIDH, REQUEST(CSIDH, csidh, &body));
@@ -327,7 +320,7 @@ isokex_call *isokex_peer_remove(isokex *client, const char *name,
     Isokex__RemovePeer body = ISOKEX__REMOVE_PEER__INIT;
     body.name = text(name);
     body.fingerprint = optional(fingerprint);
-    /* On the wire that means every card. */
+    /* The daemon takes an empty fingerprint to mean all of the peer's cards. */
     if (fingerprint && body.fingerprint.len == 0)
         return refuse(client, ISOKEX_INVALID, "the fingerprint is empty");
     return start(client, ISOKEX__RESPONSE__BODY_DONE, REQUEST(PEER_REMOVE, peer_remove, &body));

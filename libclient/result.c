@@ -1,5 +1,5 @@
 /* Reading a call's result. */
-#include "libclient/internal.h"
+#include "libclient/call.h"
 
 enum isokex_code isokex_result(const isokex_call *call)
 {
@@ -43,8 +43,7 @@ static bool holds(const isokex_call *call, Isokex__Response__BodyCase body)
 
 const struct isokex_key *isokex_result_key(const isokex_call *call)
 {
-    const struct reply *reply = reply_of(call);
-    return reply->key.secret.size ? &reply->key : NULL;
+    return reply_of(call)->key.secret.size ? &call->reply->key : NULL;
 }
 
 const struct isokex_bytes *isokex_result_message(const isokex_call *call)
@@ -61,8 +60,7 @@ const struct isokex_bytes *isokex_result_cursor(const isokex_call *call)
 
 const struct isokex_event *isokex_result_event(const isokex_call *call)
 {
-    const struct reply *reply = reply_of(call);
-    return reply->event.kind ? &reply->event : NULL;
+    return reply_of(call)->event.kind ? &call->reply->event : NULL;
 }
 
 const struct isokex_diagnosis *isokex_result_diagnosis(const isokex_call *call)
@@ -84,26 +82,22 @@ const struct isokex_daemon *isokex_result_daemon(const isokex_call *call)
 
 const struct isokex_identity *isokex_result_identity(const isokex_call *call, size_t index)
 {
-    const struct reply *reply = reply_of(call);
-    return index < reply->identity_count ? &reply->identities[index] : NULL;
+    return index < reply_of(call)->identity_count ? &call->reply->identities[index] : NULL;
 }
 
 const struct isokex_peer *isokex_result_peer(const isokex_call *call, size_t index)
 {
-    const struct reply *reply = reply_of(call);
-    return index < reply->peer_count ? &reply->peers[index] : NULL;
+    return index < reply_of(call)->peer_count ? &call->reply->peers[index] : NULL;
 }
 
 const struct isokex_counter *isokex_result_counter(const isokex_call *call, size_t index)
 {
-    const struct reply *reply = reply_of(call);
-    return index < reply->counter_count ? &reply->counters[index] : NULL;
+    return index < reply_of(call)->counter_count ? &call->reply->counters[index] : NULL;
 }
 
 const char *isokex_result_text(const isokex_call *call, size_t index)
 {
-    const struct reply *reply = reply_of(call);
-    return index < reply->text_count ? reply->texts[index] : NULL;
+    return index < reply_of(call)->text_count ? call->reply->texts[index] : NULL;
 }
 
 const char *isokex_result_warning(const isokex_call *call, size_t index)

@@ -1,9 +1,10 @@
-/* Watches. The caller sees each epoch once, and always learns when its key is no longer good:
- * from the daemon, or from us if that has gone or fallen silent. */
+#include "libclient/watch.h"
+
 #include <stdlib.h>
 
 #include "common/utf8.h"
-#include "libclient/internal.h"
+#include "libclient/clock.h"
+#include "libclient/request.h"
 
 #define RESUBSCRIBE_DELAY_MS 250
 #define MAX_PROBLEM 200
@@ -18,14 +19,12 @@ void watch_expire(isokex_call *call)
     call->watch.live = false;
     call->deadline = NEVER;
     struct reply *reply = reply_new();
-    uint8_t *epoch = reply ? arena_alloc(&reply->arena, EPOCH_SIZE) : NULL;
-    if (!epoch) {
-        reply_free(reply);
+    if (!reply) {
         call_fail(call, ISOKEX_NO_MEMORY, "%s", isokex_error(NULL));
         return;
     }
-    memcpy(epoch, call->watch.epoch, EPOCH_SIZE);
-    reply->event = (struct isokex_event){ISOKEX_EVENT_EXPIRED, {epoch, EPOCH_SIZE}};
+    memcpy(reply->expired_epoch, call->watch.epoch, EPOCH_SIZE);
+    reply->event = (struct isokex_event){ISOKEX_EVENT_EXPIRED, {reply->expired_epoch, EPOCH_SIZE}};
     call_deliver(call, reply);
 }
 
@@ -34,17 +33,14 @@ static void send_report(const isokex_call *call, const char *problem)
     Isokex__WatchReport report = ISOKEX__WATCH_REPORT__INIT;
     report.watch = call->id;
     report.problem = (char *)problem;
-    Isokex__Request request = ISOKEX__REQUEST__INIT;
-    request.body_case = ISOKEX__REQUEST__BODY_WATCH_REPORT;
-    request.watch_report = &report;
-    call_send_detached(call->client, &request);
+    call_send_detached(call->client, REQUEST(WATCH_REPORT, watch_report, &report));
 }
 
 void isokex_watch_report(isokex_call *watch, const char *problem)
 {
     if (!watch || !watch->is_watch || (!problem && !watch->watch.problem))
         return;
-    /* Kept, since a restarted daemon must be told again. */
+    /* We keep a copy, because a daemon that restarts must be told again. */
     char *copy = problem ? strndup(problem, MAX_PROBLEM) : NULL;
     if (problem && !copy)
         return;
@@ -59,9 +55,10 @@ void isokex_watch_report(isokex_call *watch, const char *problem)
 static void receive_error(isokex_call *call, const struct reply *reply)
 {
     enum isokex_code code = reply_error_code(reply);
-    bool passing = code == ISOKEX_CANCELLED || (code == ISOKEX_BUSY && call->watch.accepted);
+    /* A daemon that is stopping, or that is too busy to take a watch back, is asked again later. */
+    bool temporary = code == ISOKEX_CANCELLED || (code == ISOKEX_BUSY && call->watch.accepted);
     call_set_state(call, CALL_PARKED);
-    if (!passing) {
+    if (!temporary) {
         call_fail(call, code, "%s", reply->response->error->message);
         return;
     }
@@ -73,7 +70,7 @@ static void receive_error(isokex_call *call, const struct reply *reply)
 /* Returns whether the caller should see the event. */
 static bool receive_event(isokex_call *call, const struct reply *reply)
 {
-    struct watch *watch = &call->watch;
+    struct client_watch *watch = &call->watch;
     const struct isokex_bytes *epoch = &reply->event.epoch;
     bool known = watch->has_epoch && epoch->size == EPOCH_SIZE &&
                  memcmp(epoch->data, watch->epoch, EPOCH_SIZE) == 0;
@@ -100,7 +97,6 @@ static bool receive_event(isokex_call *call, const struct reply *reply)
     return false;
 }
 
-/* Takes the reply. */
 void watch_receive(isokex_call *call, struct reply *reply)
 {
     if (reply->response->body_case == ISOKEX__RESPONSE__BODY_ERROR) {

@@ -12,11 +12,13 @@
  *     isokex_free(call);
  *     isokex_close(client);
  *
- * A NULL client or call means that memory ran out. Every function accepts one and passes that
- * failure on, so the one check above is enough. Arguments are copied; a NULL string or a NULL
- * `options` means the default. A client and its calls belong to one thread at a time, and a child
- * process must open its own. The library wipes what it frees, and has no threads, globals or signal
- * handlers.
+ * If memory runs out, isokex_open() or the function that starts a call returns NULL. Every function
+ * accepts a NULL client or call and reports ISOKEX_NO_MEMORY for it, so the one check above is
+ * enough. Arguments are copied; a NULL string or a NULL `options` means the default. A client and
+ * its calls belong to one thread at a time, and a child process must open its own client. The
+ * library wipes what it frees, and has no threads, globals or signal handlers.
+ *
+ * The manual's glossary.md explains words such as card, peer, suite, flow, service and link.
  */
 #ifndef ISOKEX_H
 #define ISOKEX_H
@@ -59,7 +61,7 @@ enum isokex_code {
     ISOKEX_DISCONNECTED = 102, /* The daemon went away, and may have carried the request out. */
     ISOKEX_PROTOCOL = 103,     /* What answers on the socket does not speak this API. */
     ISOKEX_NO_MEMORY = 104,
-    ISOKEX_TRANSPORT = 105 /* The descriptors given to isokex_handshake() failed. */
+    ISOKEX_TRANSPORT = 105 /* I/O failed on the descriptors given to isokex_handshake(). */
 };
 
 enum isokex_flow {
@@ -72,24 +74,24 @@ enum isokex_flow {
 };
 
 enum isokex_flag {
-    ISOKEX_FRESH = 1,          /* isokex_key_new(): a whole handshake for this one key. */
-    ISOKEX_ALLOW_INSECURE = 2, /* isokex_kem_*() */
-    ISOKEX_SECOND_CARD = 4     /* isokex_peer_add(): keep the name's other card too. */
+    ISOKEX_FRESH = 1,          /* isokex_key_new(): run a whole handshake for this one key. */
+    ISOKEX_ALLOW_INSECURE = 2, /* isokex_kem_*(): allow a suite without CSIDH or ML-KEM. */
+    ISOKEX_SECOND_CARD = 4     /* isokex_peer_add(): keep the peer's present card too. */
 };
 
-/* Start from isokex_defaults(). Zero means the default, and a call ignores what it has no use for.
+/* Start from isokex_defaults(). Zero means the default, and a call ignores fields it does not use.
  * The two ends of a handshake must agree on the service, context, flow and length. */
 struct isokex_options {
-    size_t size; /* Of this struct, which lets it grow. */
+    size_t size; /* Of this struct, so that later versions can add fields. */
     const char *service;
     const void *context;
     size_t context_size;
-    uint64_t ttl_ms;     /* The life of a key by id. */
-    uint64_t every_ms;   /* The period of a watch. */
+    uint64_t ttl_ms;     /* isokex_key_new(): how long the daemons keep the key. */
+    uint64_t every_ms;   /* isokex_watch(): how often the key is replaced. */
     uint32_t flow;       /* An isokex_flow. */
-    uint32_t length;     /* Of the key: 16 to 64, default 32. */
-    uint32_t timeout_ms; /* In place of the client's. */
-    uint32_t flags;
+    uint32_t length;     /* Of the key, in bytes: 16 to 64, default 32. */
+    uint32_t timeout_ms; /* For this call, in place of the client's timeout. */
+    uint32_t flags;      /* Values of isokex_flag, joined with |. */
 };
 
 static inline struct isokex_options isokex_defaults(void)
@@ -102,20 +104,20 @@ static inline struct isokex_options isokex_defaults(void)
 
 /* ---- The client ---- */
 
-/* Without a path: $ISOKEX_SOCKET, else the user's socket, else the system's. The client connects
- * when it has something to ask, and again after the daemon restarts. NULL without memory or a free
- * descriptor. */
+/* If socket_path is NULL, uses $ISOKEX_SOCKET, or else the socket of a daemon that this user runs,
+ * or else the system's. The client connects only when it has a request to send, and connects again
+ * after the daemon restarts. Returns NULL if there is no memory or no free descriptor. */
 isokex *isokex_open(const char *socket_path);
 
 /* Unfinished calls fail with ISOKEX_CANCELLED. Every call must still be freed. */
 void isokex_close(isokex *client);
 
-/* How long a call may take, and how much of that it may spend waiting for an absent daemon.
- * The defaults are two minutes and five seconds. A watch waits for good. */
+/* The timeout is how long a call may take (default: two minutes). The patience is how much of that
+ * it may spend waiting for an absent daemon (default: five seconds). Neither limits a watch. */
 void isokex_set_timeout(isokex *client, uint32_t timeout_ms);
 void isokex_set_patience(isokex *client, uint32_t patience_ms);
 
-/* Why the last connection failed or ended; NULL while all is well. */
+/* Why the last connection to the daemon failed or ended; NULL while all is well. */
 const char *isokex_trouble(const isokex *client);
 
 /* ---- Event loops ----
@@ -123,17 +125,18 @@ const char *isokex_trouble(const isokex *client);
  * isokex_process(), and isokex_next() until it returns NULL. None of them blocks. */
 
 int isokex_fd(const isokex *client);       /* The same for the client's whole life. */
-short isokex_events(const isokex *client); /* For poll(); likewise. */
-int isokex_timeout(const isokex *client);  /* Milliseconds, or -1. Ask before every wait. */
+short isokex_events(const isokex *client); /* For poll(). These never change either. */
+int isokex_timeout(const isokex *client);  /* In ms, or -1 for none. Ask before every wait. */
 void isokex_process(isokex *client);
 isokex_call *isokex_next(isokex *client); /* A call that has a new result. */
 
 /* ---- Calls ---- */
 
-/* Blocks until the call has a new result or has ended. For a watch with a timeout, gives
- * ISOKEX_PENDING when that passes with no event. */
+/* Blocks until the call has a new result or has ended, and returns its code. If a watch was given a
+ * timeout_ms, this returns ISOKEX_PENDING when that time passes with no event. */
 enum isokex_code isokex_wait(isokex_call *call);
 
+/* The code of the call's current result, without waiting. */
 enum isokex_code isokex_result(const isokex_call *call);
 
 /* The cause of a failure and its cure, as a sentence; "" if there is none. */
@@ -142,6 +145,7 @@ const char *isokex_error(const isokex_call *call);
 /* A stable lower-case name, such as "not_found". */
 const char *isokex_code_name(enum isokex_code code);
 
+/* Attaches a pointer of your own to the call. The library only stores it. */
 void isokex_set_data(isokex_call *call, void *data);
 void *isokex_data(const isokex_call *call);
 
@@ -149,19 +153,21 @@ void *isokex_data(const isokex_call *call);
 void isokex_free(isokex_call *call);
 
 /* ---- Results ----
- * They belong to the call, and last until its next result or isokex_free(). An accessor gives NULL
- * if the call failed or has no such result. Strings are never NULL. Structs may grow at the end. */
+ * A result belongs to its call, and lasts until the call's next result or isokex_free(). An
+ * accessor gives NULL if the call failed or has no such result. Strings in a result are never NULL.
+ * Later versions may add fields at the end of these structs. */
 
 struct isokex_bytes {
     const uint8_t *data;
     size_t size;
 };
 
+/* How well a key's secrecy, or its authentication, holds against attack. */
 enum isokex_standing {
     ISOKEX_STANDING_UNKNOWN = 0,
-    ISOKEX_STANDING_BROKEN = 1,    /* Falls to an ordinary computer. */
-    ISOKEX_STANDING_CLASSICAL = 2, /* Falls to a quantum computer. */
-    ISOKEX_STANDING_DISPUTED = 3,  /* Rests on CSIDH against a quantum computer. */
+    ISOKEX_STANDING_BROKEN = 1,    /* An ordinary computer breaks it. */
+    ISOKEX_STANDING_CLASSICAL = 2, /* A quantum computer breaks it. */
+    ISOKEX_STANDING_DISPUTED = 3,  /* Only CSIDH defends it against a quantum computer. */
     ISOKEX_STANDING_POST_QUANTUM = 4
 };
 
@@ -169,42 +175,45 @@ struct isokex_key {
     struct isokex_bytes secret;
     struct isokex_bytes session; /* Public, and equal at both ends. Empty for a key from a link. */
     struct isokex_bytes id;      /* Public: the id or epoch of a key from a link. */
-    const char *peer;            /* "" for an optls responder. */
+    const char *peer;            /* "" at an optls responder, whose initiator is anonymous. */
     struct isokex_bytes peer_fingerprint;
     struct isokex_bytes own_fingerprint;
     const char *suite;
     enum isokex_flow flow;
     enum isokex_standing secrecy;
     enum isokex_standing authentication; /* Of the peer, so unknown for an anonymous one. */
-    bool mutual; /* Both ends were proven; otherwise only the responder was. */
+    bool mutual; /* Both ends proved who they are. If false, only the responder did. */
     bool forward_secrecy;
     bool insecure;
-    uint64_t expires_in_ms; /* Keys from a link. */
+    uint64_t expires_in_ms; /* For a key from a link: what is left of its life. */
 
-    /* A key by id that this host's own isokex_key_new() made. A server must refuse it, or a host
-     * that is both client and server can be made to talk to itself. */
+    /* True if this host's own isokex_key_new() made the key. A server must refuse such a key, or a
+     * host that is both client and server can be made to talk to itself. */
     bool made_here;
 };
 
 const struct isokex_key *isokex_result_key(const isokex_call *call);
 
-/* ---- Keys from a handshake that you carry ---- */
+/* ---- Keys from a handshake whose messages travel over your own connection ---- */
 
 enum isokex_role {
     ISOKEX_INITIATOR = 0,
     ISOKEX_RESPONDER = 1
 };
 
-/* Runs a whole handshake, and returns its finished call. For a connected socket, give the same
- * descriptor twice. Reads nothing past the handshake, and changes no descriptor's flags. Only a
- * pipe can raise SIGPIPE. A responder's `peer` may be NULL: any that the service allows. */
+/* Runs a whole handshake, blocking until it ends, and returns its finished call. For a connected
+ * socket, give the same descriptor twice. It reads nothing past the handshake, and changes no
+ * descriptor's flags. It can raise SIGPIPE only if write_fd is a pipe. A responder's `peer` may be
+ * NULL, to accept any peer that the service allows. */
 isokex_call *isokex_handshake(isokex *client, enum isokex_role role, int read_fd, int write_fd,
                               const char *peer, const struct isokex_options *options);
 
-/* The same in steps. After each result, send its message if it has one. Then, unless it has the
- * key, give the other side's answer to isokex_advance(), which leads to the call's next result.
- * Responding to an empty message only checks the peer and the options: ISOKEX_HANDSHAKE_FAILED
- * means that they would do. */
+/* A handshake in steps, over any transport. After each result, send its message to the other side
+ * if it has one. Then, unless the result has the key, give the other side's answer to
+ * isokex_advance(), which leads to the call's next result.
+ *
+ * isokex_respond() with an empty message starts no handshake, and only checks the peer and the
+ * options. It always fails: ISOKEX_HANDSHAKE_FAILED means that they are acceptable. */
 isokex_call *isokex_initiate(isokex *client, const char *peer,
                              const struct isokex_options *options);
 isokex_call *isokex_respond(isokex *client, const char *peer, const void *message, size_t size,
@@ -212,14 +221,16 @@ isokex_call *isokex_respond(isokex *client, const char *peer, const void *messag
 void isokex_advance(isokex_call *call, const void *message, size_t size);
 const struct isokex_bytes *isokex_result_message(const isokex_call *call);
 
-/* Carries the rest of a handshake that was begun in steps, as isokex_handshake() would. */
+/* Finishes a handshake that was begun in steps, over descriptors, as isokex_handshake() would. */
 enum isokex_code isokex_relay(isokex_call *call, int read_fd, int write_fd);
 
-/* The static key: no messages, and no forward secrecy. */
+/* Derives a key from the two hosts' long-term keys: no messages, and no forward secrecy. */
 isokex_call *isokex_nike(isokex *client, const char *peer, const struct isokex_options *options);
 
 /* ---- Keys from the link between two daemons ---- */
 
+/* isokex_key_new() makes a key that both daemons keep under a public id. At either host,
+ * isokex_key_get() fetches the key by that id, and isokex_key_release() erases it at both. */
 isokex_call *isokex_key_new(isokex *client, const char *peer, const struct isokex_options *options);
 isokex_call *isokex_key_get(isokex *client, const void *id, size_t size,
                             const struct isokex_options *options);
@@ -227,22 +238,23 @@ isokex_call *isokex_key_release(isokex *client, const void *id, size_t size,
                                 const struct isokex_options *options);
 
 enum isokex_event_kind {
-    ISOKEX_EVENT_NEW = 1,     /* isokex_result_key() replaces the key before it. */
+    ISOKEX_EVENT_NEW = 1,     /* Use isokex_result_key() in place of the previous key. */
     ISOKEX_EVENT_EXPIRED = 2, /* Stop using the key: it ran out, or the daemon went away. */
     ISOKEX_EVENT_REVOKED = 3  /* Stop using the key. The watch then fails with ISOKEX_REVOKED. */
 };
 
 struct isokex_event {
     enum isokex_event_kind kind;
-    struct isokex_bytes epoch;
+    struct isokex_bytes epoch; /* Public bytes that name the key, equal at both ends. */
 };
 
-/* A key that rotates at both ends: one result for each event, until a result is a failure. The
- * watch outlives restarts of the daemon, and gives each epoch once. */
+/* Follows a key that rotates at both ends. The call has one result for each event, until a result
+ * is a failure. The watch outlives restarts of the daemon, and never gives an epoch twice. */
 isokex_call *isokex_watch(isokex *client, const char *peer, const struct isokex_options *options);
 const struct isokex_event *isokex_result_event(const isokex_call *call);
 
-/* Tells the daemon's health check that the key could not be put to use; NULL takes that back. */
+/* Reports that the key could not be put to use, which makes the daemon's health check fail. A NULL
+ * `problem` clears the report. */
 void isokex_watch_report(isokex_call *watch, const char *problem);
 
 enum isokex_stage {
@@ -254,22 +266,23 @@ enum isokex_stage {
 };
 
 struct isokex_diagnosis {
-    enum isokex_stage failed;
+    enum isokex_stage failed; /* ISOKEX_STAGE_NONE if every step worked. */
     const char *detail;
     const char *address;
     uint64_t round_trip_us;
 };
 
+/* Checks the link to a peer. If a step fails, the call still succeeds: read the diagnosis. */
 isokex_call *isokex_ping(isokex *client, const char *peer, const struct isokex_options *options);
 const struct isokex_diagnosis *isokex_result_diagnosis(const isokex_call *call);
 
 /* ---- Primitives, on your own keys ---- */
 
 struct isokex_primitive {
-    const char *suite; /* Or the CSIDH set. */
+    const char *suite; /* From isokex_csidh(): the parameter set, such as "csidh512". */
     const char *key_space;
     struct isokex_bytes secret_key;
-    struct isokex_bytes public_key; /* Or the curve that an action reached. */
+    struct isokex_bytes public_key; /* From isokex_csidh(): the resulting curve. */
     struct isokex_bytes ciphertext;
     struct isokex_bytes secret;
     bool insecure;
@@ -282,13 +295,14 @@ isokex_call *isokex_kem_encaps(isokex *client, const char *suite, struct isokex_
 isokex_call *isokex_kem_decaps(isokex *client, const char *suite, struct isokex_bytes secret_key,
                                struct isokex_bytes ciphertext, uint32_t flags);
 
-/* One group action. Without a secret key, draws a new one; without a curve, acts on E0. */
+/* One CSIDH group action. If secret_key is NULL, the daemon draws a new key, which is in the
+ * result. If curve is NULL, it acts on the base curve E0, which gives the public key. */
 isokex_call *isokex_csidh(isokex *client, const char *set, const char *key_space,
                           const struct isokex_bytes *secret_key, const struct isokex_bytes *curve);
 const struct isokex_primitive *isokex_result_primitive(const isokex_call *call);
 
 /* ---- Identities and peers ----
- * A list is read by index, until the accessor gives NULL. A single result is a list of one. */
+ * Read a list by index, until the accessor gives NULL. A single result is at index 0. */
 
 struct isokex_identity {
     const char *name;
@@ -298,7 +312,7 @@ struct isokex_identity {
     const char *key_space;
     struct isokex_bytes fingerprint;
     bool insecure;
-    bool pending; /* The newer of two in its suite: it answers, but does not yet initiate. */
+    bool pending; /* The newer of two in its suite: it answers handshakes, but starts none yet. */
 };
 
 isokex_call *isokex_card(isokex *client, const char *suite, const char *address);
@@ -308,7 +322,7 @@ isokex_call *isokex_identity_list(isokex *client);
 isokex_call *isokex_identity_rotate(isokex *client, const char *suite);
 isokex_call *isokex_identity_retire(isokex *client, const char *suite);
 
-/* The same, with an address on the card in the result, as for isokex_card(). */
+/* As the two above, but the card in the result has this address on it, as for isokex_card(). */
 isokex_call *isokex_identity_rotate_at(isokex *client, const char *suite, const char *address);
 isokex_call *isokex_identity_retire_at(isokex *client, const char *suite, const char *address);
 
@@ -321,16 +335,17 @@ struct isokex_peer {
     struct isokex_bytes fingerprint;
     bool from_roster;
     bool insecure;
-    bool ready;
+    bool ready; /* False while the daemon is still preparing to use the card. */
 };
 
 isokex_call *isokex_peer_add(isokex *client, const char *card, const char *address, uint32_t flags);
 
-/* Without a fingerprint, removes all of the name's cards. */
+/* Removes the peer's card with that fingerprint, or all of its cards if that is NULL. */
 isokex_call *isokex_peer_remove(isokex *client, const char *name,
                                 const struct isokex_bytes *fingerprint);
 
-/* One page of peers: the first, or the one at the cursor. The last page has no cursor. */
+/* One page of peers. Give a NULL cursor for the first page, and each page's isokex_result_cursor()
+ * for the next. The last page has no cursor. */
 isokex_call *isokex_peer_list(isokex *client, const struct isokex_bytes *cursor);
 const struct isokex_bytes *isokex_result_cursor(const isokex_call *call);
 const struct isokex_peer *isokex_result_peer(const isokex_call *call, size_t index);
@@ -354,17 +369,18 @@ struct isokex_counter {
 
 isokex_call *isokex_noop(isokex *client);
 
-/* Its result also lists the identities. */
+/* The result also lists the host's identities: read them with isokex_result_identity(). */
 isokex_call *isokex_status(isokex *client);
 const struct isokex_daemon *isokex_result_daemon(const isokex_call *call);
 const struct isokex_counter *isokex_result_counter(const isokex_call *call, size_t index);
 
-/* Health gives one text for each problem, so none when healthy. Metrics gives one text. */
+/* isokex_health() gives one text for each problem, and so none when the daemon is healthy.
+ * isokex_metrics() gives one text, in Prometheus format. */
 isokex_call *isokex_health(isokex *client);
 isokex_call *isokex_metrics(isokex *client);
 const char *isokex_result_text(const isokex_call *call, size_t index);
 
-/* What health found that needs attention, but leaves the daemon healthy. */
+/* From isokex_health(): the things that need attention, but do not make the daemon unhealthy. */
 const char *isokex_result_warning(const isokex_call *call, size_t index);
 
 #ifdef __cplusplus

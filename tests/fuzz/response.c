@@ -1,9 +1,10 @@
 /* Responses, to a libisokex that has one call of every kind in flight. Every byte that a result
  * points to is read. */
+#include <isokex.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "libclient/internal.h"
+#include "libclient/dial.h"
 #include "tests/fuzz/fuzz.h"
 
 #define MAX_CALLS 32
@@ -13,11 +14,11 @@ static int library_end, daemon_end;
 static volatile size_t sink;
 
 /* One connection for each input, and never a real one. */
-WRAP(int, dial_daemon, char trouble[ERROR_SIZE], const char *socket_path)
+WRAP(int, dial_daemon, char trouble[TROUBLE_SIZE], const char *socket_path)
 {
     int socket = library_end;
 
-    snprintf(trouble, ERROR_SIZE, "%s is gone", socket_path);
+    snprintf(trouble, TROUBLE_SIZE, "%s is gone", socket_path);
     library_end = -1;
     return socket;
 }
