@@ -32,7 +32,8 @@ int main(int argc, char **argv)
     if (!ok) {
         fprintf(stderr, "%s\n", isokex_error(call));
     } else if (!making && isokex_result_key(call)->made_here) {
-        /* Anyone can send our own id back to us. We would take ourselves for the peer. */
+        /* Anyone can send this host's own id back to it. Accepting the key would make the host talk
+         * to itself, in the belief that it talks to the peer. */
         fputs("refused: this host made that key\n", stderr);
         ok = false;
     } else {

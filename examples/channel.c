@@ -17,8 +17,10 @@ static bool receive_all(int fd, uint8_t *bytes, size_t size)
     return recv(fd, bytes, size, MSG_WAITALL) == (ssize_t)size;
 }
 
-/* One half of the secret for each direction, so that a record cannot be reflected. */
-static bool start_streams(struct channel *channel, enum isokex_role role, const uint8_t *secret)
+/* Each direction gets its own half of the secret, so that an attacker cannot send a record back to
+ * its sender. */
+static bool start_streams(struct echo_channel *channel, enum isokex_role role,
+                          const uint8_t *secret)
 {
     const uint8_t *ours = secret + (role == ISOKEX_INITIATOR ? 0 : KEY_SIZE);
     const uint8_t *theirs = secret + (role == ISOKEX_INITIATOR ? KEY_SIZE : 0);
@@ -30,7 +32,7 @@ static bool start_streams(struct channel *channel, enum isokex_role role, const 
                0;
 }
 
-bool channel_open(struct channel *channel, isokex *client, enum isokex_role role, int fd,
+bool channel_open(struct echo_channel *channel, isokex *client, enum isokex_role role, int fd,
                   const char *peer)
 {
     static const char context[] = "echo example 1";
@@ -52,7 +54,7 @@ bool channel_open(struct channel *channel, isokex *client, enum isokex_role role
     return open;
 }
 
-bool channel_send(struct channel *channel, const uint8_t *bytes, size_t size)
+bool channel_send(struct echo_channel *channel, const uint8_t *bytes, size_t size)
 {
     uint8_t record[2 + CHANNEL_MAX_RECORD + OVERHEAD] = {(uint8_t)(size >> 8), (uint8_t)size};
     return size <= CHANNEL_MAX_RECORD &&
@@ -61,7 +63,7 @@ bool channel_send(struct channel *channel, const uint8_t *bytes, size_t size)
            send_all(channel->fd, record, 2 + size + OVERHEAD);
 }
 
-ssize_t channel_receive(struct channel *channel, uint8_t bytes[CHANNEL_MAX_RECORD])
+ssize_t channel_receive(struct echo_channel *channel, uint8_t bytes[CHANNEL_MAX_RECORD])
 {
     uint8_t record[CHANNEL_MAX_RECORD + OVERHEAD];
     if (!receive_all(channel->fd, record, 2))
@@ -74,7 +76,7 @@ ssize_t channel_receive(struct channel *channel, uint8_t bytes[CHANNEL_MAX_RECOR
     return (ssize_t)size;
 }
 
-void channel_close(struct channel *channel)
+void channel_close(struct echo_channel *channel)
 {
     close(channel->fd);
     sodium_memzero(channel, sizeof *channel);

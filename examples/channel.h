@@ -9,22 +9,24 @@
 
 #define CHANNEL_MAX_RECORD 4096
 
-struct channel {
+struct echo_channel {
     int fd;
     char peer[64];
     crypto_secretstream_xchacha20poly1305_state sending, receiving;
 };
 
-/* A responder's `peer` may be NULL. Prints the reason for a failure. */
-bool channel_open(struct channel *channel, isokex *client, enum isokex_role role, int fd,
+/* Runs the handshake. A responder's `peer` may be NULL, to accept any peer. On failure, prints the
+ * reason. */
+bool channel_open(struct echo_channel *channel, isokex *client, enum isokex_role role, int fd,
                   const char *peer);
 
-/* An empty record ends the stream, so that the receiver can tell an end from a cut. */
-bool channel_send(struct channel *channel, const uint8_t *bytes, size_t size);
+/* End the stream with an empty record, so that the receiver can tell its end from a connection that
+ * was cut. */
+bool channel_send(struct echo_channel *channel, const uint8_t *bytes, size_t size);
 
-/* The record's size, or -1 if the stream was cut or forged. */
-ssize_t channel_receive(struct channel *channel, uint8_t bytes[CHANNEL_MAX_RECORD]);
+/* Returns the record's size, or -1 if the stream was cut or forged. */
+ssize_t channel_receive(struct echo_channel *channel, uint8_t bytes[CHANNEL_MAX_RECORD]);
 
-void channel_close(struct channel *channel);
+void channel_close(struct echo_channel *channel);
 
 #endif

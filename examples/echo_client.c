@@ -9,7 +9,7 @@
 
 #include "channel.h"
 
-static bool converse(struct channel *channel)
+static bool converse(struct echo_channel *channel)
 {
     uint8_t record[CHANNEL_MAX_RECORD];
     ssize_t size;
@@ -41,7 +41,7 @@ int main(int argc, char **argv)
     }
 
     isokex *client = isokex_open(NULL);
-    struct channel channel;
+    struct echo_channel channel;
     bool ok = channel_open(&channel, client, ISOKEX_INITIATOR, fd, argv[1]) && converse(&channel);
     channel_close(&channel);
     isokex_close(client);

@@ -10,7 +10,7 @@
 
 static void serve(isokex *client, int fd)
 {
-    struct channel channel;
+    struct echo_channel channel;
     uint8_t record[CHANNEL_MAX_RECORD];
     if (channel_open(&channel, client, ISOKEX_RESPONDER, fd, NULL)) {
         printf("serving %s\n", channel.peer);

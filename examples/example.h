@@ -1,4 +1,4 @@
-/* A real program would use the key, and never print it. */
+/* Prints a key, for the examples. A real program would use the key, and never print it. */
 #ifndef EXAMPLE_H
 #define EXAMPLE_H
 

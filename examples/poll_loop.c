@@ -1,5 +1,5 @@
 /* Follows a rotating key for each peer, from a poll loop that also serves stdin. It may start
- * before the daemon, outlives its restarts, and ends with its input.
+ * before the daemon, keeps running when the daemon restarts, and exits when stdin ends.
  *
  *     poll_loop PEER...
  */
