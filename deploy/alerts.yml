@@ -15,7 +15,7 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: A watcher on {{ $labels.instance }} has no key, since its last ran out or its first never came.
+          summary: A watcher on {{ $labels.instance }} has no key, because its key expired or none ever came.
 
       - alert: IsokexOverloaded
         expr: rate(isokex_requests_busy_total[5m]) > 0 or rate(isokex_connections_refused_total[5m]) > 0

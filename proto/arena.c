@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Holds most messages, and with its header stays within malloc's per-thread cache. */
+/* Enough for most messages. With its header, the block still fits malloc's per-thread cache. */
 #define FIRST_BLOCK_SIZE 960
 
 struct arena_block {

@@ -1,5 +1,5 @@
-/* Memory for one unpacked message: capped, since 64 KiB of input can ask for megabytes, and wiped,
- * since messages hold keys. */
+/* Memory for one unpacked message. Its size is capped, since 64 KiB of hostile input can unpack to
+ * megabytes. It is wiped when freed, since messages hold keys. */
 #ifndef ISOKEX_PROTO_ARENA_H
 #define ISOKEX_PROTO_ARENA_H
 
@@ -15,7 +15,7 @@ struct arena {
     bool out_of_memory; /* malloc failed, as opposed to the cap being reached. */
 };
 
-/* NULL past the cap, or without memory. */
+/* NULL if the arena would exceed ARENA_MAX_SIZE, or if out of memory. */
 void *arena_alloc(struct arena *arena, size_t size);
 
 /* Wipes and frees everything, and leaves the arena empty. */

@@ -16,13 +16,13 @@ enum frame_state {
     FRAME_BAD_LENGTH, /* 0, or more than max_body. */
 };
 
-/* Looks at the frame that starts a buffer. Its body follows the header; *body_size is its claimed
- * size, or 0 while the header is incomplete. */
+/* Examines the frame at the start of `bytes`, without consuming it. *body_size becomes the length
+ * that the header states, or 0 while the header is incomplete. The body follows the header. */
 enum frame_state frame_peek(size_t *body_size, const uint8_t *bytes, size_t size, size_t max_body);
 
 void frame_put_header(uint8_t header[FRAME_HEADER_SIZE], size_t body_size);
 
-/* The size of the message's frame with its header, or 0 if the body would pass FRAME_MAX_BODY. */
+/* The size of the message's frame with its header, or 0 if the body would exceed FRAME_MAX_BODY. */
 size_t frame_size(const ProtobufCMessage *message);
 
 /* Writes frame_size(message) bytes. */

@@ -39,7 +39,7 @@ static bool read_payload_size(uint64_t *size, struct reader *reader, unsigned wi
     }
 }
 
-/* Most messages number their fields from 1 with no gap. */
+/* Most messages number their fields from 1 with no gap, so try that index before a search. */
 static const ProtobufCFieldDescriptor *find_field(const ProtobufCMessageDescriptor *descriptor,
                                                   uint64_t number)
 {
@@ -48,7 +48,7 @@ static const ProtobufCFieldDescriptor *find_field(const ProtobufCMessageDescript
     return protobuf_c_message_descriptor_get_field(descriptor, (unsigned)number);
 }
 
-/* Works on the encoding, since unpacking forgets the length of a string. */
+/* Checks the encoded message, because an unpacked string has no length, which hides a NUL in it. */
 static bool strings_are_text(const ProtobufCMessageDescriptor *descriptor, struct reader reader)
 {
     while (reader.next < reader.end) {
@@ -82,6 +82,7 @@ static void *allocate(void *arena, size_t size)
     return arena_alloc(arena, size);
 }
 
+/* protobuf-c's `free`. It does nothing, since arena_clear() frees everything at once. */
 static void keep(void *arena, void *pointer)
 {
     (void)arena;

@@ -1,4 +1,4 @@
-"""Compiles the schema into the package. A descriptor, unlike generated code, suits every protobuf release."""
+"""Compiles the schema into the package as a descriptor, which unlike generated code suits every protobuf release."""
 
 import shutil
 import subprocess
@@ -11,11 +11,11 @@ class BuildWithSchema(build_py):
     def run(self) -> None:
         if not shutil.which("protoc"):
             raise SystemExit("Building isokex needs protoc; on Debian, install protobuf-compiler.")
-        # Beside the sources, where an editable install looks. Any other copies it as package data.
+        # Write it beside the sources, where an editable install looks. Other installs copy it as package data.
         output = "--descriptor_set_out=isokex/isokex.desc"
         subprocess.run(["protoc", "--proto_path=isokex", output, "isokex.proto"], check=True)
         super().run()
 
 
-# In pyproject.toml, old and new releases of setuptools each refuse the other's way to state a licence.
+# The licence is stated here because no form of it in pyproject.toml suits both old and new releases of setuptools.
 setup(license="MIT", cmdclass={"build_py": BuildWithSchema})

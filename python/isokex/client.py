@@ -37,14 +37,14 @@ class Key:
     secrecy: str  # "post-quantum", "disputed", "classical" or "broken".
     authentication: str
     insecure: bool
-    made_here: bool = False  # By this host's own new_key(). A server must refuse such a key.
+    made_here: bool = False  # This host's own new_key() made it. A server must refuse such a key.
 
 
 @dataclasses.dataclass(frozen=True)
 class Health:
     healthy: bool
     problems: tuple[str, ...]
-    warnings: tuple[str, ...]  # They leave the daemon healthy.
+    warnings: tuple[str, ...]  # Warnings do not make the daemon unhealthy.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,7 +67,10 @@ def _terms(terms: Terms) -> dict[str, Any]:
 
 
 class Client:
-    """Connects when it is first used, and again after the daemon restarts. For one thread at a time."""
+    """A client of the local daemon, for one thread at a time.
+
+    It connects when it is first used, and again after the daemon restarts.
+    """
 
     def __init__(self, socket_path: str | None = None, timeout: float = 120) -> None:
         self._path = socket_path
@@ -75,7 +78,10 @@ class Client:
         self._connection: Connection | None = None
 
     def call(self, kind: str, /, **fields: Any) -> Any:
-        """Any request of isokex.proto but `watch`, by its field's name. Returns the answer's message."""
+        """Sends any request of isokex.proto but `watch`, and returns the answer's message.
+
+        `kind` is the name of the request's field in Request, such as "status".
+        """
         return self._connect().call(kind, fields)
 
     def card(self, suite: str = "", address: str = "") -> str:
@@ -86,15 +92,15 @@ class Client:
         return Health(body.healthy, tuple(body.problems), tuple(body.warnings))
 
     def add_peer(self, card: str, address: str = "") -> str:
-        """Returns the peer's name."""
+        """Trusts the host with this card, and returns its name."""
         return str(self.call("peer_add", card=card, address=address).name)
 
     def initiate(self, stream: socket.socket, peer: str, terms: Terms = Terms()) -> Key:
-        """Runs a whole handshake over a connected socket, whose own failures raise OSError."""
+        """Runs a whole handshake over a connected socket. A failure of that socket raises OSError."""
         return self._relay(stream, "initiate", {"peer": peer, "terms": _terms(terms)})
 
     def respond(self, stream: socket.socket, peer: str = "", terms: Terms = Terms()) -> Key:
-        """Without a peer, accepts any that the service allows."""
+        """Answers a handshake on a connected socket. Without `peer`, accepts any peer that the service allows."""
         return self._relay(stream, "respond", {"message": receive_frame(stream), "peer": peer, "terms": _terms(terms)})
 
     def nike(self, peer: str, terms: Terms = Terms()) -> Key:
@@ -111,7 +117,10 @@ class Client:
         self.call("key_release", id=key_id, service=service)
 
     def watch(self, peer: str, *, service: str = "", every: float = 0) -> Generator[Event, None, None]:
-        """Yields each epoch once, across restarts of the daemon. Losing the daemon expires the key."""
+        """Yields the events of a rotating key. It outlives restarts of the daemon, and never yields a key twice.
+
+        If the connection to the daemon is lost, the current key is reported as expired.
+        """
         request = {"peer": peer, "service": service, "every_ms": round(every * 1000)}
         epoch, live = b"", False
         while True:
@@ -149,7 +158,7 @@ class Client:
         return self._connection
 
     def _relay(self, stream: socket.socket, kind: str, fields: dict[str, Any]) -> Key:
-        connection = self._connect()  # A handle means something on this connection only.
+        connection = self._connect()  # The handshake's handle is valid only on this connection.
         step = connection.call(kind, fields)
         try:
             while True:
@@ -159,7 +168,7 @@ class Client:
                     return _key(step.key)
                 step = connection.call("advance", {"handle": step.handle, "message": receive_frame(stream)})
         except BaseException:
-            self.close()  # Frees the handshake.
+            self.close()  # The daemon drops the handshake when its connection closes.
             raise
 
     def _subscribe(self, request: dict[str, Any]) -> Generator[Event, None, None]:

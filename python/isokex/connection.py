@@ -1,4 +1,4 @@
-"""Frames and envelopes: one connection to the daemon."""
+"""One connection to the daemon: finding its socket, sending requests and reading responses."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def enum_name(body: Any, field: str, unknown: str = "unknown") -> str:
 
 
 def now() -> float:
-    """Seconds on a clock that counts time asleep, as a key's life does."""
+    """Seconds on a clock that keeps running while the machine is suspended, since a key expires then too."""
     return time.clock_gettime(time.CLOCK_BOOTTIME)
 
 
@@ -72,7 +72,7 @@ def receive_frame(stream: socket.socket) -> bytes:
 
 
 class Connection:
-    """One request at a time. A failure that is not the daemon's answer closes it."""
+    """Sends one request at a time. An error that the daemon answers leaves it open; any other failure closes it."""
 
     def __init__(self, path: str | None, timeout: float | None) -> None:
         path = path or default_socket()
@@ -87,11 +87,11 @@ class Connection:
             raise Error("timeout", f"the daemon at {path} did not accept a connection in time") from error
         except OSError as error:
             self.close()
-            raise Error("no_daemon", f"no daemon at {path} ({error}); start isokexd. If it is running, its log names "
-                        "its socket, or says why that is gone") from error
+            raise Error("no_daemon", f"no daemon at {path} ({error}); start isokexd. If it is running, see its log "
+                        "for where its socket is or why it is gone") from error
 
     def _connect(self, path: str, deadline: float) -> None:
-        """A Unix socket with a timeout does not wait by itself for room in the daemon's backlog."""
+        """Retries while the daemon's backlog is full, because a Unix socket with a timeout fails at once then."""
         while True:
             try:
                 return self._socket.connect(path)
@@ -101,7 +101,7 @@ class Connection:
             time.sleep(BACKLOG_RETRY_SECONDS)
 
     def await_input(self, deadline: float) -> None:
-        """A socket's timeout stands still while the machine sleeps, so this looks at the clock every second."""
+        """Checks the clock every second, because a socket's timeout stands still while the machine is suspended."""
         poll = select.poll()
         poll.register(self._socket, select.POLLIN)
         while not poll.poll(1000 * min(max(deadline - now(), 0), CLOCK_CHECK_SECONDS)):
@@ -109,7 +109,7 @@ class Connection:
                 raise Error("timeout", "the daemon did not answer in time")
 
     def is_usable(self) -> bool:
-        """Between requests, anything to read means that the daemon has gone."""
+        """The daemon sends nothing between requests, so anything to read then means that it has gone."""
         try:
             self._socket.settimeout(0)
             self._socket.recv(1, socket.MSG_PEEK)
@@ -123,11 +123,11 @@ class Connection:
         self._id += 1
         request = _MESSAGES["isokex.Request"](id=self._id, **{kind: fields}).SerializeToString()
         if len(request) > MAX_FRAME:
-            raise Error("limit", "the request is larger than a frame (64 KiB)")
+            raise Error("limit", "the request is larger than the daemon's limit of 64 KiB")
         return self.receive(self._timeout, request)
 
     def receive(self, timeout: float | None, request: bytes = b"") -> Any:
-        """The body of the next response to the latest request."""
+        """Sends `request` unless it is empty. Returns the body of the next response to the latest request."""
         try:
             response = self._exchange(timeout, request)
         except BaseException:
@@ -141,7 +141,8 @@ class Connection:
         try:
             self._socket.settimeout(timeout)
             if request:
-                with contextlib.suppress(BrokenPipeError):  # A daemon that turns us away says why first.
+                # A daemon that refuses the connection sends an error before it closes, so go on to read that.
+                with contextlib.suppress(BrokenPipeError):
                     send_frame(self._socket, request)
             response = _MESSAGES["isokex.Response"].FromString(receive_frame(self._socket))
         except socket.timeout as error:
