@@ -7,6 +7,7 @@
 
 #include "crypto/csidh/csidh.h"
 #include "crypto/field/operation_counts.h"
+#include "tests/support/backends.h"
 
 struct fp_counts fp_counts;
 
@@ -16,17 +17,16 @@ int main(int argc, char **argv)
     unsigned long count = argc >= 3 ? strtoul(argv[2], NULL, 10) : 0;
     uint8_t seed[CSIDH_SEED_BYTES] = {0}, curve[CSIDH_MAX_CURVE_BYTES] = {0};
     int8_t key[CSIDH_MAX_KEY_BYTES];
-    struct backend scalar = *backend_choose(NULL);
+    const struct backend *scalar = fastest_scalar_backend();
 
     if (space == NULL || count == 0) {
         fputs("usage: csidh_count SPACE COUNT [LIMIT]\n", stderr);
         return 2;
     }
-    scalar.avx2_lanes = false;
     for (unsigned long i = 0; i < count; i++) {
         memcpy(seed, &i, sizeof i);
         csidh_key_sample(key, space, seed);
-        csidh_act(curve, &scalar, space, key, curve, seed);
+        csidh_act(curve, scalar, space, key, curve, seed);
     }
     double m = (double)fp_counts.multiplications / (double)count;
     double s = (double)fp_counts.squarings / (double)count;

@@ -12,8 +12,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
+#include "bench/cpu_time.h"
 #include "crypto/base/ct.h"
 #include "tests/crypto/field/driver.h"
 
@@ -28,14 +28,6 @@ static const char *const columns[] = {
 };
 
 #define COLUMN_COUNT (sizeof columns / sizeof columns[0])
-
-static double now(void)
-{
-    struct timespec time;
-
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
-}
 
 /* The padding keeps operands from sharing their low address bits, which stalls loads. */
 static alignas(64) unsigned char memory[3][OPERAND_MAX_BYTES + 1088];
@@ -67,22 +59,22 @@ static double nanoseconds_per_call(const struct field_operation *operation, unsi
                strcmp(operation->name, "is_square") == 0) {
         operands[1] = memory[1];
     }
-    double start = now();
+    double start = cpu_nanoseconds();
     for (unsigned long i = 0; i < count; i++)
         operation->run(operands);
-    return (now() - start) / (double)count;
+    return (cpu_nanoseconds() - start) / (double)count;
 }
 
 static double nanoseconds_per_cycle(void)
 {
     const unsigned additions = 1 << 19;
     uint64_t sum = 0, step = ct_barrier(1);
-    double start = now();
+    double start = cpu_nanoseconds();
 
 #pragma GCC unroll 16
     for (unsigned i = 0; i < additions; i++)
         sum = ct_barrier(sum + step);
-    double elapsed = now() - start;
+    double elapsed = cpu_nanoseconds() - start;
     return elapsed / (double)sum;
 }
 

@@ -1,30 +1,22 @@
 /* Usage: sike_speed [batch-]{keygen,encaps,decaps}-{434,503,610,751} COUNT
  *
- * Prints the mean CPU nanoseconds of one operation on fresh random keys. A batch has four jobs.
- * $ISOKEX_BACKEND names a back end other than the fastest. */
+ * Prints the mean CPU nanoseconds of one operation on fresh random keys. A batch has a job in each
+ * lane. $ISOKEX_BACKEND names a back end other than the fastest. */
 #include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
+#include "bench/cpu_time.h"
 #include "tests/crypto/sike/jobs.h"
 
-struct trial {
+struct timed_case {
     const struct sike_set *set;
     enum sike_operation operation;
     size_t width;
 };
 
-static double cpu_nanoseconds(void)
-{
-    struct timespec time;
-
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
-}
-
-static bool parse_case(struct trial *trial, const char *text)
+static bool parse_case(struct timed_case *trial, const char *text, size_t lanes)
 {
     static const char *const operations[] = {"keygen", "encaps", "decaps"};
     bool batch = strncmp(text, "batch-", strlen("batch-")) == 0;
@@ -32,7 +24,7 @@ static bool parse_case(struct trial *trial, const char *text)
 
     for (size_t prime = 0; prime < SIKE_PRIME_COUNT; prime++) {
         for (int operation = SIKE_KEYGEN; operation <= SIKE_DECAPS; operation++) {
-            *trial = (struct trial){&sike_sets[prime], operation, batch ? BACKEND_MAX_LANES : 1};
+            *trial = (struct timed_case){&sike_sets[prime], operation, batch ? lanes : 1};
             snprintf(name, sizeof name, "%s%s-%s", batch ? "batch-" : "", operations[operation],
                      trial->set->name + strlen("sikep"));
             if (strcmp(name, text) == 0)
@@ -42,8 +34,8 @@ static bool parse_case(struct trial *trial, const char *text)
     return false;
 }
 
-/* Runs fresh exchanges as far as the trial's operation, and adds that one's time to the total. */
-static bool time_once(double *total, const struct backend *backend, const struct trial *trial)
+/* Runs fresh exchanges as far as the case's operation, and adds that one's time to the total. */
+static bool time_once(double *total, const struct backend *backend, const struct timed_case *trial)
 {
     struct sike_exchange exchanges[BACKEND_MAX_LANES] = {0};
     double start = 0;
@@ -65,16 +57,16 @@ int main(int argc, char **argv)
 {
     const struct backend *backend = backend_choose(getenv("ISOKEX_BACKEND"));
     unsigned long count = argc == 3 ? strtoul(argv[2], NULL, 10) : 0, done = 0;
-    struct trial trial;
+    struct timed_case trial;
     double total = 0;
 
-    if (count == 0 || !parse_case(&trial, argv[1])) {
-        fputs("usage: sike_speed [batch-]{keygen,encaps,decaps}-{434,503,610,751} COUNT\n", stderr);
-        return 2;
-    }
     if (backend == NULL || sodium_init() < 0) {
         fputs("sike_speed: this CPU lacks $ISOKEX_BACKEND, or libsodium cannot start\n", stderr);
         return 1;
+    }
+    if (count == 0 || !parse_case(&trial, argv[1], backend->lanes)) {
+        fputs("usage: sike_speed [batch-]{keygen,encaps,decaps}-{434,503,610,751} COUNT\n", stderr);
+        return 2;
     }
     for (; done < count; done += trial.width) {
         if (!time_once(&total, backend, &trial)) {

@@ -1,6 +1,6 @@
-subdir('base')
-subdir('gen')
 subdir('params')
+subdir('gen')
+subdir('base')
 subdir('field')
 subdir('curve')
 subdir('csidh')

@@ -46,7 +46,7 @@ LAYERS: dict[str, list[str]] = {
 ABOVE_ALL = {"tests", "bench"}  # These may include anything.
 DIRECTLY_IN_DAEMON = {"main.c", "daemon.h"}
 WITHOUT_LIBUV = "daemon/link/core"  # It does no I/O, so that a simulation can drive it.
-GENERATED_HEADER_MACROS = {"FP_PARAMETERS", "CSIDH_LIMITS"}  # The build sets them for each prime.
+GENERATED_HEADER_MACROS = {"FP_PARAMETERS", "FP_LIMB_HEADER", "CURVE_LIMITS"}  # The build sets them.
 
 TOP_FOLDERS = {folder.split("/")[0] for folder in LAYERS} | ABOVE_ALL
 SUFFIXES = {".c", ".h", ".cc"}

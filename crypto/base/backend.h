@@ -1,22 +1,26 @@
-/* Which field kernels to run. A program chooses once, and passes the choice to every scheme. */
+/* A back end is the field arithmetic for one kind of processor, with the schemes compiled over it.
+ * A program chooses one at its start, and passes it to every scheme.
+ * crypto/params/meson.build describes each back end, and the table here is made from that. */
 #ifndef ISOKEX_BASE_BACKEND_H
 #define ISOKEX_BASE_BACKEND_H
 
 #include <stdbool.h>
 #include <stddef.h>
 
-#define BACKEND_MAX_LANES 4
-
-enum scalar_kernels {
-    KERNELS_PORTABLE,
-    KERNELS_ADX,
-    KERNELS_AARCH64,
-};
+/* Generated: BACKEND_COUNT, and BACKEND_MAX_LANES, which is the most jobs that a batch may hold. */
+#include "crypto/base/backend_table.h"
 
 struct backend {
     const char *name;
-    enum scalar_kernels scalar;
-    bool avx2_lanes;
+    size_t index;   /* In backend_built, and in each scheme's table of engines. */
+    unsigned needs; /* Flags of cpu.h. */
+    size_t lanes;   /* How many field elements, and so how many jobs, it works on at once. */
+
+    /* The fewest jobs that take less time stacked, one in each lane, than one after another.
+     * Above BACKEND_MAX_LANES if there is only one lane. */
+    struct {
+        size_t csidh_actions, csidh_validations, sike;
+    } stacks_from;
 };
 
 /* The back ends in this build, slowest first; NULL past the last. The CPU may lack some.
@@ -25,7 +29,8 @@ const struct backend *backend_built(size_t index);
 
 bool backend_runs_here(const struct backend *backend);
 
-/* The fastest back end of that name which this CPU runs, or NULL. A NULL name means any. */
+/* The back end of that name, or NULL if there is none or this CPU cannot run it.
+ * A NULL name asks for the fastest that it can run. */
 const struct backend *backend_choose(const char *name);
 
 #endif

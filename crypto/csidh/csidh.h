@@ -14,12 +14,14 @@
 #include "crypto/base/status.h"
 
 #define CSIDH_SEED_BYTES 32
-#define CSIDH_MAX_CURVE_BYTES 256
-#define CSIDH_MAX_KEY_BYTES 231
 #define CSIDH_CIRCL_KEY_BYTES 37
 
+/* Those of csidh2048. The generated tables assert that every set fits. */
+#define CSIDH_MAX_CURVE_BYTES 256
+#define CSIDH_MAX_KEY_BYTES 231
+
 /* The most stack that any call takes, in an optimised build. */
-#define CSIDH_STACK_BYTES (768 * 1024)
+#define CSIDH_STACK_BYTES (BACKEND_MAX_LANES * 192 * 1024)
 
 enum csidh_method {
     CSIDH_CTIDH,      /* In each batch of primes, the sum of |e| is at most the batch's bound. */
@@ -47,7 +49,7 @@ struct csidh_set {
     const struct csidh_space *spaces; /* The default comes first. */
 
     const struct small_prime *primes;
-    const struct csidh_engines *engines;
+    const struct csidh_engines *engines; /* By the index of the back end. */
 };
 
 extern const struct csidh_set csidh512, csidh1024, csidh2048;
@@ -92,15 +94,16 @@ struct csidh_validation {
     const uint8_t *seed;
 };
 
-/* The same for 0 to BACKEND_MAX_LANES independent jobs: in lanes where that pays, else in turn.
+/* The same for 0 to BACKEND_MAX_LANES independent jobs: stacked, one in each lane, if that
+ * is faster, and otherwise one after another.
  * An action's result may alias its own curve, but no other's. */
 void csidh_act_batch(const struct backend *backend, const struct csidh_space *space,
                      const struct csidh_action *actions, size_t count);
 void csidh_validate_batch(const struct backend *backend, const struct csidh_set *set,
                           struct csidh_validation *validations, size_t count);
 
-/* The fewest jobs that take less time in lanes than in turn.
- * Above BACKEND_MAX_LANES where the back end has no lanes. */
+/* The fewest actions that take less time stacked than one after another.
+ * Above BACKEND_MAX_LANES if the back end has one lane. */
 size_t csidh_batch_pays_from(const struct backend *backend, const struct csidh_set *set);
 
 #endif

@@ -1,36 +1,36 @@
 /* Picks the engine for a back end and a number of jobs. */
 #include "crypto/csidh/engine.h"
 
-/* Stacked lanes take as long whether they are full or not, and a lone job spreads over all four:
- * an action nearly fills them, and a validation fills two. */
-#define ACTIONS_THAT_PAY 4
-#define VALIDATIONS_THAT_PAY 3
-
-static bool has_lanes(const struct backend *backend, const struct csidh_set *set)
+/* Chooses the engine for the next of `waiting` jobs, and sets *taken to how many it is to run. */
+static const struct csidh_engine *next_engine(size_t *taken, const struct backend *backend,
+                                              const struct csidh_set *set, size_t waiting,
+                                              size_t stacks_from)
 {
-    return backend->avx2_lanes && set->engines->stacked != NULL;
-}
+    const struct csidh_engines *engines = &set->engines[backend->index];
 
-static const struct csidh_engine *for_one_job(const struct backend *backend,
-                                              const struct csidh_set *set)
-{
-    return has_lanes(backend, set) ? set->engines->spread : set->engines->scalar[backend->scalar];
+    if (waiting < stacks_from) {
+        *taken = 1;
+        return engines->alone;
+    }
+    *taken = waiting < backend->lanes ? waiting : backend->lanes;
+    return engines->stacked;
 }
 
 size_t csidh_batch_pays_from(const struct backend *backend, const struct csidh_set *set)
 {
-    return has_lanes(backend, set) ? ACTIONS_THAT_PAY : BACKEND_MAX_LANES + 1;
+    (void)set;
+    return backend->stacks_from.csidh_actions;
 }
 
 void csidh_act_batch(const struct backend *backend, const struct csidh_space *space,
                      const struct csidh_action *actions, size_t count)
 {
-    if (count >= csidh_batch_pays_from(backend, space->set)) {
-        space->set->engines->stacked->act(space, actions, count);
-        return;
+    for (size_t done = 0, taken; done < count; done += taken) {
+        const struct csidh_engine *engine = next_engine(&taken, backend, space->set, count - done,
+                                                        backend->stacks_from.csidh_actions);
+
+        engine->act(space, &actions[done], taken);
     }
-    for (size_t i = 0; i < count; i++)
-        for_one_job(backend, space->set)->act(space, &actions[i], 1);
 }
 
 void csidh_act(uint8_t *result, const struct backend *backend, const struct csidh_space *space,
@@ -51,12 +51,12 @@ void csidh_validate_batch(const struct backend *backend, const struct csidh_set 
         else
             validations[i].status = CRYPTO_WRONG_LENGTH;
     }
-    if (has_lanes(backend, set) && job_count >= VALIDATIONS_THAT_PAY) {
-        set->engines->stacked->validate(set, jobs, job_count);
-        return;
+    for (size_t done = 0, taken; done < job_count; done += taken) {
+        const struct csidh_engine *engine = next_engine(&taken, backend, set, job_count - done,
+                                                        backend->stacks_from.csidh_validations);
+
+        engine->validate(set, &jobs[done], taken);
     }
-    for (size_t i = 0; i < job_count; i++)
-        for_one_job(backend, set)->validate(set, &jobs[i], 1);
 }
 
 enum crypto_status csidh_validate(const struct backend *backend, const struct csidh_set *set,

@@ -1,6 +1,6 @@
 #include "crypto/csidh/dummy_free.h"
 
-static void clear_four(twin *p, const curve *e)
+static void clear_four(fp_pair *p, const curve *e)
 {
     addend multiple;
 
@@ -10,15 +10,15 @@ static void clear_four(twin *p, const curve *e)
     *p = multiple.xz;
 }
 
-static void clear_from_both(twin points[2], const struct prime_batch *batch, const curve *e)
+static void clear_from_both(fp_pair points[2], const struct prime_batch *batch, const curve *e)
 {
     struct chosen_prime prime;
 
     chosen_prime_init(&prime, batch);
-#if CURVE_SPREAD
-    twin_join(&points[1], &points[0], &points[1]);
+#if LAYOUT_SPREAD
+    pair_join(&points[1], &points[0], &points[1]);
     point_clear(&points[1], &prime, e);
-    twin_split(&points[0], &points[1], &points[1]);
+    pair_split(&points[0], &points[1], &points[1]);
 #else
     point_clear(&points[0], &prime, e);
     point_clear(&points[1], &prime, e);
@@ -26,7 +26,7 @@ static void clear_from_both(twin points[2], const struct prime_batch *batch, con
 }
 
 /* Stacked jobs share a schedule, so some may have finished with this prime. Which is public. */
-static void clear_where_finished(twin *p, const struct step *step, const curve *e)
+static void clear_where_finished(fp_pair *p, const struct step *step, const curve *e)
 {
     fp_mask finished;
     bool any = false;
@@ -37,14 +37,14 @@ static void clear_where_finished(twin *p, const struct step *step, const curve *
     }
     FILL_WAYS(finished);
     if (any) {
-        twin multiple = *p;
+        fp_pair multiple = *p;
 
         point_clear(&multiple, &step->prime, e);
-        twin_cmov(p, &multiple, finished);
+        pair_cmov(p, &multiple, finished);
     }
 }
 
-void dummy_free_clear_cofactor(twin points[2], const struct csidh_space *space,
+void dummy_free_clear_cofactor(fp_pair points[2], const struct csidh_space *space,
                                const struct step *steps, size_t count, const curve *e)
 {
     const struct step *step = steps;
@@ -56,10 +56,10 @@ void dummy_free_clear_cofactor(twin points[2], const struct csidh_space *space,
             clear_from_both(points, &space->batches[b], e);
             continue;
         }
-        twin_cswap(&points[0], &points[1], step->negative);
+        pair_cswap(&points[0], &points[1], step->negative);
         point_clear(&points[1], &step->prime, e);
         clear_where_finished(&points[0], step, e);
-        twin_cswap(&points[0], &points[1], step->negative);
+        pair_cswap(&points[0], &points[1], step->negative);
         step++;
     }
 }

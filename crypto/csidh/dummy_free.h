@@ -8,7 +8,7 @@
  * points_clear_cofactor multiplies both points and masks one product away, so a fault there that
  * changed nothing would betray a sign. This exchanges the points and multiplies one.
  * Needs a space whose batches are single primes. */
-void dummy_free_clear_cofactor(twin points[2], const struct csidh_space *space,
+void dummy_free_clear_cofactor(fp_pair points[2], const struct csidh_space *space,
                                const struct step *steps, size_t count, const curve *e)
     PER_LAYOUT(dummy_free_clear_cofactor);
 

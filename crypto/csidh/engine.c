@@ -59,7 +59,7 @@ static void start_coins(struct keccak *coins, uint8_t use, const uint8_t *seed,
 static void act(const struct csidh_space *space, const struct csidh_action *jobs, size_t count)
 {
     static const uint8_t e0[FP_BYTES];
-    int8_t exponents[JOBS][CSIDH_PRIMES];
+    int8_t exponents[JOBS][SMALL_PRIMES];
     struct keccak coins[JOBS];
     const uint8_t *curves[FP_LANES];
     uint8_t *results[FP_LANES];
@@ -71,7 +71,7 @@ static void act(const struct csidh_space *space, const struct csidh_action *jobs
         curves[i] = job->curve != NULL ? job->curve : e0;
         results[i] = job->result;
         if (i < JOBS) {
-            memcpy(exponents[i], job->key, CSIDH_PRIMES);
+            memcpy(exponents[i], job->key, SMALL_PRIMES);
             start_coins(&coins[i], 'a', job->seed, curves[i]);
         }
     }
@@ -94,13 +94,13 @@ static void act(const struct csidh_space *space, const struct csidh_action *jobs
 static fp_mask is_supersingular(const curve *e, const struct small_prime *primes,
                                 struct keccak coins[JOBS])
 {
-    twin point;
+    fp_pair point;
     fp x;
 
     random_element(&x, coins);
-    twin_set(&point, &x, &fp_one);
+    pair_set(&point, &x, &fp_one);
     points_clear_cofactor(&point, 1, primes, NULL, 0, e);
-    return fp_mask_and(twin_is_zero(&point, 1), fp_mask_not(twin_is_zero(&point, 0)));
+    return fp_mask_and(pair_is_zero(&point, 1), fp_mask_not(pair_is_zero(&point, 0)));
 }
 
 static enum crypto_status verdict(ct_mask reduced, ct_mask singular, ct_mask supersingular)
@@ -128,7 +128,7 @@ static void validate(const struct csidh_set *set, struct csidh_validation *const
             start_coins(&coins[i], 'v', job->seed, curves[i]);
     }
     fp_mask reduced = decode(&e, curves);
-    fp_mask singular = fp_mask_or(twin_is_zero(&e.ad, 0), twin_is_zero(&e.ad, 1));
+    fp_mask singular = fp_mask_or(pair_is_zero(&e.ad, 0), pair_is_zero(&e.ad, 1));
     fp_mask supersingular = is_supersingular(&e, set->primes, coins);
 
     for (size_t i = 0; i < count; i++)

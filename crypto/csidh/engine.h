@@ -1,5 +1,5 @@
-/* One set's code for one kind of kernels and one layout: the only indirect call that a job makes.
- */
+/* An engine is one set's code, compiled for one back end and one layout of jobs (see
+ * field/job_layout.h). Calling it is the only indirect call that a job makes. */
 #ifndef ISOKEX_CSIDH_ENGINE_H
 #define ISOKEX_CSIDH_ENGINE_H
 
@@ -12,10 +12,10 @@ struct csidh_engine {
                      size_t count);
 };
 
-/* NULL where the build has none. */
+/* A back end's engines: for one job, and for a job in each lane. With one lane they are the same.
+ */
 struct csidh_engines {
-    const struct csidh_engine *scalar[KERNELS_AARCH64 + 1]; /* By enum scalar_kernels. */
-    const struct csidh_engine *stacked, *spread;            /* In AVX2 lanes. */
+    const struct csidh_engine *alone, *stacked;
 };
 
 #endif

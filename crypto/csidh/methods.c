@@ -38,7 +38,7 @@ static void spend(int8_t *exponents, const struct step *step, unsigned job)
     }
 }
 
-static size_t schedule(struct step *steps, int8_t exponents[JOBS][CSIDH_PRIMES],
+static size_t schedule(struct step *steps, int8_t exponents[JOBS][SMALL_PRIMES],
                        uint8_t steps_left[][JOBS], const struct csidh_space *space)
 {
     size_t count = 0;
@@ -63,11 +63,11 @@ static size_t schedule(struct step *steps, int8_t exponents[JOBS][CSIDH_PRIMES],
     return count;
 }
 
-void method_run(curve *e, int8_t exponents[JOBS][CSIDH_PRIMES], const struct csidh_space *space,
+void method_run(curve *e, int8_t exponents[JOBS][SMALL_PRIMES], const struct csidh_space *space,
                 struct keccak coins[JOBS])
 {
-    uint8_t steps_left[CSIDH_MAX_BATCHES][JOBS];
-    struct step steps[CSIDH_MAX_BATCHES];
+    uint8_t steps_left[MAX_PRIME_BATCHES][JOBS];
+    struct step steps[MAX_PRIME_BATCHES];
     size_t count;
 
     for (size_t b = 0; b < space->batch_count; b++) {

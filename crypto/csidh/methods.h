@@ -14,7 +14,7 @@
 
 /* Moves e to [exponents]e for every job, by the space's method, and spends the exponents.
  * The running time depends on the coins and the space, and on nothing else. */
-void method_run(curve *e, int8_t exponents[JOBS][CSIDH_PRIMES], const struct csidh_space *space,
+void method_run(curve *e, int8_t exponents[JOBS][SMALL_PRIMES], const struct csidh_space *space,
                 struct keccak coins[JOBS]) PER_LAYOUT(method_run);
 
 #endif

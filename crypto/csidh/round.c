@@ -6,12 +6,12 @@
 #include "crypto/curve/elligator.h"
 #include "crypto/curve/isogeny.h"
 
-_Static_assert(CSIDH_MAX_BATCHES <= STRATEGY_MAX_STEPS, "a round must fit its strategy");
+_Static_assert(MAX_PRIME_BATCHES <= STRATEGY_MAX_STEPS, "a round must fit its strategy");
 
 struct round {
     curve *e;
     struct step *steps;
-    fp_mask heads[CSIDH_MAX_BATCHES];
+    fp_mask heads[MAX_PRIME_BATCHES];
     struct strategy strategy;
     bool one_point; /* Where all steps have one sign. */
 
@@ -19,8 +19,8 @@ struct round {
      * round of one point, owns the point of its sign. All but the kernel on top are pushed through
      * each isogeny. */
     size_t depth;
-    twin points[ISOGENY_MAX_POINTS + 1];
-    twin decoy;
+    fp_pair points[ISOGENY_MAX_POINTS + 1];
+    fp_pair decoy;
 };
 
 static fp_mask toss(const struct step *step, struct keccak coins[JOBS])
@@ -41,7 +41,7 @@ static fp_mask toss(const struct step *step, struct keccak coins[JOBS])
 static void draw_points(struct round *round, const struct csidh_space *space, size_t count,
                         struct keccak coins[JOBS])
 {
-    struct kept_prime kept[CSIDH_MAX_BATCHES];
+    struct kept_prime kept[MAX_PRIME_BATCHES];
 
     for (size_t i = 0; i < count; i++) {
         const struct step *step = &round->steps[i];
@@ -56,7 +56,7 @@ static void draw_points(struct round *round, const struct csidh_space *space, si
     round->decoy = round->points[0];
     round->depth = round->one_point ? 1 : 2;
     if (count == 1)
-        twin_cswap(&round->points[0], &round->points[1], round->steps[0].negative);
+        pair_cswap(&round->points[0], &round->points[1], round->steps[0].negative);
     if (space->method == CSIDH_DUMMY_FREE && count > 1)
         dummy_free_clear_cofactor(round->points, space, round->steps, count, round->e);
     else
@@ -66,10 +66,10 @@ static void draw_points(struct round *round, const struct csidh_space *space, si
 
 static void plan(struct round *round, size_t count)
 {
-    struct step_costs costs[CSIDH_MAX_BATCHES];
+    struct step_costs costs[MAX_PRIME_BATCHES];
 
     for (size_t i = 0; i < count; i++) {
-        const struct batch_plan *batch = &round->steps[i].prime.batch->plans[CURVE_SPREAD];
+        const struct batch_plan *batch = &round->steps[i].prime.batch->plans[LAYOUT_SPREAD];
 
         costs[i].clear = batch->clear_cost;
         costs[i].push[0] = batch->push_cost[0];
@@ -80,18 +80,18 @@ static void plan(struct round *round, size_t count)
 
 /* A dummy's point would end at infinity, and its chains and isogeny would run on zeros. Those take
  * the same time but less power, so it works on a random point instead. */
-static void use_decoy(twin *p, const struct round *round, size_t index)
+static void use_decoy(fp_pair *p, const struct round *round, size_t index)
 {
     fp_mask wanted = fp_mask_and(round->steps[index].real, round->heads[index]);
 
-    twin_cmov(p, &round->decoy, fp_mask_not(wanted));
+    pair_cmov(p, &round->decoy, fp_mask_not(wanted));
 }
 
 static void take_step(struct round *round, size_t index)
 {
     struct step *step = &round->steps[index];
-    twin *kernel = &round->points[--round->depth];
-    fp_mask no_kernel = fp_mask_and(step->real, twin_is_zero(kernel, 1));
+    fp_pair *kernel = &round->points[--round->depth];
+    fp_mask no_kernel = fp_mask_and(step->real, pair_is_zero(kernel, 1));
     fp_mask success = fp_mask_and(round->heads[index], fp_mask_not(no_kernel));
     bool any = false;
 
@@ -110,24 +110,24 @@ static void take_step(struct round *round, size_t index)
 static void descend_with_pair(struct round *round, size_t first, size_t split, size_t end)
 {
     const struct step *steps = round->steps;
-    twin *saved = &round->points[round->depth - 2];
-    twin copy[2] = {saved[0], saved[1]};
+    fp_pair *saved = &round->points[round->depth - 2];
+    fp_pair copy[2] = {saved[0], saved[1]};
     bool single = first + 1 == split;
 
     if (split + 1 == end) {
-        twin_cmov(&saved[0], &saved[1], steps[split].negative);
+        pair_cmov(&saved[0], &saved[1], steps[split].negative);
         round->depth--;
     }
     if (single) {
-        twin_cmov(&copy[0], &copy[1], steps[first].negative);
+        pair_cmov(&copy[0], &copy[1], steps[first].negative);
         use_decoy(&copy[0], round, first);
     }
     for (size_t i = split; i < end; i++) {
         if (!single)
-            twin_cswap(&copy[0], &copy[1], steps[i].negative);
+            pair_cswap(&copy[0], &copy[1], steps[i].negative);
         point_clear(&copy[0], &steps[i].prime, round->e);
         if (!single)
-            twin_cswap(&copy[0], &copy[1], steps[i].negative);
+            pair_cswap(&copy[0], &copy[1], steps[i].negative);
     }
     round->points[round->depth++] = copy[0];
     if (!single)
@@ -136,7 +136,7 @@ static void descend_with_pair(struct round *round, size_t first, size_t split, s
 
 static void descend_with_point(struct round *round, size_t first, size_t split, size_t end)
 {
-    twin *copy = &round->points[round->depth++];
+    fp_pair *copy = &round->points[round->depth++];
 
     *copy = copy[-1];
     if (first + 1 == split)

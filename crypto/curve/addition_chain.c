@@ -10,7 +10,7 @@ struct chain {
     addend *a, *b, *sum;
 };
 
-static void chain_start(struct chain *chain, const twin *p, const curve *e)
+static void chain_start(struct chain *chain, const fp_pair *p, const curve *e)
 {
     chain->a = &chain->storage[0];
     chain->b = &chain->storage[1];
@@ -31,7 +31,7 @@ static void chain_step(struct chain *chain)
 }
 
 /* The time depends on the bits, which must be public. */
-static const twin *chain_run_vartime(struct chain *chain, unsigned bits)
+static const fp_pair *chain_run_vartime(struct chain *chain, unsigned bits)
 {
     for (; bits > 1; bits >>= 1) {
         if (bits & 1) {
@@ -45,7 +45,7 @@ static const twin *chain_run_vartime(struct chain *chain, unsigned bits)
     return &chain->sum->xz;
 }
 
-static void chain_run(twin *r, struct chain *chain, const struct chosen_prime *l)
+static void chain_run(fp_pair *r, struct chain *chain, const struct chosen_prime *l)
 {
     for (unsigned step = 0;; step++) {
         fp_mask exchange, ends;
@@ -57,19 +57,19 @@ static void chain_run(twin *r, struct chain *chain, const struct chosen_prime *l
         if (step == l->batch->fewest_steps)
             *r = chain->sum->xz;
         else if (step > l->batch->fewest_steps)
-            twin_cmov(r, &chain->sum->xz, ends);
+            pair_cmov(r, &chain->sum->xz, ends);
         if (step == l->batch->most_steps)
             return;
-        twin_cswap(&chain->a->xz, &chain->b->xz, exchange);
-        twin_butterfly(&chain->b->ty, &chain->b->xz);
+        pair_cswap(&chain->a->xz, &chain->b->xz, exchange);
+        pair_butterfly(&chain->b->ty, &chain->b->xz);
         chain_step(chain);
     }
 }
 
 /* No point of odd order has X = 0, and a chain that broke down ends in (0 : 0). */
-static fp_mask survived(const twin *multiple)
+static fp_mask survived(const fp_pair *multiple)
 {
-    return fp_mask_not(twin_is_zero(multiple, 0));
+    return fp_mask_not(pair_is_zero(multiple, 0));
 }
 
 void chosen_prime_init(struct chosen_prime *r, const struct prime_batch *batch)
@@ -81,34 +81,34 @@ void chosen_prime_init(struct chosen_prime *r, const struct prime_batch *batch)
     }
 }
 
-void point_clear(twin *p, const struct chosen_prime *l, const curve *e)
+void point_clear(fp_pair *p, const struct chosen_prime *l, const curve *e)
 {
     struct chain chain;
-    twin storage;
-    const twin *multiple = &storage;
+    fp_pair storage;
+    const fp_pair *multiple = &storage;
 
     chain_start(&chain, p, e);
     if (l->batch->count == 1)
         multiple = chain_run_vartime(&chain, l->batch->primes[0].chain);
     else
         chain_run(&storage, &chain, l);
-    twin_cmov(p, multiple, survived(multiple));
+    pair_cmov(p, multiple, survived(multiple));
 }
 
-/* The lanes that clear this prime, in a twin whose first half is the given point. */
+/* The lanes that clear this prime, in a fp_pair whose first half is the given point. */
 static fp_mask clears(const struct kept_prime *kept, const struct small_prime *prime, size_t point)
 {
     fp_mask r;
 
     for (unsigned i = 0; i < FP_LANES; i++) {
-        ct_mask wanted = kept->wanted[CURVE_SPREAD ? i >> 1 : point].lane[i];
+        ct_mask wanted = kept->wanted[LAYOUT_SPREAD ? i >> 1 : point].lane[i];
 
         r.lane[i] = ct_not(ct_and(wanted, ct_equal(kept->chosen->value.lane[i], prime->value)));
     }
     return r;
 }
 
-static void clear_cofactor(twin *p, size_t point, const struct small_prime *primes,
+static void clear_cofactor(fp_pair *p, size_t point, const struct small_prime *primes,
                            const struct kept_prime *kept, size_t kept_count, const curve *e)
 {
     struct chain chain;
@@ -119,7 +119,7 @@ static void clear_cofactor(twin *p, size_t point, const struct small_prime *prim
     point_double(quadruple, quadruple, e);
     *p = quadruple->xz;
 
-    for (size_t i = 0, next = 0; i < CSIDH_PRIMES; i++) {
+    for (size_t i = 0, next = 0; i < SMALL_PRIMES; i++) {
         fp_mask take = fp_mask_all(ct_from_bit(1));
 
         if (next < kept_count && kept[next].chosen->batch->primes <= &primes[i]) {
@@ -129,22 +129,22 @@ static void clear_cofactor(twin *p, size_t point, const struct small_prime *prim
             next += &primes[i] == &batch->primes[batch->count - 1];
         }
         chain_start(&chain, p, e);
-        const twin *multiple = chain_run_vartime(&chain, primes[i].chain);
-        if (i + PRIMES_THAT_RULE_OUT_BREAKDOWN >= CSIDH_PRIMES)
+        const fp_pair *multiple = chain_run_vartime(&chain, primes[i].chain);
+        if (i + PRIMES_THAT_RULE_OUT_BREAKDOWN >= SMALL_PRIMES)
             take = fp_mask_and(take, survived(multiple));
-        twin_cmov(p, multiple, take);
+        pair_cmov(p, multiple, take);
     }
 }
 
-void points_clear_cofactor(twin *points, size_t count, const struct small_prime *primes,
+void points_clear_cofactor(fp_pair *points, size_t count, const struct small_prime *primes,
                            const struct kept_prime *kept, size_t kept_count, const curve *e)
 {
-#if CURVE_SPREAD
-    twin both;
+#if LAYOUT_SPREAD
+    fp_pair both;
 
-    twin_join(&both, &points[0], &points[count - 1]);
+    pair_join(&both, &points[0], &points[count - 1]);
     clear_cofactor(&both, 0, primes, kept, kept_count, e);
-    twin_split(&points[0], &both, &both);
+    pair_split(&points[0], &both, &both);
     if (count == 2)
         points[1] = both;
 #else

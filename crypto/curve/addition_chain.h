@@ -21,7 +21,7 @@ void chosen_prime_init(struct chosen_prime *r, const struct prime_batch *batch)
     PER_LAYOUT(chosen_prime_init);
 
 /* P = a generator of <[l]P>.  Takes the time of the batch's longest chain. */
-void point_clear(twin *p, const struct chosen_prime *l, const curve *e) PER_LAYOUT(point_clear);
+void point_clear(fp_pair *p, const struct chosen_prime *l, const curve *e) PER_LAYOUT(point_clear);
 
 /* The primes that a point may keep in its order: for each job, chosen->value where wanted holds. */
 struct kept_prime {
@@ -29,9 +29,9 @@ struct kept_prime {
     fp_mask wanted[2]; /* For each point. */
 };
 
-/* Clears 4 and all CSIDH_PRIMES primes from one or two points, except those kept, whose batches
+/* Clears 4 and all SMALL_PRIMES primes from one or two points, except those kept, whose batches
  * must rise. Needs points drawn at random: others may end as (0 : 0). */
-void points_clear_cofactor(twin *points, size_t count, const struct small_prime *primes,
+void points_clear_cofactor(fp_pair *points, size_t count, const struct small_prime *primes,
                            const struct kept_prime *kept, size_t kept_count, const curve *e)
     PER_LAYOUT(points_clear_cofactor);
 

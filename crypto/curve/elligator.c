@@ -10,14 +10,14 @@ void random_element(fp *r, struct keccak coins[JOBS])
         bytes[job][FP_BYTES - 1] &= 0xff >> (8 * FP_BYTES - (FP_BITS - 1));
     }
     for (unsigned i = 0; i < FP_LANES; i++)
-        lanes[i] = bytes[CURVE_SPREAD ? 0 : i];
+        lanes[i] = bytes[LAYOUT_SPREAD ? 0 : i];
     fp_from_bytes(r, lanes);
 }
 
 /* With w = u^2 - 1, the points are (X : Z) = (A : Cw) and (X' : Z) = (-X - Aw : Z). As -1 is no
  * square, exactly one is on the curve: the first, if X Z (Z^2 - X X') is a square.
  * For A = 0 the same holds with X = 1. */
-void elligator(twin points[2], const curve *e, struct keccak coins[JOBS])
+void elligator(fp_pair points[2], const curve *e, struct keccak coins[JOBS])
 {
     fp a, c, w, x, other_x, z, symbol;
 
@@ -37,6 +37,6 @@ void elligator(twin points[2], const curve *e, struct keccak coins[JOBS])
     fp_mul(&symbol, &symbol, &x);
     fp_mul(&symbol, &symbol, &z);
     fp_cswap(&x, &other_x, fp_mask_not(fp_is_square(&symbol)));
-    twin_set(&points[0], &x, &z);
-    twin_set(&points[1], &other_x, &z);
+    pair_set(&points[0], &x, &z);
+    pair_set(&points[1], &other_x, &z);
 }

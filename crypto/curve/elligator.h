@@ -10,6 +10,6 @@ void random_element(fp *r, struct keccak coins[JOBS]) PER_LAYOUT(random_element)
 
 /* points[0] is on the curve over F_p, for positive steps, and points[1] is on its twist.
  * Any curve, E0 included, takes the same time.  Cost 6M + 1S and a Legendre symbol. */
-void elligator(twin points[2], const curve *e, struct keccak coins[JOBS]) PER_LAYOUT(elligator);
+void elligator(fp_pair points[2], const curve *e, struct keccak coins[JOBS]) PER_LAYOUT(elligator);
 
 #endif

@@ -22,11 +22,11 @@ static unsigned singles_certain(const struct evaluation *h)
 }
 
 /* Velu's formulas for one kernel point in each way.  Cost 2M, and 4M for each point. */
-static void absorb_singles(struct evaluation *h, const twin *ty, const struct presence *present)
+static void absorb_singles(struct evaluation *h, const fp_pair *ty, const struct presence *present)
 {
     struct products kernel, factors;
 
-    twins_to_ways(&kernel.plus, &kernel.minus, ty);
+    pairs_to_ways(&kernel.plus, &kernel.minus, ty);
     for (size_t i = 0; i < h->count; i++) {
         fp_mul(&factors.plus, &h->points[i].y, &kernel.plus);
         fp_mul(&factors.minus, &h->points[i].t, &kernel.minus);
@@ -38,19 +38,19 @@ static void absorb_singles(struct evaluation *h, const twin *ty, const struct pr
 }
 
 /* Collects the j-th single (from 0) in its way, and absorbs each full group and the last. */
-static void take_single(struct evaluation *h, twin *group, unsigned j, const twin *ty,
+static void take_single(struct evaluation *h, fp_pair *group, unsigned j, const fp_pair *ty,
                         const struct lane_words *needed)
 {
     unsigned way = j & (WAYS - 1), first = j - way;
     struct presence present = {.certain = first + WAYS <= singles_certain(h)};
 
-#if CURVE_SPREAD
+#if LAYOUT_SPREAD
     if (way == 0)
         group[0] = group[1] = *ty;
     else if (way == 2)
         group[1] = *ty;
     else
-        twin_join(&group[way >> 1], &group[way >> 1], ty);
+        pair_join(&group[way >> 1], &group[way >> 1], ty);
     ty = group;
 #else
     (void)group;
@@ -67,7 +67,7 @@ static void absorb_multiples(struct evaluation *h, addend *stride, const addend 
 {
     unsigned count = h->shape.singles > h->shape.babies ? h->shape.singles : h->shape.babies;
     struct lane_words needed;
-    twin group[WAYS / TWIN_HALVES];
+    fp_pair group[WAYS / PAIR_HALVES];
     addend multiples[2];
 
     for (unsigned job = 0; job < JOBS; job++)
@@ -92,7 +92,7 @@ static void absorb_multiples(struct evaluation *h, addend *stride, const addend 
 
 /* The rows cover the odd multiples up to some n. The odd ones from there to l are the negatives of
  * the even ones below l - n, and those are the singles. */
-static void evaluate(struct evaluation *h, const twin *kernel)
+static void evaluate(struct evaluation *h, const fp_pair *kernel)
 {
     addend k, twice_k, stride;
 
@@ -107,26 +107,27 @@ static void evaluate(struct evaluation *h, const twin *kernel)
 }
 
 /* r = r * base where the degree has this bit. Bits that the whole batch shares are public. */
-static void multiply_for_bit(twin *r, const twin *base, const struct chosen_prime *l, unsigned bit)
+static void multiply_for_bit(fp_pair *r, const fp_pair *base, const struct chosen_prime *l,
+                             unsigned bit)
 {
     unsigned holders = 0;
     fp_mask has_bit;
-    twin product;
+    fp_pair product;
 
     for (unsigned i = 0; i < l->batch->count; i++)
         holders += l->batch->primes[i].value >> bit & 1;
     if (holders == l->batch->count) {
-        twin_mul(r, r, base);
+        pair_mul(r, r, base);
     } else if (holders > 0) {
         for (unsigned i = 0; i < FP_LANES; i++)
             has_bit.lane[i] = ct_from_bit(l->value.lane[i] >> bit & 1);
-        twin_mul(&product, r, base);
-        twin_cmov(r, &product, has_bit);
+        pair_mul(&product, r, base);
+        pair_cmov(r, &product, has_bit);
     }
 }
 
 /* (a', d') = (a^l h(0, 1)^8, d^l h(1, 0)^8), after Moody and Shumow. The powers share squarings. */
-static void codomain(twin *r, const twin *ad, const twin *h, const struct chosen_prime *l)
+static void codomain(fp_pair *r, const fp_pair *ad, const fp_pair *h, const struct chosen_prime *l)
 {
     unsigned largest = l->batch->primes[l->batch->count - 1].value, bit = 3;
 
@@ -139,26 +140,26 @@ static void codomain(twin *r, const twin *ad, const twin *h, const struct chosen
 
         for (unsigned i = 0; i < FP_LANES; i++)
             has_top_bit.lane[i] = ct_from_bit(l->value.lane[i] >> bit);
-        twin_set(r, &fp_one, &fp_one);
-        twin_cmov(r, ad, has_top_bit);
+        pair_set(r, &fp_one, &fp_one);
+        pair_cmov(r, ad, has_top_bit);
         while (bit > 3) {
-            twin_sqr(r, r);
+            pair_sqr(r, r);
             multiply_for_bit(r, ad, l, --bit);
         }
-        twin_mul(r, r, h);
+        pair_mul(r, r, h);
     }
     while (bit > 0) {
-        twin_sqr(r, r);
+        pair_sqr(r, r);
         multiply_for_bit(r, ad, l, --bit);
     }
 }
 
-void isogeny(curve *e, twin *points, size_t count, const twin *kernel, const struct chosen_prime *l,
-             fp_mask apply)
+void isogeny(curve *e, fp_pair *points, size_t count, const fp_pair *kernel,
+             const struct chosen_prime *l, fp_mask apply)
 {
-    const struct batch_plan *plan = &l->batch->plans[CURVE_SPREAD];
+    const struct batch_plan *plan = &l->batch->plans[LAYOUT_SPREAD];
     struct evaluation h;
-    twin value, ad;
+    fp_pair value, ad;
 
     h.e = e;
     h.degree = l;
@@ -166,20 +167,20 @@ void isogeny(curve *e, twin *points, size_t count, const twin *kernel, const str
     h.count = count;
     h.started = false;
     for (size_t i = 0; i < count; i++) {
-        twin_butterfly(&value, &points[i]);
-        twin_get(&h.points[i].t, &h.points[i].y, &value);
+        pair_butterfly(&value, &points[i]);
+        pair_get(&h.points[i].t, &h.points[i].y, &value);
     }
     evaluate(&h, kernel);
 
     /* (X' : Z') = (X h(T, Y)^2 : Z h(T, -Y)^2), after Costello and Hisil. */
     for (size_t i = 0; i < count; i++) {
-        twin_fold(&value, &h.products[i].plus, &h.products[i].minus);
-        twin_sqr(&value, &value);
-        twin_mul(&value, &value, &points[i]);
-        twin_cmov(&points[i], &value, apply);
+        pair_fold(&value, &h.products[i].plus, &h.products[i].minus);
+        pair_sqr(&value, &value);
+        pair_mul(&value, &value, &points[i]);
+        pair_cmov(&points[i], &value, apply);
     }
-    twin_fold(&value, &h.products[count].plus, &h.products[count].minus);
+    pair_fold(&value, &h.products[count].plus, &h.products[count].minus);
     codomain(&ad, &e->ad, &value, l);
-    twin_cmov(&ad, &e->ad, fp_mask_not(apply));
+    pair_cmov(&ad, &e->ad, fp_mask_not(apply));
     curve_from_edwards(e, &ad);
 }

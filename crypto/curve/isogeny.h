@@ -9,7 +9,7 @@
 /* Where `apply` holds, replaces e by e / <kernel> and each point by its image; there the kernel
  * must have order l. Other jobs do the same work on any kernel, and keep what they had.
  * Takes up to ISOGENY_MAX_POINTS points, of which the kernel may be one. */
-void isogeny(curve *e, twin *points, size_t count, const twin *kernel, const struct chosen_prime *l,
-             fp_mask apply) PER_LAYOUT(isogeny);
+void isogeny(curve *e, fp_pair *points, size_t count, const fp_pair *kernel,
+             const struct chosen_prime *l, fp_mask apply) PER_LAYOUT(isogeny);
 
 #endif

@@ -1,32 +1,24 @@
-/* How jobs lie in the field's lanes. Each file that includes this is compiled once per layout.
+/* Values across the ways of one job, which are the lanes that it has (see field/job_layout.h).
  *
- * Stacked   Each lane is a job of its own: one in a scalar field, four in a vector field.
- * Spread    One job has all four lanes. Most values are the same in each, and the loops that matter
- *           put both coordinates of two points, or four points of a kernel, side by side. */
+ * A stacked job has one way, and these functions only copy. In a spread job most values are the
+ * same in every way, and the costly loops put both coordinates of two points, or four points of a
+ * kernel, side by side. */
 #ifndef ISOKEX_CURVE_JOB_LANES_H
 #define ISOKEX_CURVE_JOB_LANES_H
 
-#include "crypto/field/fp.h"
+#include "crypto/field/job_layout.h"
 
-/* Generated: the sizes of the arrays that this prime needs. */
-#include CSIDH_LIMITS
-
-#if CURVE_SPREAD
-#define JOBS 1
-#define WAYS 4 /* Lanes for each job. */
-#define PER_LAYOUT(name) PER_INSTANCE(spread_##name)
-#else
-#define JOBS FP_LANES
-#define WAYS 1
-#define PER_LAYOUT(name) PER_INSTANCE(name)
-#endif
+/* Generated for each prime: SMALL_PRIMES, which counts the odd primes that divide p + 1, and the
+ * array sizes MAX_PRIME_BATCHES and ISOGENY_MAX_POINTS, _BABIES and _ROWS. */
+#include CURVE_LIMITS
 
 /* A secret integer for each lane. */
 struct lane_words {
     uint32_t lane[FP_LANES];
 };
 
-/* A job's lane is also its index, so this makes a mask or an integer of a spread job whole. */
+/* Code that loops over jobs sets lane `job` of a mask or of a struct lane_words. This then copies
+ * lane 0 to the other ways of a spread job. It does nothing for stacked jobs. */
 #define FILL_WAYS(value)                                                                           \
     do {                                                                                           \
         for (unsigned lane_ = JOBS; lane_ < FP_LANES; lane_++)                                     \
@@ -36,7 +28,7 @@ struct lane_words {
 /* Way k of r = sources[k], for values that are the same in all of a job's ways. */
 static inline void ways_gather(fp *r, const fp *const sources[WAYS])
 {
-#if CURVE_SPREAD
+#if LAYOUT_SPREAD
     fp high;
 
     FP_SHUFFLE(&high, sources[2], sources[3], 0, 1, 2, 7);
@@ -50,7 +42,7 @@ static inline void ways_gather(fp *r, const fp *const sources[WAYS])
 /* Every way of r = one way of a. */
 static inline void ways_broadcast(fp *r, const fp *a, unsigned way)
 {
-#if CURVE_SPREAD
+#if LAYOUT_SPREAD
     if (way == 0)
         FP_SHUFFLE(r, a, a, 0, 0, 0, 0);
     else if (way == 1)
@@ -68,7 +60,7 @@ static inline void ways_broadcast(fp *r, const fp *a, unsigned way)
 /* Each way of r = the product of the other ways of a.  r may not alias a. */
 static inline void ways_cofactors(fp *r, const fp *a)
 {
-#if CURVE_SPREAD
+#if LAYOUT_SPREAD
     fp far;
 
     fp_swap_pairs(r, a);

@@ -1,24 +1,24 @@
 #include "crypto/curve/point.h"
 
-void curve_from_edwards(curve *e, const twin *ad)
+void curve_from_edwards(curve *e, const fp_pair *ad)
 {
     fp a, d, c;
 
-    twin_get(&a, &d, ad);
+    pair_get(&a, &d, ad);
     fp_sub(&c, &a, &d);
-    twin_set(&e->ad, &a, &d);
-    twin_set(&e->ca, &c, &a);
+    pair_set(&e->ad, &a, &d);
+    pair_set(&e->ca, &c, &a);
 }
 
 void curve_from_montgomery(curve *e, const fp *a, const fp *c)
 {
     fp sum, difference;
-    twin ad;
+    fp_pair ad;
 
     fp_add(&difference, c, c);
     fp_add(&sum, a, &difference);
     fp_sub(&difference, a, &difference);
-    twin_set(&ad, &sum, &difference);
+    pair_set(&ad, &sum, &difference);
     curve_from_edwards(e, &ad);
 }
 
@@ -26,7 +26,7 @@ void curve_to_montgomery(fp *a, fp *c, const curve *e)
 {
     fp d;
 
-    twin_get(a, &d, &e->ad);
+    pair_get(a, &d, &e->ad);
     fp_sub(c, a, &d);
     fp_add(a, a, &d);
     fp_add(a, a, a);
@@ -35,16 +35,16 @@ void curve_to_montgomery(fp *a, fp *c, const curve *e)
 /* With w = T^2 - Y^2:   X' = c Y^2 * T^2      Z' = (c Y^2 + a w) * w */
 void point_double(addend *r, const addend *p, const curve *e)
 {
-    twin squares, left;
+    fp_pair squares, left;
 
-    twin_sqr(&squares, &p->ty);
-#if CURVE_SPREAD
+    pair_sqr(&squares, &p->ty);
+#if LAYOUT_SPREAD
     fp w, sum;
 
     fp_butterfly_pairs(&w, squares.part);
     FP_SHUFFLE(left.part, squares.part, &w, 1, 5, 3, 7);
     FP_SHUFFLE(squares.part, squares.part, &w, 0, 5, 2, 7);
-    twin_mul(&left, &left, &e->ca);
+    pair_mul(&left, &left, &e->ca);
     fp_butterfly_pairs(&sum, left.part);
     FP_SHUFFLE(left.part, left.part, &sum, 0, 4, 2, 6);
 #else
@@ -53,18 +53,18 @@ void point_double(addend *r, const addend *p, const curve *e)
     fp_mul(&left.part[1], &squares.part[1], &e->ca.part[1]);
     fp_add_loose(&left.part[1], &left.part[1], &left.part[0]);
 #endif
-    twin_mul(&r->xz, &left, &squares);
-    twin_butterfly(&r->ty, &r->xz);
+    pair_mul(&r->xz, &left, &squares);
+    pair_butterfly(&r->ty, &r->xz);
 }
 
 /* X' = Z_diff * (T_p Y_q + Y_p T_q)^2      Z' = X_diff * (T_p Y_q - Y_p T_q)^2 */
 void point_add(addend *r, const addend *p, const addend *q, const addend *difference)
 {
-    twin t;
+    fp_pair t;
 
-    twin_mul_crossed(&t, &p->ty, &q->ty);
-    twin_butterfly(&t, &t);
-    twin_sqr(&t, &t);
-    twin_mul_crossed(&r->xz, &t, &difference->xz);
-    twin_butterfly(&r->ty, &r->xz);
+    pair_mul_crossed(&t, &p->ty, &q->ty);
+    pair_butterfly(&t, &t);
+    pair_sqr(&t, &t);
+    pair_mul_crossed(&r->xz, &t, &difference->xz);
+    pair_butterfly(&r->ty, &r->xz);
 }

@@ -1,6 +1,6 @@
 /* x-only arithmetic on y^2 = x^3 + (A / C) x^2 + x and on its twist at once.
  *
- * A point is the twin (X : Z), and infinity has Z = 0. The curve is also a twisted Edwards curve
+ * A point is the fp_pair (X : Z), and infinity has Z = 0. The curve is also a twisted Edwards curve
  * with a = A + 2C and d = A - 2C, where the point has y = Y / T for (T, Y) = (X + Z, X - Z). */
 #ifndef ISOKEX_CURVE_POINT_H
 #define ISOKEX_CURVE_POINT_H
@@ -8,26 +8,26 @@
 #include "crypto/curve/fp_pair.h"
 
 typedef struct {
-    twin ad; /* (a, d) */
-    twin ca; /* (a - d, a) = (4C, A + 2C) */
+    fp_pair ad; /* (a, d) */
+    fp_pair ca; /* (a - d, a) = (4C, A + 2C) */
 } curve;
 
 /* A point in both coordinates, so that sums and differences of it need no conversion. */
 typedef struct {
-    twin xz;
-    twin ty; /* Loose. */
+    fp_pair xz;
+    fp_pair ty; /* Loose. */
 } addend;
 
-void curve_from_edwards(curve *e, const twin *ad) PER_LAYOUT(curve_from_edwards);
+void curve_from_edwards(curve *e, const fp_pair *ad) PER_LAYOUT(curve_from_edwards);
 void curve_from_montgomery(curve *e, const fp *a, const fp *c) PER_LAYOUT(curve_from_montgomery);
 
 /* Gives (A : C) times some factor. */
 void curve_to_montgomery(fp *a, fp *c, const curve *e) PER_LAYOUT(curve_to_montgomery);
 
-static inline void addend_from_point(addend *r, const twin *p)
+static inline void addend_from_point(addend *r, const fp_pair *p)
 {
     r->xz = *p;
-    twin_butterfly(&r->ty, p);
+    pair_butterfly(&r->ty, p);
 }
 
 /* r = [2]P.  r may alias p.  Cost 4M + 2S. */

@@ -34,7 +34,7 @@ struct prime_batch {
     const struct small_prime *primes;
     uint8_t count;
     uint8_t fewest_steps, most_steps; /* Among the primes' chains. */
-    struct batch_plan plans[2];       /* By CURVE_SPREAD. */
+    struct batch_plan plans[2];       /* By LAYOUT_SPREAD. */
 };
 
 #endif

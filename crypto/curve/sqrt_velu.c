@@ -42,17 +42,17 @@ static void odd_multiples(struct ways_point *groups, unsigned count, const adden
 {
     addend multiples[2] = {*p, *p}; /* x-only, the one before P is P again. */
     const addend *step = twice_p;
-    twin group[WAYS / TWIN_HALVES];
+    fp_pair group[WAYS / PAIR_HALVES];
     unsigned index = 0;
 
-#if CURVE_SPREAD
+#if LAYOUT_SPREAD
     addend triple, quadruple;
 
     if (count > 1) {
         point_add(&triple, twice_p, p, p);
-        twin_join(&multiples[0].xz, &p->xz, &triple.xz);
-        twin_join(&multiples[0].ty, &p->ty, &triple.ty);
-        twin_join(&multiples[1].xz, &triple.xz, &p->xz);
+        pair_join(&multiples[0].xz, &p->xz, &triple.xz);
+        pair_join(&multiples[0].ty, &p->ty, &triple.ty);
+        pair_join(&multiples[1].xz, &triple.xz, &p->xz);
     }
     if (count > 2) {
         point_double(&quadruple, twice_p, e);
@@ -61,16 +61,16 @@ static void odd_multiples(struct ways_point *groups, unsigned count, const adden
 #else
     (void)e;
 #endif
-    for (unsigned made = 0; made < GROUPS(count) * WAYS; made += TWIN_HALVES) {
+    for (unsigned made = 0; made < GROUPS(count) * WAYS; made += PAIR_HALVES) {
         unsigned way = made & (WAYS - 1);
 
         if (made > 0 && made < count) {
             index ^= 1;
             point_add(&multiples[index], &multiples[index ^ 1], step, &multiples[index]);
         }
-        group[way / TWIN_HALVES] = multiples[index].ty;
-        if (way + TWIN_HALVES == WAYS)
-            twins_to_ways(&groups[made / WAYS].t, &groups[made / WAYS].y, group);
+        group[way / PAIR_HALVES] = multiples[index].ty;
+        if (way + PAIR_HALVES == WAYS)
+            pairs_to_ways(&groups[made / WAYS].t, &groups[made / WAYS].y, group);
     }
 }
 
@@ -108,7 +108,7 @@ static void prepare_babies(struct baby *babies, const struct ways_point *points,
 {
     fp a, d, cross, square, low_a;
 
-    twin_get(&a, &d, &e->ad);
+    pair_get(&a, &d, &e->ad);
     fp_sub(&cross, &a, &d);
     fp_add_loose(&cross, &cross, &cross);
     fp_mul(&cross, &cross, denominator);
@@ -184,22 +184,22 @@ static void build_for_points(struct polynomial *r, const struct evaluation *h, s
 static void build_for_curve(fp r[2][ISOGENY_MAX_BABIES + 1], const struct baby *babies,
                             unsigned count)
 {
-    fp f[TWIN_PARTS][ISOGENY_MAX_BABIES + 1];
+    fp f[PAIR_PARTS][ISOGENY_MAX_BABIES + 1];
 
     for (unsigned j = 0; j < count; j++) {
-        twin high, low;
+        fp_pair high, low;
 
-        twin_set(&high, &babies[j].dn, &babies[j].m);
-        twin_set(&low, &babies[j].low_m, &babies[j].low_an);
-        for (unsigned i = 0; i < TWIN_PARTS; i++)
+        pair_set(&high, &babies[j].dn, &babies[j].m);
+        pair_set(&low, &babies[j].low_m, &babies[j].low_an);
+        for (unsigned i = 0; i < PAIR_PARTS; i++)
             multiply_in(f[i], j == 0 ? 0 : j + 1, (fp[]){high.part[i], low.part[i]}, 1);
     }
     for (unsigned k = 0; k <= count; k++) {
-        twin coefficient;
+        fp_pair coefficient;
 
-        for (unsigned i = 0; i < TWIN_PARTS; i++)
+        for (unsigned i = 0; i < PAIR_PARTS; i++)
             coefficient.part[i] = f[i][k];
-        twin_get(&r[0][k], &r[1][k], &coefficient);
+        pair_get(&r[0][k], &r[1][k], &coefficient);
     }
 }
 

@@ -1,8 +1,9 @@
-/* F_p in constant time. An fp holds FP_LANES independent elements (1 or 4), and every function
- * works lane by lane, so one source serves scalar and vector instances.
+/* F_p in constant time. An fp holds FP_LANES independent elements, one in each lane. Every
+ * function works lane by lane, so one source serves scalar and vector instances.
  *
  * The representation belongs to the kernels and is not unique: compare with fp_equal. All-zero
- * bytes are the element 0. Callers keep to two bounds, which kernels.h makes concrete:
+ * bytes are the element 0. Callers keep to two bounds, whose values the back end's limb header
+ * gives:
  *
  *     tight   what every function gives and needs, unless it says otherwise;
  *     loose   what the _loose functions give. It may be copied, selected and shuffled, and it may
@@ -125,38 +126,6 @@ static inline void fp_cswap(fp *a, fp *b, fp_mask condition)
         b->limb[i] ^= change;
     }
 }
-
-#if FP_LANES == 4
-/* Lane k of r = lane ik of (a, b), where a has lanes 0 to 3 and b has 4 to 7.
- * A macro, because the indices must be constants. Blends and swaps of neighbours are cheapest. */
-#define FP_SHUFFLE(r, a, b, i0, i1, i2, i3)                                                        \
-    do {                                                                                           \
-        _Pragma("GCC unroll 12") for (unsigned limb_ = 0; limb_ < FP_LIMBS; limb_++)               \
-        {                                                                                          \
-            (r)->limb[limb_] =                                                                     \
-                __builtin_shufflevector((a)->limb[limb_], (b)->limb[limb_], i0, i1, i2, i3);       \
-        }                                                                                          \
-    } while (0)
-
-/* r = (a1, a0, a3, a2) */
-static inline void fp_swap_pairs(fp *r, const fp *a)
-{
-    FP_SHUFFLE(r, a, a, 1, 0, 3, 2);
-}
-
-/* r = (a0 + a1, a0 - a1, a2 + a3, a2 - a3), loose. */
-static inline void fp_butterfly_pairs(fp *r, const fp *a)
-{
-    const fp_limb odd_signs = {0, (uint64_t)1 << 63, 0, (uint64_t)1 << 63};
-
-    FP_TALLY(additions, 1);
-    _Pragma("GCC unroll 12") for (unsigned i = 0; i < FP_LIMBS; i++)
-    {
-        fp_limb x = a->limb[i], swapped = __builtin_shufflevector(x, x, 1, 0, 3, 2);
-        r->limb[i] = (fp_limb)((fp_doubles)swapped + (fp_doubles)(x ^ odd_signs));
-    }
-}
-#endif
 
 /* 0 and 1 in every lane. */
 extern const fp fp_zero PER_INSTANCE(fp_zero);

@@ -19,94 +19,54 @@
 #define DIGIT_MASK (((uint64_t)1 << STEPS) - 1)
 #define LOW_BITS 31 /* The last step still sees b mod 8. */
 
-/* A 64-bit two's-complement integer for each lane. */
-#if FP_LANES == 4
-typedef fp_limb slot;
+#if FP_LANES > 1
 #define LANE(x, lane) ((x)[lane])
-
-static inline slot negative_mask(slot x)
-{
-    typedef int64_t signed_slot __attribute__((vector_size(32)));
-
-    return (slot)((signed_slot)x < 0);
-}
-
-/* Needs both to fit 32 bits, signed. */
-static inline slot product(slot x, slot y)
-{
-    __asm__("vpmuldq %2, %1, %0" : "=x"(x) : "x"(x), "xm"(y));
-    return x;
-}
-
-/* AVX2 has no arithmetic shift of 64 bits. */
-static inline slot shift_down(slot x, unsigned count)
-{
-    const uint64_t sign = (uint64_t)1 << 63;
-
-    return ((x ^ sign) >> count) - (sign >> count);
-}
 #else
-typedef uint64_t slot;
 #define LANE(x, lane) (x)
-
-static inline slot negative_mask(slot x)
-{
-    return ct_barrier(0 - (x >> 63));
-}
-
-static inline slot product(slot x, slot y)
-{
-    return (slot)((int64_t)(int32_t)x * (int32_t)y);
-}
-
-static inline slot shift_down(slot x, unsigned count)
-{
-    return (slot)((int64_t)x >> count);
-}
 #endif
 
 /* Digits of 29 bits, but for the top one, which carries the sign. */
 typedef struct {
-    slot digit[DIGITS];
+    fp_int digit[DIGITS];
 } number;
 
 /* One row of a round's matrix: the new number is (f a + g b) / 2^29, with |f| + |g| <= 2^29. */
 struct row {
-    slot f, g;
+    fp_int f, g;
 };
 
 struct gcd {
     number a, b;
-    slot flips; /* Bit 1 is set where (x | p) = -(a | b). */
+    fp_int flips; /* Bit 1 is set where (x | p) = -(a | b). */
     struct row to_a, to_b;
 };
 
 static const uint32_t modulus[DIGITS] = FP_GCD_MODULUS;
 
-static inline slot spread(uint64_t x)
+static inline fp_int every_lane(uint64_t x)
 {
-    return (slot){0} + x;
+    return (fp_int){0} + x;
 }
 
-static inline slot choose(slot mask, slot x, slot y)
+static inline fp_int choose(fp_int mask, fp_int x, fp_int y)
 {
     return y ^ (mask & (x ^ y));
 }
 
-static inline void swap_where(slot mask, slot *x, slot *y)
+static inline void swap_where(fp_int mask, fp_int *x, fp_int *y)
 {
-    slot change = mask & (*x ^ *y);
+    fp_int change = mask & (*x ^ *y);
 
     *x ^= change;
     *y ^= change;
 }
 
-static inline slot sign_of(const number *x)
+static inline fp_int sign_of(const number *x)
 {
-    return negative_mask(x->digit[DIGITS - 1]);
+    return int_negative(x->digit[DIGITS - 1]);
 }
 
-static inline slot join_low_bits(slot top, const number *x)
+static inline fp_int join_low_bits(fp_int top, const number *x)
 {
     const uint64_t low = ((uint64_t)1 << LOW_BITS) - 1;
 
@@ -114,14 +74,15 @@ static inline slot join_low_bits(slot top, const number *x)
 }
 
 /* Numbers below 2^63 are their own sketches. */
-static void sketch(slot *sketch_a, slot *sketch_b, const number *a, const number *b)
+static void sketch(fp_int *sketch_a, fp_int *sketch_b, const number *a, const number *b)
 {
     const unsigned top_shift = 63 - STEPS;
-    slot window_a = {0}, window_b = {0}, top_a = {0}, top_b = {0};
-    slot bit_62 = spread((uint64_t)1 << (62 - 2 * STEPS + top_shift)); /* In the lowest window. */
+    fp_int window_a = {0}, window_b = {0}, top_a = {0}, top_b = {0};
+    fp_int bit_62 =
+        every_lane((uint64_t)1 << (62 - 2 * STEPS + top_shift)); /* In the lowest window. */
 
     for (unsigned i = 0; i < DIGITS; i++) {
-        slot higher = i == 2 ? ~spread(0) : negative_mask(0 - (a->digit[i] | b->digit[i]));
+        fp_int higher = i == 2 ? ~every_lane(0) : int_negative(0 - (a->digit[i] | b->digit[i]));
         window_a = a->digit[i] << top_shift | window_a >> STEPS;
         window_b = b->digit[i] << top_shift | window_b >> STEPS;
         top_a = choose(higher, window_a, top_a);
@@ -129,9 +90,9 @@ static void sketch(slot *sketch_a, slot *sketch_b, const number *a, const number
         if (i > 2)
             bit_62 &= ~higher;
     }
-    slot either = top_a | top_b | bit_62;
+    fp_int either = top_a | top_b | bit_62;
     for (unsigned shift = 16; shift > 0; shift >>= 1) {
-        slot has_room = negative_mask((either >> (63 - shift)) - 1);
+        fp_int has_room = int_negative((either >> (63 - shift)) - 1);
         either = choose(has_room, either << shift, either);
         top_a = choose(has_room, top_a << shift, top_a);
         top_b = choose(has_room, top_b << shift, top_b);
@@ -141,21 +102,21 @@ static void sketch(slot *sketch_a, slot *sketch_b, const number *a, const number
 }
 
 /* Splits f + 2^32 g. */
-static inline struct row unpack_row(slot row)
+static inline struct row unpack_row(fp_int row)
 {
-    slot f = shift_down(row << 32, 32);
+    fp_int f = int_shift_down(row << 32, 32);
 
-    return (struct row){f, shift_down(row - f, 32)};
+    return (struct row){f, int_shift_down(row - f, 32)};
 }
 
 /* After a wrong comparison one of a and b is negative, but never both, so reciprocity holds. */
-static void take_steps(struct gcd *state, slot a, slot b)
+static void take_steps(struct gcd *state, fp_int a, fp_int b)
 {
-    slot to_a = spread(1), to_b = spread((uint64_t)1 << 32), flips = state->flips;
+    fp_int to_a = every_lane(1), to_b = every_lane((uint64_t)1 << 32), flips = state->flips;
 
     for (unsigned step = 0; step < STEPS; step++) {
-        slot odd = negative_mask(a << 63);
-        slot swap = odd & negative_mask(a - b);
+        fp_int odd = int_negative(a << 63);
+        fp_int swap = odd & int_negative(a - b);
         flips ^= swap & a & b; /* Both are 3 mod 4. */
         swap_where(swap, &a, &b);
         swap_where(swap, &to_a, &to_b);
@@ -171,25 +132,25 @@ static void take_steps(struct gcd *state, slot a, slot b)
 
 /* r = (f x + g y + k p) / 2^29, which must be exact.  r may alias x or y. */
 static inline void combine(number *r, struct row row, const number *x, const number *y,
-                           const slot *k)
+                           const fp_int *k)
 {
-    slot sum = {0};
+    fp_int sum = {0};
 
     for (unsigned i = 0; i < DIGITS; i++) {
-        sum += product(row.f, x->digit[i]) + product(row.g, y->digit[i]);
+        sum += int_product(row.f, x->digit[i]) + int_product(row.g, y->digit[i]);
         if (k != NULL)
-            sum += product(*k, spread(modulus[i]));
+            sum += int_product(*k, every_lane(modulus[i]));
         if (i > 0)
             r->digit[i - 1] = sum & DIGIT_MASK;
-        sum = shift_down(sum, STEPS);
+        sum = int_shift_down(sum, STEPS);
     }
     r->digit[DIGITS - 1] = sum;
 }
 
 /* r = |x|, and the row that made x follows.  Returns where x was negative. */
-static slot make_positive(number *r, const number *x, struct row *row)
+static fp_int make_positive(number *r, const number *x, struct row *row)
 {
-    slot negative = sign_of(x), carry = negative & 1;
+    fp_int negative = sign_of(x), carry = negative & 1;
 
     for (unsigned i = 0; i < DIGITS; i++) {
         carry += (x->digit[i] ^ negative) & DIGIT_MASK;
@@ -202,7 +163,7 @@ static slot make_positive(number *r, const number *x, struct row *row)
 
 static void run_round(struct gcd *state)
 {
-    slot sketch_a, sketch_b;
+    fp_int sketch_a, sketch_b;
     number a;
 
     sketch(&sketch_a, &sketch_b, &state->a, &state->b);
@@ -219,11 +180,11 @@ static void start(struct gcd *state, const fp *x)
     fp_packed residues[FP_LANES];
 
     fp_to_residues(residues, x);
-    *state = (struct gcd){.flips = spread(FP_R_IS_SQUARE ? 0 : 2)};
+    *state = (struct gcd){.flips = every_lane(FP_R_IS_SQUARE ? 0 : 2)};
     for (unsigned i = 0; i < DIGITS; i++) {
         for (unsigned lane = 0; lane < FP_LANES; lane++)
             LANE(state->a.digit[i], lane) = residue_bits(&residues[lane], STEPS * i, STEPS);
-        state->b.digit[i] = spread(modulus[i]);
+        state->b.digit[i] = every_lane(modulus[i]);
     }
     wipe(residues, sizeof residues);
 }
@@ -237,7 +198,7 @@ fp_mask fp_is_square(const fp *a)
     for (unsigned round = 0; round < ROUNDS; round++)
         run_round(&state);
     /* The GCD is p, not 1, where a is 0. */
-    slot fault = (state.flips & 2) | (state.b.digit[0] ^ 1);
+    fp_int fault = (state.flips & 2) | (state.b.digit[0] ^ 1);
     for (unsigned i = 1; i < DIGITS; i++)
         fault |= state.b.digit[i];
     for (unsigned lane = 0; lane < FP_LANES; lane++)
@@ -250,16 +211,17 @@ fp_mask fp_is_square(const fp *a)
  * and then subtracts less than 2^29 p to clear the low digit. */
 static void combine_mod_p(number *r, struct row row, const number *u, const number *v)
 {
-    slot k = (row.f & sign_of(u)) + (row.g & sign_of(v));
-    slot low = product(row.f, u->digit[0]) + product(row.g, v->digit[0]);
+    fp_int k = (row.f & sign_of(u)) + (row.g & sign_of(v));
+    fp_int low = int_product(row.f, u->digit[0]) + int_product(row.g, v->digit[0]);
 
-    k -= (k - product(low & DIGIT_MASK, spread(FP_NEGATED_INVERSE & DIGIT_MASK))) & DIGIT_MASK;
+    k -= (k - int_product(low & DIGIT_MASK, every_lane(FP_NEGATED_INVERSE & DIGIT_MASK))) &
+         DIGIT_MASK;
     combine(r, row, u, v, &k);
 }
 
 static void add_p_if_negative(number *x)
 {
-    slot negative = sign_of(x), carry = {0};
+    fp_int negative = sign_of(x), carry = {0};
 
     for (unsigned i = 0; i < DIGITS; i++) {
         carry += x->digit[i] + (negative & modulus[i]);
@@ -275,7 +237,7 @@ void fp_inv(fp *r, const fp *a)
         struct gcd state;
         number u, v, next_u; /* (u, v) x = (a, b) mod p */
         fp_packed inverses[FP_LANES];
-    } work = {.u.digit[0] = spread(1)};
+    } work = {.u.digit[0] = every_lane(1)};
 
     start(&work.state, a);
     for (unsigned round = 0; round < ROUNDS; round++) {

@@ -1,30 +1,26 @@
-/* What a back end supplies. Schemes call the wrappers in fp.h, which give the equations.
+/* What a back end supplies. Its row in crypto/params/meson.build names the files.
  *
- * Scalar kernels hold x R mod p, R = 2^(64 FP_WORDS), in little-endian words. The bounds follow the
- * room above p, and are FP_TIGHT * p and FP_LOOSE * p, exclusive:
+ * 1. The kernels below. Schemes call their wrappers in fp.h, which give the equations and bounds.
+ * 2. Conversions to and from integers: fp_to_residues and fp_from_residues of residue.h, and
+ *    fp_pack, fp_unpack and fp_broadcast of fp.h.
+ * 3. A header that defines these, all in constant time. Other code only copies and masks limbs.
  *
- *     room        tight  loose
- *     R > 32 p    2p     4p     no product needs a final subtraction    (SIKE)
- *     R > 8 p     p      2p                                             (CSIDH-1024)
- *     R > 2 p     p      p      loose additions reduce like the others  (CSIDH-512 and 2048)
+ *     fp_limb                one limb of each lane, as an unsigned integer or a vector of them
+ *     fp_int                 a 64-bit two's-complement integer in each lane, for gcd.c
+ *     int_negative(x)        all ones in the lanes where x < 0, and zeros in the others
+ *     int_product(x, y)      x * y, where each fits 32 bits, signed
+ *     int_shift_down(x, n)   x >> n, keeping the sign
  *
- * Lane kernels hold signed limbs in doubles; crypto/gen/lanes/double_limbs.py has their bounds. */
+ * Back ends with one lane share limbs_scalar.c and limbs_scalar.h for 2 and 3. One that spreads a
+ * job over its lanes supplies a little more: see spread.h. */
 #ifndef ISOKEX_FIELD_KERNELS_H
 #define ISOKEX_FIELD_KERNELS_H
 
 #include <stddef.h>
-#include <stdint.h>
 
 #include "crypto/field/instance.h"
 
-#if FP_LANES == 4
-typedef uint64_t fp_limb __attribute__((vector_size(32))); /* So an fp needs 32-byte alignment. */
-typedef double fp_doubles __attribute__((vector_size(32)));
-#elif FP_WORD_BITS == 64
-typedef uint64_t fp_limb;
-#else
-typedef uint32_t fp_limb;
-#endif
+#include FP_LIMB_HEADER
 
 typedef struct {
     fp_limb limb[FP_LIMBS];
@@ -49,12 +45,6 @@ void fp_add_sub_loose_kernel(fp *sum, fp *difference, const fp *a, const fp *b)
  * real part, then the imaginary.  Take loose factors; r may alias a or b. */
 void fp2_mul_kernel(fp *r, const fp *a, const fp *b) PER_INSTANCE(fp2_mul_kernel);
 void fp2_sqr_kernel(fp *r, const fp *a) PER_INSTANCE(fp2_sqr_kernel);
-
-#if FP_LANES == 4
-/* The same for one fp whose lanes are two elements of F_p(i): real, imaginary, real, imaginary. */
-void fp2_pair_mul_kernel(fp *r, const fp *a, const fp *b) PER_INSTANCE(fp2_pair_mul_kernel);
-void fp2_pair_sqr_kernel(fp *r, const fp *a) PER_INSTANCE(fp2_pair_sqr_kernel);
-#endif
 #endif
 
 #endif

@@ -46,11 +46,9 @@ static inline fp_mask fp_mask_or(fp_mask a, fp_mask b)
 /* The mask in the shape of one limb. */
 static inline fp_limb fp_mask_limb(fp_mask a)
 {
-#if FP_LANES == 4
-    return (fp_limb){a.lane[0].bits, a.lane[1].bits, a.lane[2].bits, a.lane[3].bits};
-#else
-    return (fp_limb)a.lane[0].bits;
-#endif
+#define BITS_OF_LANE(i) a.lane[i].bits
+    return (fp_limb){FP_EACH_LANE(BITS_OF_LANE)};
+#undef BITS_OF_LANE
 }
 
 #endif

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-PARAMETERS: dict[str, Any] = json.loads((Path(__file__).parents[1] / "params" / "parameters.json").read_text())
-
+PARAMS = Path(__file__).parents[1] / "params"
+PARAMETERS: dict[str, Any] = json.loads((PARAMS / "parameters.json").read_text())
 # The worked example of Cervantes-Vázquez et al., p = 15859. Only tests use it.
-TOY_PRIMES = [5, 13, 61]
+PARAMETERS["toy"] = json.loads((PARAMS / "toy.json").read_text())
 
 # The most products that fp_dot sums.
 DOT_MAX = 16
@@ -73,14 +73,8 @@ class Field:
     def to_words(self, value: int) -> list[int]:
         return split(value, 64, self.words)
 
-    def packed(self, value: int) -> str:
-        """The C initializer of an fp_packed that holds value."""
-        return "{" + braces(self.to_words(value * self.radix % self.p)) + "}"
-
 
 def load(name: str) -> Field:
-    if name == "toy":
-        return Field(name, 4 * math.prod(TOY_PRIMES) - 1)
     entry = PARAMETERS[name]
     if "primes" in entry:
         return Field(name, 4 * math.prod(entry["primes"]) - 1)

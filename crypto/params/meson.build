@@ -1,1 +1,80 @@
-# Data only: crypto/gen reads parameters.json.
+# The primes and the back ends. Every prime is compiled for every back end, and the generated headers
+# and the tables that are read at run time all follow from these two lists.
+
+# parameters.json has their numbers. toy.json has those of the toy prime, which only tests use.
+primes = {
+  'csidh': ['csidh512', 'csidh1024', 'csidh2048', 'toy'],
+  'sike': ['sikep434', 'sikep503', 'sikep610', 'sikep751'],
+}
+
+# What a back end may state, and what holds if it does not.
+word_bits = cc.sizeof('unsigned __int128') == 16 ? '64' : '32'
+backend_defaults = {
+  # The processor family that it is built for, and the flags of crypto/base/cpu.h that it needs there.
+  'cpu': host_machine.cpu_family(),
+  'needs': '0',
+  # Compiler flags for its field, curve and scheme code.
+  'c_args': [],
+  # The module of crypto/gen that writes its kernels in assembly, unless they are among its sources.
+  'generator': '',
+  # Whether it has the optional F_p^2 kernels for SIKE's primes.
+  'fp2_kernels': false,
+
+  # How many field elements it works on at once.
+  'lanes': 1,
+  # Its limbs: the header with their type, the C files that convert them, and how constants are cut
+  # into them. The last is a word size, or a module of crypto/gen (see tables/field_header.py).
+  'limb_header': 'crypto/field/limbs_scalar.h',
+  'sources': files('../field/limbs_scalar.c'),
+  'representation': word_bits,
+
+  # With several lanes: the fewest CSIDH actions, CSIDH validations and SIKE operations that take less
+  # time stacked, one in each lane, than one after another. Each is measured, and from 2 to `lanes`.
+  'stacks_from': [],
+  # What runs fewer jobs than that. With `spread`, its own code spreads each job over the lanes, which
+  # must be four. Otherwise `alone` names the code of another back end, such as 'adx' or 'avx2_spread',
+  # and `needs` must cover that back end too.
+  'spread': false,
+  'alone': '',
+}
+
+# Slowest first: a program takes the last one that its processor runs.
+backend_rows = {
+  'portable': {'sources': files('../field/limbs_scalar.c', '../field/portable.c')},
+  'aarch64': {'cpu': 'aarch64', 'generator': 'arm.aarch64'},
+  'adx': {'cpu': 'x86_64', 'needs': 'CPU_ADX', 'generator': 'x86.adx', 'fp2_kernels': true},
+  'avx2': {
+    'cpu': 'x86_64', 'needs': 'CPU_AVX2', 'c_args': ['-mavx2'], 'generator': 'lanes.avx2', 'fp2_kernels': true,
+    'limb_header': 'crypto/field/limbs_avx2.h', 'sources': files('../field/limbs_avx2.c'),
+    'representation': 'lanes.double_limbs',
+    # Stacked lanes take as long whether they are full or not. A spread action keeps nearly all four
+    # busy, and a spread validation keeps two.
+    'lanes': 4, 'stacks_from': [4, 3, 3], 'spread': true,
+  },
+}
+
+# A back end for tests, which shows that nothing else depends on the number of lanes or on their limbs.
+if get_option('test_lanes') != 'none'
+  backend_rows += {
+    'emulated': {
+      'lanes': get_option('test_lanes').to_int(), 'stacks_from': [2, 2, 2], 'alone': 'portable',
+      'limb_header': 'tests/crypto/field/emulated_lanes.h', 'c_args': ['-Wno-psabi'],
+      'sources': files('../../tests/crypto/field/emulated_lanes.c'),
+    },
+  }
+endif
+
+# backends holds the whole rows for this processor family. backend_engines names the code of each for
+# the generator, as ALONE,STACKED. The most lanes are taken over all families, so that the largest
+# batch is the same on every machine.
+backends = {}
+backend_engines = []
+backend_max_lanes = 1
+foreach name, stated : backend_rows
+  row = backend_defaults + stated
+  backend_max_lanes = row['lanes'] > backend_max_lanes ? row['lanes'] : backend_max_lanes
+  if row['cpu'] == host_machine.cpu_family()
+    backends += {name: row}
+    backend_engines += (row['spread'] ? name + '_spread' : stated.get('alone', name)) + ',' + name
+  endif
+endforeach

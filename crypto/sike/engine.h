@@ -1,5 +1,5 @@
 /* Between the KEM, which is compiled once, and the isogeny code, which is compiled once per engine:
- * a prime, a set of field kernels and a use of their lanes. */
+ * a prime, a back end and a layout of jobs (see field/job_layout.h). */
 #ifndef ISOKEX_SIKE_ENGINE_H
 #define ISOKEX_SIKE_ENGINE_H
 
@@ -46,9 +46,10 @@ struct sidh_engine {
 struct sike_parameters {
     const uint8_t *modulus; /* Little-endian. */
     struct sidh_side sides[2];
-    const struct sidh_engine *scalar[KERNELS_AARCH64 + 1];
-    const struct sidh_engine *spread; /* One job over four lanes. */
-    const struct sidh_engine *batch;  /* One job in each lane. */
+    /* For each back end: one job, and a job in each lane. With one lane they are the same. */
+    struct {
+        const struct sidh_engine *alone, *stacked;
+    } engines[BACKEND_COUNT];
 };
 
 #endif

@@ -1,27 +1,18 @@
-/* F_p^2 = F_p(i) with i^2 = -1, for FP2_WIDTH jobs at once. Tight and loose are as in fp.h, and
+/* F_p^2 = F_p(i) with i^2 = -1, for JOBS jobs at once. Tight and loose are as in fp.h, and
  * outputs may alias inputs unless a contract says otherwise.
  *
  * Products come in pairs, because Montgomery-curve formulas are two operations wide throughout.
- * That lets one job fill four lanes, and the code above this file cannot tell the layouts apart:
+ * That lets a spread job fill its lanes. Callers need not know which layout of field/job_layout.h
+ * they are compiled for:
  *
- *     plain    part[0] is the real part and part[1] the imaginary, one job in each lane;
- *     spread   part[0] holds (re, im, re, im) of one job.  Chosen by -DFP2_SPREAD. */
+ *     stacked  part[0] is the real part and part[1] the imaginary, one job in each lane;
+ *     spread   part[0] holds (re, im, re, im) of one job. */
 #ifndef ISOKEX_SIKE_FP2_H
 #define ISOKEX_SIKE_FP2_H
 
-#include "crypto/field/fp.h"
+#include "crypto/field/job_layout.h"
 
-/* Like PER_INSTANCE. The two layouts share a field instance, so they need a prefix of their own. */
-#define PER_ENGINE(name) __asm__(FP_QUOTE(SIDH_ENGINE) "_" #name)
-
-#ifdef FP2_SPREAD
-#define FP2_WIDTH 1
-#define FP2_PARTS 1
-#else
-#define FP2_WIDTH FP_LANES
-#define FP2_PARTS 2
-#endif
-
+#define FP2_PARTS (LAYOUT_SPREAD ? 1 : 2)
 #define FP2_BYTES (2 * FP_BYTES)
 #define FP2_WORDS (2 * FP_WORDS)
 
@@ -30,32 +21,32 @@ typedef struct {
 } fp2;
 
 /* r = a * b.  Takes loose factors, as all products here do. */
-void fp2_mul(fp2 *r, const fp2 *a, const fp2 *b) PER_ENGINE(fp2_mul);
+void fp2_mul(fp2 *r, const fp2 *a, const fp2 *b) PER_LAYOUT(fp2_mul);
 
 /* (r, s) = (a * b, c * d).  In these three, r must not alias an input of s. */
 void fp2_mul_pair(fp2 *r, const fp2 *a, const fp2 *b, fp2 *s, const fp2 *c, const fp2 *d)
-    PER_ENGINE(fp2_mul_pair);
+    PER_LAYOUT(fp2_mul_pair);
 
 /* (r, s) = (a^2, c^2). */
-void fp2_sqr_pair(fp2 *r, const fp2 *a, fp2 *s, const fp2 *c) PER_ENGINE(fp2_sqr_pair);
+void fp2_sqr_pair(fp2 *r, const fp2 *a, fp2 *s, const fp2 *c) PER_LAYOUT(fp2_sqr_pair);
 
 /* (r, s) = (a * b, c^2). */
 void fp2_mul_and_sqr(fp2 *r, const fp2 *a, const fp2 *b, fp2 *s, const fp2 *c)
-    PER_ENGINE(fp2_mul_and_sqr);
+    PER_LAYOUT(fp2_mul_and_sqr);
 
 /* r = 1 / a, and 0 for 0. */
-void fp2_inv(fp2 *r, const fp2 *a) PER_ENGINE(fp2_inv);
+void fp2_inv(fp2 *r, const fp2 *a) PER_LAYOUT(fp2_inv);
 
-fp_mask fp2_is_zero(const fp2 *a) PER_ENGINE(fp2_is_zero);
+fp_mask fp2_is_zero(const fp2 *a) PER_LAYOUT(fp2_is_zero);
 
-void fp2_set_one(fp2 *r) PER_ENGINE(fp2_set_one);
+void fp2_set_one(fp2 *r) PER_LAYOUT(fp2_set_one);
 
 /* Every job's r = a generated constant: two fp_packed, the real part first. */
-void fp2_broadcast(fp2 *r, const uint64_t words[FP2_WORDS]) PER_ENGINE(fp2_broadcast);
+void fp2_broadcast(fp2 *r, const uint64_t words[FP2_WORDS]) PER_LAYOUT(fp2_broadcast);
 
 /* The real part and then the imaginary, each below p. */
-void fp2_from_bytes(fp2 *r, const uint8_t *const bytes[FP2_WIDTH]) PER_ENGINE(fp2_from_bytes);
-void fp2_to_bytes(uint8_t *const bytes[FP2_WIDTH], const fp2 *a) PER_ENGINE(fp2_to_bytes);
+void fp2_from_bytes(fp2 *r, const uint8_t *const bytes[JOBS]) PER_LAYOUT(fp2_from_bytes);
+void fp2_to_bytes(uint8_t *const bytes[JOBS], const fp2 *a) PER_LAYOUT(fp2_to_bytes);
 
 static inline void fp2_add(fp2 *r, const fp2 *a, const fp2 *b)
 {

@@ -2,16 +2,7 @@
  * products takes the lower lanes from one operand and the upper lanes from the other. */
 #include "crypto/sike/fp2.h"
 
-static inline void join(fp *r, const fp2 *lower, const fp2 *upper)
-{
-    FP_SHUFFLE(r, lower->part, upper->part, 0, 1, 6, 7);
-}
-
-static inline void separate(fp2 *lower, fp2 *upper, const fp *a)
-{
-    FP_SHUFFLE(lower->part, a, a, 0, 1, 0, 1);
-    FP_SHUFFLE(upper->part, a, a, 2, 3, 2, 3);
-}
+_Static_assert(FP_HAS_FP2_KERNELS, "a back end that spreads SIKE must have the F_p^2 kernels");
 
 void fp2_mul(fp2 *r, const fp2 *a, const fp2 *b)
 {
@@ -22,19 +13,19 @@ void fp2_mul_pair(fp2 *r, const fp2 *a, const fp2 *b, fp2 *s, const fp2 *c, cons
 {
     fp left, right;
 
-    join(&left, a, c);
-    join(&right, b, d);
+    FP_JOIN_HALVES(&left, a->part, c->part);
+    FP_JOIN_HALVES(&right, b->part, d->part);
     fp2_pair_mul_kernel(&left, &left, &right);
-    separate(r, s, &left);
+    fp_split_halves(r->part, s->part, &left);
 }
 
 void fp2_sqr_pair(fp2 *r, const fp2 *a, fp2 *s, const fp2 *c)
 {
     fp both;
 
-    join(&both, a, c);
+    FP_JOIN_HALVES(&both, a->part, c->part);
     fp2_pair_sqr_kernel(&both, &both);
-    separate(r, s, &both);
+    fp_split_halves(r->part, s->part, &both);
 }
 
 void fp2_mul_and_sqr(fp2 *r, const fp2 *a, const fp2 *b, fp2 *s, const fp2 *c)
@@ -73,14 +64,14 @@ void fp2_broadcast(fp2 *r, const uint64_t words[FP2_WORDS])
     fp_unpack(r->part, (const fp_packed[]){parts[0], parts[1], parts[0], parts[1]});
 }
 
-void fp2_from_bytes(fp2 *r, const uint8_t *const bytes[FP2_WIDTH])
+void fp2_from_bytes(fp2 *r, const uint8_t *const bytes[JOBS])
 {
     const uint8_t *re = bytes[0], *im = re + FP_BYTES;
 
     fp_from_bytes(r->part, (const uint8_t *const[]){re, im, re, im});
 }
 
-void fp2_to_bytes(uint8_t *const bytes[FP2_WIDTH], const fp2 *a)
+void fp2_to_bytes(uint8_t *const bytes[JOBS], const fp2 *a)
 {
     uint8_t *re = bytes[0], *im = re + FP_BYTES;
 

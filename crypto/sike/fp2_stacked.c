@@ -83,21 +83,21 @@ void fp2_broadcast(fp2 *r, const uint64_t words[FP2_WORDS])
     fp_broadcast(&r->part[IM], (const fp_packed *)(words + FP_WORDS));
 }
 
-void fp2_from_bytes(fp2 *r, const uint8_t *const bytes[FP2_WIDTH])
+void fp2_from_bytes(fp2 *r, const uint8_t *const bytes[JOBS])
 {
-    const uint8_t *imaginary[FP2_WIDTH];
+    const uint8_t *imaginary[JOBS];
 
-    for (unsigned job = 0; job < FP2_WIDTH; job++)
+    for (unsigned job = 0; job < JOBS; job++)
         imaginary[job] = bytes[job] + FP_BYTES;
     fp_from_bytes(&r->part[RE], bytes);
     fp_from_bytes(&r->part[IM], imaginary);
 }
 
-void fp2_to_bytes(uint8_t *const bytes[FP2_WIDTH], const fp2 *a)
+void fp2_to_bytes(uint8_t *const bytes[JOBS], const fp2 *a)
 {
-    uint8_t *imaginary[FP2_WIDTH];
+    uint8_t *imaginary[JOBS];
 
-    for (unsigned job = 0; job < FP2_WIDTH; job++)
+    for (unsigned job = 0; job < JOBS; job++)
         imaginary[job] = bytes[job] + FP_BYTES;
     fp_to_bytes(bytes, &a->part[RE]);
     fp_to_bytes(imaginary, &a->part[IM]);

@@ -5,7 +5,7 @@
 #define BASIS_POINTS 3
 
 /* Everything secret that a walk holds. */
-struct walk {
+struct sidh_walk {
     const struct sidh_side *side;
     unsigned degree; /* Of a step: 4 or 3. */
     curve curve;
@@ -16,7 +16,7 @@ struct walk {
     unsigned carried_count;
 };
 
-static void walk_begin(struct walk *walk, const struct sidh_side sides[2], enum sidh_prime own)
+static void walk_begin(struct sidh_walk *walk, const struct sidh_side sides[2], enum sidh_prime own)
 {
     walk->side = &sides[own];
     walk->degree = own == SIDH_TWO ? 4 : 3;
@@ -42,7 +42,7 @@ static fp_mask scalar_bit(const struct sidh_task *tasks, unsigned index)
     fp_mask bit;
 
     for (unsigned lane = 0; lane < FP_LANES; lane++)
-        bit.lane[lane] = ct_from_bit(tasks[lane % FP2_WIDTH].scalar[index / 8] >> (index % 8) & 1);
+        bit.lane[lane] = ct_from_bit(tasks[lane % JOBS].scalar[index / 8] >> (index % 8) & 1);
     return bit;
 }
 
@@ -55,7 +55,7 @@ static void point_cswap(point *p, point *q, fp_mask condition)
 /* kernel = P + [scalar]Q by the right-to-left ladder of Faz-Hernandez et al. Consumes the basis.
  * Before bit i, with k the scalar's lower bits, it holds P + [k]Q, [2^i]Q and their difference;
  * a one advances the first and a zero the last. For the fixed basis, [2^i]Q comes from a table. */
-static void find_kernel(struct walk *walk, point basis[BASIS_POINTS], bool fixed,
+static void find_kernel(struct sidh_walk *walk, point basis[BASIS_POINTS], bool fixed,
                         const struct sidh_task *tasks)
 {
     point *total = &basis[0], *power = &basis[1], *difference = &basis[2];
@@ -92,7 +92,7 @@ static void multiply_by_degree(point *p, const curve *e, unsigned degree, unsign
     }
 }
 
-static void take_step(struct walk *walk, unsigned degree)
+static void take_step(struct sidh_walk *walk, unsigned degree)
 {
     isogeny_from_kernel(&walk->step, &walk->curve, &walk->kernel, degree);
     for (unsigned i = 0; i < walk->carried_count; i++)
@@ -101,7 +101,7 @@ static void take_step(struct walk *walk, unsigned degree)
 
 /* An odd power of two starts with a 2-isogeny. Taking it at the first leaf, where the kernel has
  * order 8, saves the separate chain of doublings that would otherwise find it. */
-static void take_half_step(struct walk *walk)
+static void take_half_step(struct sidh_walk *walk)
 {
     walk->carried[walk->carried_count++] = walk->kernel;
     multiply_by_degree(&walk->kernel, &walk->curve, 4, 1);
@@ -111,7 +111,7 @@ static void take_half_step(struct walk *walk)
 
 /* Quotients by the kernel along an optimal strategy (De Feo, Jao and Plut), which is public.
  * A point's height is the number of steps in the subgroup that it generates. */
-static void traverse(struct walk *walk)
+static void traverse(struct sidh_walk *walk)
 {
     const struct sidh_side *side = walk->side;
     unsigned height = walk->degree == 4 ? side->exponent / 2 : side->exponent;
@@ -138,9 +138,9 @@ static void traverse(struct walk *walk)
 
 static void store(struct sidh_task *tasks, unsigned index, const fp2 *value)
 {
-    uint8_t *bytes[FP2_WIDTH];
+    uint8_t *bytes[JOBS];
 
-    for (unsigned job = 0; job < FP2_WIDTH; job++)
+    for (unsigned job = 0; job < JOBS; job++)
         bytes[job] = tasks[job].out + index * FP2_BYTES;
     fp2_to_bytes(bytes, value);
 }
@@ -166,7 +166,7 @@ static void store_basis(struct sidh_task *tasks, point p[BASIS_POINTS], bool mir
 static void public_key(const struct sidh_side sides[2], enum sidh_prime own,
                        struct sidh_task *tasks)
 {
-    struct walk walk;
+    struct sidh_walk walk;
 
     walk_begin(&walk, sides, own);
     set_starting_curve(&walk.curve);
@@ -208,9 +208,9 @@ static fp_mask load_peer(curve *e, point basis[BASIS_POINTS], const struct sidh_
     fp2 x[BASIS_POINTS];
 
     for (unsigned i = 0; i < BASIS_POINTS; i++) {
-        const uint8_t *bytes[FP2_WIDTH];
+        const uint8_t *bytes[JOBS];
 
-        for (unsigned job = 0; job < FP2_WIDTH; job++)
+        for (unsigned job = 0; job < JOBS; job++)
             bytes[job] = tasks[job].peer + i * FP2_BYTES;
         fp2_from_bytes(&x[i], bytes);
         basis[i].x = x[i];
@@ -220,7 +220,7 @@ static fp_mask load_peer(curve *e, point basis[BASIS_POINTS], const struct sidh_
 }
 
 /* A lane cannot drop out of a batch, so a refused one walks from the starting curve instead. */
-static void replace_peer(struct walk *walk, point basis[BASIS_POINTS], fp_mask refused)
+static void replace_peer(struct sidh_walk *walk, point basis[BASIS_POINTS], fp_mask refused)
 {
     curve start;
     point fixed;
@@ -238,7 +238,7 @@ static void replace_peer(struct walk *walk, point basis[BASIS_POINTS], fp_mask r
 static void shared(const struct sidh_side sides[2], enum sidh_prime own, struct sidh_task *tasks,
                    bool check_basis)
 {
-    struct walk walk;
+    struct sidh_walk walk;
     point *basis = walk.carried;
 
     walk_begin(&walk, sides, own);
@@ -247,7 +247,7 @@ static void shared(const struct sidh_side sides[2], enum sidh_prime own, struct 
         usable =
             fp_mask_and(usable, is_basis_of_3_torsion(basis, &walk.curve, walk.side->exponent));
     replace_peer(&walk, basis, fp_mask_not(usable));
-    for (unsigned job = 0; job < FP2_WIDTH; job++)
+    for (unsigned job = 0; job < JOBS; job++)
         tasks[job].usable = usable.lane[job];
 
     find_kernel(&walk, basis, false, tasks);
@@ -257,5 +257,5 @@ static void shared(const struct sidh_side sides[2], enum sidh_prime own, struct 
     wipe(&walk, sizeof walk);
 }
 
-extern const struct sidh_engine engine PER_ENGINE(engine);
-const struct sidh_engine engine = {FP2_WIDTH, public_key, shared};
+extern const struct sidh_engine engine PER_LAYOUT(engine);
+const struct sidh_engine engine = {JOBS, public_key, shared};

@@ -264,16 +264,15 @@ static void clear_outputs(const struct sike_set *set, enum sike_operation operat
 size_t sike_batch_pays_from(const struct backend *backend, const struct sike_set *set)
 {
     (void)set;
-    return backend->avx2_lanes ? 3 : BACKEND_MAX_LANES + 1;
+    return backend->stacks_from.sike;
 }
 
 static const struct sidh_engine *choose_engine(const struct backend *backend,
                                                const struct sike_set *set, size_t jobs)
 {
-    if (!backend->avx2_lanes)
-        return set->parameters->scalar[backend->scalar];
-    return jobs >= sike_batch_pays_from(backend, set) ? set->parameters->batch
-                                                      : set->parameters->spread;
+    if (jobs < backend->stacks_from.sike)
+        return set->parameters->engines[backend->index].alone;
+    return set->parameters->engines[backend->index].stacked;
 }
 
 void sike_batch(const struct backend *backend, const struct sike_set *set,

@@ -14,7 +14,7 @@
 #include "crypto/base/backend.h"
 #include "crypto/base/status.h"
 
-/* The largest sizes, which are those of p751. */
+/* The largest sizes, which are those of p751. The generated tables assert that every set fits. */
 #define SIKE_MAX_PUBLIC_BYTES 564
 #define SIKE_MAX_SECRET_BYTES 644
 #define SIKE_MAX_CIPHERTEXT_BYTES 596
@@ -23,8 +23,8 @@
 #define SIDH_MAX_SCALAR_BYTES 48
 #define SIDH_MAX_J_BYTES 188
 
-/* No call needs more stack than this in an optimised build. A batch at p751 needs the most. */
-#define SIKE_MAX_STACK_BYTES ((size_t)96 * 1024)
+/* No call needs more stack than this in an optimised build. Stacked jobs at p751 need the most. */
+#define SIKE_MAX_STACK_BYTES ((size_t)BACKEND_MAX_LANES * 24 * 1024)
 
 enum sike_prime {
     SIKE_P434,
@@ -102,8 +102,9 @@ struct sike_job {
     enum crypto_status status;
 };
 
-/* Runs up to BACKEND_MAX_LANES like jobs, in lanes where that pays and one by one where not.
- * Each job gets the bytes and the status that it would get alone. */
+/* Runs up to BACKEND_MAX_LANES jobs of one operation: stacked, one in each lane, if that is
+ * faster, and otherwise one after another. Each job gets the bytes and the status that it would get
+ * alone. */
 void sike_batch(const struct backend *backend, const struct sike_set *set,
                 enum sike_operation operation, struct sike_job *jobs, size_t count);
 

@@ -270,8 +270,9 @@ static void task_add(struct pool_task *task, struct job *job, uint32_t cost_us)
     size_t place = task->piece_count++;
 
     if (job) {
+        work.lanes = task->pool->options.backend->lanes;
         work.pays_from = job_batch_pays_from(task->pool->options.backend, job);
-        work.likeness = work.pays_from <= BACKEND_MAX_LANES ? job_likeness(job) : 0;
+        work.likeness = work.pays_from <= work.lanes ? job_likeness(job) : 0;
     }
     for (; place > 0 && task->pieces[place - 1].work.cost_us < work.cost_us; place--)
         task->pieces[place] = task->pieces[place - 1];

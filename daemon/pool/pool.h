@@ -26,8 +26,8 @@ enum pool_class {
     POOL_CLASSES,
 };
 
-/* The stack that a job may use, whatever `ulimit -s` says. */
-#define POOL_STACK_BYTES ((size_t)1 << 20)
+/* The stack that a job may use, whatever `ulimit -s` says. Elements grow with the lanes. */
+#define POOL_STACK_BYTES (BACKEND_MAX_LANES * ((size_t)256 << 10))
 
 /* Within a class, users take turns. A user is a uid, or the network's unknown callers together,
  * or a peer: POOL_USER_PEER with a hash of its name in the other bits. */

@@ -200,7 +200,7 @@ static size_t gather(const struct schedule *schedule, struct work **batch,
     const struct work *first = batch[0];
     enum pool_class class = first->turn->class;
     size_t sharers = class == POOL_AHEAD ? 1 : workforce->idle + 1;
-    struct search search = {first->likeness, batch, 0, BACKEND_MAX_LANES * sharers};
+    struct search search = {first->likeness, batch, 0, first->lanes * sharers};
 
     if (!first->likeness)
         return 1;
@@ -215,12 +215,12 @@ static size_t gather(const struct schedule *schedule, struct work **batch,
         if (other != class)
             search_class(&search, &schedule->classes[other]);
     size_t size = search.seen / sharers;
-    if (size < first->pays_from && size < BACKEND_MAX_LANES - 1)
+    if (size < first->pays_from && size < first->lanes - 1)
         return 1;
 
     /* The stock gets the lanes that are left, and may give a batch the last job that it lacks. */
     if (class != POOL_AHEAD) {
-        search = (struct search){first->likeness, batch, size, BACKEND_MAX_LANES};
+        search = (struct search){first->likeness, batch, size, first->lanes};
         search_class(&search, &schedule->classes[POOL_AHEAD]);
         size = search.seen;
     }

@@ -11,6 +11,7 @@ struct work {
     uint32_t cost_us;
     uint32_t likeness; /* Work of equal likeness can share a batch; 0 never does. */
     size_t pays_from;  /* The smallest batch that saves time. */
+    size_t lanes;      /* The largest batch: the lanes of the back end. */
     const void *step;  /* Equal for the jobs that are needed together. */
 
     uint32_t later_us; /* See schedule_expect_more. */

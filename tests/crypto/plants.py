@@ -53,7 +53,7 @@ PLANTS = {
             "toss(const struct step *step, struct keccak coins[JOBS])": "toss(const struct step *step, uint64_t *word)",
             "keccak_squeeze_word(&coins[job])": "word[job]",
             "toss(step, coins)": "toss(step, word)",
-            **before("struct kept_prime kept[CSIDH_MAX_BATCHES];", """uint64_t word[JOBS];
+            **before("struct kept_prime kept[MAX_PRIME_BATCHES];", """uint64_t word[JOBS];
                 for (unsigned job = 0; job < JOBS; job++) word[job] = keccak_squeeze_word(&coins[job]);"""),
         },
         {"csidh-leakage": r"drew 1 coins for \d+ steps"},
@@ -100,8 +100,8 @@ PLANTS = {
     "a secret index in SIKE's ladder": Plant(
         "crypto/sike/sidh.c",
         {
-            "ct_from_bit(tasks[lane % FP2_WIDTH].scalar[index / 8] >> (index % 8) & 1)":
-            "ct_from_bit(((volatile uint8_t[]){0, 1})[tasks[lane % FP2_WIDTH].scalar[index / 8] >> (index % 8) & 1])"
+            "ct_from_bit(tasks[lane % JOBS].scalar[index / 8] >> (index % 8) & 1)":
+            "ct_from_bit(((volatile uint8_t[]){0, 1})[tasks[lane % JOBS].scalar[index / 8] >> (index % 8) & 1])"
         },
         {"sike-taint": r"Use of uninitialised value.*\n.*sidh\.c"},
     ),

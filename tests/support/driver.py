@@ -2,6 +2,7 @@
 
 import os
 import pathlib
+import re
 import shlex
 import subprocess
 
@@ -12,6 +13,16 @@ BUILD = pathlib.Path(os.environ.get("ISOKEX_BUILD_DIR", SOURCE / "build"))
 VECTORS = pathlib.Path(os.environ.get("ISOKEX_VECTORS", SOURCE.parent / "shared" / "vectors"))
 LONG = "ISOKEX_LONG" in os.environ  # Set in the suite `long`.
 WRAPPER = shlex.split(os.environ.get("ISOKEX_EXE_WRAPPER", ""))
+
+
+def backend_lanes():
+    """The lanes of each back end in the build, by name."""
+    table = (BUILD / "crypto/base/backend_table.h").read_text()
+    return {name: int(lanes) for name, lanes in re.findall(r'{"(\w+)", \d+, [^,]+, (\d+),', table)}
+
+
+def largest_batch():
+    return int(re.search(r"BACKEND_MAX_LANES (\d+)", (BUILD / "crypto/base/backend_table.h").read_text())[1])
 
 
 def vector_text(name):

@@ -1,10 +1,9 @@
-"""Usage: aarch64 PRIME. Prints the scalar kernels of crypto/field/kernels.h for AArch64.
+"""The scalar kernels of crypto/field/kernels.h for AArch64.
 
 A product is formed in full on the stack and then reduced. Both steps keep a block of one factor in
 registers and stream the other past it, so the same loops serve every size.
 """
 
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -217,7 +216,3 @@ def main(prime: str) -> None:
     kernels.emit_products()
     kernels.emit_sums()
     print(asm.text())
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

@@ -63,7 +63,6 @@ def words_at(base: str, count: int, offset: int = 0) -> list[Memory]:
 class ARM64(Assembly):
     def __init__(self, instance: str) -> None:
         super().__init__(instance, PRELUDE)
-        self.frame_size = 0
 
     @contextmanager
     def function(self, name: str, contract: str) -> Iterator[None]:
@@ -90,8 +89,7 @@ class ARM64(Assembly):
 
     def stack(self, count: int) -> list[Memory]:
         """Fresh words in the current function's frame."""
-        self.frame_size += 8 * count
-        return words_at("sp", count, self.frame_size - 8 * count)
+        return words_at("sp", count, self.reserve(8 * count))
 
     def places(self, count: int, registers: list[str]) -> Number:
         """Room for a number: these registers, then the stack."""

@@ -1,20 +1,19 @@
-"""Usage: avx2 PRIME. Prints the four-lane kernels of crypto/field/kernels.h for AVX2 with FMA.
+"""The four-lane kernels of crypto/field/kernels.h for AVX2 with FMA.
 
-lanes.py has the representation, and columns.py the multiplication. A few local routines do nearly all the work:
-products, squares and the reduction. The kernels join them, so the hot code stays within the op cache.
+double_limbs.py has the representation, and double_products.py the multiplication. A few local routines do nearly
+all the work: products, squares and the reduction. The kernels call them, so that the hot code fits the processor's
+cache of decoded instructions (the op cache).
 
 All numbers are integers, or those over a power of two, so none is subnormal, infinite or NaN: the cases
 in which these instructions take longer. Rounding must be to nearest, as the ABI leaves it.
 """
-
-import sys
 
 from crypto.gen.lanes import avx2_reduction
 from crypto.gen.lanes.avx2_numbers import Module
 from crypto.gen.lanes.double_products import Limbs, bounds_of
 from crypto.gen.lanes.double_bounds import VECTOR_BYTES, Address, Value, add, integer, load, multiply_add, require, subtract
 from crypto.gen.field import DOT_MAX, load as load_field
-from crypto.gen.lanes.double_limbs import layout_of
+from crypto.gen.lanes.double_limbs import representation_of
 from crypto.gen.x86.assembler import X86
 
 
@@ -32,17 +31,17 @@ def emit_products(module: Module) -> None:
 
 def emit_dot(module: Module) -> None:
     """An odd term first, and then two at a time, with one carry for both."""
-    asm, layout = module.asm, module.layout
+    asm, form = module.asm, module.form
 
     def advance(terms: int) -> None:
-        asm("add", "rsi", terms * VECTOR_BYTES * layout.limbs)
-        asm("add", "rdx", terms * VECTOR_BYTES * layout.limbs)
+        asm("add", "rsi", terms * VECTOR_BYTES * form.limbs)
+        asm("add", "rdx", terms * VECTOR_BYTES * form.limbs)
 
     with module.function("fp_dot", "[rdi] = (the sum of rcx products [rsi + i] * [rdx + i]) / R mod p") as body:
         def term(index: int, into: Address | None = None) -> Limbs:
             return body.multiply(body.element("rsi", 2, index), body.element("rdx", 2, index), into=into)
 
-        running = body.program.scratch(2 * layout.limbs)
+        running = body.program.scratch(2 * form.limbs)
         even, next_pair, done = asm.new_label(), asm.new_label(), asm.new_label()
         asm("shr", "rcx", 1)
         asm("jnc", even)
@@ -53,11 +52,11 @@ def emit_dot(module: Module) -> None:
         asm("jnz", next_pair)
         asm("jmp", done)
         asm.place(even)
-        body.program.store(running, [body.program.constant(0)] * (2 * layout.limbs))
+        body.program.store(running, [body.program.constant(0)] * (2 * form.limbs))
         body.emit()
         asm.place(next_pair)
         # The top column is never carried out of, but it is small.
-        bounds = [max(bound, layout.limb_bound) for bound in lower] + [DOT_MAX * (top + layout.limb_bound)]
+        bounds = [max(bound, form.limb_bound) for bound in lower] + [DOT_MAX * (top + form.limb_bound)]
         total = body.carry(body.add(body.add(term(0), term(1)), load(running, bounds)))
         require(all(limb.bound <= bound for limb, bound in zip(total[:-1], bounds)))
         body.program.store(running, total)
@@ -67,8 +66,8 @@ def emit_dot(module: Module) -> None:
         asm("jnz", next_pair)
         asm.place(done)
         body.reduce(load(running, bounds))
-        if (bound := layout.reduced_bound(DOT_MAX, 2 * layout.tight)) > layout.tight:
-            body.program.store(Address("rdi"), body.tighten(load(Address("rdi"), layout.bounds(bound))))
+        if (bound := form.reduced_bound(DOT_MAX, 2 * form.tight)) > form.tight:
+            body.program.store(Address("rdi"), body.tighten(load(Address("rdi"), form.bounds(bound))))
 
 
 def emit_sums(module: Module) -> None:
@@ -116,17 +115,13 @@ def emit_fp2_pairs(module: Module) -> None:
 
 
 def main(prime: str) -> None:
-    module = Module(X86(f"{prime}_avx2"), layout_of(load_field(prime)))
+    module = Module(X86(f"{prime}_avx2"), representation_of(load_field(prime)))
     module.emit_product_routines()
     avx2_reduction.emit(module)
     emit_products(module)
     emit_dot(module)
     emit_sums(module)
-    if module.layout.field.is_sike:
+    if module.form.field.is_sike:
         emit_fp2(module)
         emit_fp2_pairs(module)
     print(module.asm.text())
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

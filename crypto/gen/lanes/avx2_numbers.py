@@ -8,7 +8,7 @@ from crypto.gen.lanes.double_products import Limbs, Splitter, bounds_of, schoolb
 from crypto.gen.lanes.double_bounds import (
     EXACT_LIMIT, VECTOR_BYTES, Address, Inexact, Program, Value, add, load, multiply_add, require, subtract,
 )
-from crypto.gen.lanes.double_limbs import Layout
+from crypto.gen.lanes.double_limbs import DoubleLimbs
 from crypto.gen.x86.assembler import X86
 
 # The arguments of local routines. They leave the kernels' own alone.
@@ -25,8 +25,8 @@ def routine_name(limbs: int, factor_count: int) -> str:
 class Module:
     """One instance's functions."""
 
-    def __init__(self, asm: X86, layout: Layout) -> None:
-        self.asm, self.layout = asm, layout
+    def __init__(self, asm: X86, form: DoubleLimbs) -> None:
+        self.asm, self.form = asm, form
         # For each Karatsuba routine, the bounds that it needs of a factor and those that it gives.
         self.contracts: dict[str, tuple[list[int], list[int]]] = {}
 
@@ -40,24 +40,24 @@ class Module:
                 self.asm("vzeroupper")
 
     def emit_product_routines(self) -> None:
-        size = self.layout.block
-        while size <= self.layout.limbs:
+        size = self.form.block
+        while size <= self.form.limbs:
             for count, equation in [(2, "[rax] = [r9] * [r10]"), (1, "[rax] = [r9]^2")]:
                 with self.function(routine_name(size, count), equation + ", not carried", exported=False) as body:
-                    (self.block_routine if size == self.layout.block else self.karatsuba_routine)(body, size, count)
+                    (self.block_routine if size == self.form.block else self.karatsuba_routine)(body, size, count)
             size *= 2
 
     def block_routine(self, body: "Body", size: int, count: int) -> None:
-        factors = [load(Address(register), [self.layout.limb_bound] * size) for register in FACTORS[:count]]
+        factors = [load(Address(register), [self.form.limb_bound] * size) for register in FACTORS[:count]]
         for k, total in schoolbook(body, factors):
             body.program.store(Address(PRODUCT) + k, [total])
 
     def karatsuba_routine(self, body: "Body", size: int, count: int) -> None:
-        layout, half = self.layout, size // 2
+        form, half = self.form, size // 2
         self.asm.move([KEPT_PRODUCT, *KEPT_FACTORS[:count]], [PRODUCT, *FACTORS[:count]])
         # A sum of halves keeps the excess of its top limb.
-        top = layout.bounds(layout.tight, 2)[-1] + 3 * layout.limb_bound * (layout.limbs // size - 1)
-        needs = [2 * layout.limb_bound] * (size - 1) + [top]
+        top = form.bounds(form.tight, 2)[-1] + 3 * form.limb_bound * (form.limbs // size - 1)
+        needs = [2 * form.limb_bound] * (size - 1) + [top]
         factors = [load(Address(register), needs) for register in KEPT_FACTORS[:count]]
         middle = body.multiply(*(body.add(x[:half], x[half:]) for x in factors))
         low, high = body.multiply(*(x[:half] for x in factors)), body.multiply(*(x[half:] for x in factors))
@@ -68,20 +68,20 @@ class Module:
 
 class Body(Splitter):
     def __init__(self, module: Module) -> None:
-        super().__init__(Program(module.asm), module.layout.base)
-        self.module, self.layout = module, module.layout
+        super().__init__(Program(module.asm), module.form.base)
+        self.module, self.form = module, module.form
         # What the reduction accepts in a column, leaving room for its own rows.
-        self.wide_limit = EXACT_LIMIT - (self.layout.block + 1) * self.base
+        self.wide_limit = EXACT_LIMIT - (self.form.block + 1) * self.base
 
     def emit(self) -> None:
         avx2_registers.emit(self.program)
 
     def element(self, register: str, multiple: int, index: int = 0) -> Limbs:
         """An argument: tight for multiple 1, loose for 2."""
-        return load(Address(register) + index * self.layout.limbs, self.layout.bounds(self.layout.tight, multiple))
+        return load(Address(register) + index * self.form.limbs, self.form.bounds(self.form.tight, multiple))
 
     def constants(self, value: int) -> Limbs:
-        return [self.program.constant(digit) for digit in self.layout.digits(value)]
+        return [self.program.constant(digit) for digit in self.form.digits(value)]
 
     def stored(self, limbs: Limbs) -> Limbs:
         return load(self.program.in_memory(limbs), bounds_of(limbs))
@@ -106,7 +106,7 @@ class Body(Splitter):
     def product_bounds(self, factors: tuple[Limbs, ...]) -> list[int]:
         """Proves that the routine is exact for these factors. A block's steps are simply run on their bounds."""
         size = len(factors[0])
-        if size == self.layout.block:
+        if size == self.form.block:
             stand_ins = [load(Address("nowhere"), bounds_of(factor)) for factor in factors]
             totals = dict(schoolbook(Splitter(Program(self.program.asm), self.base), stand_ins))
             return [totals[k].bound for k in range(2 * size)]
@@ -142,18 +142,18 @@ class Body(Splitter):
         if max(bounds_of(wide)) > self.wide_limit:
             wide = self.carry(wide)
         require(max(bounds_of(wide)) <= self.wide_limit)
-        pointers = {"rdi": Address("rdi") + index * self.layout.limbs} if index else {}
+        pointers = {"rdi": Address("rdi") + index * self.form.limbs} if index else {}
         self.program.call("reduce", {WIDE: self.program.in_memory(wide), **pointers})
 
     def tighten(self, x: Limbs) -> Limbs:
         """x less the nearest multiple of p, which the top limbs give to within 1/16."""
-        layout, constant = self.layout, self.program.constant
+        form, constant = self.form, self.program.constant
         rounder = estimate = constant(3 * 2**51)
-        weights = [layout.base**i / layout.field.p for i in range(layout.limbs)]
-        (top,) = [i for i, digit in enumerate(layout.digits(layout.field.p)) if digit][-1:]
+        weights = [form.base**i / form.field.p for i in range(form.limbs)]
+        (top,) = [i for i, digit in enumerate(form.digits(form.field.p)) if digit][-1:]
         require(sum(limb.bound * weight for limb, weight in zip(x[:top], weights)) < 1 / 32)
         for limb, weight in zip(x[top:], weights[top:]):
             estimate = Value(0, "vfmadd", (limb, constant(weight), estimate))
         quotient = Value(int(x[top].bound * weights[top]) + 2, "vsubpd", (estimate, rounder))
-        minus_p = self.constants(-layout.field.p)
+        minus_p = self.constants(-form.field.p)
         return self.carry([multiply_add(quotient, digit, limb) for digit, limb in zip(minus_p, x)])

@@ -1,4 +1,4 @@
-"""Montgomery reduction in lanes: [rdi] = [r11] / R mod p. Layout.growth bounds the result."""
+"""Montgomery reduction in lanes: [rdi] = [r11] / R mod p. DoubleLimbs.growth bounds the result."""
 
 from crypto.gen.lanes.avx2_numbers import WIDE, Body, Module
 from crypto.gen.lanes.double_products import GROUP, Column, Limbs, Term, bounds_of, groups
@@ -20,16 +20,16 @@ class Carrier:
 
     def store(self, index: int, total: Value) -> None:
         """Stores one limb of the result. The top one is bounded by the result's value."""
-        top = index == self.body.layout.limbs - 1
+        top = index == self.body.form.limbs - 1
         limb = self.limb(total, top)
-        require(top or limb.bound <= self.body.layout.limb_bound)
+        require(top or limb.bound <= self.body.form.limb_bound)
         self.body.program.store(Address("rdi") + index, [limb])
 
 
 def reduce_by_shape(body: Body, wide: Limbs) -> None:
     """p + 1 ends in zero limbs, so a low limb is its own Montgomery factor, and its row starts well above it."""
-    n, zeros = body.layout.limbs, body.layout.zero_limbs
-    digits = body.constants(body.layout.field.p + 1)
+    n, zeros = body.form.limbs, body.form.zero_limbs
+    digits = body.constants(body.form.field.p + 1)
     columns = [Column(body, low) for low in wide]
     carrier = Carrier(body)
     factors: Limbs = []
@@ -50,23 +50,23 @@ def reduce_by_shape(body: Body, wide: Limbs) -> None:
 
 def fold_halves(body: Body, wide: Limbs) -> Limbs:
     """Drops low limbs, half of those left at a time, until one block of them remains."""
-    layout = body.layout
-    while (count := (len(wide) - layout.limbs) // 2) >= layout.block:
+    form = body.form
+    while (count := (len(wide) - form.limbs) // 2) >= form.block:
         *low, carried = body.carry(wide[:count + 1])
         low, wide = body.stored(low), [carried, *wide[count + 1:]]
-        digits = layout.digits(layout.fold(count))
-        for start in range(0, layout.limbs, count):
+        digits = form.digits(form.fold(count))
+        for start in range(0, form.limbs, count):
             wide = body.add(wide, body.multiply(low, body.program.table(digits[start:start + count])), start)
     return body.carry(wide) if max(bounds_of(wide)) > body.wide_limit else wide
 
 
 def clear_column(body: Body, column: Column, above: Column) -> Value:
     """Returns the factor m for which m p makes the column a multiple of the base, and carries that up."""
-    layout = body.layout
+    form = body.form
     rounded, remainder = body.split(column.total(None))
-    inverse = layout.digits(layout.field.negated_inverse(layout.width))[0]
+    inverse = form.digits(form.field.negated_inverse(form.width))[0]
     _, factor = body.product(remainder, body.program.constant(inverse), None)
-    lowest = body.constants(layout.field.p)[0]
+    lowest = body.constants(form.field.p)[0]
     # Exact, since its low `width` bits are zero.
     cleared = Value(factor.bound * lowest.bound + remainder.bound, "vfmadd", (factor, lowest, remainder))
     above.low = body.add_shifted(cleared, body.add_shifted(rounded, above.low))
@@ -77,11 +77,11 @@ def clear_column(body: Body, column: Column, above: Column) -> Value:
 def reduce_by_folding(body: Body, wide: Limbs) -> None:
     """Montgomery's own rows would each wait for the one before. Instead every low limb but the last moves up to
     that last one's place, times a constant, all at once; and one Montgomery row then clears that place."""
-    layout, n, last = body.layout, body.layout.limbs, body.layout.block - 1
+    form, n, last = body.form, body.form.limbs, body.form.block - 1
     wide = fold_halves(body, wide)
     *low, carried = body.carry(wide[:last + 1])
     body.program.force(*low)
-    rows = [(limb, body.constants(layout.fold(last - i))) for i, limb in enumerate(low)]
+    rows = [(limb, body.constants(form.fold(last - i))) for i, limb in enumerate(low)]
     columns = [Column(body, limb) for limb in [carried, *wide[last + 1:]]]
     carrier = Carrier(body)
     # The column to be cleared takes two terms a row, so that its factor is ready for the others' last row.
@@ -95,7 +95,7 @@ def reduce_by_folding(body: Body, wide: Limbs) -> None:
                 columns[k].add_product(limb, digits[k])
             if not last_row and index == 2 * len(rows) // 3:
                 factor = clear_column(body, columns[0], columns[1])
-                last_row = [(factor, digit) for digit in body.constants(layout.field.p)]
+                last_row = [(factor, digit) for digit in body.constants(form.field.p)]
         for k in group:
             columns[k].add_product(*last_row[k])
         for k in group:
@@ -104,7 +104,7 @@ def reduce_by_folding(body: Body, wide: Limbs) -> None:
 
 
 def emit(module: Module) -> None:
-    layout = module.layout
+    form = module.form
     with module.function("reduce", "[rdi] = [r11] / R mod p", exported=False) as body:
-        wide = load(Address(WIDE), [body.wide_limit] * (2 * layout.limbs))
-        (reduce_by_shape if layout.zero_limbs else reduce_by_folding)(body, wide)
+        wide = load(Address(WIDE), [body.wide_limit] * (2 * form.limbs))
+        (reduce_by_shape if form.zero_limbs else reduce_by_folding)(body, wide)

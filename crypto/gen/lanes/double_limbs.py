@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from crypto.gen.lanes.double_bounds import EXACT_LIMIT, double_bits
-from crypto.gen.field import Field, braces
+from crypto.gen.field import Field
 
 # (limbs, width): the fewest limbs that leave room for loose factors, in sums and under R.
 SHAPES = {
@@ -28,7 +28,7 @@ MAX_BLOCK_LIMBS = 17
 
 
 @dataclass(frozen=True)
-class Layout:
+class DoubleLimbs:
     field: Field
     limbs: int
     width: int
@@ -59,9 +59,11 @@ class Layout:
     def centred(self, value: int) -> int:
         return (value + self.field.p // 2) % self.field.p - self.field.p // 2
 
-    def initializer(self, residue: int) -> str:
-        """The limbs of an fp with this residue in every lane."""
-        return "{" + ", ".join(braces([double_bits(digit)] * 4) for digit in self.digits(self.centred(residue))) + "}"
+    def encode(self, residue: int) -> list[int]:
+        return [double_bits(digit) for digit in self.digits(self.centred(residue))]
+
+    def macros(self) -> dict[str, object]:
+        return {"FP_LIMB_BITS": self.width, "FP_ZERO_LIMBS": self.zero_limbs}
 
     def fold(self, distance: int) -> int:
         """A limb times this, `distance` limbs higher, is congruent to the limb."""
@@ -105,5 +107,5 @@ class Layout:
         return [multiple * bound for bound in [self.limb_bound] * (self.limbs - 1) + [top]]
 
 
-def layout_of(field: Field) -> Layout:
-    return Layout(field, *SHAPES[field.name])
+def representation_of(field: Field) -> DoubleLimbs:
+    return DoubleLimbs(field, *SHAPES[field.name])

@@ -71,21 +71,21 @@ class Layout:
     ways: int
 
     @property
-    def twin(self) -> int:
-        """Field operations in one operation on twins."""
+    def pair(self) -> int:
+        """Field operations in one operation on an fp_pair."""
         return 2 if self.ways == 1 else 1
 
     @property
     def point_add(self) -> float:
         """The same as point_double."""
-        return self.twin * (2 + SQUARE + 2 * ADD)
+        return self.pair * (2 + SQUARE + 2 * ADD)
 
     def groups(self, count: int) -> int:
         return -(-count // self.ways)
 
     def point_clear(self, primes: Sequence[int]) -> float:
         steps = max(map(chain_steps, primes))
-        masks = 2 * ADD * self.twin * steps if len(primes) > 1 else 0
+        masks = 2 * ADD * self.pair * steps if len(primes) > 1 else 0
         return (steps + 2) * self.point_add + masks + 1
 
     def odd_multiples(self, count: int) -> float:
@@ -99,7 +99,7 @@ class Layout:
         multiples = self.point_add + self.odd_multiples(b) + self.odd_multiples(shape.rows)
         babies = 3 + self.groups(b) * (2 * SQUARE + dot(2) + 5)
         for_point = 3 + 4 * b + sum(2 * dot(1) + 2 * dot(2) + (2 * j - 1) * dot(3) for j in range(1, b))
-        for_curve = self.twin * sum(2 * dot(1) + j * dot(2) for j in range(1, b))
+        for_curve = self.pair * sum(2 * dot(1) + j * dot(2) for j in range(1, b))
         giant = 4 + b + 2 * (dot(b) + 1 + ADD) + points * (dot(b) + dot(b - 1) + 3 + 4 * ADD)
         return multiples + babies + self.groups(points) * for_point + for_curve + self.groups(shape.rows) * giant
 
@@ -107,7 +107,7 @@ class Layout:
         multiples = (max(shape.singles, shape.babies) - (shape.rows == 0)) * self.point_add
         singles = self.groups(shape.singles) * (2 + points * (4 + 2 * ADD))
         rows = self.rows(shape, points) if shape.rows else 0
-        codomain = self.twin * primes[-1].bit_length() * (SQUARE + (0.5 if len(primes) == 1 else 0.8))
+        codomain = self.pair * primes[-1].bit_length() * (SQUARE + (0.5 if len(primes) == 1 else 0.8))
         return multiples + singles + rows + codomain + 4 * points
 
     def best_shape(self, primes: Sequence[int], points: int) -> Shape:

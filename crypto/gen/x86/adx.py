@@ -1,9 +1,8 @@
-"""Usage: adx PRIME. Prints the scalar kernels of crypto/field/kernels.h for x86-64 with BMI2 and ADX.
+"""The scalar kernels of crypto/field/kernels.h for x86-64 with BMI2 and ADX.
 
 A product is formed in full and then reduced, so one reduction serves products, squares and sums.
 """
 
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -233,7 +232,3 @@ def main(prime: str) -> None:
     if kernels.field.is_sike:
         adx_fp2.emit(asm, kernels.field)
     print(asm.text())
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

@@ -45,7 +45,6 @@ def words_at(base: str, count: int, offset: int = 0) -> Number:
 class X86(Assembly):
     def __init__(self, instance: str) -> None:
         super().__init__(instance, PRELUDE)
-        self.frame_size = 0
 
     @contextmanager
     def function(
@@ -88,11 +87,6 @@ class X86(Assembly):
         if size:
             self("sub" if size > 0 else "add", "rsp", abs(size))
             self(".cfi_adjust_cfa_offset", size)
-
-    def reserve(self, size: int) -> int:
-        """The offset from rsp of fresh bytes in the current function's frame."""
-        self.frame_size += size
-        return self.frame_size - size
 
     def stack(self, count: int) -> Number:
         return words_at("rsp", count, self.reserve(8 * count))

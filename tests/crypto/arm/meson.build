@@ -1,9 +1,6 @@
 # Firmware for a Cortex-M4, built by scripts/cross/cortex-m4. Each image holds one prime.
-sikep434_tables = custom_target(
-  output: 'sikep434_tables.c',
-  command: [generate, 'tables.sike', 'sikep434_portable'],
-  capture: true,
-  depend_files: sike_generator_files,
+sikep434_tables = custom_target(output: 'sikep434_tables.c', depfile: 'sikep434_tables.c.d',
+  command: [generate, 'tables.sike', 'sikep434', backend_engines],
 )
 
 foreach name, parts : {

@@ -43,7 +43,7 @@ static void choose_backend(void)
 
     if (backend != NULL) {
         line_reply(backend->name, strlen(backend->name));
-        line_reply_status((int)backend->scalar);
+        line_reply_status((int)backend->lanes);
     }
 }
 

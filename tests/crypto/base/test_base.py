@@ -34,5 +34,5 @@ def test_masks_are_right_at_every_sign_and_carry_edge(driver):
 
 
 def test_the_portable_back_end_is_always_there_and_an_unknown_one_never(driver):
-    assert driver("backend", "portable") == [b"portable", b"\0"]
+    assert driver("backend", "portable") == [b"portable", b"\1"]
     assert driver("backend", "avx1024") == []

@@ -10,22 +10,15 @@ from array import array
 import pytest
 
 from csidh import Csidh
-from support.driver import SOURCE, Driver
+from support.driver import SOURCE, Driver, largest_batch
 
 PARAMETERS = json.loads((SOURCE / "crypto/params/parameters.json").read_text())
+PARAMETERS["toy"] = json.loads((SOURCE / "crypto/params/toy.json").read_text())
 SETS = ["csidh512", "csidh1024", "csidh2048"]
-MODELS = {name: Csidh(*(PARAMETERS[name][field] for field in ("primes", "bytes", "key_spaces"))) for name in SETS}
-MODELS["toy"] = Csidh(
-    [5, 13, 61],
-    2,
-    {
-        "ctidh": {"batch_sizes": [2, 1], "batch_bounds": [7, 4]},
-        "mcr": {"bounds": [2, 5, 4]},
-        "oayt": {"bounds": [4, 2, 2]},
-        "dummy-free": {"bounds": [3, 2, 1]},
-        "dummy-free-even": {"bounds": [4, 2, 2]},
-    },
-)
+MODELS = {
+    name: Csidh(*(PARAMETERS[name][field] for field in ("primes", "bytes", "key_spaces"))) for name in [*SETS, "toy"]
+}
+BATCH = largest_batch()
 
 
 class Status(enum.IntEnum):
@@ -78,7 +71,7 @@ class Library(Driver):
 
 @functools.cache
 def backends():
-    """Maps the name of each back end that this CPU runs to its index. Of two with one name, the later is faster."""
+    """Maps the name of each back end that this CPU runs to its index. The fastest has the highest."""
     with Library(0) as library:
         return {name.decode(): index for index, name in enumerate(library("backends")) if name}
 

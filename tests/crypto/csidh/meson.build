@@ -46,11 +46,11 @@ endif
 
 # csidh512's scalar engines again, counting. Linked whole, they take the shipped ones' place.
 csidh_counting_engines = []
-foreach name, instance : field_instances
-  if instance['prime'] == 'csidh512' and instance['lanes'] == 1
+foreach name, build : curve_builds
+  if build['prime'] == 'csidh512' and build['lanes'] == 1
     csidh_counting_engines += static_library('counting_' + name, csidh_engine_sources,
-      c_args: [csidh_builds[name]['c_args'], '-DCURVE_SPREAD=0', '-DFP_COUNT'],
-      dependencies: csidh_builds[name]['dep'],
+      c_args: [build['c_args'], '-DFP_COUNT'],
+      dependencies: build['dep'],
     )
   endif
 endforeach

@@ -37,13 +37,14 @@ static void handle_keys(const struct csidh_set *set)
 static void run_jobs(const struct backend *backend, const struct csidh_space *space, size_t count)
 {
     static const uint8_t e0[CSIDH_MAX_CURVE_BYTES];
-    uint8_t seeds[BACKEND_MAX_LANES][CSIDH_SEED_BYTES] = {{0}, {1}, {2}, {3}};
+    uint8_t seeds[BACKEND_MAX_LANES][CSIDH_SEED_BYTES] = {0};
     uint8_t results[BACKEND_MAX_LANES][CSIDH_MAX_CURVE_BYTES];
     int8_t keys[BACKEND_MAX_LANES][CSIDH_MAX_KEY_BYTES];
-    struct csidh_action actions[BACKEND_MAX_LANES];
+    struct csidh_action actions[BACKEND_MAX_LANES] = {0};
     struct csidh_validation validations[BACKEND_MAX_LANES];
 
     for (size_t i = 0; i < count; i++) {
+        seeds[i][0] = (uint8_t)i;
         secret_key(keys[i], seeds[i], space);
         actions[i] = (struct csidh_action){results[i], keys[i], e0, seeds[i]};
         validations[i] = (struct csidh_validation){
@@ -61,8 +62,8 @@ static void run_jobs(const struct backend *backend, const struct csidh_space *sp
 static void run_each_layout(const struct backend *backend, const struct csidh_space *space)
 {
     run_jobs(backend, space, 1);
-    if (backend->avx2_lanes)
-        run_jobs(backend, space, BACKEND_MAX_LANES);
+    if (backend->lanes > 1)
+        run_jobs(backend, space, backend->lanes);
 }
 
 int main(void)
@@ -71,7 +72,6 @@ int main(void)
      * large enough for the square-root Velu formulas. */
     static struct short_space spaces[6];
     const struct backend *backend;
-    bool lanes_done = false;
 
     short_space_init(&spaces[0], csidh512.spaces, 0, csidh512.spaces->batch_count, false);
     short_space_init(&spaces[1], csidh1024.spaces, 4, 3, true);
@@ -84,11 +84,9 @@ int main(void)
     handle_keys(&csidh2048);
 
     for (size_t b = 0; (backend = backend_built(b)) != NULL; b++) {
-        /* The lane engines use no scalar kernels, so the first back end with lanes covers them.
-         * It needs no ADX, which is all that valgrind hides. */
-        if (backend->avx2_lanes && (lanes_done || !backend_runs_here(backend)))
+        /* valgrind runs ADX on any CPU, but vector code only where the CPU has it. */
+        if (backend->lanes > 1 && !backend_runs_here(backend))
             continue;
-        lanes_done |= backend->avx2_lanes;
         for (size_t i = 0; i < sizeof spaces / sizeof spaces[0]; i++)
             run_each_layout(backend, &spaces[i].space);
         /* Only whole actions have steps that fail, and lanes that finish early. */

@@ -7,7 +7,7 @@ from array import array
 
 import pytest
 
-from csidh_support import MODELS, SETS, Status, batches, model_curve
+from csidh_support import BATCH, MODELS, SETS, Status, batches, model_curve
 from support.driver import LONG, vector_text
 
 HIGHCTIDH = {
@@ -76,7 +76,7 @@ def test_every_toy_key_agrees_with_the_model(library):
     """With so small a prime, points of small order, broken chains and Elligator's exceptions happen all the time."""
     keys = [key for key in itertools.product(range(-7, 8), range(-7, 8), range(-4, 5)) if sum(map(abs, key[:2])) <= 7]
     random.Random(2).shuffle(keys)
-    sizes = itertools.cycle([1, 2, 3, 4])
+    sizes = itertools.cycle(range(1, BATCH + 1))
     while keys:
         size = next(sizes)
         some, keys = keys[:size], keys[size:]
@@ -104,7 +104,7 @@ def test_a_seeded_key_agrees_with_the_model_and_its_negative_leads_back(fastest,
     assert fastest.act(name, "ctidh", [-e for e in key], curve) == bytes(len(curve))
 
 
-@pytest.mark.parametrize("count", [0, 2, 3, 4])
+@pytest.mark.parametrize("count", [0, *range(2, BATCH + 1)])
 def test_a_batch_gives_what_single_actions_give(fastest, count):
     start = fastest.act("csidh512", "ctidh220", fastest.sample("csidh512", "ctidh220"))
     jobs = [(fastest.sample("csidh512", "ctidh"), start if i % 2 else b"") for i in range(count)]

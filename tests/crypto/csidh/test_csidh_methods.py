@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from csidh_support import MODELS, Status, model_curve
+from csidh_support import BATCH, MODELS, Status, model_curve
 
 from support.driver import LONG
 
@@ -33,7 +33,7 @@ def exponents(space, bound):
 )
 def test_the_papers_worked_example(library, space, key, start, end):
     assert library.check("toy", space, key) == Status.OK
-    for count in (1, 4):
+    for count in (1, BATCH):
         assert library.act_batch("toy", space, [(key, TOY.encode(start))] * count) == [TOY.encode(end)] * count
 
 
@@ -41,7 +41,7 @@ def test_the_papers_worked_example(library, space, key, start, end):
 def test_every_toy_key_agrees_with_the_model_alone_and_in_lanes(library, space):
     """With so small a prime, steps often fail, so lanes finish their primes at different times."""
     keys = list(itertools.product(*(exponents(space, bound) for bound in TOY.key_spaces[space]["bounds"])))
-    for size, _ in itertools.product((1, 4), range(4)):
+    for size, _ in itertools.product((1, BATCH), range(4)):
         library.random.shuffle(keys)
         for some in (keys[i:][:size] for i in range(0, len(keys), size)):
             results = library.act_batch("toy", space, [(key, b"") for key in some])

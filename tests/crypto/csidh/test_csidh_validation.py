@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from csidh_support import MODELS, SETS, Status
+from csidh_support import BATCH, MODELS, SETS, Status
 
 
 @functools.cache
@@ -38,8 +38,8 @@ def test_each_bad_curve_is_refused_for_its_own_reason(library, name):
 
 @pytest.mark.parametrize("name", SETS)
 def test_a_bad_curve_in_a_batch_spoils_no_other(fastest, name):
-    for first in range(0, len(curves(name)), 4):
-        some = curves(name)[first:][:4]
+    for first in range(0, len(curves(name)), BATCH):
+        some = curves(name)[first:][:BATCH]
         assert fastest.validate_batch(name, [curve for curve, _ in some]) == [status for _, status in some]
 
 

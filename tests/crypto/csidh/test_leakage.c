@@ -9,6 +9,7 @@
 #include "crypto/csidh/failure_coin.h"
 #include "crypto/curve/prime_batch.h"
 #include "tests/crypto/csidh/observer.h"
+#include "tests/support/backends.h"
 #include "tests/support/unit.h"
 
 #define MAX_SPACES 16
@@ -28,15 +29,9 @@ static unsigned long effort = 1;
 /* Readies an observation for a layout, or returns false if this processor lacks it. */
 static bool choose_layout(struct observation *observation, enum layout layout)
 {
-    static struct backend backend;
-
-    backend = *backend_choose(NULL);
-    if (layout != SCALAR && !backend.avx2_lanes)
-        return false;
-    backend.avx2_lanes = layout != SCALAR;
-    observation->backend = &backend;
-    observation->jobs = layout == STACKED ? BACKEND_MAX_LANES : 1;
-    return true;
+    observation->backend = layout == SCALAR ? fastest_scalar_backend() : backend_choose(NULL);
+    observation->jobs = layout == STACKED ? observation->backend->lanes : 1;
+    return layout == SCALAR || observation->backend->lanes > 1;
 }
 
 /* The exact test. No sample could tell 1/331 from 1/373, so it hands each coin a word that is only

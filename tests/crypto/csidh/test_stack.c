@@ -16,9 +16,10 @@ static void *act(void *argument)
     static const uint8_t seed[CSIDH_SEED_BYTES];
     static const int8_t key[CSIDH_MAX_KEY_BYTES];
     static uint8_t result[CSIDH_MAX_CURVE_BYTES];
-    const struct csidh_action action = {result, key, NULL, seed};
-    const struct csidh_action actions[] = {action, action, action, action};
+    struct csidh_action actions[BACKEND_MAX_LANES];
 
+    for (size_t i = 0; i < run->count; i++)
+        actions[i] = (struct csidh_action){result, key, NULL, seed};
     csidh_act_batch(run->backend, &run->space.space, actions, run->count);
     return __builtin_frame_address(0);
 }
@@ -44,8 +45,9 @@ static void every_action_fits_the_stated_stack(void **state)
     for (size_t b = 0; (backend = backend_built(b)) != NULL; b++) {
         for (size_t i = 0; i < 3 && backend_runs_here(backend); i++) {
             assert_in_range(stack_kib(backend, sets[i], 1), 1, CSIDH_STACK_BYTES / 1024);
-            if (backend->avx2_lanes)
-                assert_in_range(stack_kib(backend, sets[i], 4), 1, CSIDH_STACK_BYTES / 1024);
+            if (backend->lanes > 1)
+                assert_in_range(stack_kib(backend, sets[i], backend->lanes), 1,
+                                CSIDH_STACK_BYTES / 1024);
         }
     }
 }

@@ -1,8 +1,8 @@
 /* Runs field operations on raw memory, for test_field.py.
  *
- * It lists each instance, whether it runs here, and its operations, and ends with an empty line.
- * Then each line "INSTANCE OPERATION SLOTS SIZE COUNT" precedes COUNT records, which it sends back
- * as the operation left them.
+ * It lists each instance, whether it runs here, its lanes and its operations, and ends with an
+ * empty line. Then each line "INSTANCE OPERATION SLOTS SIZE COUNT" precedes COUNT records, which it
+ * sends back as the operation left them.
  *
  * A record is one block of SIZE bytes for each slot. SLOTS gives each operand's slot as a digit,
  * so "001" makes the output alias the first input. */
@@ -15,7 +15,8 @@
 static void list_instances(void)
 {
     for (size_t i = 0; instances[i] != NULL; i++) {
-        printf("%s %d", instances[i]->name, instance_runs_here(instances[i]));
+        printf("%s %d %u", instances[i]->name, instance_runs_here(instances[i]),
+               instances[i]->lanes);
         for (const struct field_operation *each = instances[i]->operations; each->name != NULL;
              each++)
             printf(" %s", each->name);
@@ -27,7 +28,7 @@ static void list_instances(void)
 static bool filter(const struct field_operation *operation, const char *slots, size_t size,
                    size_t count)
 {
-    static alignas(32) unsigned char memory[OPERAND_COUNT][OPERAND_MAX_BYTES];
+    static alignas(64) unsigned char memory[OPERAND_COUNT][OPERAND_MAX_BYTES];
     void *operands[OPERAND_COUNT] = {0};
     size_t used = 0;
 

@@ -7,7 +7,7 @@ import subprocess
 import threading
 
 from crypto.gen.field import load
-from crypto.gen.lanes.double_limbs import layout_of
+from crypto.gen.lanes.double_limbs import representation_of
 from support.driver import BUILD, WRAPPER
 
 DRIVER = [*WRAPPER, BUILD / "tests/crypto/field/field_driver"]
@@ -36,11 +36,11 @@ class Driver:
 
 
 class Instance:
-    """A lane's content is an integer (scalar) or a list of limbs (lanes); an element is a list of those."""
+    """A lane's content is an integer (Words) or a list of limbs (Doubles); an element is a list of those."""
 
-    def __init__(self, driver, name, runs, *operations):
+    def __init__(self, driver, name, runs, lanes, *operations):
         self.driver = driver
-        self.name, self.runs, self.operations = name, runs == "1", operations
+        self.name, self.runs, self.lanes, self.operations = name, runs == "1", int(lanes), operations
         self.field = load(name.split("_")[0])
         self.p = self.field.p
 
@@ -65,20 +65,20 @@ class Instance:
         return [self.draw(rng, bound) for _ in range(self.lanes)]
 
 
-class Scalar(Instance):
-    lanes = 1
-
+class Words(Instance):
     def __init__(self, *listing):
         super().__init__(*listing)
         self.radix = self.field.radix
-        self.size = 8 * self.field.words
+        self.size = 8 * self.field.words * self.lanes
         self.limits = {"tight": self.field.tight * self.p, "loose": self.field.loose * self.p}
 
     def encode(self, element):
-        return element[0].to_bytes(self.size, "little")
+        words = [word for words in zip(*map(self.field.to_words, element)) for word in words]
+        return struct.pack(f"<{len(words)}Q", *words)
 
     def decode(self, block):
-        return [int.from_bytes(block[:self.size], "little")]
+        words = struct.unpack_from(f"<{self.size // 8}Q", block)
+        return [sum(word << 64 * i for i, word in enumerate(words[lane::self.lanes])) for lane in range(self.lanes)]
 
     def residue(self, lane):
         return lane
@@ -90,7 +90,7 @@ class Scalar(Instance):
         return lane < self.limits[bound]
 
     def largest(self, bound):
-        return [[self.limits[bound] - 2], [self.limits[bound] - 1]]
+        return [[self.limits[bound] - 2] * self.lanes, [self.limits[bound] - 1] * self.lanes]
 
     def draw(self, rng, bound):
         limit = self.limits[bound]
@@ -107,12 +107,10 @@ class Scalar(Instance):
         return low if kind == 2 else ((limit >> top) - 1) << top | low
 
 
-class Lanes(Instance):
-    lanes = 4
-
+class Doubles(Instance):
     def __init__(self, *listing):
         super().__init__(*listing)
-        self.layout = layout_of(self.field)
+        self.layout = representation_of(self.field)
         self.radix = self.layout.radix
         self.size = 32 * self.layout.limbs
 
@@ -167,4 +165,4 @@ class Lanes(Instance):
 
 def built_instances():
     driver = Driver()
-    return [(Lanes if listing[0].endswith("avx2") else Scalar)(driver, *listing) for listing in driver.listings]
+    return [(Doubles if listing[0].endswith("avx2") else Words)(driver, *listing) for listing in driver.listings]

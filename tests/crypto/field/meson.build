@@ -1,6 +1,6 @@
 field_operation_libraries = []
 field_instance_symbols = []
-foreach name, instance : field_instances + field_test_instances
+foreach name, instance : field_instances
   field_operation_libraries += static_library('operations_' + name, 'operations.c',
     c_args: instance['c_args'],
     dependencies: instance['dep'],

@@ -9,19 +9,15 @@
     }
 #define ENTRY(name, call) {#name, run_##name},
 
-#if FP_LANES == 4
-#define EACH_LANE(bytes)                                                                           \
-    {                                                                                              \
-        bytes, (bytes) + FP_BYTES, (bytes) + 2 * FP_BYTES, (bytes) + 3 * FP_BYTES                  \
-    }
+#define BYTES_OF_LANE(lane) (bytes + (lane)*FP_BYTES)
+
+#if FP_CAN_SPREAD
+#include "crypto/field/spread.h"
+
 #define LANE_OPERATIONS(X)                                                                         \
     X(shuffle, FP_SHUFFLE((fp *)x[0], (fp *)x[1], (fp *)x[2], 3, 4, 0, 6))                         \
     X(swap_pairs, fp_swap_pairs(x[0], x[1])) X(butterfly_pairs, fp_butterfly_pairs(x[0], x[1]))
 #else
-#define EACH_LANE(bytes)                                                                           \
-    {                                                                                              \
-        bytes                                                                                      \
-    }
 #define LANE_OPERATIONS(X)
 #endif
 
@@ -33,7 +29,7 @@
 #define FP2_OPERATIONS(X)
 #endif
 
-#if FP_HAS_FP2_KERNELS && FP_LANES == 4
+#if FP_HAS_FP2_KERNELS && FP_CAN_SPREAD
 #define PAIR_OPERATIONS(X)                                                                         \
     X(pair_mul, fp2_pair_mul_kernel(x[0], x[1], x[2])) X(pair_sqr, fp2_pair_sqr_kernel(x[0], x[1]))
 #else
@@ -42,12 +38,12 @@
 
 static void from_bytes(fp *r, fp_mask *valid, const uint8_t *bytes)
 {
-    *valid = fp_from_bytes(r, (const uint8_t *const[])EACH_LANE(bytes));
+    *valid = fp_from_bytes(r, (const uint8_t *const[]){FP_EACH_LANE(BYTES_OF_LANE)});
 }
 
 static void to_bytes(uint8_t *bytes, const fp *a)
 {
-    fp_to_bytes((uint8_t *const[])EACH_LANE(bytes), a);
+    fp_to_bytes((uint8_t *const[]){FP_EACH_LANE(BYTES_OF_LANE)}, a);
 }
 
 #define OPERATIONS(X)                                                                              \

@@ -15,7 +15,7 @@
 
 static bool output_depends_on_secrets(const struct field_operation *operation)
 {
-    static alignas(32) uint32_t memory[OPERAND_COUNT][OPERAND_MAX_BYTES / sizeof(uint32_t)];
+    static alignas(64) uint32_t memory[OPERAND_COUNT][OPERAND_MAX_BYTES / sizeof(uint32_t)];
     void *operands[OPERAND_COUNT];
 
     for (size_t i = 0; i < OPERAND_COUNT; i++) {

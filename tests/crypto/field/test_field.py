@@ -110,7 +110,7 @@ def test_fp2_kernels_match_complex_integers(fp, rng):
             check_element(fp, after[0][fp.size:], [a * d + b * c for a, b, c, d in lanes])
 
 
-@only(lambda fp: fp.lanes == 4)
+@only(lambda fp: "swap_pairs" in fp.operations)
 def test_neighbouring_lanes_swap_and_mix(fp, rng):
     elements = pool(fp, rng, "tight")
     records = [{0: fp.encode(element)} for element in elements]
@@ -194,7 +194,7 @@ def test_selection_goes_lane_by_lane(fp, rng):
         first = [y if chosen else x for x, y, chosen in zip(a, b, choice)]
         second = [x if chosen else y for x, y, chosen in zip(a, b, choice)]
         assert [fp.decode(block) for block in moved[:2] + swapped[:2]] == [first, b, first, second]
-    if fp.lanes == 4:
+    if "shuffle" in fp.operations:
         after, = fp.run("shuffle", "001", records[:1])
         assert fp.decode(after[0]) == [a[3], b[0], a[0], b[2]]
 

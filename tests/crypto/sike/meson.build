@@ -1,3 +1,4 @@
+# Every engine is linked whole, so a symbol that lacks its prefix fails here.
 sike_driver = executable('sike_driver', 'sike_driver.c',
   link_whole: sike_engine_libraries,
   dependencies: [sike_dep, lines_dep],

@@ -78,8 +78,7 @@ static void run(const struct backend *backend, const struct sike_set *set)
 static void check_basis(const struct backend *backend, const struct sike_set *set)
 {
     const struct sike_parameters *parameters = set->parameters;
-    const struct sidh_engine *engine =
-        backend->avx2_lanes ? parameters->spread : parameters->scalar[backend->scalar];
+    const struct sidh_engine *engine = parameters->engines[backend->index].alone;
     uint8_t scalar[SIDH_MAX_SCALAR_BYTES] = {0}, j[SIDH_MAX_J_BYTES];
     struct sidh_task task = {.out = j, .scalar = scalar, .peer = line_exactly(set->public_bytes)};
 

@@ -38,7 +38,8 @@ static void every_engine_stays_within_the_stated_stack(void **state)
     for (size_t i = 0; (backend = backend_built(i)) != NULL; i++) {
         for (size_t prime = 0; prime < SIKE_PRIME_COUNT && backend_runs_here(backend); prime++) {
             size_t alone = stack_need(backend, &sike_sets[prime], 1);
-            size_t batch = stack_need(backend, &sike_sets[prime], backend->avx2_lanes ? 4 : 2);
+            size_t batch =
+                stack_need(backend, &sike_sets[prime], backend->lanes > 1 ? backend->lanes : 2);
 
             printf("%s on %-8s  alone %6zu bytes, in a batch %6zu\n", sike_sets[prime].name,
                    backend->name, alone, batch);

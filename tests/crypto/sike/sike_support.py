@@ -35,7 +35,7 @@ class Backend(Driver):
 
 
 def backends():
-    """Maps the name of each back end that this CPU runs to its index. Both entries for avx2 use the same SIKE code."""
+    """Maps the name of each back end that this CPU runs to its index."""
     found = {}
     for index in itertools.count():
         with Backend(index) as backend:

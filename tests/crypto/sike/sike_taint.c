@@ -59,15 +59,15 @@ static void run_on_every_engine(const struct sike_set *set)
     const struct backend *backend;
 
     for (size_t i = 0; (backend = backend_built(i)) != NULL; i++) {
-        /* valgrind runs ADX anywhere, but lanes only where the CPU has them. With lanes, the
-         * choice of scalar kernels changes nothing here. */
-        if (backend->avx2_lanes &&
-            (backend->scalar != KERNELS_PORTABLE || !backend_runs_here(backend)))
+        /* valgrind runs ADX on any CPU, but vector code only where the CPU has it. */
+        if (backend->lanes > 1 && !backend_runs_here(backend))
             continue;
         printf("%s on %s\n", set->name, backend->name);
-        for (size_t count = 1; count <= (backend->avx2_lanes ? 4 : 1); count *= 4) {
-            run(backend, set, SIKE_KEYGEN, count);
-            run(backend, set, SIDH_KEYGEN, count);
+        run(backend, set, SIKE_KEYGEN, 1);
+        run(backend, set, SIDH_KEYGEN, 1);
+        if (backend->lanes > 1) {
+            run(backend, set, SIKE_KEYGEN, backend->lanes);
+            run(backend, set, SIDH_KEYGEN, backend->lanes);
         }
     }
 }

@@ -8,7 +8,9 @@ from curve import add, double, multiply
 from sike import ONE, Fp2, shake
 from sike_support import (DAMAGED_SECRET_KEY, DECAPS, DEGENERATE_KEY, ENCAPS, KEYGEN, MODELS, NOT_REDUCED, OK, PRIMES,
                           SIDH_DECAPS, SIDH_ENCAPS, SIDH_KEYGEN, Backend, backends)
+from support.driver import largest_batch
 
+BATCH = largest_batch()
 BACKENDS = backends()
 FASTEST = list(BACKENDS.values())[-1]
 
@@ -132,7 +134,7 @@ def test_sidh_agrees_with_the_model(backend, prime, fill):
     assert backend.one(prime, SIDH_DECAPS, ciphertext, secret_key) == (OK, b"", j)
 
 
-@pytest.mark.parametrize("count", [0, 2, 3, 4])
+@pytest.mark.parametrize("count", [0, *range(2, BATCH + 1)])
 def test_a_batch_gives_what_single_calls_give(fastest, prime, count):
     exchanges = [exchange(prime, seed) for seed in range(count)]
     for operation in range(6):
@@ -142,12 +144,12 @@ def test_a_batch_gives_what_single_calls_give(fastest, prime, count):
 
 @pytest.mark.parametrize("operation", [ENCAPS, DECAPS, SIDH_ENCAPS, SIDH_DECAPS])
 def test_a_malformed_job_leaves_the_rest_of_its_batch_alone(fastest, prime, operation):
-    exchanges = [exchange(prime, seed) for seed in range(4)]
+    exchanges = [exchange(prime, seed) for seed in range(BATCH)]
     public, secret = exchanges[0].jobs[operation]
     malformed = [b"\xff" * len(public), *degenerate_keys(prime).values(), wrong_bases(prime)["dependent points"]]
     for number, points in enumerate(malformed):
         jobs, results = [e.jobs[operation] for e in exchanges], [e.results[operation] for e in exchanges]
-        lane = (number + operation) % 4
+        lane = (number + operation) % BATCH
         jobs[lane] = points + public[len(points):], secret
         results[lane] = fastest.one(prime, operation, *jobs[lane])
         assert fastest.batch(prime, operation, jobs) == results

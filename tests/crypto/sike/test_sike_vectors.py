@@ -6,11 +6,11 @@ import re
 
 import pytest
 from sike_support import DECAPS, ENCAPS, KEYGEN, PRIMES, Backend, backends, known_answer_inputs
-from support.driver import LONG, vector_text
+from support.driver import LONG, backend_lanes, vector_text
 
 COUNT = 100 if LONG else 4
 BACKENDS = backends()
-ENGINES = [(name, 1) for name in BACKENDS] + [("avx2", 4)] * ("avx2" in BACKENDS)
+ENGINES = [(name, width) for name in BACKENDS for width in sorted({1, backend_lanes()[name]})]
 
 # SHA-256 of seed, pk, sk, ct and ss of each of the first cases in the published files.
 DIGESTS = {

@@ -6,6 +6,7 @@
 
 #define COST_US 1000
 #define ACTION 7
+#define LANES 4
 
 static struct schedule schedule;
 static struct work works[1000];
@@ -19,7 +20,8 @@ static struct work *add(size_t count, enum pool_class class, uint64_t user, uint
     struct work *first = &works[work_count];
 
     for (size_t i = 0; i < count; i++) {
-        works[work_count] = (struct work){.cost_us = COST_US, .likeness = likeness, .pays_from = 3};
+        works[work_count] =
+            (struct work){.cost_us = COST_US, .likeness = likeness, .pays_from = 3, .lanes = LANES};
         assert_true(schedule_add(&schedule, class, user, &works[work_count++]));
     }
     return first;
@@ -234,7 +236,7 @@ static void the_stock_completes_a_batch_that_pays_only_when_full(void **state)
     add(4, POOL_NEW, 1, ACTION + 1);
     works[0].likeness = ACTION + 2;
     for (size_t i = 0; i < work_count; i++)
-        works[i].pays_from = BACKEND_MAX_LANES;
+        works[i].pays_from = LANES;
     add(1, POOL_AHEAD, 0, ACTION);
     assert_ptr_equal(take_one(), &works[0]);
     assert_int_equal(take(lone_worker), 4);

@@ -1,0 +1,13 @@
+/* The optional instructions that this processor has. */
+#ifndef ISOKEX_BASE_CPU_H
+#define ISOKEX_BASE_CPU_H
+
+enum cpu_feature {
+    CPU_ADX = 1,  /* With BMI2. */
+    CPU_AVX2 = 2, /* With FMA, and an operating system that saves the YMM registers. */
+};
+
+/* The flags above, or-ed together. */
+unsigned cpu_features(void);
+
+#endif
