@@ -8,8 +8,14 @@
 #include "daemon/api/api.h"
 #include "daemon/server/server.h"
 
+#define HANDLED_SIGNALS 3
+
 struct daemon {
     uv_loop_t loop;
+    uv_signal_t signals[HANDLED_SIGNALS];
+    size_t signal_count;
+    uv_prepare_t before_waiting;
+    uv_timer_t watchdog;
     struct config config;
     struct metrics metrics;
     const struct backend *backend;

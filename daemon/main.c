@@ -25,15 +25,7 @@
 /* More than the loop's callbacks use, and half of the least `ulimit -s` that is supported. */
 #define LOOP_STACK_BYTES ((size_t)128 << 10)
 
-static const int handled_signals[] = {SIGTERM, SIGINT, SIGHUP};
-
-struct program {
-    struct daemon daemon;
-    uv_signal_t signals[COUNT_OF(handled_signals)];
-    size_t signal_count;
-    uv_prepare_t before_waiting;
-    uv_timer_t watchdog;
-};
+static const int handled_signals[HANDLED_SIGNALS] = {SIGTERM, SIGINT, SIGHUP};
 
 /* A signal that arrives during the start waits for its handler, and one during the stop is lost. */
 static void mask_signals(int how)
@@ -41,32 +33,32 @@ static void mask_signals(int how)
     sigset_t set;
 
     sigemptyset(&set);
-    for (size_t i = 0; i < COUNT_OF(handled_signals); i++)
+    for (size_t i = 0; i < HANDLED_SIGNALS; i++)
         sigaddset(&set, handled_signals[i]);
     pthread_sigmask(how, &set, NULL);
 }
 
 static void on_signal(uv_signal_t *handle, int number)
 {
-    struct program *program = handle->data;
+    struct daemon *daemon = handle->data;
 
     if (number == SIGHUP) {
-        reload_start(program->daemon.api.host);
+        reload_start(daemon->api.host);
     } else {
         log_info("stopping on %s", number == SIGTERM ? "SIGTERM" : "SIGINT");
-        uv_stop(&program->daemon.loop);
+        uv_stop(&daemon->loop);
     }
 }
 
-static bool watch_signals(struct program *program, struct error *error)
+static bool watch_signals(struct daemon *daemon, struct error *error)
 {
-    for (size_t i = 0; i < COUNT_OF(handled_signals); i++) {
-        int status = uv_signal_init(&program->daemon.loop, &program->signals[i]);
+    for (size_t i = 0; i < HANDLED_SIGNALS; i++) {
+        int status = uv_signal_init(&daemon->loop, &daemon->signals[i]);
 
         if (status == 0) {
-            program->signal_count++;
-            program->signals[i].data = program;
-            status = uv_signal_start(&program->signals[i], on_signal, handled_signals[i]);
+            daemon->signal_count++;
+            daemon->signals[i].data = daemon;
+            status = uv_signal_start(&daemon->signals[i], on_signal, handled_signals[i]);
         }
         if (status != 0)
             return FAIL(error, 0, "cannot handle signals: %s", uv_strerror(status));
@@ -102,8 +94,7 @@ static void prepare_process(void)
     struct rlimit files;
     int descriptor;
 
-    /* Fills any closed standard descriptor. Otherwise a socket could become stderr and get the log.
-     */
+    /* Fills any closed standard descriptor, or a socket could become stderr and get the log. */
     while ((descriptor = open("/dev/null", O_RDWR)) >= 0 && descriptor <= STDERR_FILENO)
         continue;
     if (descriptor >= 0)
@@ -145,9 +136,8 @@ static bool start_pool(struct daemon *daemon, struct error *error)
 
 /* The socket comes first: a second daemon is refused before it touches anything, and clients that
  * connect during a slow start wait in the backlog. */
-static bool start(struct program *program, struct error *error)
+static bool start(struct daemon *daemon, struct error *error)
 {
-    struct daemon *daemon = &program->daemon;
     struct config *config = &daemon->config;
     struct api *api = &daemon->api;
     struct inherited inherited;
@@ -155,7 +145,7 @@ static bool start(struct program *program, struct error *error)
     if (!harden_process(config->debuggable, error) || !log_start(error) ||
         !systemd_inherit(&inherited, error) ||
         !socket_file_open(&daemon->socket_file, inherited.local, config->socket, error) ||
-        !watch_signals(program, error) || !start_pool(daemon, error))
+        !watch_signals(daemon, error) || !start_pool(daemon, error))
         return false;
     *api = (struct api){&daemon->metrics, host_new(config), .server = &daemon->server};
     if (!api->host)
@@ -173,10 +163,8 @@ static bool start(struct program *program, struct error *error)
     return server_start(&daemon->server, error) && (!config->seccomp || filter_system_calls(error));
 }
 
-static void stop(struct program *program)
+static void stop(struct daemon *daemon)
 {
-    struct daemon *daemon = &program->daemon;
-
     server_stop(&daemon->server);
     socket_file_close(&daemon->socket_file);
     watches_stop(daemon->api.watches);
@@ -184,19 +172,17 @@ static void stop(struct program *program)
     exchanges_stop(daemon->api.exchanges);
     host_stop(daemon->api.host);
     pool_stop(daemon->pool);
-    for (size_t i = 0; i < program->signal_count; i++)
-        uv_close((uv_handle_t *)&program->signals[i], NULL);
-    uv_close((uv_handle_t *)&program->before_waiting, NULL);
-    uv_close((uv_handle_t *)&program->watchdog, NULL);
+    for (size_t i = 0; i < daemon->signal_count; i++)
+        uv_close((uv_handle_t *)&daemon->signals[i], NULL);
+    uv_close((uv_handle_t *)&daemon->before_waiting, NULL);
+    uv_close((uv_handle_t *)&daemon->watchdog, NULL);
     uv_run(&daemon->loop, UV_RUN_DEFAULT);
     host_free(daemon->api.host);
     uv_loop_close(&daemon->loop);
 }
 
-static bool serve(struct program *program, struct error *error)
+static bool serve(struct daemon *daemon, struct error *error)
 {
-    struct daemon *daemon = &program->daemon;
-
     mask_signals(SIG_BLOCK);
     prepare_process();
     if (daemon->config.seccomp && !forbid_io_uring(error))
@@ -206,30 +192,30 @@ static bool serve(struct program *program, struct error *error)
         return FAIL(error, 0, "cannot start the event loop: %s", uv_strerror(status));
 
     daemon->metrics.started_ms = clock_now_ms();
-    uv_prepare_init(&daemon->loop, &program->before_waiting);
-    uv_prepare_start(&program->before_waiting, wipe_loop_stack);
-    uv_timer_init(&daemon->loop, &program->watchdog);
+    uv_prepare_init(&daemon->loop, &daemon->before_waiting);
+    uv_prepare_start(&daemon->before_waiting, wipe_loop_stack);
+    uv_timer_init(&daemon->loop, &daemon->watchdog);
 
-    bool started = start(program, error);
+    bool started = start(daemon, error);
     if (started) {
         log_info("ready on %s (%s back end, %u workers)", daemon->socket_file.path,
                  daemon->backend->name, daemon->config.workers);
         systemd_notify_ready();
         uint64_t alive_ms = systemd_alive_interval_ms();
         if (alive_ms)
-            uv_timer_start(&program->watchdog, on_watchdog, alive_ms, alive_ms);
+            uv_timer_start(&daemon->watchdog, on_watchdog, alive_ms, alive_ms);
         mask_signals(SIG_UNBLOCK);
         uv_run(&daemon->loop, UV_RUN_DEFAULT);
         mask_signals(SIG_BLOCK);
         systemd_notify_stopping();
     }
-    stop(program);
+    stop(daemon);
     return started;
 }
 
-static bool run(struct program *program, struct error *error)
+static bool run(struct daemon *daemon, struct error *error)
 {
-    const struct config *config = &program->daemon.config;
+    const struct config *config = &daemon->config;
 
     if (config->help) {
         config_write_help(stdout);
@@ -240,15 +226,14 @@ static bool run(struct program *program, struct error *error)
         return true;
     }
     log_configure(config->log_level, config->log_rate);
-
-    if (!choose_crypto(&program->daemon, error))
+    if (!choose_crypto(daemon, error))
         return false;
-    return config->check ? host_check(config, error) : serve(program, error);
+    return config->check ? host_check(config, error) : serve(daemon, error);
 }
 
 int main(int argc, char **argv)
 {
-    struct program program = {.daemon.socket_file.socket = -1};
+    struct daemon daemon = {.socket_file.socket = -1};
     struct error error;
 
     dit_enable(); /* Before any thread starts, so that each inherits it. */
@@ -257,14 +242,14 @@ int main(int argc, char **argv)
         log_error("cannot initialise libsodium");
         return EXIT_FAILURE;
     }
-    if (!config_load(&program.daemon.config, argc, argv, &error)) {
+    if (!config_load(&daemon.config, argc, argv, &error)) {
         log_error("%s", error.text);
         return error.code;
     }
-    bool ok = run(&program, &error);
+    bool ok = run(&daemon, &error);
     if (!ok)
         log_error("%s", error.text);
     log_stop();
-    config_free(&program.daemon.config);
+    config_free(&daemon.config);
     return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

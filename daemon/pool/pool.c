@@ -18,9 +18,10 @@
 /* The measured speed is a mean over about this much of the workers' time. */
 #define SPEED_MEMORY_US 250000
 
+/* A batch counts as having taken at most this many times as long as expected. */
 #define LARGEST_SURPRISE 16
 
-/* The worker's from schedule_take until it reports back under the lock. */
+/* One job or call of a task. From schedule_take until it has run, only its worker touches it. */
 struct piece {
     struct work work;
     struct pool_task *task;
@@ -60,7 +61,7 @@ struct pool {
     struct list finished;
     unsigned busy, busy_ahead;
     size_t running_batchable;
-    double slowness; /* Measured time over nominal cost: this CPU, its load, and the lanes. */
+    double slowness; /* Measured time over estimated cost, on this CPU under its load. */
     bool lull, urgent, stopping;
 
     pthread_t threads[];
@@ -77,7 +78,7 @@ static struct piece *piece_of(struct work *work)
     return container_of(work, struct piece, work);
 }
 
-/* Needs the lock. */
+/* Counts one piece of the task as over. Needs the lock. */
 static void settle(struct pool_task *task)
 {
     if (--task->unfinished == 0) {
@@ -101,8 +102,8 @@ static void run_batch(void *data)
     job_run(batch->backend, jobs, batch->size);
 }
 
-/* A batch weighs as much as the time that it took, so a crowded machine shows after the first few,
- * and before a burst has filled the queue. */
+/* Updates the running mean. A batch counts in proportion to the time that it took, so an overloaded
+ * machine is noticed after a few batches, before a burst has filled the queue. */
 static void learn_speed(struct pool *pool, const struct batch *batch, uint64_t spent_ns)
 {
     double nominal_us = (double)batch->works[0]->cost_us * (double)batch->size;
@@ -231,7 +232,7 @@ static void deliver(struct pool *pool, struct pool_task *task)
     free(task);
 }
 
-/* Wake-ups coalesce, so this takes all that there is. What finishes meanwhile wakes it again. */
+/* libuv merges wake-ups, so this delivers every finished task. Later ones wake it again. */
 static void on_finished(uv_async_t *async)
 {
     struct pool *pool = async->data;
@@ -346,7 +347,7 @@ static void cancel(struct pool_task *task)
 {
     task->cancelled = true;
     for (size_t i = 0; i < task->piece_count; i++) {
-        if (task->pieces[i].work.turn) {
+        if (task->pieces[i].work.queue) {
             schedule_remove(&task->pool->schedule, &task->pieces[i].work);
             settle(task);
         }
@@ -369,7 +370,7 @@ bool pool_cancel_if_waiting(struct pool_task *task)
     pthread_mutex_lock(&pool->lock);
     bool waiting = pool->busy == pool->options.workers && task->piece_count > 0;
     for (size_t i = 0; i < task->piece_count; i++)
-        waiting &= task->pieces[i].work.turn != NULL;
+        waiting &= task->pieces[i].work.queue != NULL;
     if (waiting)
         cancel(task);
     pthread_mutex_unlock(&pool->lock);
@@ -383,7 +384,7 @@ void pool_expect_more(struct pool_task *task, uint32_t cost_us)
 
     struct work *last = &task->pieces[task->piece_count - 1].work;
     pthread_mutex_lock(&task->pool->lock);
-    if (last->turn)
+    if (last->queue)
         schedule_expect_more(&task->pool->schedule, last, cost_us);
     pthread_mutex_unlock(&task->pool->lock);
 }

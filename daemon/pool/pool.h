@@ -16,12 +16,13 @@ struct metrics;
 struct pool;
 struct pool_task;
 
+/* The queue has a bound on how long its work may take. Classes share that and the workers' time. */
 enum pool_class {
     POOL_STARTED,    /* A later step of a local user's work. Goes first, and is never refused. */
-    POOL_NEW,        /* A local user's new work. Bounded. */
-    POOL_PEER,       /* Every step for a known peer. All peers together weigh as POOL_NEW does. */
-    POOL_OPEN,       /* What a stranger can cause: a smaller share of the workers and the bound. */
-    POOL_BACKGROUND, /* Pair secrets. Goes after the above, outside the bound. */
+    POOL_NEW,        /* A local user's new work. Refused when the queue is full. */
+    POOL_PEER,       /* Every step for a known peer. It gets as much time as POOL_NEW. */
+    POOL_OPEN,       /* What a stranger can cause. It gets less time and less of the queue. */
+    POOL_BACKGROUND, /* Pair secrets. Goes after the above, and never fills the queue. */
     POOL_AHEAD,      /* One-time keys: only idle workers and idle lanes. */
     POOL_CLASSES,
 };
@@ -29,7 +30,7 @@ enum pool_class {
 /* The stack that a job may use, whatever `ulimit -s` says. Elements grow with the lanes. */
 #define POOL_STACK_BYTES (BACKEND_MAX_LANES * ((size_t)256 << 10))
 
-/* Within a class, users take turns. A user is a uid, or the network's unknown callers together,
+/* Within a class, users take users. A user is a uid, or the network's unknown callers together,
  * or a peer: POOL_USER_PEER with a hash of its name in the other bits. */
 #define POOL_USER_NETWORK UINT32_MAX
 #define POOL_USER_PEER ((uint64_t)1 << 63)
@@ -56,15 +57,15 @@ struct pool_task *pool_run_call(struct pool *pool, enum pool_class class, uint64
 /* Drops what has not begun; `done` will not be called. Forget the task afterwards. NULL is fine. */
 void pool_cancel(struct pool_task *task);
 
-/* Counts the cost of a later step against the bound for as long as this task is queued, since that
- * step will overtake whatever is admitted meanwhile. */
+/* While this task is queued, the bound also counts the cost of a later step of the same work. That
+ * step will go ahead of whatever is admitted meanwhile. */
 void pool_expect_more(struct pool_task *task, uint32_t cost_us);
 
 /* Cancels the task if every worker is busy and none of it has begun. Returns whether it did. */
 bool pool_cancel_if_waiting(struct pool_task *task);
 
-/* Work made ahead waits for a lull, so that it does not take a core from the next step of a
- * handshake. While `urgent`, an idle worker is enough. */
+/* POOL_AHEAD waits until the pool has had no other work for a while, so that it takes no core from
+ * the next step of a handshake. While `urgent`, it starts as soon as a worker is idle. */
 void pool_hurry_ahead(struct pool *pool, bool urgent);
 
 struct pool_options {

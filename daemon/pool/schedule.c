@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-/* Open gates may fill this fraction of the bound. */
+/* Unauthenticated callers may fill this fraction of the bound. */
 #define OPEN_BOUND_DIVISOR 4
 
 /* How far into the queue a worker looks for like jobs. */
@@ -20,7 +20,7 @@ static const unsigned strides[POOL_AHEAD] = {
 };
 
 /* One user's queue in one class. */
-struct turn {
+struct user_queue {
     enum pool_class class;
     uint64_t user;
     uint64_t cost_us;
@@ -32,7 +32,7 @@ void schedule_init(struct schedule *schedule)
 {
     *schedule = (struct schedule){0};
     for (size_t i = 0; i < POOL_CLASSES; i++) {
-        list_init(&schedule->classes[i].turns);
+        list_init(&schedule->classes[i].queues);
         table_init(&schedule->classes[i].by_user);
     }
 }
@@ -43,24 +43,25 @@ void schedule_free(struct schedule *schedule)
         table_free(&schedule->classes[i].by_user);
 }
 
-static struct turn *find_turn(const struct schedule *schedule, enum pool_class class, uint64_t user)
+static struct user_queue *find_queue(const struct schedule *schedule, enum pool_class class,
+                                     uint64_t user)
 {
     const struct table *table = &schedule->classes[class].by_user;
 
     table_for_each_match(node, table, table_hash(table, &user, sizeof user)) {
-        struct turn *turn = container_of(node, struct turn, node);
+        struct user_queue *queue = container_of(node, struct user_queue, node);
 
-        if (turn->user == user)
-            return turn;
+        if (queue->user == user)
+            return queue;
     }
     return NULL;
 }
 
 static uint64_t cost_of_user(const struct schedule *schedule, enum pool_class class, uint64_t user)
 {
-    const struct turn *turn = find_turn(schedule, class, user);
+    const struct user_queue *queue = find_queue(schedule, class, user);
 
-    return turn ? turn->cost_us : 0;
+    return queue ? queue->cost_us : 0;
 }
 
 bool schedule_admits(const struct schedule *schedule, enum pool_class class, uint64_t user,
@@ -82,12 +83,12 @@ bool schedule_admits(const struct schedule *schedule, enum pool_class class, uin
 
 static void count(struct schedule *schedule, const struct work *work, int sign)
 {
-    struct turn *turn = work->turn;
+    struct user_queue *queue = work->queue;
     int64_t cost_us = (int64_t)work->cost_us + work->later_us;
 
-    turn->cost_us += sign * cost_us;
-    schedule->classes[turn->class].cost_us += sign * cost_us;
-    if (turn->class != POOL_AHEAD) {
+    queue->cost_us += sign * cost_us;
+    schedule->classes[queue->class].cost_us += sign * cost_us;
+    if (queue->class != POOL_AHEAD) {
         schedule->queued += sign;
         schedule->queued_batchable += work->likeness ? sign : 0;
     }
@@ -96,23 +97,24 @@ static void count(struct schedule *schedule, const struct work *work, int sign)
 bool schedule_add(struct schedule *schedule, enum pool_class class, uint64_t user,
                   struct work *work)
 {
-    struct schedule_class *queue = &schedule->classes[class];
-    struct turn *turn = find_turn(schedule, class, user);
+    struct schedule_class *group = &schedule->classes[class];
+    struct user_queue *queue = find_queue(schedule, class, user);
 
-    if (!turn) {
-        turn = malloc(sizeof *turn);
-        if (!turn)
+    if (!queue) {
+        queue = malloc(sizeof *queue);
+        if (!queue)
             return false;
-        *turn = (struct turn){.class = class, .user = user};
-        list_init(&turn->works);
-        list_append(&queue->turns, &turn->link);
-        table_insert(&queue->by_user, &turn->node, table_hash(&queue->by_user, &user, sizeof user));
+        *queue = (struct user_queue){.class = class, .user = user};
+        list_init(&queue->works);
+        list_append(&group->queues, &queue->link);
+        table_insert(&group->by_user, &queue->node,
+                     table_hash(&group->by_user, &user, sizeof user));
         /* A class saves up no credit while it is empty. */
-        if (queue->by_user.count == 1 && queue->pass < schedule->pass)
-            queue->pass = schedule->pass;
+        if (group->by_user.count == 1 && group->pass < schedule->pass)
+            group->pass = schedule->pass;
     }
-    work->turn = turn;
-    list_append(&turn->works, &work->link);
+    work->queue = queue;
+    list_append(&queue->works, &work->link);
     count(schedule, work, 1);
     return true;
 }
@@ -126,26 +128,26 @@ void schedule_expect_more(struct schedule *schedule, struct work *work, uint32_t
 
 void schedule_remove(struct schedule *schedule, struct work *work)
 {
-    struct turn *turn = work->turn;
+    struct user_queue *queue = work->queue;
 
     count(schedule, work, -1);
     list_remove(&work->link);
-    work->turn = NULL;
-    if (list_empty(&turn->works)) {
-        table_remove(&schedule->classes[turn->class].by_user, &turn->node);
-        list_remove(&turn->link);
-        free(turn);
+    work->queue = NULL;
+    if (list_empty(&queue->works)) {
+        table_remove(&schedule->classes[queue->class].by_user, &queue->node);
+        list_remove(&queue->link);
+        free(queue);
     }
 }
 
 static struct work *front(const struct schedule *schedule, enum pool_class class)
 {
-    const struct list *turns = &schedule->classes[class].turns;
+    const struct list *queues = &schedule->classes[class].queues;
 
-    if (list_empty(turns))
+    if (list_empty(queues))
         return NULL;
-    return container_of(container_of(turns->next, struct turn, link)->works.next, struct work,
-                        link);
+    return container_of(container_of(queues->next, struct user_queue, link)->works.next,
+                        struct work, link);
 }
 
 /* Weighted fair queueing: the work that would end first if each class ran at its share. */
@@ -175,13 +177,12 @@ struct search {
     size_t seen, wanted;
 };
 
-static void search_class(struct search *search, const struct schedule_class *queue)
+static void search_class(struct search *search, const struct schedule_class *group)
 {
     size_t budget = BATCH_SEARCH_LIMIT;
 
-    list_for_each(turn, &queue->turns) {
-        list_for_each_entry(struct work, work, &container_of(turn, struct turn, link)->works,
-                            link) {
+    list_for_each_entry(struct user_queue, queue, &group->queues, link) {
+        list_for_each_entry(struct work, work, &queue->works, link) {
             if (search->seen == search->wanted || budget-- == 0)
                 return;
             if (work->likeness != search->likeness)
@@ -198,7 +199,7 @@ static size_t gather(const struct schedule *schedule, struct work **batch,
                      const struct workforce *workforce)
 {
     const struct work *first = batch[0];
-    enum pool_class class = first->turn->class;
+    enum pool_class class = first->queue->class;
     size_t sharers = class == POOL_AHEAD ? 1 : workforce->idle + 1;
     struct search search = {first->likeness, batch, 0, first->lanes * sharers};
 
@@ -231,23 +232,23 @@ static size_t gather(const struct schedule *schedule, struct work **batch,
  * nearly all had, and all could time out together. So a peer's turn lasts for a whole step. */
 static bool keeps_turn(const struct work *work)
 {
-    const struct turn *turn = work->turn;
+    const struct user_queue *queue = work->queue;
 
-    return turn->class == POOL_PEER && work->link.next != &turn->works &&
+    return queue->class == POOL_PEER && work->link.next != &queue->works &&
            container_of(work->link.next, struct work, link)->step == work->step;
 }
 
-/* Sends the work's user to the back of its class, and charges the class. */
+/* Takes the work out, sends its user to the back of its class, and charges the class its cost. */
 static void serve(struct schedule *schedule, struct work *work)
 {
-    struct turn *turn = work->turn;
-    struct schedule_class *queue = &schedule->classes[turn->class];
+    struct user_queue *queue = work->queue;
+    struct schedule_class *group = &schedule->classes[queue->class];
 
-    if (turn->class != POOL_AHEAD)
-        queue->pass += (uint64_t)work->cost_us * strides[turn->class];
+    if (queue->class != POOL_AHEAD)
+        group->pass += (uint64_t)work->cost_us * strides[queue->class];
     if (!keeps_turn(work)) {
-        list_remove(&turn->link);
-        list_append(&queue->turns, &turn->link);
+        list_remove(&queue->link);
+        list_append(&group->queues, &queue->link);
     }
     schedule_remove(schedule, work);
 }
@@ -257,7 +258,7 @@ size_t schedule_take(struct schedule *schedule, struct work *batch[BACKEND_MAX_L
 {
     batch[0] = choose(schedule);
     if (batch[0]) {
-        uint64_t pass = schedule->classes[batch[0]->turn->class].pass;
+        uint64_t pass = schedule->classes[batch[0]->queue->class].pass;
 
         if (schedule->pass < pass)
             schedule->pass = pass;

@@ -14,19 +14,19 @@ struct work {
     size_t lanes;      /* The largest batch: the lanes of the back end. */
     const void *step;  /* Equal for the jobs that are needed together. */
 
-    uint32_t later_us; /* See schedule_expect_more. */
-    struct turn *turn; /* NULL unless queued. */
+    uint32_t later_us;        /* See schedule_expect_more. */
+    struct user_queue *queue; /* NULL unless queued. */
     struct list link;
 };
 
 struct schedule {
     struct schedule_class {
-        struct list turns; /* One for each user with queued work; the front one is next. */
+        struct list queues; /* One for each user with queued work; the front one is next. */
         struct table by_user;
         uint64_t cost_us;
-        uint64_t pass; /* The cost served so far, over the class's share. */
+        uint64_t pass; /* The cost served so far, divided by the class's share of the time. */
     } classes[POOL_CLASSES];
-    uint64_t pass;
+    uint64_t pass;                   /* The highest pass of a class when it was served. */
     size_t queued, queued_batchable; /* Neither counts work made ahead. */
 };
 

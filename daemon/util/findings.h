@@ -19,7 +19,7 @@ struct findings {
     struct finding_list problems, warnings;
 };
 
-/* Add one sentence for each kind of trouble, not for each case: a full list takes no more. */
+/* Add one sentence for each kind of trouble, not for each case, as a full list drops the rest. */
 #define findings_add(list, ...)                                                                    \
     do {                                                                                           \
         if ((list)->count < MAX_FINDINGS)                                                          \

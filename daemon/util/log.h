@@ -38,7 +38,8 @@ bool log_start(struct error *error);
 /* Just before exit: flushes, and waits up to a few seconds for a reader that is behind. */
 void log_stop(void);
 
-/* A NULL site has no rate limit, and its lines have room in the queue that no others can take. */
+/* With a NULL site there is no rate limit, and the line goes into a part of the queue that other
+ * lines cannot fill. */
 void log_write(struct log_site *site, enum log_level level, const char *format, ...) PRINTF_LIKE(3);
 
 /* For a thread other than the loop's that logs very many lines with no rate limit. True once their
@@ -48,10 +49,10 @@ bool log_wait_for_room(void);
 /* Logs the counts of dropped lines. Call it every few seconds. */
 void log_flush(void);
 
-/* By the rate limit, or lost. */
+/* The lines that the rate limit dropped, plus those that were lost. */
 uint64_t log_dropped_total(void);
 
-/* Lines that stderr did not take. */
+/* Lines that stderr did not take. They are unreported until a line with their count is written. */
 struct log_losses {
     uint64_t total, unreported;
 };

@@ -18,7 +18,7 @@
 #define SECOND_NS UINT64_C(1000000000)
 #define WRITER_STACK_BYTES ((size_t)128 << 10)
 
-/* The vital lines have room for a whole roster's changes. */
+/* Vital lines are those without a rate limit. Their room holds the changes of a whole roster. */
 #define LEVEL_ROOM_BYTES ((size_t)1 << 20)
 #define VITAL_ROOM_BYTES ((size_t)4 << 20)
 #define VITAL (LOG_LEVEL_DEBUG + 1)
@@ -27,7 +27,7 @@
  * and survives a crash. All callers together wait at most this long in each second. */
 #define WAIT_NS (SECOND_NS / 50)
 
-/* At the stop, how long the reader may take nothing, and how long it may take for everything. */
+/* When the daemon stops: how long it waits for a reader that takes nothing, and how long in all. */
 #define STOP_SILENCE_NS SECOND_NS
 #define STOP_TOTAL_NS (3 * SECOND_NS)
 
@@ -48,11 +48,11 @@ static struct list queue = {&queue, &queue};
 static size_t used[VITAL + 1];
 static uint64_t waiting_second, waited_ns;
 
-/* For when memory runs out, which is worth a line too. NULL while it is in the queue. */
+/* One line's memory, so that running out of memory can be logged. NULL while it is in the queue. */
 static _Alignas(struct line) char spare_bytes[sizeof(struct line) + LOG_LINE_SIZE];
 static struct line *spare = (struct line *)spare_bytes;
 
-/* Stands in the queue where the first unreported line was lost, and is written as their count. */
+/* Marks the place in the queue where lines were lost. It is written as a line with their count. */
 static struct list gap = {&gap, &gap};
 static struct log_losses losses;
 
@@ -64,7 +64,7 @@ static uint64_t now_ns(void)
     return (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
 }
 
-/* systemd names the journal's stream by device and inode. */
+/* JOURNAL_STREAM holds the device and inode of the journal's stream, which may be our stderr. */
 void log_queue_configure(void)
 {
     const char *stream = getenv("JOURNAL_STREAM");
@@ -127,13 +127,13 @@ static void mark_gap(void)
 }
 
 /* Whole lines. Up to PIPE_BUF bytes reach a pipe unmixed with those of other programs. */
-struct batch {
+struct line_batch {
     char text[PIPE_BUF];
     size_t size;
     uint64_t reported; /* If not 0, the batch is only the line that reports so many losses. */
 };
 
-static void take_batch(struct batch *batch)
+static void take_batch(struct line_batch *batch)
 {
     batch->size = batch->reported = 0;
     if (queue.next == &gap) {
@@ -164,7 +164,7 @@ static void take_batch(struct batch *batch)
 }
 
 /* A full disk can cut a line short. The next must not continue it. */
-static size_t write_batch(const struct batch *batch, bool *line_is_cut)
+static size_t write_batch(const struct line_batch *batch, bool *line_is_cut)
 {
     if (*line_is_cut && write_all("\n", 1) == 0)
         return 0;
@@ -176,7 +176,7 @@ static size_t write_batch(const struct batch *batch, bool *line_is_cut)
 
 static void *run_writer(void *unused)
 {
-    struct batch batch;
+    struct line_batch batch;
     bool line_is_cut = false;
 
     pthread_mutex_lock(&lock);

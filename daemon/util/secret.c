@@ -28,7 +28,7 @@ struct free_block {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct free_block *free_blocks[SIZE_CLASSES];
 static uint8_t *slab;
-static size_t slab_used, slab_touched; /* The latter in whole pages, which we have tried to lock. */
+static size_t slab_used, slab_touched; /* Touched: the pages that we have tried to lock. */
 static struct secret_usage usage;
 
 static size_t round_up(size_t size, size_t step)
@@ -36,7 +36,7 @@ static size_t round_up(size_t size, size_t step)
     return (size + step - 1) & ~(step - 1);
 }
 
-/* Rounds the size up to that of its class. */
+/* Returns the index of the size's class, and rounds the size up to that of the class. */
 static size_t size_class(size_t *size)
 {
     size_t step = 16, skipped = 0;

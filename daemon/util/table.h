@@ -19,7 +19,7 @@ struct table_node {
 };
 
 struct table {
-    struct table_node **buckets; /* NULL while only_bucket serves. */
+    struct table_node **buckets; /* NULL until the table grows. Until then it has only_bucket. */
     struct table_node *only_bucket;
     size_t mask, count;
     uint8_t key[16];

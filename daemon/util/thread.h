@@ -6,7 +6,7 @@
 #include <stddef.h>
 
 /* The thread has `depth` bytes of stack below its first frames, whatever `ulimit -s` says. It
- * blocks every signal: they are the loop's, and a handler's frame would spill secret registers.
+ * blocks every signal: the loop handles them, and one would put secret registers on this stack.
  * Returns 0 or an error number. */
 int thread_start(pthread_t *thread, size_t depth, void *(*run)(void *argument), void *argument);
 

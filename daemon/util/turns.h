@@ -1,5 +1,6 @@
-/* A queue of those who wait for a turn. Whoever has just woken need not wait behind all who had
- * work left after their last turn: the two groups are served alternately, each in its order. */
+/* A queue of those who wait for a turn. Those who had work left after their last turn are one
+ * group, and those who have just become ready are another. The groups are served alternately, so a
+ * newcomer does not wait behind all the busy ones. */
 #ifndef ISOKEX_UTIL_TURNS_H
 #define ISOKEX_UTIL_TURNS_H
 

@@ -47,7 +47,7 @@ static size_t taken_of(const struct work *first, size_t count)
     size_t taken = 0;
 
     for (size_t i = 0; i < count; i++)
-        taken += first[i].turn == NULL;
+        taken += first[i].queue == NULL;
     return taken;
 }
 
