@@ -20,7 +20,7 @@ static const unsigned strides[POOL_AHEAD] = {
 };
 
 /* One user's queue in one class. */
-struct user_queue {
+struct work_queue {
     enum pool_class class;
     uint64_t user;
     uint64_t cost_us;
@@ -43,13 +43,13 @@ void schedule_free(struct schedule *schedule)
         table_free(&schedule->classes[i].by_user);
 }
 
-static struct user_queue *find_queue(const struct schedule *schedule, enum pool_class class,
+static struct work_queue *find_queue(const struct schedule *schedule, enum pool_class class,
                                      uint64_t user)
 {
     const struct table *table = &schedule->classes[class].by_user;
 
     table_for_each_match(node, table, table_hash(table, &user, sizeof user)) {
-        struct user_queue *queue = container_of(node, struct user_queue, node);
+        struct work_queue *queue = container_of(node, struct work_queue, node);
 
         if (queue->user == user)
             return queue;
@@ -59,7 +59,7 @@ static struct user_queue *find_queue(const struct schedule *schedule, enum pool_
 
 static uint64_t cost_of_user(const struct schedule *schedule, enum pool_class class, uint64_t user)
 {
-    const struct user_queue *queue = find_queue(schedule, class, user);
+    const struct work_queue *queue = find_queue(schedule, class, user);
 
     return queue ? queue->cost_us : 0;
 }
@@ -83,7 +83,7 @@ bool schedule_admits(const struct schedule *schedule, enum pool_class class, uin
 
 static void count(struct schedule *schedule, const struct work *work, int sign)
 {
-    struct user_queue *queue = work->queue;
+    struct work_queue *queue = work->queue;
     int64_t cost_us = (int64_t)work->cost_us + work->later_us;
 
     queue->cost_us += sign * cost_us;
@@ -98,13 +98,13 @@ bool schedule_add(struct schedule *schedule, enum pool_class class, uint64_t use
                   struct work *work)
 {
     struct schedule_class *group = &schedule->classes[class];
-    struct user_queue *queue = find_queue(schedule, class, user);
+    struct work_queue *queue = find_queue(schedule, class, user);
 
     if (!queue) {
         queue = malloc(sizeof *queue);
         if (!queue)
             return false;
-        *queue = (struct user_queue){.class = class, .user = user};
+        *queue = (struct work_queue){.class = class, .user = user};
         list_init(&queue->works);
         list_append(&group->queues, &queue->link);
         table_insert(&group->by_user, &queue->node,
@@ -128,7 +128,7 @@ void schedule_expect_more(struct schedule *schedule, struct work *work, uint32_t
 
 void schedule_remove(struct schedule *schedule, struct work *work)
 {
-    struct user_queue *queue = work->queue;
+    struct work_queue *queue = work->queue;
 
     count(schedule, work, -1);
     list_remove(&work->link);
@@ -146,7 +146,7 @@ static struct work *front(const struct schedule *schedule, enum pool_class class
 
     if (list_empty(queues))
         return NULL;
-    return container_of(container_of(queues->next, struct user_queue, link)->works.next,
+    return container_of(container_of(queues->next, struct work_queue, link)->works.next,
                         struct work, link);
 }
 
@@ -181,7 +181,7 @@ static void search_class(struct search *search, const struct schedule_class *gro
 {
     size_t budget = BATCH_SEARCH_LIMIT;
 
-    list_for_each_entry(struct user_queue, queue, &group->queues, link) {
+    list_for_each_entry(struct work_queue, queue, &group->queues, link) {
         list_for_each_entry(struct work, work, &queue->works, link) {
             if (search->seen == search->wanted || budget-- == 0)
                 return;
@@ -232,7 +232,7 @@ static size_t gather(const struct schedule *schedule, struct work **batch,
  * nearly all had, and all could time out together. So a peer's turn lasts for a whole step. */
 static bool keeps_turn(const struct work *work)
 {
-    const struct user_queue *queue = work->queue;
+    const struct work_queue *queue = work->queue;
 
     return queue->class == POOL_PEER && work->link.next != &queue->works &&
            container_of(work->link.next, struct work, link)->step == work->step;
@@ -241,7 +241,7 @@ static bool keeps_turn(const struct work *work)
 /* Takes the work out, sends its user to the back of its class, and charges the class its cost. */
 static void serve(struct schedule *schedule, struct work *work)
 {
-    struct user_queue *queue = work->queue;
+    struct work_queue *queue = work->queue;
     struct schedule_class *group = &schedule->classes[queue->class];
 
     if (queue->class != POOL_AHEAD)

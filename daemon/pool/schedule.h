@@ -15,7 +15,7 @@ struct work {
     const void *step;  /* Equal for the jobs that are needed together. */
 
     uint32_t later_us;        /* See schedule_expect_more. */
-    struct user_queue *queue; /* NULL unless queued. */
+    struct work_queue *queue; /* NULL unless queued. */
     struct list link;
 };
 
