@@ -3,8 +3,8 @@
 overhead  a default handshake's CPU time over that of its ten actions and four validations
 status    how long `status` takes while every worker is busy
 scaling   validated actions a second with one worker and with two
-latency   one default handshake with a full stock, in actions of the peer
-overload  ten times the capacity of one worker
+latency   one default handshake with its one-time keys made ahead, also as a multiple of one action of the peer program
+overload  rates, refusals and memory under ten times the load that one worker can serve
 flood     one user's `new` while another, with no grant, floods the socket (needs root)
 """
 
@@ -71,7 +71,7 @@ def spread(name: str, values: list[float]) -> Figures:
 
 
 def overhead(hosts: Any, options: argparse.Namespace) -> Figures:
-    """Without the stock and with a worker for each job, so that no action is made ahead or in lanes."""
+    """Runs with `stock = 0` and a worker for each job, so that no action is made ahead or stacked with others."""
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {max(cores)})  # Threads that share a physical core each count its whole time.
     flags, config = ("--workers", 5), "[daemon]\nstock = 0\n"
@@ -83,7 +83,7 @@ def overhead(hosts: Any, options: argparse.Namespace) -> Figures:
         direct.append(handshake_cpu_ms(default, 2) / floor - 1)
         rest.append(handshake_cpu_ms(without_csidh, 10) / floor)
     os.sched_setaffinity(0, cores)
-    # The second is the same handshake less its CSIDH, which the actions' own noise cannot hide.
+    # The second figure times the same handshake without CSIDH, so that noise in the actions cannot hide the overhead.
     return spread("overhead", direct) | spread("overhead_of_the_rest", rest)
 
 

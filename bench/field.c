@@ -32,7 +32,8 @@ static const char *const columns[] = {
 /* The padding keeps operands from sharing their low address bits, which stalls loads. */
 static alignas(64) unsigned char memory[3][OPERAND_MAX_BYTES + 1088];
 
-/* Another instance's leftovers would be subnormal doubles in lanes, which are slow. */
+/* Puts valid elements in the operands. What another instance left there could read as subnormal
+ * doubles, which are slow. */
 static void fill_with_elements(const struct instance *instance)
 {
     uint32_t seed = 3;
@@ -45,7 +46,8 @@ static void fill_with_elements(const struct instance *instance)
     }
 }
 
-/* Products take the last call's result. The others would leave their bounds that way. */
+/* Most operations take the previous call's result as an input. Those whose result is loose, or is
+ * no element, would then break their contract, so they get other operands. */
 static double nanoseconds_per_call(const struct field_operation *operation, unsigned long count)
 {
     uint32_t terms = DOT_TERMS;
@@ -83,14 +85,15 @@ static double smaller(double a, double b)
     return a < b ? a : b;
 }
 
-/* From the fastest batch of each kind: noise only ever adds time. */
+/* Uses the fastest timing of the calls and of the clock, since noise only ever adds time. */
 static double cycles_per_call(const struct field_operation *operation)
 {
     unsigned long count =
         1 + (unsigned long)(BATCH_NANOSECONDS / nanoseconds_per_call(operation, 64));
     double call = 1e9, cycle = 1e9;
 
-    /* Not interleaved: after scalar code, the vector units take milliseconds to reach full rate. */
+    /* The two measurements do not alternate: after scalar code, the vector units take milliseconds
+     * to reach full rate. */
     for (unsigned batch = 0; batch < CALL_BATCHES; batch++)
         call = smaller(call, nanoseconds_per_call(operation, count));
     for (unsigned batch = 0; batch < CLOCK_BATCHES; batch++)

@@ -1,7 +1,7 @@
 """Usage: links.py rate|flood|removal|watchers [SECONDS]
 
 rate:     pipelined `new` and `release` on a warm link, against requests that do nothing.
-flood:    `status`, and a real peer's first key, while 1,000 strangers knock at a daemon with 10,000 peers.
+flood:    `status`, and a real peer's first key, while 1,000 unknown hosts connect to a daemon with 10,000 peers.
 removal:  the longest stall of the loop while a million keys go, by their peer's removal and by expiring together.
 watchers: the time for 2,500 to 20,000 watchers of one key to join, to get a key, to outlast a reload and to leave.
 
@@ -80,7 +80,7 @@ def flood(seconds: float) -> None:
             times += status_times(bob, seconds)
             print(
                 f"{name}: status median {statistics.median(times):.2f} ms, max {max(times):.2f} ms; "
-                f"link and first key in {first_key:.1f} ms, with {waiting} strangers still waiting"
+                f"link and first key in {first_key:.1f} ms, with {waiting} unknown hosts still waiting"
             )
             for connection in connections:
                 connection.close()

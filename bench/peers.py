@@ -59,7 +59,7 @@ def stalls(daemon: Any, label: str) -> Iterator[None]:
     began = time.perf_counter()
     yield
     took = time.perf_counter() - began
-    time.sleep(0.05)  # For what follows the answer.
+    time.sleep(0.05)  # Also catches stalls from work that the daemon does after it answers.
     done.set()
     pinger.join()
     print(f"{label:40} takes {1000 * took:7.1f} ms, longest stall {1000 * longest.value:6.1f} ms", flush=True)

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Usage: through_socket.py {action,keygen,encaps,decaps}-BITS COUNT
 
-Prints the nanoseconds of one operation on a loaded daemon with one worker, for compare.py. That pins
-this process, so the daemon and `isokex bench` share one core, and the time covers both.
+Prints the nanoseconds of one operation on a loaded daemon with one worker, for compare.py.
+compare.py pins this process, so the daemon and `isokex bench` share one core, and the time covers both.
 $ISOKEX_BUILD_DIR names the build.
 """
 

@@ -70,9 +70,8 @@ ct_mask ct_bytes_equal(const void *a, const void *b, size_t size);
 /* Copies source to target where the condition holds. */
 void ct_bytes_move(void *target, const void *source, size_t size, ct_mask condition);
 
-/* Declares these bytes public. Every call needs its argument beside it.
- * The function is empty; the taint test replaces it at link time, so it checks the shipped objects.
- */
+/* Declares these bytes public. Beside every call, a comment must say why that is safe.
+ * The function is empty. The taint tests replace it when linking, so they run the shipped code. */
 void ct_declassify_bytes(void *bytes, size_t size);
 
 static inline bool ct_declassify(ct_mask condition)

@@ -1,4 +1,5 @@
-/* Alone in its object file, so that the linker can wrap every call. */
+/* This function has an object file to itself, because the linker can wrap only calls between object
+ * files, and the taint tests must see every call. */
 #include "crypto/base/ct.h"
 
 void ct_declassify_bytes(void *bytes, size_t size)

@@ -5,8 +5,8 @@
 
 void dit_enable(void)
 {
-    /* "msr dit, 1", which assemblers take by name only for Armv8.4. The barriers keep what follows
-     * from starting early, with the flag still clear. */
+    /* The word encodes "msr dit, 1", which assemblers accept by name only when targeting Armv8.4.
+     * The barriers keep later instructions from starting while the flag is still clear. */
     if (getauxval(AT_HWCAP) & HWCAP_DIT)
         __asm__ volatile(".inst 0xd503415f; dsb nsh; isb" : : : "memory");
 }

@@ -1,6 +1,6 @@
 /* The FIPS 202 sponges. Absorb any number of times, then squeeze any number of times.
- * SHAKE256 over a seed is also how the schemes draw their coins. Wipe a sponge that held a secret.
- */
+ * SHAKE256 over a seed is also how the schemes draw their coins, which are their random bytes.
+ * Wipe a sponge that held a secret. */
 #ifndef ISOKEX_BASE_KECCAK_H
 #define ISOKEX_BASE_KECCAK_H
 

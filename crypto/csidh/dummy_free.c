@@ -25,7 +25,8 @@ static void clear_from_both(fp_pair points[2], const struct prime_batch *batch, 
 #endif
 }
 
-/* Stacked jobs share a schedule, so some may have finished with this prime. Which is public. */
+/* Stacked jobs share a schedule, so some may have no steps left with this prime. For those, clears
+ * it from p as well. Which jobs they are is public. */
 static void clear_where_finished(fp_pair *p, const struct step *step, const curve *e)
 {
     fp_mask finished;

@@ -6,9 +6,11 @@
 #include "crypto/curve/addition_chain.h"
 #include "crypto/curve/elligator.h"
 
-_Static_assert((FP_BYTES & (FP_BYTES - 1)) == 0, "encoding_factor squares its way there");
+_Static_assert((FP_BYTES & (FP_BYTES - 1)) == 0,
+               "encoding_factor needs FP_BYTES to be a power of two");
 
-/* Lanes without a job of their own repeat the first, and so add nothing to the schedule. */
+/* A lane without a job repeats the first job. Its steps then succeed and fail with that job's, so
+ * it causes no extra round. */
 static size_t job_in_lane(size_t lane, size_t count)
 {
     return lane < count ? lane : 0;

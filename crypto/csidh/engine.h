@@ -5,7 +5,8 @@
 
 #include "crypto/csidh/csidh.h"
 
-/* Each takes from one job to as many as its layout holds. Curves have the right length. */
+/* Each call takes at least one job, and at most as many as the layout holds. The caller has checked
+ * the lengths of the curves. */
 struct csidh_engine {
     void (*act)(const struct csidh_space *space, const struct csidh_action *jobs, size_t count);
     void (*validate)(const struct csidh_set *set, struct csidh_validation *const *jobs,

@@ -1,4 +1,5 @@
-/* The coin that gives every step in a batch the same chance of success. */
+/* The coin that makes some steps fail on purpose, so that every step in a batch has the same chance
+ * of success. round.h says why. */
 #ifndef ISOKEX_CSIDH_FAILURE_COIN_H
 #define ISOKEX_CSIDH_FAILURE_COIN_H
 

@@ -15,7 +15,7 @@ const struct csidh_space *csidh_space_named(const struct csidh_set *set, const c
     return NULL;
 }
 
-/* Exactly uniform below a public limit. */
+/* A number that is exactly uniform below a public limit. */
 static uint64_t uniform_below(uint64_t limit, struct keccak *coins)
 {
     uint64_t mask = 0, value;
@@ -46,8 +46,9 @@ static void count_vectors(uint64_t *counts, size_t length, size_t bound)
     }
 }
 
-/* Draws the vector's rank among all of them, and finds its entries one by one. The search runs over
- * what an entry leaves of the budget, not over the entry, so that no index is secret. */
+/* Draws a uniform vector whose sum of |e| is at most the bound. It draws the vector's rank among
+ * all such vectors, and then finds its entries one by one. Each search runs over the budget that
+ * the entry would leave, and not over the entry, so that no array index is secret. */
 static void sample_ball(int8_t *key, size_t length, size_t bound, struct keccak *coins)
 {
     uint64_t counts[INT8_MAX + 1], budget = bound;
@@ -62,7 +63,7 @@ static void sample_ball(int8_t *key, size_t length, size_t bound, struct keccak 
         count_vectors(counts, length - 1 - i, bound);
         for (size_t left = 0; left <= bound; left++) {
             for (uint64_t negative = 0; negative < 2; negative++) {
-                /* Zero has one sign. */
+                /* The entry must fit the budget, and 0 counts once, as positive. */
                 ct_mask open = ct_and(ct_not(found), ct_less(left + negative, budget + 1));
                 ct_mask here = ct_and(open, ct_less(rank, counts[left]));
 
@@ -123,7 +124,7 @@ enum crypto_status csidh_key_check(const struct csidh_space *space, const int8_t
     return ct_declassify(outside) ? CRYPTO_KEY_OUTSIDE_SPACE : CRYPTO_OK;
 }
 
-/* Signed nibbles, the high one first. */
+/* CIRCL packs two signed 4-bit exponents into each byte, the high one first. */
 void csidh_key_from_circl(int8_t *key, const uint8_t packed[CSIDH_CIRCL_KEY_BYTES])
 {
     for (size_t i = 0; i < CSIDH_CIRCL_KEY_BYTES; i++) {

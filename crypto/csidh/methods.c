@@ -4,9 +4,10 @@
 #include "crypto/csidh/methods.h"
 #include "crypto/csidh/round.h"
 
-/* The job's next step is on the batch's first prime with a nonzero exponent, or else a filler.
- * That is a dummy or, without dummies, a real step forwards: it leaves the exponent at -1, and the
- * key's parity leaves room for the step back. */
+/* Chooses the job's next step: on the batch's first prime with a nonzero exponent, or else a
+ * filler. A filler is a dummy step. In the dummy-free method it is a real step forwards instead,
+ * which leaves the exponent at -1; the key's parity ensures that a step is left in which to go
+ * back. */
 static void choose(struct step *step, unsigned job, const int8_t *exponents, bool dummy_free)
 {
     const struct prime_batch *batch = step->prime.batch;
@@ -25,7 +26,7 @@ static void choose(struct step *step, unsigned job, const int8_t *exponents, boo
     step->real.lane[job] = ct_or(ct_from_bit(dummy_free), ct_not(ct_is_zero(exponent)));
 }
 
-/* Takes the step from the chosen exponent, if it was real. */
+/* After a real step, subtracts its direction, 1 or -1, from the exponent of its prime. */
 static void spend(int8_t *exponents, const struct step *step, unsigned job)
 {
     const struct prime_batch *batch = step->prime.batch;
@@ -38,6 +39,7 @@ static void spend(int8_t *exponents, const struct step *step, unsigned job)
     }
 }
 
+/* Lists the next round's steps, and returns how many there are. */
 static size_t schedule(struct step *steps, int8_t exponents[JOBS][SMALL_PRIMES],
                        uint8_t steps_left[][JOBS], const struct csidh_space *space)
 {

@@ -6,18 +6,20 @@
 #include "crypto/curve/elligator.h"
 #include "crypto/curve/isogeny.h"
 
-_Static_assert(MAX_PRIME_BATCHES <= STRATEGY_MAX_STEPS, "a round must fit its strategy");
+_Static_assert(MAX_PRIME_BATCHES <= STRATEGY_MAX_STEPS,
+               "raise STRATEGY_MAX_STEPS for this key space");
 
 struct round {
     curve *e;
     struct step *steps;
-    fp_mask heads[MAX_PRIME_BATCHES];
+    fp_mask heads[MAX_PRIME_BATCHES]; /* For each step, the jobs whose coin lets it succeed. */
     struct strategy strategy;
-    bool one_point; /* Where all steps have one sign. */
+    bool one_point; /* All steps have the same sign, so one point serves them. */
 
-    /* A stack. A range of several steps owns a pair (+, -); a single step, or any range in a
-     * round of one point, owns the point of its sign. All but the kernel on top are pushed through
-     * each isogeny. */
+    /* A stack, with an entry for each range of steps that is still to do (see strategy.h). A range
+     * of several steps has two points, one for each sign. A single step has only the point of its
+     * sign, as has any range if one_point is set. Each isogeny takes its kernel from the top, and
+     * all the other points are pushed through it. */
     size_t depth;
     fp_pair points[ISOGENY_MAX_POINTS + 1];
     fp_pair decoy;
@@ -78,8 +80,8 @@ static void plan(struct round *round, size_t count)
     strategy_plan(&round->strategy, costs, count);
 }
 
-/* A dummy's point would end at infinity, and its chains and isogeny would run on zeros. Those take
- * the same time but less power, so it works on a random point instead. */
+/* A dummy's point would end at infinity, and its chains and isogeny would run on zeros. Zeros
+ * take the same time but less power, so a dummy works on a random point instead. */
 static void use_decoy(fp_pair *p, const struct round *round, size_t index)
 {
     fp_mask wanted = fp_mask_and(round->steps[index].real, round->heads[index]);
@@ -145,6 +147,7 @@ static void descend_with_point(struct round *round, size_t first, size_t split, 
         point_clear(copy, &round->steps[i].prime, round->e);
 }
 
+/* Takes the round's steps in the order of the strategy, as far as the stack has room for that. */
 static void walk(struct round *round, size_t count)
 {
     uint8_t ends[ISOGENY_MAX_POINTS + 1] = {(uint8_t)count}; /* Of the ranges on the stack. */

@@ -17,7 +17,7 @@
 #include "crypto/curve/addition_chain.h"
 
 struct step {
-    /* Secret, but for the batch. */
+    /* Secret, except for prime.batch. */
     struct chosen_prime prime;
     fp_mask negative, real;
 
@@ -25,7 +25,8 @@ struct step {
     bool live[JOBS];
 };
 
-/* Moves e along each real step that succeeds. The batches must rise, and be the space's. */
+/* Moves e along each real step that succeeds. The steps' batches must be the space's own, in rising
+ * order. */
 void round_run(curve *e, const struct csidh_space *space, struct step *steps, size_t count,
                struct keccak coins[JOBS]) PER_LAYOUT(round_run);
 

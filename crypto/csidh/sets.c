@@ -1,4 +1,5 @@
-/* Apart from the rest, so that a program that names one set links no other. */
+/* Finds a set by name. This has a file of its own because it refers to every set: a program that
+ * uses one set directly, such as firmware, then links no other. */
 #include "crypto/csidh/csidh.h"
 
 #include <string.h>

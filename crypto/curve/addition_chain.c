@@ -4,7 +4,7 @@
  * this many left, all above 2^8, the chance for a random point is below 2^-128. */
 #define PRIMES_THAT_RULE_OUT_BREAKDOWN 16
 
-/* The multiples (a, b, a + b) of a point. They rotate through the storage. */
+/* The multiples (a, b, a + b) of a point. Each step rotates the pointers, and copies no point. */
 struct chain {
     addend storage[3];
     addend *a, *b, *sum;
@@ -66,7 +66,8 @@ static void chain_run(fp_pair *r, struct chain *chain, const struct chosen_prime
     }
 }
 
-/* No point of odd order has X = 0, and a chain that broke down ends in (0 : 0). */
+/* The lanes whose chain did not break down. One that did ends in (0 : 0), whereas no point of odd
+ * order has X = 0. */
 static fp_mask survived(const fp_pair *multiple)
 {
     return fp_mask_not(pair_is_zero(multiple, 0));
@@ -95,7 +96,8 @@ void point_clear(fp_pair *p, const struct chosen_prime *l, const curve *e)
     pair_cmov(p, multiple, survived(multiple));
 }
 
-/* The lanes that clear this prime, in a fp_pair whose first half is the given point. */
+/* The lanes that must remove this prime from point 0 or 1. In the spread layout `point` is ignored:
+ * the lower half of the lanes holds point 0, and the upper half point 1. */
 static fp_mask clears(const struct kept_prime *kept, const struct small_prime *prime, size_t point)
 {
     fp_mask r;

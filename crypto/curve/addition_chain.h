@@ -16,21 +16,22 @@ struct chosen_prime {
     struct lane_words value, chain; /* As in struct small_prime. */
 };
 
-/* Chooses the batch's first prime for every job: all there is to do for a batch of one. */
+/* Chooses the batch's first prime for every job. In a batch of one, that is the only choice. */
 void chosen_prime_init(struct chosen_prime *r, const struct prime_batch *batch)
     PER_LAYOUT(chosen_prime_init);
 
 /* P = a generator of <[l]P>.  Takes the time of the batch's longest chain. */
 void point_clear(fp_pair *p, const struct chosen_prime *l, const curve *e) PER_LAYOUT(point_clear);
 
-/* The primes that a point may keep in its order: for each job, chosen->value where wanted holds. */
+/* A prime that is to stay in the order of a point: for each job, chosen->value if wanted holds. */
 struct kept_prime {
     const struct chosen_prime *chosen;
     fp_mask wanted[2]; /* For each point. */
 };
 
-/* Clears 4 and all SMALL_PRIMES primes from one or two points, except those kept, whose batches
- * must rise. Needs points drawn at random: others may end as (0 : 0). */
+/* Removes the factor 4 and every small prime from the order of one or two points, except the primes
+ * in `kept`, whose batches must be in rising order. Needs points drawn at random: others may end as
+ * (0 : 0). */
 void points_clear_cofactor(fp_pair *points, size_t count, const struct small_prime *primes,
                            const struct kept_prime *kept, size_t kept_count, const curve *e)
     PER_LAYOUT(points_clear_cofactor);

@@ -5,7 +5,8 @@
 #include "crypto/base/keccak.h"
 #include "crypto/curve/point.h"
 
-/* For each job, an element that is uniform below 2^(FP_BITS - 1): over half of the field. */
+/* For each job, an element that is uniform below 2^(FP_BITS - 1). That range is more than
+ * half of the field. */
 void random_element(fp *r, struct keccak coins[JOBS]) PER_LAYOUT(random_element);
 
 /* points[0] is on the curve over F_p, for positive steps, and points[1] is on its twist.

@@ -1,6 +1,8 @@
-/* Two field elements that are treated alike, such as a point's coordinates. Formulas written on
- * pairs take half as many operations in the spread layout, where the elements are neighbouring
- * lanes. There a fp_pair has a second half, which repeats the first unless pair_join filled it.
+/* Two field elements that are treated alike, such as a point's coordinates.
+ *
+ * In the stacked layout they are two fp. In the spread layout they are neighbouring lanes of one,
+ * so that a formula takes half as many operations. The other two lanes are then the pair's second
+ * half, which repeats the first unless pair_join has put another pair there.
  *
  * Outputs may alias inputs. Bounds are those of the fp function of the same name. */
 #ifndef ISOKEX_CURVE_FP_PAIR_H
@@ -89,7 +91,7 @@ static inline void pair_get(fp *first, fp *second, const fp_pair *a)
 #endif
 }
 
-/* Whether element 0 or 1 is zero, as a mask that covers both. */
+/* Whether the given element, 0 or 1, is zero. The mask covers the lanes of both elements. */
 static inline fp_mask pair_is_zero(const fp_pair *a, unsigned element)
 {
 #if LAYOUT_SPREAD
@@ -102,7 +104,7 @@ static inline fp_mask pair_is_zero(const fp_pair *a, unsigned element)
 #endif
 }
 
-/* Way k of (first, second) = the k-th half among the pairs. */
+/* Way k of (first, second) = half number k, counting through the halves of a[0], a[1], ... */
 static inline void pairs_to_ways(fp *first, fp *second, const fp_pair a[WAYS / PAIR_HALVES])
 {
 #if LAYOUT_SPREAD
@@ -128,12 +130,13 @@ static inline void pair_fold(fp_pair *r, const fp *first, const fp *second)
 }
 
 #if LAYOUT_SPREAD
+/* r = the first half of low, and the second half of high. */
 static inline void pair_join(fp_pair *r, const fp_pair *low, const fp_pair *high)
 {
     FP_JOIN_HALVES(r->part, low->part, high->part);
 }
 
-/* Only high may alias a. */
+/* Undoes pair_join.  Only high may alias a. */
 static inline void pair_split(fp_pair *low, fp_pair *high, const fp_pair *a)
 {
     fp_split_halves(low->part, high->part, a->part);

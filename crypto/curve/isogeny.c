@@ -2,7 +2,8 @@
 
 #include "crypto/curve/kernel_polynomial.h"
 
-/* How many pairs of kernel points the rows leave to each job. Constant time in the degree. */
+/* How many singles are left once this degree has all the rows that fit it (see struct
+ * isogeny_shape). Constant time in the degree. */
 static uint32_t singles_needed(uint32_t degree, struct isogeny_shape shape)
 {
     uint32_t left = degree >> 1, width = 2u * shape.babies;
@@ -12,6 +13,7 @@ static uint32_t singles_needed(uint32_t degree, struct isogeny_shape shape)
     return left;
 }
 
+/* How many singles every prime of the batch is sure to need. Those need no mask. */
 static unsigned singles_certain(const struct evaluation *h)
 {
     const struct prime_batch *batch = h->degree->batch;
@@ -37,7 +39,8 @@ static void absorb_singles(struct evaluation *h, const fp_pair *ty, const struct
     h->started = true;
 }
 
-/* Collects the j-th single (from 0) in its way, and absorbs each full group and the last. */
+/* Puts single number j, from 0, in way j mod WAYS of `group`. When all ways are filled, or this is
+ * the last single, multiplies the group into the products. */
 static void take_single(struct evaluation *h, fp_pair *group, unsigned j, const fp_pair *ty,
                         const struct lane_words *needed)
 {
@@ -90,8 +93,9 @@ static void absorb_multiples(struct evaluation *h, addend *stride, const addend 
     }
 }
 
-/* The rows cover the odd multiples up to some n. The odd ones from there to l are the negatives of
- * the even ones below l - n, and those are the singles. */
+/* Computes all the products of h. The rows cover the odd multiples of the kernel point up to some
+ * n. The odd multiples from n to l are the negatives of the even ones below l - n, so with rows,
+ * the singles are those even multiples. */
 static void evaluate(struct evaluation *h, const fp_pair *kernel)
 {
     addend k, twice_k, stride;
@@ -106,7 +110,8 @@ static void evaluate(struct evaluation *h, const fp_pair *kernel)
     evaluation_absorb_rows(h, &k, &twice_k, &stride);
 }
 
-/* r = r * base where the degree has this bit. Bits that the whole batch shares are public. */
+/* r = r * base where this bit of the degree is set. A bit that is the same in all the batch's
+ * primes is public, so the code may branch on it. */
 static void multiply_for_bit(fp_pair *r, const fp_pair *base, const struct chosen_prime *l,
                              unsigned bit)
 {

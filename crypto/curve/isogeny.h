@@ -1,6 +1,7 @@
 /* Isogenies of odd prime degree, by Velu's formulas or by square-root Velu, whichever the batch's
- * plan found cheaper. The work is that of the batch's largest needs, and masks drop the terms that
- * a smaller degree lacks (the Matryoshka of Bernstein, Lange, Martindale and Panny). */
+ * plan found cheaper. Every degree in a batch does as much work as the most demanding one, and
+ * masks drop the terms that a smaller degree lacks (the Matryoshka isogenies of Bernstein, Lange,
+ * Martindale and Panny). */
 #ifndef ISOKEX_CURVE_ISOGENY_H
 #define ISOKEX_CURVE_ISOGENY_H
 

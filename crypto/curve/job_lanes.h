@@ -39,7 +39,7 @@ static inline void ways_gather(fp *r, const fp *const sources[WAYS])
 #endif
 }
 
-/* Every way of r = one way of a. */
+/* Every way of r = the given way of a, which is public. */
 static inline void ways_broadcast(fp *r, const fp *a, unsigned way)
 {
 #if LAYOUT_SPREAD

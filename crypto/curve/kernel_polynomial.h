@@ -1,14 +1,15 @@
-/* The kernel polynomial, for isogeny.c and rows.c alone.
+/* The kernel polynomial, which isogeny.c and sqrt_velu.c evaluate together.
  *
  * Over half of the kernel's points (T_k, Y_k), let h(T, Y) be the product of Y T_k + T Y_k. An
  * isogeny needs h(T, Y) and h(T, -Y) for each point, and h(0, 1) and h(1, 0) for the curve. Only
- * the ratio within each couple matters, and not its sign. */
+ * the ratio within each of those couples matters, and not its sign. */
 #ifndef ISOKEX_CURVE_KERNEL_POLYNOMIAL_H
 #define ISOKEX_CURVE_KERNEL_POLYNOMIAL_H
 
 #include "crypto/curve/addition_chain.h"
 
-/* A couple of running products, with a share of the factors in each way. Loose. */
+/* The two running products of such a couple. Each way of a job collects some of the factors, and
+ * pair_fold multiplies the ways together at the end. Loose. */
 struct products {
     fp plus, minus;
 };
@@ -23,17 +24,18 @@ struct evaluation {
         fp t, y; /* Loose. */
     } points[ISOGENY_MAX_POINTS];
 
-    bool started;
+    bool started; /* Whether the products hold any factor yet. */
     struct products products[ISOGENY_MAX_POINTS + 1]; /* The curve's come after the points'. */
 };
 
-/* Which ways have a factor to give. Where that is public, and all of them, masks are skipped. */
+/* The ways whose factor belongs to the job's degree. If that is publicly known to be all of them,
+ * `certain` is set and the mask is not used. */
 struct presence {
     bool certain;
     fp_mask ways;
 };
 
-/* Multiplies a couple of factors, which it spoils, into products[index]. */
+/* Multiplies the factors that are present into products[index]. Overwrites `factors`. */
 static inline void evaluation_absorb(struct evaluation *h, size_t index, struct products *factors,
                                      const struct presence *present)
 {
@@ -51,7 +53,8 @@ static inline void evaluation_absorb(struct evaluation *h, size_t index, struct 
     }
 }
 
-/* Absorbs the odd multiples of K below 4 * babies * (the rows that fit each job's degree).
+/* Square-root Velu. Multiplies into the products the factors of the odd multiples of K below
+ * 4 * babies * (the rows that fit each job's degree).
  * Needs stride = [2 * babies]K. */
 void evaluation_absorb_rows(struct evaluation *h, const addend *k, const addend *twice_k,
                             const addend *stride) PER_LAYOUT(evaluation_absorb_rows);

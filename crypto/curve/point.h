@@ -12,7 +12,7 @@ typedef struct {
     fp_pair ca; /* (a - d, a) = (4C, A + 2C) */
 } curve;
 
-/* A point in both coordinates, so that sums and differences of it need no conversion. */
+/* A point as both (X : Z) and (T, Y), so that sums and differences of it need no conversion. */
 typedef struct {
     fp_pair xz;
     fp_pair ty; /* Loose. */

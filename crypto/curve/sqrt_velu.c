@@ -1,8 +1,8 @@
 /* Square-root Velu (Bernstein, De Feo, Leroux and Smith), in Edwards' y and by dot products.
  *
- * With b babies [1]K, [3]K, ..., [2b - 1]K and giants [2b]K, [6b]K, ..., the sums and differences
- * of one giant and all babies are a row of 2b odd multiples. If a giant has y = u and a baby has
- * y = v, their sum and difference give h at a point y the factor
+ * With b baby steps [1]K, [3]K, ..., [2b - 1]K and giant steps [2b]K, [6b]K, ..., the sums and
+ * differences of one giant and all babies are a row of 2b odd multiples. If a giant has y = u and a
+ * baby has y = v, their sum and difference give h at a point y the factor
  *
  *     (m + d n y^2) u^2  +  2 (a - d) v y u  +  (m y^2 + a n),     m = a - d v^2,  n = v^2 - 1.
  *
@@ -36,11 +36,12 @@ struct polynomials {
     fp curve[2][ISOGENY_MAX_BABIES + 1]; /* At (0, 1) and (1, 0), where the odd part vanishes. */
 };
 
-/* P, [3]P, [5]P, ...: count of them, WAYS to a group. Spare ways repeat earlier points. */
+/* Computes the first `count` of P, [3]P, [5]P, ..., one in each way of each group. Ways that are
+ * left over in the last group repeat earlier points. */
 static void odd_multiples(struct ways_point *groups, unsigned count, const addend *p,
                           const addend *twice_p, const curve *e)
 {
-    addend multiples[2] = {*p, *p}; /* x-only, the one before P is P again. */
+    addend multiples[2] = {*p, *p}; /* The multiple before P is -P, which has the same x. */
     const addend *step = twice_p;
     fp_pair group[WAYS / PAIR_HALVES];
     unsigned index = 0;
@@ -74,7 +75,8 @@ static void odd_multiples(struct ways_point *groups, unsigned count, const adden
     }
 }
 
-/* Scales each Y so that all giants have the denominator D.  Cost 4M for each group. */
+/* Scales each Y so that all giants have the same denominator, and gives that.
+ * Cost 4M for each group. */
 static void share_denominator(fp *denominator, struct ways_point *giants, unsigned groups)
 {
     fp product = giants[0].t;
@@ -133,7 +135,7 @@ static void prepare_babies(struct baby *babies, const struct ways_point *points,
     }
 }
 
-/* f = f * g in place, for f of `length` coefficients, or none for the empty product.
+/* f = f * g in place, for f of `length` coefficients, where a length of 0 means f = 1.
  * g has degree + 1 coefficients, highest first. */
 static void multiply_in(fp *f, unsigned length, const fp *g, unsigned degree)
 {

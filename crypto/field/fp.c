@@ -55,7 +55,8 @@ void fp_set_small(fp *r, uint32_t value)
 {
     fp_packed integers[FP_LANES] = {0};
 
-    /* Only the toy prime is below 2^32, and its R leaves room for any value. */
+    /* The value may be p or more only with the toy prime. Its R is so much larger than p that the
+     * product is still tight. */
     for (unsigned lane = 0; lane < FP_LANES; lane++)
         integers[lane].word[0] = value;
     from_integers(r, integers);

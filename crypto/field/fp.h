@@ -34,7 +34,7 @@ static inline void fp_sqr(fp *r, const fp *a)
     fp_sqr_kernel(r, a);
 }
 
-/* r = a * b + c * d with one reduction, in about the time of 1.5 M.  Takes loose factors. */
+/* r = a * b + c * d with one reduction, in about the time of 1.5 products.  Takes loose factors. */
 static inline void fp_mul_add(fp *r, const fp *a, const fp *b, const fp *c, const fp *d)
 {
     FP_TALLY(multiplications, 2);
@@ -51,7 +51,7 @@ static inline void fp_mul_sub(fp *r, const fp *a, const fp *b, const fp *c, cons
 }
 
 /* r = a[0] * b[0] + ... + a[count - 1] * b[count - 1] with one reduction, in about the time of
- * (count + 1) / 2 M.  Takes loose factors, and a public count from 1 to FP_DOT_MAX. */
+ * (count + 1) / 2 products.  Takes loose factors, and a public count from 1 to FP_DOT_MAX. */
 static inline void fp_dot(fp *r, const fp *a, const fp *b, size_t count)
 {
     FP_TALLY(multiplications, count);
@@ -131,9 +131,9 @@ static inline void fp_cswap(fp *a, fp *b, fp_mask condition)
 extern const fp fp_zero PER_INSTANCE(fp_zero);
 extern const fp fp_one PER_INSTANCE(fp_one);
 
-/* One element in the form that all of a prime's instances share: x * 2^(64 FP_WORDS) mod p, below
- * p. Generated constants are kept so, and elements travel so between scalar and lane code.
- * A scalar instance converts by copying; a lane instance pays about two multiplications. */
+/* One element in a form that is the same on every back end: x * 2^(64 FP_WORDS) mod p, below p.
+ * Generated tables hold their constants in this form, so that one table serves all back ends.
+ * A back end with one lane converts by copying; avx2 pays about two multiplications. */
 typedef struct {
     uint64_t word[FP_WORDS];
 } fp_packed;

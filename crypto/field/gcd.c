@@ -17,7 +17,7 @@
 #define ROUNDS ((2 * FP_BITS + STEPS - 1) / STEPS)
 #define DIGITS FP_GCD_DIGITS
 #define DIGIT_MASK (((uint64_t)1 << STEPS) - 1)
-#define LOW_BITS 31 /* The last step still sees b mod 8. */
+#define LOW_BITS 31 /* The last step has three of them left, and needs b mod 8. */
 
 #if FP_LANES > 1
 #define LANE(x, lane) ((x)[lane])
@@ -73,7 +73,8 @@ static inline fp_int join_low_bits(fp_int top, const number *x)
     return (top & ~low) | ((x->digit[0] | x->digit[1] << STEPS) & low);
 }
 
-/* Numbers below 2^63 are their own sketches. */
+/* Takes the top 32 bits of a and b, from where the larger one begins, above their low 31 bits.
+ * If both are below 2^63, the sketches are the numbers themselves. */
 static void sketch(fp_int *sketch_a, fp_int *sketch_b, const number *a, const number *b)
 {
     const unsigned top_shift = 63 - STEPS;
@@ -101,7 +102,7 @@ static void sketch(fp_int *sketch_a, fp_int *sketch_b, const number *a, const nu
     *sketch_b = join_low_bits(top_b, b);
 }
 
-/* Splits f + 2^32 g. */
+/* take_steps keeps a row in one word, as f + 2^32 g. This separates the two. */
 static inline struct row unpack_row(fp_int row)
 {
     fp_int f = int_shift_down(row << 32, 32);
@@ -109,7 +110,9 @@ static inline struct row unpack_row(fp_int row)
     return (struct row){f, int_shift_down(row - f, 32)};
 }
 
-/* After a wrong comparison one of a and b is negative, but never both, so reciprocity holds. */
+/* Runs a round's steps on the sketches, and records their matrix and the symbol's changes of sign.
+ * After a wrong comparison one of a and b is negative, but never both, so quadratic reciprocity
+ * still holds. */
 static void take_steps(struct gcd *state, fp_int a, fp_int b)
 {
     fp_int to_a = every_lane(1), to_b = every_lane((uint64_t)1 << 32), flips = state->flips;
@@ -117,7 +120,7 @@ static void take_steps(struct gcd *state, fp_int a, fp_int b)
     for (unsigned step = 0; step < STEPS; step++) {
         fp_int odd = int_negative(a << 63);
         fp_int swap = odd & int_negative(a - b);
-        flips ^= swap & a & b; /* Both are 3 mod 4. */
+        flips ^= swap & a & b; /* A swap changes the sign if both are 3 mod 4. */
         swap_where(swap, &a, &b);
         swap_where(swap, &to_a, &to_b);
         a = (a - (odd & b)) >> 1;
@@ -147,7 +150,7 @@ static inline void combine(number *r, struct row row, const number *x, const num
     r->digit[DIGITS - 1] = sum;
 }
 
-/* r = |x|, and the row that made x follows.  Returns where x was negative. */
+/* r = |x|.  Where x is negative, also negates the row that made x. Returns those lanes. */
 static fp_int make_positive(number *r, const number *x, struct row *row)
 {
     fp_int negative = sign_of(x), carry = negative & 1;

@@ -1,15 +1,16 @@
-/* Conversions for four-lane instances, whose limbs are signed integers held in doubles. */
+/* Conversions for the avx2 back end, whose limbs are signed integers held in doubles. */
 #include "crypto/field/residue.h"
 
 #define UNROLLED _Pragma("GCC unroll 22")
 
 #define BASE ((uint64_t)1 << FP_LIMB_BITS)
 
-/* An integer x below 2^51 in magnitude, plus this, is the double with bits ROUNDER_BITS + x. */
+/* Converts between integers and doubles: for |x| < 2^51, the double x + ROUNDER has the bits
+ * ROUNDER_BITS + x. */
 #define ROUNDER 0x1.8p52
 #define ROUNDER_BITS 0x4338000000000000
 
-/* Every carry is kept this much too large, so that none is negative. */
+/* Added to every carry and taken off again in the next limb, so that no carry is negative. */
 #define CARRY_BIAS 4
 
 void fp_to_residues(fp_packed r[FP_LANES], const fp *a)
@@ -35,7 +36,8 @@ void fp_to_residues(fp_packed r[FP_LANES], const fp *a)
         fp_residue_reduce(&r[lane]);
 }
 
-/* Limbs within half the base, by borrowing the top bit of each from the next. */
+/* Lane k of r = a[k * stride]. A limb whose top bit is set becomes negative and adds 1 to the next,
+ * so that every limb is within half the base of 0. */
 static inline void load_lanes(fp *r, const fp_packed *a, size_t stride)
 {
     fp_limb borrowed = {0};

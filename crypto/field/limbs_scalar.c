@@ -1,4 +1,4 @@
-/* Conversions for scalar instances, whose limbs already are the residue. */
+/* Conversions for the back ends with one lane, whose limbs are the words of the residue. */
 #include "crypto/field/residue.h"
 
 #define LIMBS_PER_WORD (64 / FP_WORD_BITS)

@@ -43,7 +43,7 @@ static inline fp_mask fp_mask_or(fp_mask a, fp_mask b)
     return fp_mask_xor(fp_mask_xor(a, b), fp_mask_and(a, b));
 }
 
-/* The mask in the shape of one limb. */
+/* The conditions as an fp_limb, with which to mask the limbs of an fp. */
 static inline fp_limb fp_mask_limb(fp_mask a)
 {
 #define BITS_OF_LANE(i) a.lane[i].bits

@@ -30,7 +30,9 @@ foreach prime : primes['csidh'] + primes['sike']
     )
     sources = ['fp.c', 'gcd.c', row['sources'], header]
     if row['generator'] != ''
-      sources += custom_target(output: name + '.S', depfile: name + '.S.d', command: [generate, row['generator'], prime])
+      sources += custom_target(output: name + '.S', depfile: name + '.S.d',
+        command: [generate, row['generator'], prime],
+      )
     endif
     library = static_library('field_' + name, sources,
       c_args: c_args,

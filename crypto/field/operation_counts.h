@@ -1,5 +1,5 @@
 /* Operation counts, for builds with -DFP_COUNT only. Such a program defines fp_counts itself, and
- * links the ordinary field library. One operation on four lanes counts once. Inversions, square
+ * links the ordinary field library. One operation on all lanes counts once. Inversions, square
  * tests and conversions are not counted: they use at most a few multiplications each. */
 #ifndef ISOKEX_FIELD_OPERATION_COUNTS_H
 #define ISOKEX_FIELD_OPERATION_COUNTS_H

@@ -8,7 +8,7 @@ __extension__ typedef unsigned __int128 double_word;
 #define UNROLLED _Pragma("GCC unroll 16")
 #else
 typedef uint64_t double_word;
-#define UNROLLED /* Microcontrollers are short of flash. */
+#define UNROLLED /* Not unrolled: microcontrollers are short of flash. */
 #endif
 
 #define N FP_LIMBS
@@ -74,7 +74,7 @@ static inline fp_limb add_row(fp_limb *t, const fp_limb *a, fp_limb b, unsigned 
     return carry;
 }
 
-/* Adds row's carry word and the pending carry bit into *top. Returns the new pending bit. */
+/* Adds the carry word of add_row and a pending carry bit into *top. Returns the next such bit. */
 static inline fp_limb close_row(fp_limb *top, fp_limb carry, fp_limb pending)
 {
     double_word sum = (double_word)*top + carry + pending;
@@ -93,7 +93,8 @@ static void add_product(fp_limb t[2 * N], const fp_limb *a, const fp_limb *b)
 }
 
 /* r = t / R mod p, tight.  Needs t < p R; destroys t.
- * Where p = -1 modulo the word size, adding m p is dropping the word m and adding m (p + 1). */
+ * If p = -1 modulo 2^FP_WORD_BITS, the factor m is the low word itself. Adding m p then means
+ * dropping that word and adding m (p + 1), whose zero low words can be skipped. */
 static void reduce(fp *r, fp_limb t[2 * N])
 {
     static const fp_limb reducer[N] = FP_REDUCER;

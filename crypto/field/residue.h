@@ -1,4 +1,4 @@
-/* Private to the field: the way between an fp and ordinary integers. The residue of x is
+/* Private to the field: conversions between an fp and ordinary integers. The residue of x is
  * x R mod p, for the instance's own R. */
 #ifndef ISOKEX_FIELD_RESIDUE_H
 #define ISOKEX_FIELD_RESIDUE_H
@@ -8,7 +8,7 @@
 /* Gives residues below p. */
 void fp_to_residues(fp_packed r[FP_LANES], const fp *a) PER_INSTANCE(fp_to_residues);
 
-/* Needs residues below p. In lanes the result is only loose. */
+/* Needs residues below p. Gives a loose element, or with one lane a tight one. */
 void fp_from_residues(fp *r, const fp_packed a[FP_LANES]) PER_INSTANCE(fp_from_residues);
 
 /* x -= p if x >= p.  Returns whether x was below p. */

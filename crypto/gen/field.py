@@ -53,7 +53,7 @@ class Field:
 
     @property
     def tight(self) -> int:
-        """Tight elements are below this multiple of p. A sum of two products must reduce to less than 2p."""
+        """Tight elements are below this multiple of p. It is 2 only if a sum of two products reduces below 2p."""
         return 2 if self.radix > 32 * self.p else 1
 
     @property

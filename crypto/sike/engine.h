@@ -6,7 +6,7 @@
 #include "crypto/base/ct.h"
 #include "crypto/sike/sike.h"
 
-/* The most kernel multiples that a walk keeps at once. The generator checks it. */
+/* The most kernel multiples that a walk keeps at once. The generated tables assert that. */
 #define SIDH_MAX_PENDING 11
 
 enum sidh_prime {
@@ -20,7 +20,8 @@ struct sidh_side {
     unsigned scalar_bits;
     const uint64_t *basis;  /* x(P), x(Q), x(P - Q) on the starting curve. */
     const uint64_t *ladder; /* (x + 1) / (x - 1) at [2^i]Q, for each bit i of a scalar. */
-    /* With n steps of degree 4 or 3 to go, keep the kernel and multiply it by degree^split[n]. */
+    /* The strategy. With n steps of degree 4 or 3 to go, the walk saves the kernel point and
+     * multiplies a copy of it by degree^split[n]. */
     const uint8_t *split;
 };
 
@@ -37,8 +38,9 @@ struct sidh_engine {
     size_t width;
     void (*public_key)(const struct sidh_side sides[2], enum sidh_prime own,
                        struct sidh_task *tasks);
-    /* Writes j. A usable key names a smooth curve, and with check_basis a basis of its 3^e-torsion
-     * as well. The scalar never meets the points of any other key. */
+    /* Writes the j-invariant. A peer's key is usable if it names a smooth curve and, with
+     * check_basis, a basis of its 3^e-torsion. The scalar is never applied to the points of an
+     * unusable key. */
     void (*shared)(const struct sidh_side sides[2], enum sidh_prime own, struct sidh_task *tasks,
                    bool check_basis);
 };

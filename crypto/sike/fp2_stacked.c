@@ -1,4 +1,4 @@
-/* F_p^2 with one job in each lane. A pair is one product after the other. */
+/* F_p^2 with one job in each lane. The two products of a pair run one after the other. */
 #include "crypto/sike/fp2.h"
 
 enum {
@@ -26,7 +26,7 @@ void fp2_mul(fp2 *r, const fp2 *a, const fp2 *b)
     r->part[RE] = real;
 }
 
-/* Loose parts cannot be added, so (re + im)(re - im) is left to the fused kernels. */
+/* Loose parts cannot be added, so this cannot use (re + im)(re - im), as fp2_sqr_kernel does. */
 static void fp2_sqr(fp2 *r, const fp2 *a)
 {
     fp cross;

@@ -2,7 +2,8 @@
 sike_engine_libraries = []
 foreach name, build : engine_builds
   if build['prime'] in primes['sike']
-    sike_engine_libraries += static_library('sidh_' + name, 'fp2_@0@.c'.format(build['layout']), 'montgomery.c', 'sidh.c',
+    sike_engine_libraries += static_library('sidh_' + name,
+      'fp2_@0@.c'.format(build['layout']), 'montgomery.c', 'sidh.c',
       c_args: build['c_args'],
       dependencies: build['dep'],
       gnu_symbol_visibility: 'hidden',

@@ -28,7 +28,7 @@ static void scale_both(point *r, const point *p, const fp2 *x_factor, const fp2 
 
 /* With s = (X + Z)^2, d = (X - Z)^2 and g = s - d:
  *     X' = gap * d * s        Z' = g * (gap * d + plus * g) */
-void point_double(point *r, const point *p, const curve *e)
+void point_double(point *r, const point *p, const fp2_curve *e)
 {
     folded f;
     fp2 s, d, g, gap_d, plus_g;
@@ -44,7 +44,7 @@ void point_double(point *r, const point *p, const curve *e)
 /* Faz-Hernandez, Lopez, Ochoa-Jimenez and Rodriguez-Henriquez (2017). With s and d as above,
  * u = (plus * s - minus * d)(4X^2 - s - d) and v = minus * d^2 - plus * s^2:
  *     X' = X (u + v)^2        Z' = Z (u - v)^2 */
-void point_triple(point *r, const point *p, const curve *e)
+void point_triple(point *r, const point *p, const fp2_curve *e)
 {
     folded f;
     point factor;
@@ -95,7 +95,7 @@ static void times_four(fp2 *r, const fp2 *a)
 
 /* With s1, s2 and s3 the elementary symmetric functions of the three x:
  *     (A : C) = ((s2 - 1)^2 - 4 s1 s3 : 4 s3) */
-fp_mask curve_from_basis(curve *e, const fp2 x[3])
+fp_mask curve_from_basis(fp2_curve *e, const fp2 x[3])
 {
     fp2 one, s1, s2, s3, a, c, discriminant;
 
@@ -120,7 +120,7 @@ fp_mask curve_from_basis(curve *e, const fp2 x[3])
 }
 
 /* With m = plus * minus:  j = 16 (gap^2 + 16 m)^3 / (m gap^4). */
-void curve_j_invariant(fp2 *j, const curve *e)
+void curve_j_invariant(fp2 *j, const fp2_curve *e)
 {
     fp2 m, gap2, top, top2, bottom;
 
@@ -137,7 +137,7 @@ void curve_j_invariant(fp2 *j, const curve *e)
 }
 
 /* (plus : gap) = (Z^2 - X^2 : Z^2).  Cost 2S. */
-static void codomain_of_degree_2(curve *e, const point *kernel)
+static void codomain_of_degree_2(fp2_curve *e, const point *kernel)
 {
     fp2_sqr_pair(&e->minus, &kernel->x, &e->gap, &kernel->z);
     fp2_sub(&e->plus, &e->gap, &e->minus);
@@ -145,7 +145,7 @@ static void codomain_of_degree_2(curve *e, const point *kernel)
 }
 
 /* (plus : minus) = ((X - Z)(3X + Z)^3 : (X + Z)(3X - Z)^3).  Cost 4M + 2S. */
-static void codomain_of_degree_3(curve *e, const point *kernel, const folded *f)
+static void codomain_of_degree_3(fp2_curve *e, const point *kernel, const folded *f)
 {
     point base, power;
 
@@ -159,7 +159,7 @@ static void codomain_of_degree_3(curve *e, const point *kernel, const folded *f)
 }
 
 /* Degree 4 is P -> cross(P, K)^2, followed by the 2-isogeny with kernel (Xk^2 : Zk^2). */
-void isogeny_from_kernel(isogeny *phi, curve *codomain, const point *kernel, unsigned degree)
+void isogeny_from_kernel(isogeny *phi, fp2_curve *codomain, const point *kernel, unsigned degree)
 {
     point squared;
 

@@ -8,7 +8,7 @@
 struct sidh_walk {
     const struct sidh_side *side;
     unsigned degree; /* Of a step: 4 or 3. */
-    curve curve;
+    fp2_curve curve;
     point kernel;
     isogeny step;
     /* What each step carries along: the other party's basis, if any, then the pending multiples. */
@@ -24,7 +24,7 @@ static void walk_begin(struct sidh_walk *walk, const struct sidh_side sides[2], 
 }
 
 /* A = 6, so (plus : minus : gap) = (2 : 1 : 1). */
-static void set_starting_curve(curve *e)
+static void set_starting_curve(fp2_curve *e)
 {
     fp2_set_one(&e->gap);
     e->minus = e->gap;
@@ -52,9 +52,10 @@ static void point_cswap(point *p, point *q, fp_mask condition)
     fp2_cswap(&p->z, &q->z, condition);
 }
 
-/* kernel = P + [scalar]Q by the right-to-left ladder of Faz-Hernandez et al. Consumes the basis.
+/* kernel = P + [scalar]Q by the right-to-left ladder of Faz-Hernandez et al. Wipes the basis.
  * Before bit i, with k the scalar's lower bits, it holds P + [k]Q, [2^i]Q and their difference;
- * a one advances the first and a zero the last. For the fixed basis, [2^i]Q comes from a table. */
+ * a one bit updates the first of those, and a zero bit the last. For the fixed basis, [2^i]Q comes
+ * from a table. */
 static void find_kernel(struct sidh_walk *walk, point basis[BASIS_POINTS], bool fixed,
                         const struct sidh_task *tasks)
 {
@@ -80,7 +81,7 @@ static void find_kernel(struct sidh_walk *walk, point basis[BASIS_POINTS], bool 
 }
 
 /* P = [degree^count]P */
-static void multiply_by_degree(point *p, const curve *e, unsigned degree, unsigned count)
+static void multiply_by_degree(point *p, const fp2_curve *e, unsigned degree, unsigned count)
 {
     while (count-- > 0) {
         if (degree == 3) {
@@ -184,7 +185,7 @@ static void public_key(const struct sidh_side sides[2], enum sidh_prime own,
 /* The lanes where P and Q have order exactly 3^exponent and are independent. Without this check, a
  * ciphertext can steer the ladder or the walk into a run of zeros that depends on a bit of the key,
  * and the CPU's clock shows it (Hertzbleed: Wang et al., and De Feo et al., 2022). */
-static fp_mask is_basis_of_3_torsion(const point basis[2], const curve *e, unsigned exponent)
+static fp_mask is_basis_of_3_torsion(const point basis[2], const fp2_curve *e, unsigned exponent)
 {
     fp_mask good = fp_mask_all(ct_from_bit(1));
     point low[2], zero;
@@ -203,7 +204,7 @@ static fp_mask is_basis_of_3_torsion(const point basis[2], const curve *e, unsig
 }
 
 /* Returns the lanes whose key names a smooth curve. */
-static fp_mask load_peer(curve *e, point basis[BASIS_POINTS], const struct sidh_task *tasks)
+static fp_mask load_peer(fp2_curve *e, point basis[BASIS_POINTS], const struct sidh_task *tasks)
 {
     fp2 x[BASIS_POINTS];
 
@@ -219,10 +220,11 @@ static fp_mask load_peer(curve *e, point basis[BASIS_POINTS], const struct sidh_
     return curve_from_basis(e, x);
 }
 
-/* A lane cannot drop out of a batch, so a refused one walks from the starting curve instead. */
+/* All lanes run in lockstep, so a job whose peer's key was refused cannot stop. It walks from the
+ * starting curve instead, and its result is not used. */
 static void replace_peer(struct sidh_walk *walk, point basis[BASIS_POINTS], fp_mask refused)
 {
-    curve start;
+    fp2_curve start;
     point fixed;
 
     set_starting_curve(&start);

@@ -13,7 +13,7 @@ struct scratch {
     uint8_t message[SIKE_MAX_SHARED_BYTES];
     uint8_t scalar[SIDH_MAX_SCALAR_BYTES];
     uint8_t j[SIDH_MAX_J_BYTES];
-    uint8_t again[SIKE_MAX_PUBLIC_BYTES];
+    uint8_t again[SIKE_MAX_PUBLIC_BYTES]; /* The points that decapsulation recomputes. */
 };
 
 struct group {
@@ -80,7 +80,7 @@ static void run_shared(struct group *group, enum sidh_prime own, bool check_basi
     group->engine->shared(group->set->parameters->sides, own, group->tasks, check_basis);
 }
 
-/* With the scalars in the tasks, writes public keys to public_out. */
+/* Writes each job's public key to its public_out. Needs the tasks' scalars to be set. */
 static void publish(struct group *group, enum sidh_prime own)
 {
     for (size_t i = 0; i < group->count; i++)
@@ -91,7 +91,8 @@ static void publish(struct group *group, enum sidh_prime own)
         ct_declassify_bytes(group->jobs[i]->public_out, group->set->public_bytes);
 }
 
-/* With the scalars in the tasks, leaves the j-invariants shared with public_in in the scratch. */
+/* Writes to each job's scratch the j-invariant that it shares with its public_in. Needs the tasks'
+ * scalars to be set. */
 static void agree(struct group *group, enum sidh_prime own, bool check_basis)
 {
     for (size_t i = 0; i < group->count; i++) {
@@ -187,7 +188,8 @@ static void encaps(struct group *group)
     }
 }
 
-/* Whether the ciphertext was accepted stays secret, as does the one computed to compare with it. */
+/* Whether the ciphertext was accepted stays secret, as does the ciphertext that is recomputed
+ * to check it. */
 static void decaps(struct group *group)
 {
     const struct sike_set *set = group->set;
@@ -250,7 +252,7 @@ static enum crypto_status check_inputs(const struct sike_set *set, enum sike_ope
     return sike_check_public(set, job->public_in);
 }
 
-/* Key generation cannot fail. */
+/* Zeroes the outputs of a failed job. Key generation never fails, so it has no case here. */
 static void clear_outputs(const struct sike_set *set, enum sike_operation operation,
                           const struct sike_job *job)
 {

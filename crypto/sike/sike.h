@@ -2,9 +2,12 @@
  *
  * BOTH ARE BROKEN: since 2022 a secret key follows from its public key in seconds.
  *
- * The 3-side owns the key and the 2-side encapsulates. Buffers have exactly the sizes that the set
- * gives, and outputs overlap no input. A failed call leaves its outputs zero. Calls wipe their
- * working state, but field temporaries stay in dead frames: the caller wipes the stack. */
+ * The party with the key walks 3-isogenies (the 3-side), and the one that encapsulates walks
+ * 2-isogenies (the 2-side).
+ *
+ * Buffers have exactly the sizes that the set gives, and outputs overlap no input. A failed call
+ * leaves its outputs zero. Calls wipe their working state, but field temporaries stay in dead
+ * frames: the caller wipes the stack. */
 #ifndef ISOKEX_SIKE_H
 #define ISOKEX_SIKE_H
 
@@ -50,8 +53,8 @@ struct sike_set {
 
 extern const struct sike_set sike_sets[SIKE_PRIME_COUNT];
 
-/* CRYPTO_NOT_REDUCED if one of the first six field elements is at or above p. Serves public keys
- * and both kinds of ciphertext. It is cheap, and the operations below start with it. */
+/* CRYPTO_NOT_REDUCED if one of the first six field elements is at or above p. Takes a public key,
+ * or a ciphertext of SIKE or SIDH. It is cheap, and the operations below start with it. */
 enum crypto_status sike_check_public(const struct sike_set *set, const uint8_t *public_key);
 
 /* CRYPTO_DAMAGED_SECRET_KEY if the scalar is out of range or the public key is not reduced. */
@@ -65,8 +68,9 @@ enum crypto_status sike_encaps(const struct backend *backend, const struct sike_
                                uint8_t *ciphertext, uint8_t *shared, const uint8_t *public_key,
                                const uint8_t *coins);
 
-/* Fails only as the two checks do. Any other bad ciphertext gives the rejection secret and
- * CRYPTO_OK, and the key never touches points that are not a basis of the 3^e3-torsion. */
+/* Fails only if sike_check_public or sike_check_secret does. Any other bad ciphertext gives the
+ * rejection secret and CRYPTO_OK, and the key never touches points that are not a basis of the
+ * 3^e3-torsion. */
 enum crypto_status sike_decaps(const struct backend *backend, const struct sike_set *set,
                                uint8_t *shared, const uint8_t *secret_key,
                                const uint8_t *ciphertext);

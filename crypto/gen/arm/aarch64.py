@@ -30,7 +30,7 @@ class Kernels:
         return self.asm.number(SOURCE, self.field.to_words(multiple * self.field.p))
 
     def hold(self, block: Number) -> tuple[list[str], list[str]]:
-        """Loads a block. Returns its registers, and as many again for the window."""
+        """Loads a block. Returns its registers, and as many again for the running sum, called the window."""
         held, window = BLOCK_REGISTERS[0:2 * len(block):2], BLOCK_REGISTERS[1:2 * len(block):2]
         self.asm.move(held, block)
         return held, window
@@ -48,7 +48,7 @@ class Kernels:
             asm("adcs", word, word, half)
 
     def stream(self, t: list[Memory], window: list[str], held: list[str], multipliers: list[Memory]) -> None:
-        """t += window + held * multipliers. PENDING enters above the multipliers and leaves above the product."""
+        """t += window + held * multipliers. PENDING is added at word len(multipliers), and gets the carry out."""
         asm, count = self.asm, len(multipliers)
         if multipliers:
             asm.address(SOURCE, multipliers[0])
@@ -142,7 +142,7 @@ class Kernels:
 
     @contextmanager
     def reducing_function(self, name: str, equation: str) -> Iterator[list[Memory]]:
-        """The body adds a number below p R to the one that it is given."""
+        """A function that ends in a reduction. The `with` body is given zeros, and adds a number below p R to them."""
         with self.asm.function(name, f"[x0] = {equation} / R mod p"):
             t = self.asm.stack(2 * self.n)
             self.asm.clear(t)

@@ -15,7 +15,7 @@ SCRATCH = ["x5", "x6"]
 CALLEE_SAVED = [f"x{i}" for i in range(19, 29)]
 POOL = [f"x{i}" for i in range(7, 18)] + CALLEE_SAVED
 
-# For -mbranch-protection. No function here makes a call, so return addresses stay in x30: as in the
+# The property note for -mbranch-protection. No function here makes a call, so return addresses stay in x30: as in the
 # compiler's own leaf functions, there is nothing to sign (PAC) or to push on a guarded stack (GCS).
 PRELUDE = """\
 #ifdef __ARM_FEATURE_BTI_DEFAULT

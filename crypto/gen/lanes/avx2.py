@@ -2,7 +2,7 @@
 
 double_limbs.py has the representation, and double_products.py the multiplication. A few local routines do nearly
 all the work: products, squares and the reduction. The kernels call them, so that the hot code fits the processor's
-cache of decoded instructions (the op cache).
+cache of decoded instructions.
 
 All numbers are integers, or those over a power of two, so none is subnormal, infinite or NaN: the cases
 in which these instructions take longer. Rounding must be to nearest, as the ABI leaves it.
@@ -30,7 +30,7 @@ def emit_products(module: Module) -> None:
 
 
 def emit_dot(module: Module) -> None:
-    """An odd term first, and then two at a time, with one carry for both."""
+    """If the count is odd, takes one term first. Then takes two terms at a time, with one carry for both."""
     asm, form = module.asm, module.form
 
     def advance(terms: int) -> None:

@@ -11,10 +11,10 @@ from crypto.gen.lanes.double_bounds import (
 from crypto.gen.lanes.double_limbs import DoubleLimbs
 from crypto.gen.x86.assembler import X86
 
-# The arguments of local routines. They leave the kernels' own alone.
+# Local routines take their arguments in these registers, so that the kernels' own arguments survive a call.
 PRODUCT, FACTORS, WIDE = "rax", ["r9", "r10"], "r11"
 
-# Where a routine that calls others keeps those.
+# A routine that calls others saves its own arguments in these.
 KEPT_PRODUCT, KEPT_FACTORS = "rbx", ["r12", "r13"]
 
 
@@ -104,7 +104,8 @@ class Body(Splitter):
         return self.with_room(lambda x, y: list(map(subtract, x, y)), a, b)
 
     def product_bounds(self, factors: tuple[Limbs, ...]) -> list[int]:
-        """Proves that the routine is exact for these factors. A block's steps are simply run on their bounds."""
+        """Proves that the routine is exact for these factors, and returns the bounds of their product.
+        For a schoolbook block, the proof is to generate it again with these bounds, and discard the code."""
         size = len(factors[0])
         if size == self.form.block:
             stand_ins = [load(Address("nowhere"), bounds_of(factor)) for factor in factors]
@@ -146,7 +147,7 @@ class Body(Splitter):
         self.program.call("reduce", {WIDE: self.program.in_memory(wide), **pointers})
 
     def tighten(self, x: Limbs) -> Limbs:
-        """x less the nearest multiple of p, which the top limbs give to within 1/16."""
+        """x minus the nearest multiple of p. The top limbs give the quotient to within 1/16."""
         form, constant = self.form, self.program.constant
         rounder = estimate = constant(3 * 2**51)
         weights = [form.base**i / form.field.p for i in range(form.limbs)]

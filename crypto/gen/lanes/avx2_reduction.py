@@ -49,7 +49,7 @@ def reduce_by_shape(body: Body, wide: Limbs) -> None:
 
 
 def fold_halves(body: Body, wide: Limbs) -> Limbs:
-    """Drops low limbs, half of those left at a time, until one block of them remains."""
+    """Moves the lower half of the surplus limbs up (see DoubleLimbs.fold), until the surplus is one block."""
     form = body.form
     while (count := (len(wide) - form.limbs) // 2) >= form.block:
         *low, carried = body.carry(wide[:count + 1])

@@ -1,4 +1,4 @@
-"""Turns a Program of exact.py into instructions: vector registers first, then short addresses."""
+"""Turns a Program of double_bounds.py into instructions: assigns vector registers, then shortens addresses."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -10,10 +10,10 @@ Instruction = tuple[str, list[Operand]]
 
 VECTOR_REGISTERS = [f"ymm{i}" for i in range(16)]
 
-# A value in memory is worth a register if this many of the next so many instructions read it.
+# A value in memory is worth a register if LOAD_USES of the next LOAD_HORIZON instructions read it.
 LOAD_USES, LOAD_HORIZON = 7, 40
 
-# A pointer is worth setting up if this many of the next so many addresses are within a byte's reach of it.
+# A pointer is worth setting up if POINTER_USES of the next POINTER_HORIZON addresses are a one-byte offset from it.
 POINTER_USES, POINTER_HORIZON = 8, 48
 POINTER_REGISTERS = ["r14", "r15"]
 REACH = range(-128, 128)
@@ -75,7 +75,7 @@ class Allocator:
         return value in self.registers and self.uses[value][-1] == self.time
 
     def fused(self, result: Value) -> str:
-        """a * b + c overwrites one of the three: one that dies here, or else a copy of c."""
+        """An FMA overwrites one of its operands. This picks one that is not needed again, or else a copy of c."""
         a, b, c = sources = result.sources
         a, b = sorted([a, b], key=lambda value: (not self.is_last_use(value), value not in self.registers,
                                                  -self.popularity(value)))
@@ -139,8 +139,8 @@ class Allocator:
 
 
 def shorten_addresses(instructions: list[Instruction]) -> list[Instruction]:
-    """Aims spare pointers at busy memory. The op cache holds about 16 KB of code, and a long displacement
-    makes an instruction half as long again."""
+    """Points spare registers at the memory that is used most, so that offsets fit in one byte. A longer offset makes
+    an instruction half as long again, and the cache of decoded instructions holds only about 16 KB of code."""
     addresses = [x for mnemonic, operands in instructions for x in operands if isinstance(x, Address)]
     pointers: dict[str, Address] = {}  # The least recently used comes first.
     result: list[Instruction] = []
@@ -172,7 +172,7 @@ def shorten_addresses(instructions: list[Instruction]) -> list[Instruction]:
     for mnemonic, operands in instructions:
         operands = [shortened(x) if isinstance(x, Address) else x for x in operands]
         result.append((mnemonic, operands))
-        if mnemonic == "call":  # Its arguments have overwritten some bases.
+        if mnemonic == "call":  # Setting the call's arguments changed registers that the pointers were based on.
             pointers.clear()
     return result
 

@@ -48,7 +48,7 @@ class Value:
     sources: tuple["Value", ...] = ()
     immediate: int | None = None
     home: Address | None = None  # Where memory holds it.
-    lanes: tuple[float, ...] = ()  # Of a constant.
+    lanes: tuple[float, ...] = ()  # The value in each lane, if it is a constant.
     scheduled: bool = False
 
 
@@ -79,7 +79,7 @@ class Program:
         return self.constants.setdefault(lanes, Value(bound, lanes=lanes * (4 // len(lanes))))
 
     def table(self, numbers: list[int]) -> list[Value]:
-        """Constants that lie side by side."""
+        """Constants in consecutive vectors of memory, so that a routine can take them as a number."""
         label = self.asm.constant([double_bits(number) for number in numbers for _ in range(4)])
         return load(Address("rip + " + label), [abs(number) for number in numbers])
 

@@ -1,4 +1,4 @@
-"""How four-lane kernels represent elements, and the bounds that they keep.
+"""How the avx2 kernels represent elements, and the bounds that they keep.
 
 An element is x R mod p, R = 2^(width * limbs), as a signed sum of signed limbs, each a double. A
 tight element has limbs within half the base (plus the slack of one carry) and a value within
@@ -11,7 +11,8 @@ from functools import cached_property
 from crypto.gen.lanes.double_bounds import EXACT_LIMIT, double_bits
 from crypto.gen.field import Field
 
-# (limbs, width): the fewest limbs that leave room for loose factors, in sums and under R.
+# (limbs, width) for each prime: the fewest limbs with which products of loose factors stay exact in doubles, and
+# reduce to a tight element. The generator refuses a shape for which either fails.
 SHAPES = {
     "csidh512": (11, 47),
     "csidh1024": (22, 47),
@@ -23,7 +24,7 @@ SHAPES = {
     "toy": (2, 40),
 }
 
-# Longer products are split by Karatsuba, so that the hot code fits the processor's op cache.
+# Longer products are split by Karatsuba, so that the hot code fits the processor's cache of decoded instructions.
 MAX_BLOCK_LIMBS = 17
 
 
@@ -49,7 +50,7 @@ class DoubleLimbs:
         return size
 
     def digits(self, value: int) -> list[int]:
-        """Balanced: all but the top one are within half the base."""
+        """The signed limbs of value. All but the top one are within half the base of 0."""
         digits = []
         for _ in range(self.limbs - 1):
             digits.append((value + self.base // 2) % self.base - self.base // 2)
@@ -66,12 +67,12 @@ class DoubleLimbs:
         return {"FP_LIMB_BITS": self.width, "FP_ZERO_LIMBS": self.zero_limbs}
 
     def fold(self, distance: int) -> int:
-        """A limb times this, `distance` limbs higher, is congruent to the limb."""
+        """base^-distance mod p. Multiplying a limb by this lets it move `distance` places up."""
         return self.centred(pow(self.base, -distance, self.field.p))
 
     @property
     def zero_limbs(self) -> int:
-        """How many low limbs of p + 1 are zero, for the primes that reduce by that."""
+        """How many low limbs of p + 1 are zero, for a SIKE prime, whose reduction skips them. Otherwise 0."""
         return next(i for i, digit in enumerate(self.digits(self.field.p + 1)) if digit) if self.field.is_sike else 0
 
     @property
@@ -102,7 +103,7 @@ class DoubleLimbs:
         raise ValueError(f"{self.limbs} limbs of {self.width} bits leave no room above {self.field.name}")
 
     def bounds(self, value_bound: int, multiple: int = 1) -> list[int]:
-        """For the limbs of a sum of `multiple` carried numbers that are each within value_bound."""
+        """Bounds on the limbs of a sum of `multiple` carried numbers that are each within value_bound."""
         top = (value_bound >> (self.width * (self.limbs - 1))) + 2
         return [multiple * bound for bound in [self.limb_bound] * (self.limbs - 1) + [top]]
 

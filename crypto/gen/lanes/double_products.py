@@ -20,7 +20,7 @@ Term = tuple[Value, Value]
 # Pairs of an index and that column's total, in the order in which they become ready.
 Totals = Iterator[tuple[int, Value]]
 
-# Columns summed side by side, to hide the four cycles between one h and the next.
+# How many columns are summed side by side, to hide the four cycles that each h waits for the one before.
 GROUP = 6
 
 
@@ -36,7 +36,7 @@ def groups(start: int, stop: int, longest: int = GROUP) -> list[range]:
 
 
 class Splitter:
-    """Splits numbers at one base. A high part is a Value whose bound leaves out the offset."""
+    """Splits numbers at one base. A high part is the h above: its bound leaves out the offset that makes h large."""
 
     def __init__(self, program: Program, base: int) -> None:
         self.program, self.base = program, base
@@ -99,8 +99,8 @@ class Column:
 
 
 def sum_columns(splitter: Splitter, terms: list[dict[int, Term]]) -> Totals:
-    """terms[k] maps a step to its term in column k, of 2n. Column k + n takes over where column k ends,
-    so every step has as many independent terms."""
+    """Sums 2n columns, where terms[k] maps each step to the term that column k adds in it. Column k + n starts
+    when column k ends, so that every step has the same number of independent terms."""
     n = len(terms) // 2
     columns = [Column(splitter) for _ in terms]
     remaining = [len(column) for column in terms]

@@ -85,7 +85,7 @@ def limits(name: str) -> list[str]:
 def plan(layout: Layout, batch: Batch) -> str:
     chosen = best_shapes(layout, batch)
     shapes = ", ".join(f"{{{shape.babies}, {shape.rows}, {shape.singles}}}" for shape in chosen)
-    # A strategy's choice is nearly always whether to push more points beside a first pair.
+    # An isogeny nearly always pushes two points already, so a strategy needs the cost of a third and a fourth.
     pair, one_more, two_more = (layout.isogeny(batch, chosen[points], points) for points in (2, 3, 4))
     pushes = f"{round(one_more - pair)}, {round(two_more - pair)}"
     return f"{{{{{shapes}}}, {round(layout.point_clear(batch))}, {{{pushes}}}}}"

@@ -15,6 +15,7 @@ ADD = 0.1
 
 
 def dot(length: int) -> float:
+    """fp_dot"""
     return (length + 1) / 2 if length else 0
 
 
@@ -22,7 +23,7 @@ def dot(length: int) -> float:
 def shortest_chain(prime: int) -> int:
     """The steps' bits below a leading 1, as in struct small_prime.
 
-    A chain's last state (a, b) fixes it: running backwards is Euclid's algorithm by subtraction.
+    A chain's last state (a, b) determines all of it, because running it backwards is Euclid's algorithm by subtraction.
     """
 
     def chain_ending_in(a: int) -> int:
@@ -58,7 +59,8 @@ def shapes(primes: Sequence[int]) -> Iterator[Shape]:
     for babies in range(1, min(DOT_MAX, math.isqrt(primes[-1] // 4)) + 1):
         most = primes[-1] // (4 * babies)
         for rows in range(max(1, most - 1), most + 1):
-            # No difference in the giants' progression may be infinity, for any prime of the batch.
+            # The giant steps come from differential additions, whose difference must never be infinity.
+            # That has to hold for the batch's smallest prime too.
             if 2 * rows + 1 < primes[0]:
                 singles = max(ell // 2 - 2 * babies * min(rows, ell // (4 * babies)) for ell in primes)
                 yield Shape(babies, rows, singles)
@@ -66,7 +68,7 @@ def shapes(primes: Sequence[int]) -> Iterator[Shape]:
 
 @dataclass(frozen=True)
 class Layout:
-    """See crypto/curve/job_lanes.h."""
+    """A layout of crypto/field/job_layout.h, which gives each job this many lanes."""
 
     ways: int
 
@@ -77,7 +79,7 @@ class Layout:
 
     @property
     def point_add(self) -> float:
-        """The same as point_double."""
+        """point_add, and point_double, which costs the same."""
         return self.pair * (2 + SQUARE + 2 * ADD)
 
     def groups(self, count: int) -> int:

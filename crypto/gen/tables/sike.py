@@ -43,7 +43,8 @@ def ladder_ratios(x: Fp2, count: int) -> list[Fp2]:
         if i:
             top = x * x + -1
             x = top * top / (x * ((x + 6) * x + 1) * Fp2(x.p, 4, 0))
-        # Adding either point of order 4 (x = 1 or -1) gives 1 / x(difference), so the one can stand for the other.
+        # At x = 1 the ratio is infinite. Adding either point of order 4 (x = 1 or -1) gives 1 / x(difference),
+        # so the table holds the ratio for x = -1, which is 0.
         ratios.append(Fp2(x.p, 0, 0) if x == Fp2(x.p, 1, 0) else (x + 1) / (x + -1))
     return ratios
 

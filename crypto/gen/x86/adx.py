@@ -11,7 +11,7 @@ from crypto.gen.x86.adx_products import A, B
 from crypto.gen.field import DOT_MAX, Field, load
 from crypto.gen.x86.assembler import X86, Number, in_memory, registers_except, words_at
 
-# A longer reduction goes in blocks.
+# Up to this many words, a reduction stays in registers. A longer one works on BLOCK_WORDS at a time.
 MAX_WINDOW_WORDS = 12
 BLOCK_WORDS = 8
 
@@ -31,7 +31,7 @@ class Kernels:
         return words_at(base, self.n)
 
     def wrap(self, out: Number, x: Number, multiple: int, free: list[str], negative: bool = False) -> None:
-        """out = x mod (multiple * p), for an x less than one such step too large, or too small."""
+        """out = x mod (multiple * p), for x below twice that; or if `negative`, for a difference of two residues."""
         asm = self.asm
         free = [register for register in free if register not in x]
         if any(map(in_memory, x)):
@@ -103,7 +103,8 @@ class Kernels:
 
     @contextmanager
     def reducing_function(self, name: str, equation: str) -> Iterator[Number]:
-        """The body leaves a number below p R in the list that it is given, and may move low words to registers."""
+        """A function that ends in a reduction. The `with` body must leave a number below p R in the operands that
+        it is given, and may replace the low ones by registers."""
         asm = self.asm
         with asm.function(name, f"{equation} / R mod p", clobbers_all=not self.inline):
             t = asm.stack(2 * self.n)
@@ -134,7 +135,7 @@ class Kernels:
             self.call_product(t)
 
     def add_product(self, t: Number, keep_small: bool) -> None:
-        """t += [A] * [B], and then, if asked, less p R if it is that large."""
+        """t += [A] * [B], and with keep_small, t -= p R if t has reached that."""
         asm, n = self.asm, self.n
         if self.inline:
             high = adx_products.schoolbook(asm, t[:n], self.row_registers, accumulate=True)

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from crypto.gen.field import Field
 from crypto.gen.x86.assembler import X86, Number, in_memory, registers_except, words_at
 
-# Loads word i of a product's multiplier into rdx, and the words that it multiplies.
+# The two factors of a product: a function that loads word i of one into rdx, and the words of the other.
 Product = tuple[Callable[[int], None], Number]
 
 
@@ -36,7 +36,7 @@ def sum_of_products(asm: X86, field: Field, products: list[Product]) -> Number:
     window, low, unused = registers[:n], registers[n], registers[n + 1:]
     reducer = asm.number(field.to_words(field.p + 1)[zeros:])
     (load_first, first), *others = products
-    # At twelve words no register is left for high halves, so the low word lends its own.
+    # At twelve words no register is left for high halves, so the low word is parked on the stack to free one.
     parked = asm.stack(1)[0] if others and not unused else None
     for i in range(n):
         load_first(i)

@@ -2,7 +2,7 @@
 
 from crypto.gen.x86.assembler import X86, Number, in_memory, registers_except, words_at
 
-# A row takes this many registers and three more, and the factors' addresses take the last two.
+# A row of n words needs n + 3 registers, and the factors' addresses need two. That makes all 15.
 MAX_SCHOOLBOOK_WORDS = 10
 
 # Where the factors' addresses are kept, since MULX needs rdx.
@@ -10,7 +10,7 @@ A, B = "rsi", "rcx"
 
 
 def schoolbook(asm: X86, low: Number, registers: list[str], accumulate: bool = False) -> Number:
-    """(high : low) = [A] * [B], plus `low` if asked. Returns the registers of the high half."""
+    """(high : low) = [A] * [B], plus `low` if accumulating. Returns the registers of the high half."""
     a = words_at(A, len(low))
     *window, spare = registers[:len(low) + 1]
     if accumulate:
@@ -26,7 +26,7 @@ def schoolbook(asm: X86, low: Number, registers: list[str], accumulate: bool = F
 
 
 def schoolbook_square(asm: X86, square: Number, scratch: Number, registers: list[str]) -> None:
-    """square = [A]^2. The scratch is as long, in memory, and may share words with it at the same index."""
+    """square = [A]^2. `scratch` is memory of the same length, and scratch[i] may be square[i]."""
     n = len(square) // 2
     a = words_at(A, n)
     *window, spare = registers[:n]

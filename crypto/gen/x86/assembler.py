@@ -14,7 +14,7 @@ Number = list[str]
 ARGUMENTS = ["rdi", "rsi", "rdx", "rcx", "r8"]
 CALLEE_SAVED = ["rbx", "rbp", "r12", "r13", "r14", "r15"]
 
-# rax is everybody's scratch register. The ones that need no saving come first.
+# rax is left out, because every routine uses it as scratch. The registers that need no saving come first.
 REGISTERS = ["r11", "r10", "r9", "r8", "rcx", "rdx", "rsi", "rdi", *CALLEE_SAVED]
 
 # Under -fcf-protection the compiler's cet.h emits the note. It claims shadow stacks too, which holds
@@ -53,7 +53,7 @@ class X86(Assembly):
         """Wraps the body in a frame, and saves the registers that it names.
 
         A scalar function that is not exported saves none, so its callers must pass clobbers_all.
-        A vector function gives its alignment, which takes rbp.
+        A vector function gives its alignment, and then uses rbp as its frame pointer.
         """
         with self.symbol_scope(name, contract, exported):
             outer, self.lines, self.frame_size = self.lines, [], 0
