@@ -98,10 +98,9 @@ void warn_if_insecure(struct cli *cli, bool insecure, const char *suite)
         return;
     cli->warned = true;
     notice("warning: the suite %s is insecure: %s", suite,
-           !strstr(suite, "sike") ? "a quantum computer breaks X25519"
-           : strstr(suite, "x25519")
-               ? "SIKE is broken, and a quantum computer breaks X25519"
-               : "SIKE is broken, and anyone can recover its keys in seconds");
+           !strstr(suite, "sike") ? "a quantum computer breaks it"
+           : strchr(suite, '+')   ? "SIKE is broken, and a quantum computer breaks the rest"
+                                  : "SIKE is broken, and anyone can recover its keys in seconds");
 }
 
 static void begin_value(struct cli *cli, const char *name)

@@ -4,8 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "crypto/suite/provider.h"
-#include "crypto/suite/scheme.h"
+#include "crypto/suite/kem.h"
 
 bool name_is_valid(const char *name, size_t size)
 {
@@ -53,7 +52,7 @@ struct card *card_new(struct span name, struct suite suite, struct span keys, st
     }
     memcpy(card->name, name.bytes, name.size);
     card->suite = suite;
-    card->keys_size = (uint16_t)keys.size;
+    card->keys_size = (uint32_t)keys.size;
     span_append(card->keys, keys);
     card->has_mldsa = card_signing_key(card).size > ED25519_PUBLIC_BYTES;
     struct suite_name suite_text = suite_name(suite);
@@ -80,26 +79,28 @@ struct span card_signing_key(const struct card *card)
     return keys;
 }
 
-struct span card_key(const struct card *card, enum scheme wanted)
+/* The scheme of a card's first, second, ... key. */
+static const struct scheme *scheme_at(const struct kem *kem, size_t index)
 {
-    uint32_t held =
-        card->suite.id | 1U << SCHEME_ED25519 | (uint32_t)card->has_mldsa << SCHEME_MLDSA65;
-    const uint8_t *key = card->keys;
-
-    if (!(held >> wanted & 1))
-        return NO_SPAN;
-    for (enum scheme scheme = SCHEME_X25519; scheme < wanted; scheme++)
-        key += held >> scheme & 1 ? scheme_sizes(scheme, false).public_key : 0;
-    return SPAN(key, scheme_sizes(wanted, false).public_key);
+    return index < kem->count ? kem->components[index] : &signature_schemes[index - kem->count];
 }
 
 bool cards_share_a_key(const struct card *a, const struct card *b)
 {
-    for (enum scheme scheme = SCHEME_X25519; scheme < SCHEME_COUNT; scheme++) {
-        struct span left = card_key(a, scheme), right = card_key(b, scheme);
+    struct kem a_kem = kem_of(a->suite, false), b_kem = kem_of(b->suite, false);
+    struct span a_keys = SPAN(a->keys, a->keys_size);
 
-        if (left.size > 0 && right.size > 0 && memcmp(left.bytes, right.bytes, left.size) == 0)
-            return true;
+    for (size_t i = 0; a_keys.size > 0; i++) {
+        const struct scheme *scheme = scheme_at(&a_kem, i);
+        struct span key = span_take(&a_keys, scheme->sizes.public_key);
+        struct span b_keys = SPAN(b->keys, b->keys_size);
+
+        for (size_t j = 0; b_keys.size > 0; j++) {
+            struct span other = span_take(&b_keys, scheme_at(&b_kem, j)->sizes.public_key);
+
+            if (scheme_at(&b_kem, j) == scheme && memcmp(key.bytes, other.bytes, key.size) == 0)
+                return true;
+        }
     }
     return false;
 }

@@ -5,13 +5,18 @@
 #ifndef ISOKEX_AKE_CARD_H
 #define ISOKEX_AKE_CARD_H
 
-#include "crypto/suite/hash.h"
-#include "crypto/suite/suite.h"
+#include "crypto/suite/signatures.h"
 
 #define NAME_MAX_LENGTH 63
 #define FINGERPRINT_BYTES 32
 #define CARD_MAX_ADDRESS_LENGTH 261 /* A DNS name, a colon and a port. */
-#define CARD_MAX_TEXT_BYTES 5760    /* With the longest address and the final NUL. */
+#define CARD_MAX_KEYS_BYTES (SUITE_MAX_PUBLIC_BYTES + SIGNING_MAX_PUBLIC_BYTES)
+#define CARD_MAX_KEYS_DIGITS ((CARD_MAX_KEYS_BYTES + 2) / 3 * 4)
+
+/* The five words, each with the blank or the NUL that follows it. */
+#define CARD_MAX_TEXT_BYTES                                                                        \
+    (sizeof "isokex1" + NAME_MAX_LENGTH + 1 + SUITE_MAX_NAME_BYTES + CARD_MAX_KEYS_DIGITS + 1 +    \
+     CARD_MAX_ADDRESS_LENGTH + 1)
 
 /* One allocation of the size that its suite needs, and read-only once made. */
 struct card {
@@ -19,7 +24,7 @@ struct card {
     uint8_t fingerprint[FINGERPRINT_BYTES];
     struct suite suite;
     bool has_mldsa;
-    uint16_t keys_size;
+    uint32_t keys_size;
     uint8_t keys[]; /* The KEM public key, then the signing key. */
 };
 
@@ -41,16 +46,13 @@ bool card_check_address(const char *address, size_t size, struct fault *fault);
  * The address is NULL, "" or one that passed card_check_address. */
 size_t card_format(char text[CARD_MAX_TEXT_BYTES], const struct card *card, const char *address);
 
-/* From the parts: keys = KEM public key || signing key. */
+/* Makes a card from its parts, where keys = KEM public key || signing key. */
 struct card *card_new(struct span name, struct suite suite, struct span keys, struct fault *fault);
 
 void card_free(struct card *card);
 
 struct span card_kem_key(const struct card *card);
 struct span card_signing_key(const struct card *card);
-
-/* One scheme's public key, or an empty span. */
-struct span card_key(const struct card *card, enum scheme wanted);
 
 /* Whether any component's key or signing key is in both cards, whatever their suites. */
 bool cards_share_a_key(const struct card *a, const struct card *b);

@@ -4,11 +4,6 @@
 #include "common/address.h"
 #include "common/text.h"
 #include "crypto/ake/card.h"
-#include "crypto/suite/provider.h"
-#include "crypto/suite/scheme.h"
-
-#define MAX_KEYS_BYTES (SUITE_MAX_PUBLIC_BYTES + ED25519_PUBLIC_BYTES + MLDSA_PUBLIC_BYTES)
-#define MAX_KEYS_DIGITS ((MAX_KEYS_BYTES + 2) / 3 * 4)
 
 static struct quoted quote(struct span text)
 {
@@ -145,7 +140,7 @@ static bool read_suite(struct suite *suite, struct span *text, struct fault *fau
 }
 
 struct digits {
-    char text[MAX_KEYS_DIGITS];
+    char text[CARD_MAX_KEYS_DIGITS];
     size_t count;
     bool padded;
 };
@@ -188,7 +183,7 @@ static struct card *read_keys(struct span *text, struct span name, struct suite 
 {
     size_t plain_digits = (4 * (suite_public_bytes(suite) + ED25519_PUBLIC_BYTES) + 2) / 3;
     struct digits digits = {.count = 0};
-    uint8_t keys[MAX_KEYS_BYTES] = {0};
+    uint8_t keys[CARD_MAX_KEYS_BYTES] = {0};
 
     for (;;) {
         struct span after = *text, word = next_word(&after);

@@ -1,8 +1,12 @@
-/* The steps of a handshake, in the order in which they happen. One text serves all four flows: a
- * field that a flow lacks is skipped, and hashed as empty. */
+/* The steps of a handshake, in the order in which they happen. The same code serves all four flows:
+ * a field that a flow lacks is skipped, and hashed as empty. */
 #include "crypto/ake/flows.h"
+
+#include "crypto/ake/sigma.h"
 #include "crypto/base/ct.h"
 #include "crypto/suite/secret_heap.h"
+
+#define LENGTH_TAG_BYTES 8 /* The end of a nonce, which may state the length of the key. */
 
 void handshake_drop_held(struct handshake *h)
 {
@@ -12,7 +16,7 @@ void handshake_drop_held(struct handshake *h)
 }
 
 /* Replaces what the handshake holds by room for `size` bytes. */
-static bool hold(const struct event *event, size_t size)
+static bool hold(struct handshake_event *event, size_t size)
 {
     struct handshake *h = event->handshake;
 
@@ -24,7 +28,7 @@ static bool hold(const struct event *event, size_t size)
     return true;
 }
 
-static bool hold_copy(const struct event *event, struct span bytes)
+static bool hold_copy(struct handshake_event *event, struct span bytes)
 {
     if (!hold(event, bytes.size))
         return false;
@@ -32,9 +36,46 @@ static bool hold_copy(const struct event *event, struct span bytes)
     return true;
 }
 
-static struct span message_so_far(const struct event *event, const uint8_t *end)
+static struct span message_so_far(struct handshake_event *event, const uint8_t *end)
 {
     return SPAN(event->step->message, (size_t)(end - event->step->message));
+}
+
+/* Starts a message in the step, and returns the end of its header. */
+static uint8_t *message_begin(struct handshake_event *event, unsigned number)
+{
+    return message_write_header(event->step->message, event->handshake->flow,
+                                event->handshake->suite, number);
+}
+
+static void message_mac(uint8_t *mac, const struct handshake *h, struct span body, unsigned number)
+{
+    gate_mac(mac, h->gate, h->context, number == 1 ? NO_SPAN : SPAN_OF(h->th1), body);
+}
+
+/* Appends the MAC to the message that ends at `end`, which is then ready to be sent. */
+static void message_seal(struct handshake_event *event, uint8_t *end, unsigned number)
+{
+    message_mac(end, event->handshake, message_so_far(event, end), number);
+    event->step->message_size = message_so_far(event, end).size + GATE_MAC_BYTES;
+}
+
+/* Checks the header, the length and the MAC, and strips the MAC. */
+static bool message_open(struct handshake_event *event, struct span *message, unsigned number)
+{
+    struct handshake *h = event->handshake;
+    uint8_t mac[GATE_MAC_BYTES];
+
+    if (!message_check(&h->suite, *message, h->flow, number, event->fault))
+        return false;
+    message->size -= GATE_MAC_BYTES;
+    message_mac(mac, h, *message, number);
+    if (tags_match(mac, message->bytes + message->size, sizeof mac))
+        return true;
+    return number == 1
+               ? gate_refuse(event->fault)
+               : fault_set(event->fault, FAULT_GATE,
+                           "message %u was altered, or belongs to another handshake", number);
 }
 
 static void absorb(struct handshake *h, struct span core)
@@ -48,15 +89,13 @@ static void absorb_first(struct handshake *h, struct span core1)
     memcpy(h->th1, h->th, HASH_BYTES);
 }
 
-/* nonce = r || H("length"; r, le32(length))[:8]. To a peer that does not look for a length, such a
- * nonce is as good as any. */
+/* nonce = r || H("length"; r, le32(length))[:8]. A peer that does not check the key's length takes
+ * this for an ordinary random nonce. */
 static void state_length(uint8_t nonce[NONCE_BYTES], uint32_t length)
 {
     struct span r = SPAN(nonce, NONCE_BYTES - LENGTH_TAG_BYTES);
-    uint8_t encoded[4];
 
-    store_le(encoded, sizeof encoded, length);
-    HASH_H(nonce + r.size, LENGTH_TAG_BYTES, "length", r, SPAN_OF(encoded));
+    HASH_H(nonce + r.size, LENGTH_TAG_BYTES, "length", r, SPAN_LE(4, length));
 }
 
 static bool states_length(struct span nonce, uint32_t length)
@@ -68,8 +107,9 @@ static bool states_length(struct span nonce, uint32_t length)
     return memcmp(expected, nonce.bytes, NONCE_BYTES) == 0;
 }
 
-/* Takes the header and the nonce off a core. A nonce that states no length passes. */
-static bool check_nonce(const struct event *event, struct span *core)
+/* Takes the header and the nonce off a core. Fails if the nonce states a key length other than
+ * ours, and passes one that states none. */
+static bool check_nonce(struct handshake_event *event, struct span *core)
 {
     uint32_t ours = event->handshake->key_length;
 
@@ -88,13 +128,12 @@ static bool check_nonce(const struct event *event, struct span *core)
 }
 
 /* Writes the header and the nonce, and returns their end. */
-static uint8_t *begin_core(const struct event *event, unsigned number)
+static uint8_t *begin_core(struct handshake_event *event, unsigned number)
 {
-    struct seed_source source = hedged_source(event->handshake->host, event->identity);
     uint8_t *nonce = message_begin(event, number);
 
     _Static_assert(NONCE_BYTES == JOB_SEED_BYTES, "a nonce is a seed");
-    source.draw(nonce, &source, "", "nonce", NO_SPAN);
+    event->plan.source.draw(nonce, &event->plan.source, "", "nonce", NO_SPAN);
     /* Public: this seed serves only as the nonce, which is sent. */
     ct_declassify_bytes(nonce, NONCE_BYTES);
     if (event->handshake->key_length > 0)
@@ -102,19 +141,19 @@ static uint8_t *begin_core(const struct event *event, unsigned number)
     return nonce + NONCE_BYTES;
 }
 
-/* The secrets that the second message brings, as the handshake holds ssR by then. */
+/* The secrets that come with message 2. ssR came with message 1, and is in the handshake. */
 struct second_secrets {
     uint8_t ss_e[COMPONENT_SHARED_BYTES], ss_i[COMPONENT_SHARED_BYTES];
 };
 
 /* hs = H("secret"; ssE, ssR, ssI, th2) */
-static void derive_secret(const struct event *event, const struct second_secrets *secrets)
+static void derive_secret(struct handshake_event *event, const struct second_secrets *secrets)
 {
     struct handshake *h = event->handshake;
-    size_t static_size = suite_shared_bytes(h->suite);
+    size_t static_size = event->lasting.shared_bytes;
 
     HASH_H(h->hs, HASH_BYTES, "secret",
-           SPAN(secrets->ss_e, event->shape->one_time ? kem_of(h->suite, true).shared_bytes : 0),
+           SPAN(secrets->ss_e, event->shape->one_time ? event->once.shared_bytes : 0),
            SPAN(h->ss_r, event->shape->to_responder ? static_size : 0),
            SPAN(secrets->ss_i, event->shape->to_initiator ? static_size : 0), SPAN_OF(h->th));
     wipe(h->ss_r, sizeof h->ss_r);
@@ -127,7 +166,7 @@ static uint8_t *append_confirmation(uint8_t *end, const struct handshake *h, boo
     return end + CONFIRMATION_BYTES;
 }
 
-static bool check_confirmation(const struct event *event, struct span auth)
+static bool check_confirmation(struct handshake_event *event, struct span auth)
 {
     uint8_t expected[CONFIRMATION_BYTES];
 
@@ -139,7 +178,7 @@ static bool check_confirmation(const struct event *event, struct span auth)
                "hold the secret key of its card");
 }
 
-static bool establish(const struct event *event)
+static bool establish(struct handshake_event *event)
 {
     struct handshake *h = event->handshake;
     struct ake_result *result = &event->step->result;
@@ -152,45 +191,44 @@ static bool establish(const struct event *event)
 }
 
 /* Sends the message whose auth ends at `end`: the responder's second, or the initiator's third. */
-static bool send_authenticated(const struct event *event, uint8_t *end)
+static bool send_authenticated(struct handshake_event *event, uint8_t *end)
 {
-    message_seal(event, end);
+    message_seal(event, end, event->handshake->initiating ? 3 : 2);
     event->handshake->stage = AWAITING_THIRD;
     return !event->handshake->initiating || establish(event);
 }
 
-bool flow_plan_first(const struct event *event)
+bool flow_plan_first(struct handshake_event *event)
 {
     struct handshake *h = event->handshake;
-    struct kem once = kem_of(h->suite, true), lasting = kem_of(h->suite, false);
-    struct plan plan = hedged_plan(event);
 
     if (event->shape->one_time)
-        kem_plan_keygen(&plan, &once, h->one_time_space);
+        kem_plan_keygen(&event->plan, &event->once, h->one_time_space);
     if (event->shape->to_responder)
-        kem_plan_encaps(&plan, &lasting, h->one_time_space, card_kem_key(event->peer), true);
+        kem_plan_encaps(&event->plan, &event->lasting, h->one_time_space, card_kem_key(event->peer),
+                        true);
     h->stage = MAKING_FIRST;
-    return plan_end(&plan, event->fault);
+    return plan_end(&event->plan, event->fault);
 }
 
-static bool send_first(const struct event *event, struct harvest *harvest)
+static bool send_first(struct handshake_event *event, struct harvest *harvest)
 {
     struct handshake *h = event->handshake;
-    struct kem once = kem_of(h->suite, true), lasting = kem_of(h->suite, false);
     uint8_t *end = begin_core(event, 1);
 
     if (event->shape->one_time) {
-        if (!hold(event, once.secret_bytes) || !kem_take_keygen(end, h->held, harvest, &once))
+        if (!hold(event, event->once.secret_bytes) ||
+            !kem_take_keygen(end, h->held, harvest, &event->once))
             return false;
-        end += once.public_bytes;
+        end += event->once.public_bytes;
     }
     if (event->shape->to_responder) {
-        if (!kem_take_encaps(end, h->ss_r, harvest, &lasting, "the peer's card"))
+        if (!kem_take_shared(end, h->ss_r, harvest, &event->lasting, "the peer's card"))
             return false;
-        end += lasting.ciphertext_bytes;
+        end += event->lasting.ciphertext_bytes;
     }
     absorb_first(h, message_so_far(event, end));
-    message_seal(event, end);
+    message_seal(event, end, 1);
     h->stage = AWAITING_SECOND;
     return true;
 }
@@ -206,12 +244,10 @@ void handshake_forget_first_message(const struct handshake *h)
         replay_cache_forget(h->host->replays, gate_is_open(h->flow, h->suite), replay_tag(h));
 }
 
-bool flow_receive_first(const struct event *event, struct span message)
+bool flow_receive_first(struct handshake_event *event, struct span message)
 {
     struct handshake *h = event->handshake;
     const struct identity *identity = event->identity;
-    struct kem once = kem_of(h->suite, true), lasting = kem_of(h->suite, false);
-    struct plan plan = hedged_plan(event);
 
     if (!message_open(event, &message, 1))
         return false;
@@ -224,31 +260,32 @@ bool flow_receive_first(const struct event *event, struct span message)
     h->stage = MAKING_SECOND;
 
     if (event->shape->one_time)
-        kem_plan_encaps(&plan, &once, h->one_time_space, span_take(&message, once.public_bytes),
-                        false);
+        kem_plan_encaps(&event->plan, &event->once, h->one_time_space,
+                        span_take(&message, event->once.public_bytes), false);
     if (event->shape->to_responder)
-        kem_plan_decaps(&plan, &lasting, identity->space, identity_kem_secret(identity), message);
+        kem_plan_decaps(&event->plan, &event->lasting, identity->space,
+                        identity_kem_secret(identity), message);
     if (event->shape->to_initiator)
-        kem_plan_encaps(&plan, &lasting, h->one_time_space, card_kem_key(event->peer), true);
-    return plan_end(&plan, event->fault);
+        kem_plan_encaps(&event->plan, &event->lasting, h->one_time_space, card_kem_key(event->peer),
+                        true);
+    return plan_end(&event->plan, event->fault);
 }
 
-static bool send_second(const struct event *event, struct harvest *harvest)
+static bool send_second(struct handshake_event *event, struct harvest *harvest)
 {
     struct handshake *h = event->handshake;
     const struct flow_shape *shape = event->shape;
-    struct kem once = kem_of(h->suite, true), lasting = kem_of(h->suite, false);
     uint8_t *ct_e = begin_core(event, 2);
-    uint8_t *ct_i = ct_e + (shape->one_time ? once.ciphertext_bytes : 0);
-    uint8_t *end = ct_i + (shape->to_initiator ? lasting.ciphertext_bytes : 0);
+    uint8_t *ct_i = ct_e + (shape->one_time ? event->once.ciphertext_bytes : 0);
+    uint8_t *end = ct_i + (shape->to_initiator ? event->lasting.ciphertext_bytes : 0);
     struct second_secrets secrets;
 
-    bool ok = (!shape->one_time ||
-               kem_take_encaps(ct_e, secrets.ss_e, harvest, &once, "the peer's one-time key")) &&
-              (!shape->to_responder ||
-               kem_take_decaps(h->ss_r, harvest, &lasting, "the ciphertext in message 1")) &&
+    bool ok = (!shape->one_time || kem_take_shared(ct_e, secrets.ss_e, harvest, &event->once,
+                                                   "the peer's one-time key")) &&
+              (!shape->to_responder || kem_take_shared(NULL, h->ss_r, harvest, &event->lasting,
+                                                       "the ciphertext in message 1")) &&
               (!shape->to_initiator ||
-               kem_take_encaps(ct_i, secrets.ss_i, harvest, &lasting, "the peer's card"));
+               kem_take_shared(ct_i, secrets.ss_i, harvest, &event->lasting, "the peer's card"));
     if (ok) {
         absorb(h, message_so_far(event, end));
         derive_secret(event, &secrets);
@@ -259,12 +296,10 @@ static bool send_second(const struct event *event, struct harvest *harvest)
     return ok && send_authenticated(event, append_confirmation(end, h, false));
 }
 
-static bool receive_second(const struct event *event, struct span message)
+static bool receive_second(struct handshake_event *event, struct span message)
 {
     struct handshake *h = event->handshake;
     const struct identity *identity = event->identity;
-    struct kem once = kem_of(h->suite, true), lasting = kem_of(h->suite, false);
-    struct plan plan = hedged_plan(event);
 
     if (!message_open(event, &message, 2))
         return false;
@@ -273,27 +308,27 @@ static bool receive_second(const struct event *event, struct span message)
     if (!check_nonce(event, &core))
         return false;
     if (event->shape->one_time)
-        kem_plan_decaps(&plan, &once, h->one_time_space, SPAN(h->held, h->held_size),
-                        span_take(&core, once.ciphertext_bytes));
+        kem_plan_decaps(&event->plan, &event->once, h->one_time_space, SPAN(h->held, h->held_size),
+                        span_take(&core, event->once.ciphertext_bytes));
     if (event->shape->to_initiator)
-        kem_plan_decaps(&plan, &lasting, identity->space, identity_kem_secret(identity), core);
+        kem_plan_decaps(&event->plan, &event->lasting, identity->space,
+                        identity_kem_secret(identity), core);
     h->stage = OPENING_SECOND;
-    /* auth_r takes the place of the one-time key, which so decapsulates only once. */
-    return plan_end(&plan, event->fault) && hold_copy(event, message);
+    /* Holding auth_r wipes the one-time secret key, so no second message can be tried on it. */
+    return plan_end(&event->plan, event->fault) && hold_copy(event, message);
 }
 
-static bool open_second(struct event *event, struct harvest *harvest)
+static bool open_second(struct handshake_event *event, struct harvest *harvest)
 {
     struct handshake *h = event->handshake;
     const struct flow_shape *shape = event->shape;
-    struct kem once = kem_of(h->suite, true), lasting = kem_of(h->suite, false);
     struct span auth = SPAN(h->held, h->held_size);
     struct second_secrets secrets;
 
-    bool ok = (!shape->one_time || kem_take_decaps(secrets.ss_e, harvest, &once,
+    bool ok = (!shape->one_time || kem_take_shared(NULL, secrets.ss_e, harvest, &event->once,
                                                    "the one-time ciphertext in message 2")) &&
-              (!shape->to_initiator ||
-               kem_take_decaps(secrets.ss_i, harvest, &lasting, "the ciphertext in message 2"));
+              (!shape->to_initiator || kem_take_shared(NULL, secrets.ss_i, harvest, &event->lasting,
+                                                       "the ciphertext in message 2"));
     if (ok)
         derive_secret(event, &secrets);
     wipe(&secrets, sizeof secrets);
@@ -303,7 +338,7 @@ static bool open_second(struct event *event, struct harvest *harvest)
            send_authenticated(event, append_confirmation(message_begin(event, 3), h, true));
 }
 
-static bool receive_third(struct event *event, struct span message)
+static bool receive_third(struct handshake_event *event, struct span message)
 {
     if (!message_open(event, &message, 3))
         return false;
@@ -313,7 +348,7 @@ static bool receive_third(struct event *event, struct span message)
     return check_confirmation(event, message) && establish(event);
 }
 
-static bool send_proof(const struct event *event, struct harvest *harvest)
+static bool send_proof(struct handshake_event *event, struct harvest *harvest)
 {
     struct handshake *h = event->handshake;
     uint8_t *end = h->initiating ? message_begin(event, 3)
@@ -324,14 +359,14 @@ static bool send_proof(const struct event *event, struct harvest *harvest)
     return end != NULL && send_authenticated(event, end);
 }
 
-/* An initiator names itself only now that the responder is proven. */
-static bool accept_proof(const struct event *event, struct harvest *harvest)
+/* The initiator sends its own proof, and so reveals its name, only once the responder's is good. */
+static bool accept_proof(struct handshake_event *event, struct harvest *harvest)
 {
     return sigma_take_verdict(event, harvest) &&
            (event->handshake->initiating ? sigma_plan_proof(event) : establish(event));
 }
 
-bool flow_receive(struct event *event, struct span message)
+bool flow_receive(struct handshake_event *event, struct span message)
 {
     if (event->handshake->stage == AWAITING_SECOND)
         return receive_second(event, message);
@@ -341,7 +376,7 @@ bool flow_receive(struct event *event, struct span message)
                      "the handshake is not waiting for a message");
 }
 
-bool flow_resume(struct event *event, const struct job_list *done)
+bool flow_resume(struct handshake_event *event, const struct job_list *done)
 {
     struct harvest harvest = {done->jobs, FAULT_BAD_MESSAGE, event->fault};
 

@@ -1,15 +1,6 @@
-/* A message's envelope: the header in front, and the gate's MAC behind. */
-#include "crypto/ake/flows.h"
+#include "crypto/ake/gate.h"
 
-#define VERSION 1
-
-enum {
-    AT_VERSION,
-    AT_FLOW,
-    AT_NUMBER,
-    AT_RESERVED,
-    AT_SUITE,
-};
+#include "crypto/suite/kem.h"
 
 bool flow_scans_peers(enum flow flow)
 {
@@ -18,15 +9,14 @@ bool flow_scans_peers(enum flow flow)
 
 bool gate_is_open(enum flow flow, struct suite suite)
 {
-    return !flow_scans_peers(flow) || suite_nike_part(suite).id == 0;
+    return !flow_scans_peers(flow) || kem_of(suite, false).nike_part.id == 0;
 }
 
 bool gate_refuse(struct fault *fault)
 {
-    return fault_set(
-        fault, FAULT_GATE,
-        "the message did not pass the gate: the ends differ in their cards (a wrong or "
-        "unknown peer), in the service or in the context, or the message was altered");
+    return fault_set(fault, FAULT_GATE,
+                     "the sender is not a known peer, has a wrong card for this host, or uses "
+                     "another service or context; or else the message was altered");
 }
 
 void gate_derive(uint8_t gate[GATE_BYTES], const struct pairing *pairing, struct span initiator,
@@ -38,22 +28,31 @@ void gate_derive(uint8_t gate[GATE_BYTES], const struct pairing *pairing, struct
            "gate", initiator, responder);
 }
 
-static void hash_body(struct hello *hello, const uint8_t *context, struct span bind,
+static void hash_body(uint8_t hash[HASH_BYTES], const uint8_t *context, struct span bind,
                       struct span body)
 {
-    HASH_H(hello->body_hash, HASH_BYTES, "body", SPAN(context, CONTEXT_BYTES), bind, body);
+    HASH_H(hash, HASH_BYTES, "body", SPAN(context, CONTEXT_BYTES), bind, body);
 }
 
-static void compute_mac(uint8_t mac[GATE_MAC_BYTES], const struct hello *hello, const uint8_t *gate)
+static void mac_of_hash(uint8_t mac[GATE_MAC_BYTES], const uint8_t *gate, const uint8_t *body_hash)
 {
-    HASH_F(mac, GATE_MAC_BYTES, SPAN(gate, GATE_BYTES), "mac", SPAN_OF(hello->body_hash));
+    HASH_F(mac, GATE_MAC_BYTES, SPAN(gate, GATE_BYTES), "mac", SPAN(body_hash, HASH_BYTES));
+}
+
+void gate_mac(uint8_t mac[GATE_MAC_BYTES], const uint8_t gate[GATE_BYTES],
+              const uint8_t context[CONTEXT_BYTES], struct span bind, struct span body)
+{
+    uint8_t body_hash[HASH_BYTES];
+
+    hash_body(body_hash, context, bind, body);
+    mac_of_hash(mac, gate, body_hash);
 }
 
 static bool gate_admits(const struct hello *hello, const uint8_t *gate)
 {
     uint8_t mac[GATE_MAC_BYTES];
 
-    compute_mac(mac, hello, gate);
+    mac_of_hash(mac, gate, hello->body_hash);
     return tags_match(mac, hello->mac, sizeof mac);
 }
 
@@ -74,135 +73,14 @@ bool hello_is_for(const struct hello *hello, const struct identity *identity)
     return gate_admits(hello, gate);
 }
 
-size_t message_core_bytes(enum flow flow, struct suite suite, unsigned number)
-{
-    const struct flow_shape *shape = flow_shape(flow);
-    struct kem once = kem_of(suite, true);
-    size_t size = HEADER_BYTES;
-
-    if (number == 3)
-        return size;
-    if (shape->one_time)
-        size += number == 1 ? once.public_bytes : once.ciphertext_bytes;
-    if (number == 1 ? shape->to_responder : shape->to_initiator)
-        size += suite_ciphertext_bytes(suite);
-    return size + NONCE_BYTES;
-}
-
-static bool is_handshake(unsigned id)
-{
-    return id >= FLOW_FSXY && id <= FLOW_SIGMA_I;
-}
-
-/* Checks all of a header but whether its suite is the one wanted. */
-static bool read_header(struct suite *suite, struct span message, enum flow flow, unsigned number,
-                        struct fault *fault)
-{
-    const uint8_t *header = message.bytes;
-
-    if (message.size < HEADER_BYTES)
-        return fault_set(fault, FAULT_BAD_MESSAGE,
-                         "message %u is cut short: %zu bytes are less than a header", number,
-                         message.size);
-    if (header[AT_VERSION] != VERSION || header[AT_RESERVED] != 0 || !is_handshake(header[AT_FLOW]))
-        return fault_set(fault, FAULT_BAD_MESSAGE,
-                         "message %u is not an isokex handshake message of version %d", number,
-                         VERSION);
-    if (header[AT_FLOW] != flow)
-        return fault_set(fault, FAULT_WRONG_FLOW,
-                         "the peer runs the flow %s and this end runs %s; choose the same at both",
-                         flow_name(header[AT_FLOW]), flow_name(flow));
-    if (header[AT_NUMBER] != number)
-        return fault_set(
-            fault, FAULT_BAD_MESSAGE,
-            "got message %u in place of message %u: it was reflected or is out of order, "
-            "or both ends took the same role",
-            header[AT_NUMBER], number);
-    suite->id = load_le32(header + AT_SUITE);
-    return suite_is_valid(*suite) ||
-           fault_set(fault, FAULT_WRONG_SUITE, "message %u is in an unknown suite (0x%x)", number,
-                     suite->id);
-}
-
-static bool check_length(size_t size, enum flow flow, struct suite suite, unsigned number,
-                         struct fault *fault)
-{
-    size_t wanted = message_core_bytes(flow, suite, number) + GATE_MAC_BYTES;
-
-    if (number > 1 && flow_shape(flow)->signs)
-        wanted += sigma_auth_bytes(size >= wanted + sigma_auth_bytes(true));
-    else if (number > 1)
-        wanted += CONFIRMATION_BYTES;
-    return size == wanted ||
-           fault_set(fault, FAULT_BAD_MESSAGE, "message %u is %s: %zu bytes in place of %zu",
-                     number, size < wanted ? "cut short" : "too long", size, wanted);
-}
-
-/* Checks the length, hashes the body and splits off the MAC. */
-static bool read_body(struct hello *hello, struct span *message, enum flow flow, unsigned number,
-                      const uint8_t *context, struct span bind, struct fault *fault)
-{
-    if (!check_length(message->size, flow, hello->suite, number, fault))
-        return false;
-    message->size -= GATE_MAC_BYTES;
-    hash_body(hello, context, bind, *message);
-    memcpy(hello->mac, message->bytes + message->size, GATE_MAC_BYTES);
-    return true;
-}
-
 bool hello_read(struct hello *hello, enum flow flow, const uint8_t context[CONTEXT_BYTES],
                 struct span message, struct fault *fault)
 {
-    return read_header(&hello->suite, message, flow, 1, fault) &&
-           read_body(hello, &message, flow, 1, context, NO_SPAN, fault);
-}
-
-static struct span bind_of(const struct handshake *handshake, unsigned number)
-{
-    return number == 1 ? NO_SPAN : SPAN_OF(handshake->th1);
-}
-
-bool message_open(const struct event *event, struct span *message, unsigned number)
-{
-    const struct handshake *h = event->handshake;
-    struct hello hello = {.suite = {0}};
-
-    if (!read_header(&hello.suite, *message, h->flow, number, event->fault))
+    hello->suite.id = 0;
+    if (!message_check(&hello->suite, message, flow, 1, fault))
         return false;
-    if (hello.suite.id != h->suite.id)
-        return fault_set(event->fault, FAULT_WRONG_SUITE, "message %u is in the suite %s, not %s",
-                         number, suite_name(hello.suite).text, suite_name(h->suite).text);
-    if (!read_body(&hello, message, h->flow, number, h->context, bind_of(h, number), event->fault))
-        return false;
-    if (gate_admits(&hello, h->gate))
-        return true;
-    return number == 1
-               ? gate_refuse(event->fault)
-               : fault_set(event->fault, FAULT_GATE,
-                           "message %u did not pass the gate: it was altered, or belongs to "
-                           "another handshake",
-                           number);
-}
-
-uint8_t *message_begin(const struct event *event, unsigned number)
-{
-    uint8_t *header = event->step->message;
-
-    header[AT_VERSION] = VERSION;
-    header[AT_FLOW] = (uint8_t)event->handshake->flow;
-    header[AT_NUMBER] = (uint8_t)number;
-    header[AT_RESERVED] = 0;
-    store_le(header + AT_SUITE, 4, event->handshake->suite.id);
-    return header + HEADER_BYTES;
-}
-
-void message_seal(const struct event *event, uint8_t *end)
-{
-    const struct handshake *h = event->handshake;
-    struct span body = SPAN(event->step->message, (size_t)(end - event->step->message));
-    struct hello hello;
-
-    hash_body(&hello, h->context, bind_of(h, body.bytes[AT_NUMBER]), body);
-    compute_mac(end, &hello, h->gate);
-    event->step->message_size = body.size + GATE_MAC_BYTES;
+    message.size -= GATE_MAC_BYTES;
+    hash_body(hello->body_hash, context, NO_SPAN, message);
+    memcpy(hello->mac, message.bytes + message.size, GATE_MAC_BYTES);
+    return true;
 }

@@ -1,4 +1,5 @@
-/* The gate: what a responder learns from a first message for the price of hashes alone.
+/* The gate: a key for the MAC that ends every handshake message. It lets a responder find out who
+ * sent a first message, and refuse unknown senders, before it does any public-key work.
  *
  * After hello_read, choose the identity and the peer for handshake_respond by the flow:
  *     fsxy, bcnp   gate_scan over the gates of the pairings of every identity in hello.suite
@@ -8,11 +9,18 @@
 #ifndef ISOKEX_AKE_GATE_H
 #define ISOKEX_AKE_GATE_H
 
+#include "crypto/ake/message.h"
 #include "crypto/ake/result.h"
 
-#define GATE_MAC_BYTES 16
+/* gate = F(pair secret, or 64 zeros without a pairing, "gate"; fpI, fpR) */
+void gate_derive(uint8_t gate[GATE_BYTES], const struct pairing *pairing, struct span initiator,
+                 struct span responder);
 
-/* A plain value without secrets. */
+/* mac = F(gate, "mac"; H("body"; context, bind, body))[:16] */
+void gate_mac(uint8_t mac[GATE_MAC_BYTES], const uint8_t gate[GATE_BYTES],
+              const uint8_t context[CONTEXT_BYTES], struct span bind, struct span body);
+
+/* What is needed of a first message to try gates on it. It holds no pointer and no secret. */
 struct hello {
     struct suite suite;
     uint8_t body_hash[HASH_BYTES];
@@ -23,10 +31,10 @@ struct hello {
 bool hello_read(struct hello *hello, enum flow flow, const uint8_t context[CONTEXT_BYTES],
                 struct span message, struct fault *fault);
 
-/* Whether the gate names the initiator, as in fsxy and bcnp. */
+/* Whether each peer has its own gate, as in fsxy and bcnp, so that a responder must try them. */
 bool flow_scans_peers(enum flow flow);
 
-/* Whether a stranger can pass the gate. */
+/* Whether the gate follows from public data, so that anyone can make a message that passes it. */
 bool gate_is_open(enum flow flow, struct suite suite);
 
 /* The index of the first of `count` gates, `stride` bytes apart, that admits the message, or else

@@ -1,11 +1,24 @@
-/* A handshake's life: its making, the frame around each event, and its end. */
+/* Creates and frees handshakes, and does the checks before and after each step of flows.c. */
 #include "crypto/ake/handshake.h"
 
 #include <stdio.h>
 
 #include "crypto/ake/flows.h"
+#include "crypto/ake/hedge.h"
 #include "crypto/base/ct.h"
 #include "crypto/suite/secret_heap.h"
+
+static const struct csidh_space *one_time_space(const struct ake_host *host,
+                                                const struct identity *identity)
+{
+    const struct csidh_space *space;
+    struct fault ignored;
+
+    if (host->one_time_key_space != NULL &&
+        suite_key_space(&space, identity->card->suite, host->one_time_key_space, &ignored))
+        return space;
+    return identity->space;
+}
 
 static void end_and_wipe(struct handshake *h)
 {
@@ -35,7 +48,7 @@ static bool check_setup(const struct handshake_setup *setup, bool initiating, st
     const struct flow_shape *shape = flow_shape(setup->flow);
     if (initiating || shape->to_initiator) {
         if (setup->peer == NULL || setup->pairing == NULL)
-            return fault_set(fault, FAULT_INVALID, "%s needs a peer that has been paired",
+            return fault_set(fault, FAULT_INVALID, "%s needs the card of a known peer",
                              shape->name);
         if (!suites_check_equal(setup->identity, setup->peer, fault))
             return false;
@@ -50,7 +63,7 @@ static bool check_setup(const struct handshake_setup *setup, bool initiating, st
             mldsa_require("sigma-i with the peer's card", fault));
 }
 
-/* The gate, and th0 = H("init"; flow name, suite name, context, fpI, fpR). */
+/* Derives the gate, and th0 = H("init"; flow name, suite name, context, fpI, fpR). */
 static void begin_transcript(struct handshake *h, const struct pairing *pairing)
 {
     const struct flow_shape *shape = flow_shape(h->flow);
@@ -65,8 +78,19 @@ static void begin_transcript(struct handshake *h, const struct pairing *pairing)
            SPAN_OF(h->context), initiator, responder);
 }
 
-static bool create(struct event *event, struct ake_host *host, const struct handshake_setup *setup,
-                   bool initiating)
+/* Fills in what follows from the handshake and its identity. */
+static void prepare_event(struct handshake_event *event)
+{
+    const struct handshake *h = event->handshake;
+
+    event->shape = flow_shape(h->flow);
+    event->once = kem_of(h->suite, true);
+    event->lasting = kem_of(h->suite, false);
+    event->plan = hedged_plan(&event->step->jobs, h->host, event->identity);
+}
+
+static bool create(struct handshake_event *event, struct ake_host *host,
+                   const struct handshake_setup *setup, bool initiating)
 {
     empty_step(event->step);
     if (!check_setup(setup, initiating, event->fault))
@@ -75,7 +99,6 @@ static bool create(struct event *event, struct ake_host *host, const struct hand
     if (h == NULL)
         return fault_no_memory(event->fault);
     event->handshake = h;
-    event->shape = flow_shape(setup->flow);
     event->identity = setup->identity;
 
     h->host = host;
@@ -84,6 +107,7 @@ static bool create(struct event *event, struct ake_host *host, const struct hand
     h->one_time_space = one_time_space(host, setup->identity);
     h->key_length = (uint32_t)setup->key_length;
     h->initiating = initiating;
+    prepare_event(event);
     h->peer_is_fixed = initiating ? event->shape->to_responder : event->shape->to_initiator;
     memcpy(h->context, setup->context, CONTEXT_BYTES);
     memcpy(h->own_fingerprint, setup->identity->card->fingerprint, FINGERPRINT_BYTES);
@@ -101,7 +125,7 @@ static bool create(struct event *event, struct ake_host *host, const struct hand
 struct handshake *handshake_initiate(struct handshake_step *step, struct ake_host *host,
                                      const struct handshake_setup *setup, struct fault *fault)
 {
-    struct event event = {.step = step, .fault = fault};
+    struct handshake_event event = {.step = step, .fault = fault};
 
     if (create(&event, host, setup, true) && flow_plan_first(&event))
         return event.handshake;
@@ -113,7 +137,7 @@ struct handshake *handshake_respond(struct handshake_step *step, struct ake_host
                                     const struct handshake_setup *setup, struct span message,
                                     struct fault *fault)
 {
-    struct event event = {.step = step, .fault = fault};
+    struct handshake_event event = {.step = step, .fault = fault};
 
     if (create(&event, host, setup, false) && flow_receive_first(&event, message))
         return event.handshake;
@@ -121,19 +145,20 @@ struct handshake *handshake_respond(struct handshake_step *step, struct ake_host
     return NULL;
 }
 
-/* Looks up the identity and the peer. Every event starts here, the one that releases a key too. */
-static bool begin_event(struct event *event)
+/* Looks up the identity and the peer again. Every event after the first starts here, including the
+ * one that releases the key, so a handshake with a removed peer cannot complete. */
+static bool begin_event(struct handshake_event *event)
 {
     const struct handshake *h = event->handshake;
 
     empty_step(event->step);
     if (h->stage == ENDED)
         return fault_set(event->fault, FAULT_OUT_OF_SEQUENCE, "the handshake has already ended");
-    event->shape = flow_shape(h->flow);
     event->identity = h->host->find_identity(h->host->user, h->own_fingerprint);
     if (event->identity == NULL)
         return fault_set(event->fault, FAULT_REVOKED,
                          "this host's identity was retired during the handshake");
+    prepare_event(event);
     if (!h->peer_is_fixed)
         return true;
     event->peer = h->host->find_peer(h->host->user, h->peer_fingerprint);
@@ -142,7 +167,7 @@ static bool begin_event(struct event *event)
                      "the peer \"%s\" was removed during the handshake", h->peer_name);
 }
 
-static bool end_event(const struct event *event, bool ok)
+static bool end_event(struct handshake_event *event, bool ok)
 {
     if (!ok) {
         job_list_clear(&event->step->jobs);
@@ -156,7 +181,7 @@ static bool end_event(const struct event *event, bool ok)
 bool handshake_receive(struct handshake_step *step, struct handshake *handshake,
                        struct span message, struct fault *fault)
 {
-    struct event event = {.handshake = handshake, .step = step, .fault = fault};
+    struct handshake_event event = {.handshake = handshake, .step = step, .fault = fault};
 
     return end_event(&event, begin_event(&event) && flow_receive(&event, message));
 }
@@ -164,7 +189,7 @@ bool handshake_receive(struct handshake_step *step, struct handshake *handshake,
 bool handshake_resume(struct handshake_step *step, struct handshake *handshake,
                       const struct job_list *done, struct fault *fault)
 {
-    struct event event = {.handshake = handshake, .step = step, .fault = fault};
+    struct handshake_event event = {.handshake = handshake, .step = step, .fault = fault};
 
     return end_event(&event, begin_event(&event) && flow_resume(&event, done));
 }
@@ -173,14 +198,15 @@ uint64_t handshake_cost_microseconds(enum flow flow, struct suite suite)
 {
     const struct flow_shape *shape = flow_shape(flow);
     struct kem kem = kem_of(suite, false);
-    uint64_t total = shape->signs ? 4 * schemes[SCHEME_ED25519].microseconds : 0;
+    uint64_t total = shape->signs ? 4 * signature_schemes[ED25519].microseconds : 0;
 
     for (size_t i = 0; i < kem.count; i++) {
-        const struct scheme_facts *facts = &schemes[kem.components[i]];
-        unsigned per_secret = facts->family == FAMILY_CSIDH ? 3 : 2;
+        /* The jobs of one encapsulation and one decapsulation. */
+        unsigned per_secret = kem.components[i]->operations->derive != NULL ? 3 : 2;
         unsigned secrets = shape->one_time + shape->to_responder + shape->to_initiator;
 
-        total += (uint64_t)facts->microseconds * (per_secret * secrets + shape->one_time);
+        total +=
+            (uint64_t)kem.components[i]->microseconds * (per_secret * secrets + shape->one_time);
     }
     return total;
 }
@@ -188,10 +214,26 @@ uint64_t handshake_cost_microseconds(enum flow flow, struct suite suite)
 uint64_t handshake_reply_cost_microseconds(enum flow flow, struct suite suite)
 {
     const struct flow_shape *shape = flow_shape(flow);
-    struct kem kem = kem_of(suite, false);
-    uint64_t decapsulation = 0;
 
-    for (size_t i = 0; i < kem.count; i++)
-        decapsulation += schemes[kem.components[i]].microseconds;
-    return decapsulation * (shape->one_time + shape->to_initiator);
+    return kem_of(suite, false).microseconds * (shape->one_time + shape->to_initiator);
+}
+
+bool handshake_job_ahead(struct job **job, struct ake_host *host, const struct identity *identity,
+                         size_t index)
+{
+    struct kem kem = kem_of(identity->card->suite, true);
+
+    *job = NULL;
+    for (size_t i = 0; i < kem.count; i++) {
+        struct job_kind kind = kem_job_kind(&kem, i, JOB_KEYGEN, one_time_space(host, identity));
+
+        if (job_kind_is_worth_making_ahead(kind) && index-- == 0) {
+            struct job_list list;
+            struct plan plan = hedged_plan(&list, host, identity);
+
+            *job = plan_add(&plan, kind, NO_SPAN, NO_SPAN);
+            return true;
+        }
+    }
+    return false;
 }

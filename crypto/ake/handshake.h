@@ -10,29 +10,28 @@
  *
  * A handshake keeps no pointer to an identity, card or pairing. It looks them up by fingerprint
  * when it needs them, and once more before it releases a key, so removing one revokes it.
- * Service policy and the insecure rule are the caller's: in sigma-i, a responder learns its peer
- * only from the result. */
+ * The caller must apply service policy and refuse insecure suites. In sigma-i, a responder
+ * learns who its peer is only from the result. */
 #ifndef ISOKEX_AKE_HANDSHAKE_H
 #define ISOKEX_AKE_HANDSHAKE_H
 
 #include "crypto/ake/gate.h"
 #include "crypto/ake/replay.h"
 
-#define HANDSHAKE_MAX_MESSAGE_BYTES 5481
-
 /* What all the handshakes of a process share. One thread uses it, and it outlives them. */
 struct ake_host {
     void *user;
     /* NULL if there is none. The pointer need only last until the event returns.
-     * find_peer gives only a card that has been paired. */
+     * find_peer gives only a card whose keys have been validated, by pairing_start. */
     const struct identity *(*find_identity)(void *user, const uint8_t *fingerprint);
     const struct card *(*find_peer)(void *user, const uint8_t *fingerprint);
 
     void (*random)(void *bytes, size_t size); /* randombytes_buf, outside tests. */
     uint64_t start_time;                      /* Of the process, in wall-clock nanoseconds. */
-    uint64_t counter;                         /* Starts at 0. The engine's. */
+    uint64_t counter; /* Of seeds drawn. Start it at 0, and then leave it. */
 
-    /* NULL, or a space that the suite's CSIDH set lacks, means the identity's. */
+    /* The CSIDH key space of one-time keys. If it is NULL, or the suite's CSIDH set lacks it, they
+     * use the identity's key space. */
     const char *one_time_key_space;
     struct replay_cache *replays;
 };
@@ -59,7 +58,7 @@ struct handshake_setup {
 
 /* Holds secrets: wipe the result after use. Each event overwrites the whole step. */
 struct handshake_step {
-    struct job_list jobs; /* Now the caller's, to move elsewhere and to clear. */
+    struct job_list jobs; /* The caller now owns them: move them elsewhere, and clear them. */
     bool established;
     struct ake_result result;
     size_t message_size;
@@ -84,7 +83,8 @@ bool handshake_receive(struct handshake_step *step, struct handshake *handshake,
 bool handshake_resume(struct handshake_step *step, struct handshake *handshake,
                       const struct job_list *done, struct fault *fault);
 
-/* For a handshake none of whose jobs has run: lets its first message be offered again. */
+/* Removes its first message from the replay cache, so that the peer may send it again. Call it only
+ * if none of the handshake's jobs has run. */
 void handshake_forget_first_message(const struct handshake *handshake);
 
 /* Wipes it. Takes NULL. */
@@ -96,9 +96,10 @@ uint64_t handshake_cost_microseconds(enum flow flow, struct suite suite);
 /* The part of that which the initiator spends on the second message. */
 uint64_t handshake_reply_cost_microseconds(enum flow flow, struct suite suite);
 
-/* The kinds of job worth making ahead for an identity: index 0, 1, ... up to the first false.
- * Each call gives a new job with fresh hedged coins, or a NULL *job if memory is short.
- * File it under its job_likeness for job_list_draw_stock. */
+/* Makes a job for a one-time key that a later handshake of this identity can use. Each index from
+ * 0 up stands for one slow component of the suite, and past the last the result is false.
+ * *job has a fresh seed, or is NULL if memory is short. Run it, and keep it under its job_likeness
+ * for job_list_draw_stock. */
 bool handshake_job_ahead(struct job **job, struct ake_host *host, const struct identity *identity,
                          size_t index);
 

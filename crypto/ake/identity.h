@@ -1,20 +1,27 @@
-/* Our own long-term keys, and what they share with one peer. */
+/* Our own long-term keys. */
 #ifndef ISOKEX_AKE_IDENTITY_H
 #define ISOKEX_AKE_IDENTITY_H
 
 #include "crypto/ake/card.h"
-#include "crypto/suite/job.h"
+#include "crypto/suite/stored_key.h"
 
-#define IDENTITY_MAX_STORED_BYTES 6144
-#define PAIR_SECRET_BYTES HASH_BYTES
-#define GATE_BYTES HASH_BYTES
+/* An identity's seeds are the secret key of each signature scheme, and then the two secrets that
+ * crypto/ake/hedge.h mixes into its randomness. They are stored in this order. */
+enum {
+    TWIST1 = SIGNATURE_SCHEMES,
+    TWIST2,
+    IDENTITY_SEEDS
+};
 
-/* The caller places it, so that it can sit in locked memory. Read-only once made. */
+#define IDENTITY_MAX_STORED_BYTES                                                                  \
+    (STORED_MAX_BYTES + FIELD_BYTES(NAME_MAX_LENGTH) + FIELD_BYTES(SIGNING_MAX_PUBLIC_BYTES) +     \
+     IDENTITY_SEEDS * FIELD_BYTES(SIGNING_SEED_BYTES))
+
+/* The caller allocates it, so that it can sit in locked memory. Read-only once made. */
 struct identity {
     struct card *card;               /* Owned. */
     const struct csidh_space *space; /* NULL in a suite without CSIDH. */
-    uint8_t twist1[32], twist2[32];  /* The secrets that hedge its coins. */
-    uint8_t ed25519_seed[32], mldsa_seed[32];
+    uint8_t seeds[IDENTITY_SEEDS][SIGNING_SEED_BYTES];
     uint8_t kem_secret[SUITE_MAX_SECRET_BYTES];
 };
 
@@ -33,29 +40,17 @@ bool identity_create_finish(struct identity *identity, const char *name,
  * Returns its size. */
 size_t identity_store(uint8_t stored[IDENTITY_MAX_STORED_BYTES], const struct identity *identity);
 
-/* Does only hashes. FAULT_UNSUPPORTED means a newer version's, FAULT_INVALID a damaged one. */
+/* Costs only hashes. The fault is FAULT_UNSUPPORTED if a newer version of isokex wrote it, and
+ * FAULT_INVALID if it is damaged. */
 bool identity_load(struct identity *identity, struct span stored, struct fault *fault);
 
 /* Frees the card and wipes the rest. Takes an identity that is all zeros. */
 void identity_clear(struct identity *identity);
 
-/* What one identity of ours shares with one card of its suite. Holding one shows that the card's
- * keys were validated, which is why every flow asks for it. A plain value, as secret as the
- * identity. A host with two identities in a suite keeps two for each card. */
-struct pairing {
-    uint8_t secret[PAIR_SECRET_BYTES];
-    uint8_t gate[GATE_BYTES]; /* Of the fsxy and bcnp handshakes that the peer initiates. */
-};
+/* Its secret key in the layout of crypto/suite/kem.h. */
+struct span identity_kem_secret(const struct identity *identity);
 
-/* Validates every key of the card and computes the pair secret: at most one group action.
- * Refuses another suite, and a card that holds a key of this identity. */
-bool pairing_start(struct job_list *list, const struct identity *identity, const struct card *peer,
-                   const uint8_t seed[JOB_SEED_BYTES], struct fault *fault);
-bool pairing_finish(struct pairing *pairing, const struct identity *identity,
-                    const struct card *peer, const struct job_list *list, struct fault *fault);
-
-/* From a secret that pairing_finish gave for these same two fingerprints. Costs one hash. */
-void pairing_restore(struct pairing *pairing, const struct identity *identity,
-                     const struct card *peer, const uint8_t secret[PAIR_SECRET_BYTES]);
+/* Fails, and says that `what` needs ML-DSA, in a build without it. */
+bool mldsa_require(const char *what, struct fault *fault);
 
 #endif

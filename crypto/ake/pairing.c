@@ -1,5 +1,8 @@
-#include "crypto/ake/flows.h"
+#include "crypto/ake/pairing.h"
+
+#include "crypto/ake/gate.h"
 #include "crypto/base/ct.h"
+#include "crypto/suite/kem.h"
 
 bool suites_check_equal(const struct identity *identity, const struct card *peer,
                         struct fault *fault)
@@ -15,7 +18,7 @@ bool pairing_start(struct job_list *list, const struct identity *identity, const
 {
     struct plan plan = plan_begin_seeded(list, seed);
     struct kem kem = kem_of(peer->suite, false);
-    struct span secrets = identity_kem_secret(identity);
+    struct span secrets = identity_kem_secret(identity), keys = SPAN(peer->keys, peer->keys_size);
 
     if (!suites_check_equal(identity, peer, fault))
         return false;
@@ -24,18 +27,15 @@ bool pairing_start(struct job_list *list, const struct identity *identity, const
                          "the card for \"%s\" holds a key of this host; add the other host's card",
                          peer->name);
     for (size_t i = 0; i < kem.count; i++) {
-        enum scheme scheme = kem.components[i];
-        bool agrees = suite_nike_part(peer->suite).id >> scheme & 1;
-        struct span secret = span_take(&secrets, scheme_sizes(scheme, false).secret_key);
-        struct job_kind kind = {.scheme = scheme,
-                                .operation = agrees ? JOB_AGREE : JOB_CHECK,
-                                .space = identity->space};
+        bool agrees = kem.sizes[i].agreed > 0;
+        struct span secret = span_take(&secrets, kem.sizes[i].secret_key);
 
-        plan_add(&plan, kind, agrees ? secret : NO_SPAN, card_key(peer, scheme));
+        plan_add(&plan, kem_job_kind(&kem, i, agrees ? JOB_AGREE : JOB_CHECK, identity->space),
+                 agrees ? secret : NO_SPAN, span_take(&keys, kem.sizes[i].public_key));
     }
-    /* Any bytes of the right length are an ML-DSA key. */
-    plan_add(&plan, (struct job_kind){.scheme = SCHEME_ED25519, .operation = JOB_CHECK}, NO_SPAN,
-             card_key(peer, SCHEME_ED25519));
+    /* An ML-DSA key needs no check: any bytes of the right length are one. */
+    plan_add(&plan, (struct job_kind){&signature_schemes[ED25519], .operation = JOB_CHECK}, NO_SPAN,
+             span_take(&keys, ED25519_PUBLIC_BYTES));
     return plan_end(&plan, fault);
 }
 
@@ -43,7 +43,7 @@ bool pairing_finish(struct pairing *pairing, const struct identity *identity,
                     const struct card *peer, const struct job_list *list, struct fault *fault)
 {
     struct harvest harvest = {list->jobs, FAULT_INVALID, fault};
-    struct span z_x25519 = NO_SPAN, z_csidh = NO_SPAN;
+    struct span z[SUITE_MAX_COMPONENTS] = {NO_SPAN}; /* By family. */
     const uint8_t *own = identity->card->fingerprint, *other = peer->fingerprint;
     bool own_is_lower = memcmp(own, other, FINGERPRINT_BYTES) < 0;
     uint8_t secret[PAIR_SECRET_BYTES];
@@ -54,9 +54,9 @@ bool pairing_finish(struct pairing *pairing, const struct identity *identity,
         if (job == NULL)
             return false;
         if (job->kind.operation == JOB_AGREE)
-            *(job->kind.scheme == SCHEME_X25519 ? &z_x25519 : &z_csidh) = job_agreed(job);
+            z[job->kind.scheme->operations->family] = job_agreed(job);
     }
-    HASH_H(secret, sizeof secret, "pair", z_x25519, z_csidh,
+    HASH_H(secret, sizeof secret, "pair", z[FAMILY_CLASSICAL], z[FAMILY_CSIDH],
            SPAN(own_is_lower ? own : other, FINGERPRINT_BYTES),
            SPAN(own_is_lower ? other : own, FINGERPRINT_BYTES));
     pairing_restore(pairing, identity, peer, secret);

@@ -2,25 +2,21 @@
 
 #include <stdlib.h>
 
-/* A ring, searched from end to end. When full that takes some 20 microseconds, far less than the
- * cheapest handshake. In return there is no index to flood or to grow, and pages that no tag has
- * reached stay untouched. A new message meets an old tag with a chance of 2^-48. */
-struct ring {
+/* A ring of tags, searched from end to end. When it is full that takes some 20 microseconds, far
+ * less than the cheapest handshake. In return there is no hash table to attack or to resize, and
+ * unused pages stay untouched. A new message is mistaken for a replay with a chance of 2^-48. */
+struct tag_ring {
     size_t used, next;
     uint64_t tags[REPLAY_CAPACITY];
 };
 
 struct replay_cache {
-    struct ring rings[2]; /* Closed gates, open gates. */
+    struct tag_ring rings[2]; /* By `open_gate`. */
 };
 
 struct replay_cache *replay_cache_new(void)
 {
-    struct replay_cache *cache = malloc(sizeof *cache);
-
-    for (size_t i = 0; cache != NULL && i < 2; i++)
-        cache->rings[i].used = cache->rings[i].next = 0;
-    return cache;
+    return calloc(1, sizeof(struct replay_cache));
 }
 
 void replay_cache_free(struct replay_cache *cache)
@@ -28,7 +24,7 @@ void replay_cache_free(struct replay_cache *cache)
     free(cache);
 }
 
-static uint64_t *find(struct ring *ring, uint64_t tag)
+static uint64_t *find(struct tag_ring *ring, uint64_t tag)
 {
     for (size_t i = 0; i < ring->used; i++) {
         if (ring->tags[i] == tag)
@@ -39,7 +35,7 @@ static uint64_t *find(struct ring *ring, uint64_t tag)
 
 bool replay_cache_admit(struct replay_cache *cache, bool open_gate, uint64_t tag)
 {
-    struct ring *ring = &cache->rings[open_gate];
+    struct tag_ring *ring = &cache->rings[open_gate];
 
     if (find(ring, tag) != NULL)
         return false;
@@ -54,5 +50,5 @@ void replay_cache_forget(struct replay_cache *cache, bool open_gate, uint64_t ta
     uint64_t *place = find(&cache->rings[open_gate], tag);
 
     if (place != NULL)
-        *place = 0; /* As unlikely a tag as any other. */
+        *place = 0; /* No message is more likely to have this tag than any other. */
 }

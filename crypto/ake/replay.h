@@ -7,8 +7,9 @@
 
 #define REPLAY_CAPACITY 65536
 
-/* Remembers the last REPLAY_CAPACITY behind closed gates and, apart, as many behind open ones, so
- * that strangers cannot flush the former. Resident memory grows by 8 bytes for each. */
+/* Remembers the last REPLAY_CAPACITY messages that only a known peer could have made, and apart
+ * from them as many that anyone could (see gate_is_open). So a flood from unknown senders cannot
+ * push out the peers' messages. Resident memory grows by 8 bytes for each. */
 struct replay_cache;
 
 /* NULL if memory is short. */

@@ -1,24 +1,6 @@
 #include "crypto/ake/result.h"
 
-#include "crypto/ake/flows.h"
-
-const struct flow_shape *flow_shape(enum flow flow)
-{
-    static const struct flow_shape shapes[] = {
-        [FLOW_FSXY] = {"fsxy", .one_time = true, .to_responder = true, .to_initiator = true},
-        [FLOW_BCNP] = {"bcnp", .to_responder = true, .to_initiator = true},
-        [FLOW_OPTLS] = {"optls", .one_time = true, .to_responder = true},
-        [FLOW_SIGMA_I] = {"sigma-i", .one_time = true, .signs = true},
-        [FLOW_NIKE] = {.name = "nike"},
-    };
-
-    return &shapes[flow];
-}
-
-const char *flow_name(enum flow flow)
-{
-    return flow_shape(flow)->name;
-}
+#include "crypto/suite/kem.h"
 
 void context_hash(uint8_t context[CONTEXT_BYTES], enum purpose purpose, const char *service,
                   struct span application)
@@ -37,10 +19,10 @@ void result_describe(struct ake_result *result, enum flow flow, bool initiating,
 
     hash_fields(result->session, SESSION_BYTES, SPAN_OF(result->master), "session", NULL, 0);
     result->flow = flow;
-    result->suite = flow == FLOW_NIKE ? suite_nike_part(own->suite) : own->suite;
+    result->suite = flow == FLOW_NIKE ? kem_of(own->suite, false).nike_part : own->suite;
     result->insecure = suite_is_insecure(result->suite);
     result->forward_secrecy = shape->one_time;
-    result->secrecy = suite_standing(result->suite);
+    result->secrecy = kem_of(result->suite, false).standing;
     result->self_proven = !initiating || shape->signs || shape->to_initiator;
     result->peer_proven = peer != NULL;
     result->authentication = STANDING_NONE;
@@ -50,18 +32,16 @@ void result_describe(struct ake_result *result, enum flow flow, bool initiating,
     if (peer == NULL)
         return;
     result->authentication =
-        shape->signs ? schemes[last_signature_scheme(own->has_mldsa && peer->has_mldsa)].standing
-                     : result->secrecy;
+        shape->signs
+            ? signature_schemes[own->has_mldsa && peer->has_mldsa ? MLDSA65 : ED25519].standing
+            : result->secrecy;
     memcpy(result->peer_name, peer->name, sizeof peer->name);
     memcpy(result->peer_fingerprint, peer->fingerprint, FINGERPRINT_BYTES);
 }
 
 void ake_result_key(uint8_t *key, size_t length, const struct ake_result *result)
 {
-    uint8_t encoded[4];
-
-    store_le(encoded, sizeof encoded, length);
-    HASH_F(key, length, SPAN_OF(result->master), "export", SPAN_OF(encoded));
+    HASH_F(key, length, SPAN_OF(result->master), "export", SPAN_LE(4, length));
 }
 
 bool nike_derive(struct ake_result *result, const struct identity *identity,
@@ -72,7 +52,7 @@ bool nike_derive(struct ake_result *result, const struct identity *identity,
 
     if (!suites_check_equal(identity, peer, fault))
         return false;
-    if (suite_nike_part(peer->suite).id == 0)
+    if (kem_of(peer->suite, false).nike_part.id == 0)
         return fault_set(
             fault, FAULT_INVALID,
             "nike needs X25519 or CSIDH, and the suite %s has neither; run a handshake", name.text);
@@ -80,35 +60,4 @@ bool nike_derive(struct ake_result *result, const struct identity *identity,
            SPAN(context, CONTEXT_BYTES));
     result_describe(result, FLOW_NIKE, false, identity->card, peer);
     return true;
-}
-
-void link_derive_stream_keys(uint8_t initiator_to_responder[LINK_STREAM_KEY_BYTES],
-                             uint8_t responder_to_initiator[LINK_STREAM_KEY_BYTES],
-                             const uint8_t master[HASH_BYTES])
-{
-    struct span key = SPAN(master, HASH_BYTES);
-
-    hash_fields(initiator_to_responder, LINK_STREAM_KEY_BYTES, key, "link-i2r", NULL, 0);
-    hash_fields(responder_to_initiator, LINK_STREAM_KEY_BYTES, key, "link-r2i", NULL, 0);
-}
-
-void link_derive_id(uint8_t id[LINK_ID_BYTES], const uint8_t master[HASH_BYTES],
-                    const uint8_t creator[FINGERPRINT_BYTES], uint64_t counter)
-{
-    uint8_t encoded[8];
-
-    store_le(encoded, sizeof encoded, counter);
-    HASH_F(id, LINK_ID_BYTES, SPAN(master, HASH_BYTES), "link-id", SPAN(creator, FINGERPRINT_BYTES),
-           SPAN_OF(encoded));
-}
-
-void link_derive_key(uint8_t *key, size_t length, const uint8_t master[HASH_BYTES],
-                     enum link_key_use use, const char *service, const uint8_t id[LINK_ID_BYTES])
-{
-    uint8_t encoded[4];
-
-    store_le(encoded, sizeof encoded, length);
-    HASH_F(key, length, SPAN(master, HASH_BYTES), "link-key",
-           span_of_text(use == LINK_KEY_NEW ? "new" : "watch"), span_of_text(service),
-           SPAN(id, LINK_ID_BYTES), SPAN_OF(encoded));
 }

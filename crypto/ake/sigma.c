@@ -5,29 +5,18 @@
  *     auth  = ChaCha20-Poly1305(F(hs, "enc-x")[:32], nonce 0, th, proof)
  *     th   <- H("th"; th, proof)
  */
+#include "crypto/ake/sigma.h"
+
 #include <sodium.h>
 
-#include "crypto/ake/flows.h"
 #include "crypto/base/ct.h"
-#include "crypto/suite/provider.h"
 
-#define PROOF_MAC_BYTES 32
-#define SEAL_BYTES crypto_aead_chacha20poly1305_ietf_ABYTES
-#define MAX_PROOF_BYTES                                                                            \
-    (FINGERPRINT_BYTES + ED25519_SIGNATURE_BYTES + MLDSA_SIGNATURE_BYTES + PROOF_MAC_BYTES)
+#define MAX_PROOF_BYTES (SEALED_PROOF_BYTES(true) - PROOF_SEAL_BYTES)
 
-/* Each key seals one proof. */
+_Static_assert(PROOF_SEAL_BYTES == crypto_aead_chacha20poly1305_ietf_ABYTES, "the seal's tag");
+
+/* A fixed nonce is safe, because each key seals only one proof. */
 static const uint8_t zero_nonce[crypto_aead_chacha20poly1305_ietf_NPUBBYTES];
-
-static size_t signature_bytes(bool with_mldsa)
-{
-    return ED25519_SIGNATURE_BYTES + (with_mldsa ? MLDSA_SIGNATURE_BYTES : 0);
-}
-
-size_t sigma_auth_bytes(bool with_mldsa)
-{
-    return FINGERPRINT_BYTES + signature_bytes(with_mldsa) + PROOF_MAC_BYTES + SEAL_BYTES;
-}
 
 static void digest_to_sign(uint8_t digest[HASH_BYTES], const struct handshake *h, bool by_initiator,
                            const struct card *prover)
@@ -52,34 +41,27 @@ static void seal_key(uint8_t *key, const struct handshake *h, bool by_initiator)
                 by_initiator ? "enc-i" : "enc-r", NULL, 0);
 }
 
-bool sigma_plan_proof(const struct event *event)
+bool sigma_plan_proof(struct handshake_event *event)
 {
     const struct identity *identity = event->identity;
-    struct plan plan = hedged_plan(event);
     uint8_t digest[HASH_BYTES];
 
     digest_to_sign(digest, event->handshake, event->handshake->initiating, identity->card);
-    for (enum scheme scheme = SCHEME_ED25519;
-         scheme <= last_signature_scheme(identity->card->has_mldsa); scheme++) {
-        const uint8_t *seed =
-            scheme == SCHEME_ED25519 ? identity->ed25519_seed : identity->mldsa_seed;
-
-        plan_add(&plan, (struct job_kind){.scheme = scheme, .operation = JOB_SIGN},
-                 SPAN(seed, SIGNING_SEED_BYTES), SPAN_OF(digest));
-    }
+    for (size_t i = 0; i < SIGNATURE_COUNT(identity->card->has_mldsa); i++)
+        plan_add(&event->plan, (struct job_kind){&signature_schemes[i], .operation = JOB_SIGN},
+                 SPAN_OF(identity->seeds[i]), SPAN_OF(digest));
     event->handshake->stage = SIGNING;
-    return plan_end(&plan, event->fault);
+    return plan_end(&event->plan, event->fault);
 }
 
-uint8_t *sigma_seal_proof(const struct event *event, uint8_t *end, struct harvest *harvest)
+uint8_t *sigma_seal_proof(struct handshake_event *event, uint8_t *end, struct harvest *harvest)
 {
     struct handshake *h = event->handshake;
     const struct card *card = event->identity->card;
     uint8_t proof[MAX_PROOF_BYTES], key[crypto_aead_chacha20poly1305_ietf_KEYBYTES];
     uint8_t *mac = span_append(proof, SPAN_OF(card->fingerprint));
 
-    for (enum scheme scheme = SCHEME_ED25519; scheme <= last_signature_scheme(card->has_mldsa);
-         scheme++) {
+    for (size_t i = 0; i < SIGNATURE_COUNT(card->has_mldsa); i++) {
         const struct job *job = harvest_next(harvest, "our proof");
 
         if (job == NULL)
@@ -95,31 +77,31 @@ uint8_t *sigma_seal_proof(const struct event *event, uint8_t *end, struct harves
                                               zero_nonce, key);
     wipe(key, sizeof key);
     HASH_H(h->th, HASH_BYTES, "th", SPAN_OF(h->th), SPAN(proof, size));
-    return end + size + SEAL_BYTES;
+    return end + size + PROOF_SEAL_BYTES;
 }
 
-/* Decrypts a proof of auth.size - SEAL_BYTES bytes, and checks its MAC. */
+/* Decrypts a proof of auth.size - PROOF_SEAL_BYTES bytes, and checks its MAC. */
 static bool unseal(uint8_t *proof, const struct handshake *h, struct span auth)
 {
     uint8_t key[crypto_aead_chacha20poly1305_ietf_KEYBYTES], mac[PROOF_MAC_BYTES];
-    size_t claim_size = auth.size - SEAL_BYTES - PROOF_MAC_BYTES;
+    size_t claim_size = auth.size - PROOF_SEAL_BYTES - PROOF_MAC_BYTES;
 
     seal_key(key, h, !h->initiating);
     int refused = crypto_aead_chacha20poly1305_ietf_decrypt(
         proof, NULL, NULL, auth.bytes, auth.size, h->th, sizeof h->th, zero_nonce, key);
     wipe(key, sizeof key);
-    /* Public: the handshake ends if the seal does not open. */
+    /* Public: the handshake ends if the seal does not open, which anyone can see. */
     ct_declassify_bytes(&refused, sizeof refused);
     if (refused)
         return false;
-    /* Public: a fingerprint, a signature and a PRF's output. The seal hides them from the network;
-     * hiding a peer's name from a process that times ours is not claimed. */
+    /* Public: a fingerprint, a signature and a PRF's output. The seal hides them from the network.
+     * We do not claim to hide a peer's name from a local process that measures our timing. */
     ct_declassify_bytes(proof, claim_size + PROOF_MAC_BYTES);
     proof_mac(mac, h, !h->initiating, SPAN(proof, claim_size));
     return tags_match(mac, proof + claim_size, sizeof mac);
 }
 
-static bool fix_peer(struct event *event, const uint8_t *fingerprint)
+static bool fix_peer(struct handshake_event *event, const uint8_t *fingerprint)
 {
     struct handshake *h = event->handshake;
     const struct card *card = h->host->find_peer(h->host->user, fingerprint);
@@ -128,7 +110,7 @@ static bool fix_peer(struct event *event, const uint8_t *fingerprint)
     if (card == NULL || card->suite.id != h->suite.id)
         return fault_set(
             event->fault, FAULT_UNKNOWN_PEER,
-            "the peer claims the fingerprint %s, which is no known card's in this suite",
+            "the peer claims the fingerprint %s, which matches no known card in this suite",
             sodium_bin2hex(hex, sizeof hex, fingerprint, FINGERPRINT_BYTES));
     if (h->peer_name[0] != '\0' && strcmp(h->peer_name, card->name) != 0)
         return fault_set(event->fault, FAULT_UNKNOWN_PEER,
@@ -142,50 +124,49 @@ static bool fix_peer(struct event *event, const uint8_t *fingerprint)
     return true;
 }
 
-static bool plan_verification(const struct event *event, struct span signatures)
+static bool plan_verification(struct handshake_event *event, struct span signatures)
 {
     uint8_t input[MLDSA_PUBLIC_BYTES + MLDSA_SIGNATURE_BYTES + HASH_BYTES];
-    struct plan plan = hedged_plan(event);
+    struct span keys = card_signing_key(event->peer);
 
-    for (enum scheme scheme = SCHEME_ED25519;
-         scheme <= last_signature_scheme(event->peer->has_mldsa); scheme++) {
-        uint8_t *end = span_append(input, card_key(event->peer, scheme));
+    for (size_t i = 0; i < SIGNATURE_COUNT(event->peer->has_mldsa); i++) {
+        const struct scheme *scheme = &signature_schemes[i];
+        uint8_t *end = span_append(input, span_take(&keys, scheme->sizes.public_key));
 
-        end = span_append(end, span_take(&signatures, scheme_sizes(scheme, false).ciphertext));
+        end = span_append(end, span_take(&signatures, scheme->sizes.ciphertext));
         digest_to_sign(end, event->handshake, !event->handshake->initiating, event->peer);
-        plan_add(&plan, (struct job_kind){.scheme = scheme, .operation = JOB_VERIFY}, NO_SPAN,
+        plan_add(&event->plan, (struct job_kind){scheme, .operation = JOB_VERIFY}, NO_SPAN,
                  SPAN(input, (size_t)(end - input) + HASH_BYTES));
     }
-    return plan_end(&plan, event->fault);
+    return plan_end(&event->plan, event->fault);
 }
 
-bool sigma_open_proof(struct event *event, struct span auth)
+bool sigma_open_proof(struct handshake_event *event, struct span auth)
 {
     struct handshake *h = event->handshake;
     uint8_t proof[MAX_PROOF_BYTES];
 
     if (!unseal(proof, h, auth))
         return fault_set(event->fault, FAULT_AUTHENTICATION,
-                         "the peer's proof does not open: a message was altered");
+                         "the peer's signatures cannot be decrypted: a message was altered");
     if (!fix_peer(event, proof))
         return false;
-    if (auth.size != sigma_auth_bytes(event->peer->has_mldsa))
+    if (auth.size != SEALED_PROOF_BYTES(event->peer->has_mldsa))
         return fault_set(
             event->fault, FAULT_AUTHENTICATION,
             "the peer's proof does not have the signatures that the card for \"%s\" calls for",
             event->peer->name);
     if (!plan_verification(
-            event, SPAN(proof + FINGERPRINT_BYTES, signature_bytes(event->peer->has_mldsa))))
+            event, SPAN(proof + FINGERPRINT_BYTES, SIGNATURE_BYTES(event->peer->has_mldsa))))
         return false;
-    HASH_H(h->th, HASH_BYTES, "th", SPAN_OF(h->th), SPAN(proof, auth.size - SEAL_BYTES));
+    HASH_H(h->th, HASH_BYTES, "th", SPAN_OF(h->th), SPAN(proof, auth.size - PROOF_SEAL_BYTES));
     h->stage = VERIFYING;
     return true;
 }
 
-bool sigma_take_verdict(const struct event *event, struct harvest *harvest)
+bool sigma_take_verdict(struct handshake_event *event, struct harvest *harvest)
 {
-    for (enum scheme scheme = SCHEME_ED25519;
-         scheme <= last_signature_scheme(event->peer->has_mldsa); scheme++) {
+    for (size_t i = 0; i < SIGNATURE_COUNT(event->peer->has_mldsa); i++) {
         if (harvest_next(harvest, "the peer's proof") == NULL)
             return false;
     }

@@ -30,8 +30,10 @@ enum csidh_method {
     CSIDH_DUMMY_FREE, /* -m <= e <= m, and e = m mod 2. */
 };
 
+#define CSIDH_SPACE_NAME_BYTES 24 /* With the NUL. Stored keys have room for this much. */
+
 struct csidh_space {
-    const char *name;
+    char name[CSIDH_SPACE_NAME_BYTES];
     const struct csidh_set *set;
     enum csidh_method method;
     unsigned size_bits; /* log2 of the number of keys, rounded to the nearest. */

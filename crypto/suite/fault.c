@@ -20,6 +20,21 @@ bool fault_no_memory(struct fault *fault)
     return fault_set(fault, FAULT_NO_MEMORY, "out of memory");
 }
 
+void fault_add_word(struct fault *fault, const char *word)
+{
+    size_t used = strlen(fault->text);
+
+    (void)snprintf(fault->text + used, sizeof fault->text - used, " %s", word);
+}
+
+bool fault_unless_size(struct fault *fault, size_t size, size_t wanted, const char *noun,
+                       const char *scheme)
+{
+    return size == wanted ||
+           fault_set(fault, FAULT_INVALID, "the %s has %zu bytes, but one of %s has %zu", noun,
+                     size, scheme, wanted);
+}
+
 struct quoted fault_quote(const char *text, size_t size)
 {
     struct quoted quoted = {{0}};

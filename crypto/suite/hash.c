@@ -6,10 +6,7 @@
 
 static void absorb_field(crypto_generichash_blake2b_state *state, struct span field)
 {
-    uint8_t length[4];
-
-    store_le(length, sizeof length, field.size);
-    crypto_generichash_blake2b_update(state, length, sizeof length);
+    crypto_generichash_blake2b_update(state, SPAN_LE(4, field.size).bytes, 4);
     if (field.size > 0)
         crypto_generichash_blake2b_update(state, field.bytes, field.size);
 }
@@ -31,19 +28,10 @@ void hash_fields(uint8_t *out, size_t size, struct span key, const char *label,
     wipe(digest, sizeof digest);
 }
 
-uint8_t *span_append(uint8_t *end, struct span span)
-{
-    if (span.size > 0)
-        memcpy(end, span.bytes, span.size);
-    return end + span.size;
-}
-
 uint8_t *fields_append(uint8_t *end, const struct span *fields, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        store_le(end, 4, fields[i].size);
-        end = span_append(end + 4, fields[i]);
-    }
+    for (size_t i = 0; i < count; i++)
+        end = span_append(span_append(end, SPAN_LE(4, fields[i].size)), fields[i]);
     return end;
 }
 

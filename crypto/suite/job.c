@@ -1,5 +1,7 @@
 #include "crypto/suite/job.h"
 
+#include "crypto/base/ct.h"
+#include "crypto/base/keccak.h"
 #include "crypto/suite/plan.h"
 #include "crypto/suite/secret_heap.h"
 
@@ -20,51 +22,88 @@ bool job_is_done(const struct job *job)
     return job->done;
 }
 
-static bool is_csidh(const struct job *job)
-{
-    return schemes[job->kind.scheme].family == FAMILY_CSIDH;
-}
-
 uint32_t job_likeness(const struct job *job)
 {
-    struct job_kind kind = job->kind;
-    uint32_t variant = is_csidh(job) ? (uint32_t)(kind.space - kind.space->set->spaces)
-                                     : 2 * (uint32_t)kind.operation + kind.one_time;
+    const struct scheme *scheme = job->kind.scheme;
 
-    return variant << 8 | (kind.scheme + 1);
+    return (uint32_t)job->variant << 16 | (scheme->operations->family + 1U) << 8 | scheme->bit;
+}
+
+static bool uses_lanes(const struct job *job)
+{
+    return job->kind.scheme->operations->run_batch != NULL && job->kind.operation != JOB_CHECK;
 }
 
 size_t job_batch_pays_from(const struct backend *backend, const struct job *job)
 {
-    const struct scheme_facts *facts = &schemes[job->kind.scheme];
-
-    if (facts->family == FAMILY_CSIDH)
-        return csidh_batch_pays_from(backend, facts->csidh);
-    if (facts->family == FAMILY_SIKE && job->kind.operation != JOB_CHECK)
-        return sike_batch_pays_from(backend, facts->sike);
-    return BACKEND_MAX_LANES + 1;
+    return uses_lanes(job) ? job->kind.scheme->operations->batch_pays_from(backend, job)
+                           : BACKEND_MAX_LANES + 1;
 }
 
 uint32_t job_cost_microseconds(const struct job *job)
 {
-    static const uint32_t halves_of_ctidh[] = {
-        [CSIDH_CTIDH] = 2, [CSIDH_MCR] = 6, [CSIDH_OAYT] = 4, [CSIDH_DUMMY_FREE] = 7};
-    uint32_t typical = schemes[job->kind.scheme].microseconds;
-
-    if (job->kind.operation == JOB_CHECK)
-        return schemes[SCHEME_ED25519].microseconds;
-    return is_csidh(job) ? typical / 2 * halves_of_ctidh[job->kind.space->method] : typical;
+    return job->microseconds;
 }
 
 bool job_is_action(const struct job *job)
 {
     /* A wrong tag shows only after the action; every other refusal comes before it. */
-    return is_csidh(job) && (job->status == CRYPTO_OK || job->status == CRYPTO_WRONG_TAG);
+    return job->acts && (job->status == CRYPTO_OK || job->status == CRYPTO_WRONG_TAG);
 }
 
 bool job_validates(const struct job *job)
 {
-    return is_csidh(job) && !job->kind.validated && job_span(job, PUBLIC_IN).size > 0;
+    return job->validates;
+}
+
+struct span job_agreed(const struct job *job)
+{
+    struct span output = job_span(job, SECRET_OUT);
+
+    span_take(&output, job->kind.scheme->sizes.public_offset);
+    return output;
+}
+
+struct span job_recipient_key(const struct job *job)
+{
+    struct scheme_sizes sizes = scheme_sizes(job->kind.scheme, job->kind.one_time);
+
+    if (job->kind.operation != JOB_DECAPS)
+        return job_span(job, PUBLIC_IN);
+    return SPAN(job_span(job, SECRET_IN).bytes + sizes.public_offset, sizes.public_key);
+}
+
+struct span job_ciphertext(const struct job *job)
+{
+    return job_span(job, job->kind.operation == JOB_DECAPS ? PUBLIC_IN : PUBLIC_OUT);
+}
+
+void job_hash_agreement(struct job *job, const char *label, struct span z)
+{
+    HASH_H(job_bytes(job, SECRET_OUT), COMPONENT_SHARED_BYTES, label, job_recipient_key(job),
+           job_ciphertext(job), z);
+}
+
+void job_coins(uint8_t *coins, size_t size, const struct job *job, enum job_stream stream)
+{
+    const uint8_t suffix = (uint8_t)stream;
+
+    keccak_hash(coins, size, SHAKE256, job->seed, sizeof job->seed, &suffix, 1);
+}
+
+void job_run(const struct backend *backend, struct job *const *jobs, size_t count)
+{
+    const struct scheme_operations *operations = jobs[0]->kind.scheme->operations;
+
+    if (uses_lanes(jobs[0]))
+        operations->run_batch(backend, jobs, count);
+    for (size_t i = 0; i < count; i++) {
+        if (!uses_lanes(jobs[0]))
+            jobs[i]->status = operations->run(jobs[i]);
+        /* Public: a public key, a ciphertext or a signature, made to be sent. */
+        ct_declassify_bytes(job_bytes(jobs[i], PUBLIC_OUT), job_span(jobs[i], PUBLIC_OUT).size);
+        jobs[i]->done = true;
+    }
 }
 
 void job_list_run(const struct backend *backend, struct job_list *list)
@@ -84,7 +123,8 @@ void job_list_run(const struct backend *backend, struct job_list *list)
     }
 }
 
-/* Whether this is the second action of an encapsulation, whose key is that of the job before. */
+/* Whether this is the second of an encapsulation's two jobs, which draws the same key as the
+ * first. */
 static bool shares_previous_key(const struct job *job)
 {
     return job->kind.operation == JOB_AGREE && job_span(job, SECRET_IN).size == 0;

@@ -2,9 +2,9 @@
  *
  * Every operation of crypto/suite and crypto/ake has one shape:
  *
- *     x_start(&list, ...)      on the loop: checks lengths, copies inputs, does only hashes
- *     job_run(...)             anywhere, in any order, for each job that is not done
- *     x_finish(..., &list)     on the loop, once ALL are done: only hashes
+ *     x_start(&list, ...)      on the event loop: checks lengths, copies inputs, only hashes
+ *     job_run(...)             on any thread, in any order, for each job that is not done
+ *     x_finish(..., &list)     on the event loop, once ALL are done: only hashes
  *     job_list_clear(&list)    always, also to abandon the operation
  *
  * A start that fails leaves the list empty. A job is one allocation of the size that it needs, and
@@ -13,15 +13,13 @@
 #ifndef ISOKEX_SUITE_JOB_H
 #define ISOKEX_SUITE_JOB_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include "crypto/base/backend.h"
 #include "crypto/suite/suite.h"
 
 #define JOB_SEED_BYTES 32
-#define JOB_LIST_MAX 16
+
+/* A responder in fsxy needs the most: three KEM operations, each with at most two jobs for each
+ * component. */
+#define JOB_LIST_MAX ((size_t)3 * 2 * SUITE_MAX_COMPONENTS)
 
 struct job;
 
@@ -32,7 +30,7 @@ struct job_list {
 };
 
 /* Runs 1 to BACKEND_MAX_LANES jobs of one likeness. It touches only those jobs, and cannot fail:
- * the finish reports bad input. Secrets stay on the stack for the caller to wipe. */
+ * x_finish reports bad input. Secrets stay on the stack for the caller to wipe. */
 void job_run(const struct backend *backend, struct job *const *jobs, size_t count);
 
 /* Runs a whole list on this thread, in batches. For tests, tools and start-up. */
@@ -47,19 +45,20 @@ bool job_is_done(const struct job *job);
 /* Jobs of equal likeness can share a call to job_run. Never 0. */
 uint32_t job_likeness(const struct job *job);
 
-/* The fewest like jobs that take less CPU together than apart; above BACKEND_MAX_LANES if none. */
+/* The fewest jobs of this likeness that take less CPU time in one batch than one by one.
+ * More than BACKEND_MAX_LANES if a batch never pays. */
 size_t job_batch_pays_from(const struct backend *backend, const struct job *job);
 
-/* Rough CPU time alone on a current server core, without lanes. */
+/* Roughly its CPU time on a current server's core, when it runs outside a batch. */
 uint32_t job_cost_microseconds(const struct job *job);
 
 /* For counters: whether it is a CSIDH action, and whether that starts with a validation. */
 bool job_is_action(const struct job *job);
 bool job_validates(const struct job *job);
 
-/* Work made ahead. A one-time key pair ([r]E0, or an SIDH key) does not depend on the peer, so a
- * finished one from a stock can stand in for it. Each may be used once. Its kind is its likeness.
- * handshake_job_ahead makes such jobs.
+/* Keys made ahead. A one-time key pair ([r]E0, or an SIDH key) does not depend on the peer, so
+ * the daemon keeps a stock of finished jobs from handshake_job_ahead. Each can replace one job of
+ * the same likeness, once.
  *
  * For each job of the list that could be replaced, calls take(user, likeness), which gives up a
  * finished job of that likeness or returns NULL. The list then owns that job, already done, and

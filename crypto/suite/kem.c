@@ -1,22 +1,49 @@
 #include "crypto/suite/kem.h"
 
 #include "crypto/base/ct.h"
-#include "crypto/mlkem/mlkem.h"
+
+struct kem kem_of(struct suite suite, bool one_time)
+{
+    struct kem kem = {.one_time = one_time};
+
+    for (enum family family = 0; family < SUITE_MAX_COMPONENTS; family++) {
+        const struct scheme *component = suite_component(suite, family);
+
+        if (component == NULL)
+            continue;
+        struct scheme_sizes sizes = scheme_sizes(component, one_time);
+        kem.suite.id |= 1U << component->bit;
+        kem.components[kem.count] = component;
+        kem.sizes[kem.count++] = sizes;
+        kem.public_bytes += sizes.public_key;
+        kem.secret_bytes += sizes.secret_key;
+        kem.ciphertext_bytes += sizes.ciphertext;
+        kem.shared_bytes = kem.count == 1 ? sizes.shared : COMPONENT_SHARED_BYTES;
+        kem.standing = LARGER_OF(kem.standing, component->standing);
+        kem.nike_part.id |= (uint32_t)(sizes.agreed > 0) << component->bit;
+        kem.pairs_slowly |= sizes.agreed > 0 && component->operations->is_slow;
+        kem.microseconds += component->microseconds;
+    }
+    return kem;
+}
+
+struct kem kem_of_jobs(const struct job_list *list)
+{
+    struct suite suite = {0};
+
+    for (size_t i = 0; i < list->count; i++) {
+        const struct scheme *scheme = list->jobs[i]->kind.scheme;
+
+        if (scheme->operations->family != FAMILY_SIGNATURE)
+            suite.id |= 1U << scheme->bit;
+    }
+    return kem_of(suite, false);
+}
 
 struct job_kind kem_job_kind(const struct kem *kem, size_t index, enum job_operation operation,
                              const struct csidh_space *space)
 {
-    enum scheme scheme = kem->components[index];
-
-    return (struct job_kind){.scheme = scheme,
-                             .operation = operation,
-                             .space = space,
-                             .one_time = kem->one_time && schemes[scheme].family == FAMILY_SIKE};
-}
-
-static struct scheme_sizes sizes_of(const struct kem *kem, size_t index)
-{
-    return scheme_sizes(kem->components[index], kem->one_time);
+    return (struct job_kind){kem->components[index], operation, space, .one_time = kem->one_time};
 }
 
 void kem_plan_keygen(struct plan *plan, const struct kem *kem, const struct csidh_space *space)
@@ -34,7 +61,7 @@ bool kem_take_keygen(uint8_t *public_key, uint8_t *secret_key, struct harvest *h
         if (job == NULL)
             return false;
         uint8_t *next_secret = span_append(secret_key, job_span(job, SECRET_OUT));
-        span_append(secret_key + sizes_of(kem, i).public_offset, job_span(job, PUBLIC_OUT));
+        span_append(secret_key + kem->sizes[i].public_offset, job_span(job, PUBLIC_OUT));
         public_key = span_append(public_key, job_span(job, PUBLIC_OUT));
         secret_key = next_secret;
     }
@@ -45,179 +72,125 @@ void kem_plan_encaps(struct plan *plan, const struct kem *kem, const struct csid
                      struct span public_key, bool validated)
 {
     for (size_t i = 0; i < kem->count; i++) {
-        struct span key = span_take(&public_key, sizes_of(kem, i).public_key);
+        struct span key = span_take(&public_key, kem->sizes[i].public_key);
         struct job_kind agree = kem_job_kind(kem, i, JOB_AGREE, space);
 
-        if (schemes[kem->components[i]].family != FAMILY_CSIDH) {
+        if (kem->components[i]->operations->derive == NULL) {
             plan_add(plan, kem_job_kind(kem, i, JOB_ENCAPS, space), NO_SPAN, key);
             continue;
         }
         agree.validated = validated;
-        struct job *on_e0 =
+        struct job *making_r =
             plan_add(plan, kem_job_kind(kem, i, JOB_KEYGEN, space), NO_SPAN, NO_SPAN);
-        struct job *on_key = plan_add(plan, agree, NO_SPAN, key);
-        if (on_e0 != NULL && on_key != NULL)
-            memcpy(on_e0->seed, on_key->seed, JOB_SEED_BYTES); /* Which knew the recipient. */
+        struct job *making_z = plan_add(plan, agree, NO_SPAN, key);
+        /* Both take the second job's seed, because the recipient's key went into drawing it. */
+        if (making_r != NULL && making_z != NULL)
+            memcpy(making_r->seed, making_z->seed, JOB_SEED_BYTES);
     }
 }
 
 void kem_plan_decaps(struct plan *plan, const struct kem *kem, const struct csidh_space *space,
                      struct span secret_key, struct span ciphertext)
 {
-    for (size_t i = 0; i < kem->count; i++) {
-        struct scheme_sizes sizes = sizes_of(kem, i);
-
+    for (size_t i = 0; i < kem->count; i++)
         plan_add(plan, kem_job_kind(kem, i, JOB_DECAPS, space),
-                 span_take(&secret_key, sizes.secret_key),
-                 span_take(&ciphertext, sizes.ciphertext));
-    }
-}
-
-void kem_csidh_derive(uint8_t shared[COMPONENT_SHARED_BYTES], uint8_t tag[CSIDH_TAG_BYTES],
-                      struct span public_key, struct span r, struct span z)
-{
-    uint8_t digest[HASH_BYTES];
-
-    HASH_H(digest, sizeof digest, "kem-csidh", public_key, r, z);
-    memcpy(shared, digest, COMPONENT_SHARED_BYTES);
-    memcpy(tag, digest + COMPONENT_SHARED_BYTES, CSIDH_TAG_BYTES);
-    wipe(digest, sizeof digest);
+                 span_take(&secret_key, kem->sizes[i].secret_key),
+                 span_take(&ciphertext, kem->sizes[i].ciphertext));
 }
 
 /* What the combiner hashes, gathered one component at a time. */
-struct gathered {
+struct combiner_input {
     uint8_t shared[SUITE_MAX_COMPONENTS][COMPONENT_SHARED_BYTES];
     uint8_t ciphertext[SUITE_MAX_CIPHERTEXT_BYTES], public_key[SUITE_MAX_PUBLIC_BYTES];
+    uint8_t *ciphertext_end, *public_key_end;
 };
 
-/* Where the next component's results go. */
-struct component_slots {
-    uint8_t *shared, *ciphertext, *public_key;
-};
-
-static bool gather_component(struct component_slots slots, struct harvest *harvest,
-                             struct scheme_sizes sizes, const char *what)
+static bool gather(struct combiner_input *input, size_t index, struct harvest *harvest,
+                   const char *what)
 {
-    const struct job *job = harvest_next(harvest, what), *agreed;
+    const struct job *job = harvest_next(harvest, what), *first = job;
 
+    if (job != NULL && job->kind.operation == JOB_KEYGEN)
+        job = harvest_next(harvest, what); /* The second of an encapsulation's two jobs. */
     if (job == NULL)
         return false;
-    if (job->kind.operation == JOB_KEYGEN) {
-        if ((agreed = harvest_next(harvest, what)) == NULL)
-            return false;
-        uint8_t *tag = span_append(slots.ciphertext, job_span(job, PUBLIC_OUT));
-        span_append(slots.public_key, job_span(agreed, PUBLIC_IN));
-        kem_csidh_derive(slots.shared, tag, job_span(agreed, PUBLIC_IN), job_span(job, PUBLIC_OUT),
-                         job_agreed(agreed));
-        /* Public: the tag is part of the ciphertext. */
-        ct_declassify_bytes(tag, CSIDH_TAG_BYTES);
+    input->public_key_end = span_append(input->public_key_end, job_recipient_key(job));
+    input->ciphertext_end = span_append(input->ciphertext_end, job_ciphertext(first));
+    if (job == first) {
+        span_append(input->shared[index], job_span(job, SECRET_OUT));
         return true;
     }
-    span_append(slots.shared, job_span(job, SECRET_OUT));
-    if (job->kind.operation == JOB_ENCAPS) {
-        span_append(slots.ciphertext, job_span(job, PUBLIC_OUT));
-        span_append(slots.public_key, job_span(job, PUBLIC_IN));
-    } else {
-        span_append(slots.ciphertext, job_span(job, PUBLIC_IN));
-        memcpy(slots.public_key, job_span(job, SECRET_IN).bytes + sizes.public_offset,
-               sizes.public_key);
-    }
+    uint8_t *tag = input->ciphertext_end;
+    size_t tag_size = job->kind.scheme->sizes.ciphertext - job_ciphertext(first).size;
+    job->kind.scheme->operations->derive(input->shared[index], tag, job_recipient_key(job),
+                                         job_ciphertext(first), job_agreed(job));
+    input->ciphertext_end += tag_size;
+    /* Public: the tag is part of the ciphertext. */
+    ct_declassify_bytes(tag, tag_size);
     return true;
 }
 
 /* shared = H("combine"; suite name, ss_1, ..., ss_n, ct, pk)[:32], or a lone component's own. */
-static void combine(uint8_t *shared, const struct kem *kem, const struct gathered *gathered)
+static void combine(uint8_t *shared, const struct kem *kem, const struct combiner_input *input)
 {
     struct suite_name name = suite_name(kem->suite);
     struct span fields[SUITE_MAX_COMPONENTS + 3] = {span_of_text(name.text)};
     size_t count = 1;
 
     if (kem->count == 1) {
-        memcpy(shared, gathered->shared[0], kem->shared_bytes);
+        memcpy(shared, input->shared[0], kem->shared_bytes);
         return;
     }
     for (size_t i = 0; i < kem->count; i++)
-        fields[count++] = SPAN(gathered->shared[i], sizes_of(kem, i).shared);
-    fields[count++] = SPAN(gathered->ciphertext, kem->ciphertext_bytes);
-    fields[count++] = SPAN(gathered->public_key, kem->public_bytes);
+        fields[count++] = SPAN(input->shared[i], kem->sizes[i].shared);
+    fields[count++] = SPAN(input->ciphertext, kem->ciphertext_bytes);
+    fields[count++] = SPAN(input->public_key, kem->public_bytes);
     hash_fields(shared, kem->shared_bytes, NO_SPAN, "combine", fields, count);
 }
 
-/* Both directions end alike; a decapsulation has no use for the ciphertext. */
-static bool take_shared(uint8_t *ciphertext, uint8_t *shared, struct harvest *harvest,
-                        const struct kem *kem, const char *what)
-{
-    struct gathered gathered;
-    struct component_slots slots = {NULL, gathered.ciphertext, gathered.public_key};
-    bool ok = true;
-
-    for (size_t i = 0; ok && i < kem->count; i++) {
-        struct scheme_sizes sizes = sizes_of(kem, i);
-
-        slots.shared = gathered.shared[i];
-        ok = gather_component(slots, harvest, sizes, what);
-        slots.ciphertext += sizes.ciphertext;
-        slots.public_key += sizes.public_key;
-    }
-    if (ok)
-        combine(shared, kem, &gathered);
-    if (ok && ciphertext != NULL)
-        memcpy(ciphertext, gathered.ciphertext, kem->ciphertext_bytes);
-    wipe(gathered.shared, sizeof gathered.shared);
-    return ok;
-}
-
-bool kem_take_encaps(uint8_t *ciphertext, uint8_t *shared, struct harvest *harvest,
+bool kem_take_shared(uint8_t *ciphertext, uint8_t *shared, struct harvest *harvest,
                      const struct kem *kem, const char *what)
 {
-    return take_shared(ciphertext, shared, harvest, kem, what);
-}
+    struct combiner_input input;
+    bool ok = true;
 
-bool kem_take_decaps(uint8_t *shared, struct harvest *harvest, const struct kem *kem,
-                     const char *what)
-{
-    return take_shared(NULL, shared, harvest, kem, what);
+    input.ciphertext_end = input.ciphertext;
+    input.public_key_end = input.public_key;
+    for (size_t i = 0; ok && i < kem->count; i++)
+        ok = gather(&input, i, harvest, what);
+    if (ok)
+        combine(shared, kem, &input);
+    if (ok && ciphertext != NULL)
+        memcpy(ciphertext, input.ciphertext, kem->ciphertext_bytes);
+    wipe(input.shared, sizeof input.shared);
+    return ok;
 }
 
 void kem_public_of_secret(uint8_t *public_key, const struct kem *kem, struct span secret_key)
 {
-    for (size_t i = 0; i < kem->count; i++) {
-        struct scheme_sizes sizes = sizes_of(kem, i);
-        const uint8_t *secret = span_take(&secret_key, sizes.secret_key).bytes;
+    for (const struct scheme_sizes *sizes = kem->sizes; sizes < kem->sizes + kem->count; sizes++) {
+        const uint8_t *secret = span_take(&secret_key, sizes->secret_key).bytes;
 
-        public_key = span_append(public_key, SPAN(secret + sizes.public_offset, sizes.public_key));
-    }
-}
-
-static enum crypto_status check_component(const struct scheme_facts *facts,
-                                          const struct csidh_space *space, const uint8_t *secret)
-{
-    switch (facts->family) {
-    case FAMILY_CSIDH:
-        return csidh_key_check(space, (const int8_t *)secret, facts->csidh->key_bytes);
-    case FAMILY_MLKEM:
-        return mlkem_check_secret(secret);
-    case FAMILY_SIKE:
-        return sike_check_secret(facts->sike, secret);
-    default:
-        return CRYPTO_OK;
+        public_key =
+            span_append(public_key, SPAN(secret + sizes->public_offset, sizes->public_key));
     }
 }
 
 bool kem_check_secret(const struct kem *kem, const struct csidh_space *space,
                       struct span secret_key, struct fault *fault)
 {
-    if (secret_key.size != kem->secret_bytes)
-        return fault_set(fault, FAULT_INVALID,
-                         "the secret key has %zu bytes, but one of %s has %zu", secret_key.size,
-                         suite_name(kem->suite).text, kem->secret_bytes);
+    if (!fault_unless_size(fault, secret_key.size, kem->secret_bytes, "secret key",
+                           suite_name(kem->suite).text))
+        return false;
     for (size_t i = 0; i < kem->count; i++) {
-        const struct scheme_facts *facts = &schemes[kem->components[i]];
-        const uint8_t *secret = span_take(&secret_key, sizes_of(kem, i).secret_key).bytes;
-        enum crypto_status status = check_component(facts, space, secret);
+        const struct scheme *component = kem->components[i];
+        const uint8_t *secret = span_take(&secret_key, kem->sizes[i].secret_key).bytes;
 
+        if (component->operations->check_secret == NULL)
+            continue;
+        enum crypto_status status = component->operations->check_secret(component, space, secret);
         if (status != CRYPTO_OK)
-            return fault_set(fault, FAULT_INVALID, "%s: %s", facts->name,
+            return fault_set(fault, FAULT_INVALID, "%s: %s", component->name,
                              crypto_status_text(status));
     }
     return true;

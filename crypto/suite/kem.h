@@ -6,6 +6,29 @@
 
 #include "crypto/suite/plan.h"
 
+/* A suite in its static form, or in the form that a handshake's one-time key takes. */
+struct kem {
+    struct suite suite;
+    bool one_time;
+    size_t count;
+    const struct scheme *components[SUITE_MAX_COMPONENTS]; /* In the order of their families. */
+    struct scheme_sizes sizes[SUITE_MAX_COMPONENTS];
+    size_t public_bytes, secret_bytes, ciphertext_bytes, shared_bytes;
+    enum standing standing; /* The best of its components'. */
+    bool pairs_slowly;      /* See suite_pairs_slowly. */
+    uint64_t microseconds;  /* Of one job for each component. */
+
+    /* The components that do Diffie-Hellman: the classical one and CSIDH. Only they enter the pair
+     * secret, and so the flow nike. If there are none, the id is 0 and the pair secret is public.
+     */
+    struct suite nike_part;
+};
+
+struct kem kem_of(struct suite suite, bool one_time);
+
+/* The static KEM whose components a list's jobs work on. */
+struct kem kem_of_jobs(const struct job_list *list);
+
 /* An operation on the component at `index`. */
 struct job_kind kem_job_kind(const struct kem *kem, size_t index, enum job_operation operation,
                              const struct csidh_space *space);
@@ -14,27 +37,21 @@ void kem_plan_keygen(struct plan *plan, const struct kem *kem, const struct csid
 bool kem_take_keygen(uint8_t *public_key, uint8_t *secret_key, struct harvest *harvest,
                      const struct kem *kem);
 
-/* `validated` is for a paired card's key. `what` names the input in a fault. */
+/* `validated` says that the key is from a card whose keys pairing_start has checked. */
 void kem_plan_encaps(struct plan *plan, const struct kem *kem, const struct csidh_space *space,
                      struct span public_key, bool validated);
-bool kem_take_encaps(uint8_t *ciphertext, uint8_t *shared, struct harvest *harvest,
-                     const struct kem *kem, const char *what);
-
 void kem_plan_decaps(struct plan *plan, const struct kem *kem, const struct csidh_space *space,
                      struct span secret_key, struct span ciphertext);
-bool kem_take_decaps(uint8_t *shared, struct harvest *harvest, const struct kem *kem,
-                     const char *what);
+
+/* Reads back either of those. `ciphertext` may be NULL. `what` names the input in a fault. */
+bool kem_take_shared(uint8_t *ciphertext, uint8_t *shared, struct harvest *harvest,
+                     const struct kem *kem, const char *what);
 
 /* Copies out the public key that a secret key holds. */
 void kem_public_of_secret(uint8_t *public_key, const struct kem *kem, struct span secret_key);
 
-/* Checks a stored secret key: its length, and each part as far as that takes no curve arithmetic.
- */
+/* Checks a stored secret key's length, and each part as far as that needs no curve arithmetic. */
 bool kem_check_secret(const struct kem *kem, const struct csidh_space *space,
                       struct span secret_key, struct fault *fault);
-
-/* shared || tag = H("kem-csidh"; pk, R, Z) */
-void kem_csidh_derive(uint8_t shared[COMPONENT_SHARED_BYTES], uint8_t tag[CSIDH_TAG_BYTES],
-                      struct span public_key, struct span r, struct span z);
 
 #endif

@@ -15,9 +15,10 @@ endif
 
 kem_dep = declare_dependency(
   dependencies: kem_dependencies,
-  link_with: static_library('kem',
-    'fault.c', 'hash.c', 'job.c', 'kem.c', 'mlkem_keys.c', 'plan.c', 'primitives.c',
-    'run.c', 'scheme.c', 'secret_heap.c', 'stored_key.c', 'suite.c', kem_provider,
+  link_with: static_library('suite',
+    'components.c', 'family_classical.c', 'family_csidh.c', 'family_mlkem.c', 'family_sike.c',
+    'fault.c', 'hash.c', 'job.c', 'kem.c', 'mlkem_keys.c', 'plan.c', 'primitives.c', 'scheme.c',
+    'secret_heap.c', 'signatures.c', 'stored_key.c', 'suite.c', kem_provider,
     c_args: libcrypto_dep.found() ? '-DWITH_LIBCRYPTO' : [],
     dependencies: kem_dependencies,
   ),

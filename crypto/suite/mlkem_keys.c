@@ -20,7 +20,7 @@
 #define OPENSSL_TEXT "ML-KEM-768 P"
 
 /* A form is its prefix and then the parts that it has, in this order. */
-struct form {
+struct der_form {
     struct span prefix;
     bool has_seed;
     struct span separator;
@@ -28,7 +28,7 @@ struct form {
 };
 
 /* Under the names of OpenSSL's ml-kem.output_formats. */
-static const struct form secret_forms[] = {
+static const struct der_form secret_forms[] = {
     /* seed-priv, the default */
     {BYTES("\x30\x82\x09\xbe" VERSION_AND_ALGORITHM "\x04\x82\x09\xaa\x30\x82\x09\xa6\x04\x40"),
      .has_seed = true, .separator = BYTES("\x04\x82\x09\x60"), .has_expanded = true},
@@ -46,8 +46,8 @@ static const struct form secret_forms[] = {
     {BYTES("\x30\x82\x09\x74" VERSION_AND_ALGORITHM "\x04\x82\x09\x60"), .has_expanded = true},
 };
 
-static const struct form public_form = {BYTES("\x30\x82\x04\xb2" ALGORITHM "\x03\x82\x04\xa1\x00"),
-                                        .has_public = true};
+static const struct der_form public_form = {
+    BYTES("\x30\x82\x04\xb2" ALGORITHM "\x03\x82\x04\xa1\x00"), .has_public = true};
 
 /* Public: every pattern here is framing, and so long that a bare key never matches it. */
 static bool starts_with(struct span bytes, struct span pattern)
@@ -67,7 +67,7 @@ static bool has_oid(struct span der, struct span oid)
 
 #define HAS_OID(der, literal) has_oid(der, (struct span)BYTES(literal))
 
-static const struct form *secret_form_of(struct span der)
+static const struct der_form *secret_form_of(struct span der)
 {
     for (size_t i = 0; i < sizeof secret_forms / sizeof *secret_forms; i++) {
         if (starts_with(der, secret_forms[i].prefix))
@@ -77,7 +77,8 @@ static const struct form *secret_form_of(struct span der)
 }
 
 /* Leaves what follows the prefix, once the whole is known to have the form's size. */
-static bool unwrap(struct span *der, const struct form *form, const char *noun, struct fault *fault)
+static bool unwrap(struct span *der, const struct der_form *form, const char *noun,
+                   struct fault *fault)
 {
     size_t size = form->prefix.size + form->has_seed * MLKEM_KEYGEN_COINS + form->separator.size +
                   form->has_expanded * MLKEM_SECRET_BYTES + form->has_public * MLKEM_PUBLIC_BYTES;
@@ -130,7 +131,7 @@ static bool expand(uint8_t expanded[MLKEM_SECRET_BYTES], struct span seed, struc
 
 /* Whether two parts agree is public, since the key is refused if they do not. */
 static bool read_parts(uint8_t expanded[MLKEM_SECRET_BYTES], struct span parts,
-                       const struct form *form, struct fault *fault)
+                       const struct der_form *form, struct fault *fault)
 {
     if (!form->has_seed) {
         span_append(expanded, span_take(&parts, MLKEM_SECRET_BYTES));
@@ -151,26 +152,27 @@ static bool read_parts(uint8_t expanded[MLKEM_SECRET_BYTES], struct span parts,
                      "it from a copy");
 }
 
-bool mlkem_import_secret(uint8_t expanded[MLKEM_SECRET_BYTES], struct span given,
+bool mlkem_import_secret(uint8_t *expanded, const struct scheme *scheme, struct span given,
                          struct fault *fault)
 {
     /* Any 64 bytes would do as a seed, even DER that was cut short. An expanded key has a hash. */
-    struct form bare = {.has_seed = given.size == MLKEM_KEYGEN_COINS && !HAS_OID(given, ML_KEM),
-                        .has_expanded = given.size == MLKEM_SECRET_BYTES};
+    struct der_form bare = {.has_seed = given.size == MLKEM_KEYGEN_COINS && !HAS_OID(given, ML_KEM),
+                            .has_expanded = given.size == MLKEM_SECRET_BYTES};
 
     if (bare.has_seed || bare.has_expanded)
         return read_parts(expanded, given, &bare, fault);
-    const struct form *form = secret_form_of(given);
+    const struct der_form *form = secret_form_of(given);
     if (form != NULL)
         return unwrap(&given, form, "secret key", fault) &&
                read_parts(expanded, given, form, fault);
     if (given.size == MLKEM_PUBLIC_BYTES || starts_with(given, public_form.prefix))
         return fault_set(fault, FAULT_INVALID,
-                         "this is a public key of mlkem768; decapsulating needs the secret key");
+                         "this is a public key of %s; decapsulating needs the secret key",
+                         scheme->name);
     return refuse(given, "secret key", "2400, or 64 as a seed", fault);
 }
 
-bool mlkem_import_public(struct span *key, struct fault *fault)
+bool mlkem_import_public(struct span *key, const struct scheme *scheme, struct fault *fault)
 {
     if (key->size == MLKEM_PUBLIC_BYTES)
         return true;
@@ -178,7 +180,8 @@ bool mlkem_import_public(struct span *key, struct fault *fault)
         return unwrap(key, &public_form, "public key", fault);
     if (key->size == MLKEM_SECRET_BYTES || secret_form_of(*key) != NULL)
         return fault_set(fault, FAULT_INVALID,
-                         "this is a secret key of mlkem768; encapsulating needs the public key, as "
-                         "from: openssl pkey -pubout -in FILE");
+                         "this is a secret key of %s; encapsulating needs the public key, as "
+                         "from: openssl pkey -pubout -in FILE",
+                         scheme->name);
     return refuse(*key, "public key", "1184", fault);
 }

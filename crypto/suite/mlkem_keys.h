@@ -4,14 +4,15 @@
 #define ISOKEX_SUITE_MLKEM_KEYS_H
 
 #include "crypto/suite/provider.h"
+#include "crypto/suite/scheme.h"
 
 /* From the seed d || z, the expanded key, or PKCS #8 around either or both. Parts that repeat each
  * other must agree. Reveals only the form. The caller checks the result, and wipes it either way.
  */
-bool mlkem_import_secret(uint8_t expanded[MLKEM_SECRET_BYTES], struct span given,
+bool mlkem_import_secret(uint8_t *expanded, const struct scheme *scheme, struct span given,
                          struct fault *fault);
 
 /* Narrows a SubjectPublicKeyInfo to the key inside it, and leaves a bare key as it is. */
-bool mlkem_import_public(struct span *key, struct fault *fault);
+bool mlkem_import_public(struct span *key, const struct scheme *scheme, struct fault *fault);
 
 #endif

@@ -2,13 +2,7 @@
 
 #include "crypto/suite/secret_heap.h"
 
-struct span job_agreed(const struct job *job)
-{
-    struct span output = job_span(job, SECRET_OUT);
-
-    span_take(&output, scheme_sizes(job->kind.scheme, false).public_offset);
-    return output;
-}
+#define CHECK_MICROSECONDS 70 /* Of the slowest JOB_CHECK, which is Ed25519's. */
 
 struct plan plan_begin(struct job_list *list, struct seed_source source)
 {
@@ -29,7 +23,7 @@ struct plan plan_begin_seeded(struct job_list *list, const uint8_t seed[JOB_SEED
     return plan_begin(list, (struct seed_source){.draw = draw_from_seed, .secret = seed});
 }
 
-static void set_offsets(uint16_t offsets[JOB_PARTS + 1], struct job_kind kind, size_t secret_in,
+static void set_offsets(uint32_t offsets[JOB_PARTS + 1], struct job_kind kind, size_t secret_in,
                         size_t public_in)
 {
     struct scheme_sizes sizes = scheme_sizes(kind.scheme, kind.one_time);
@@ -37,7 +31,7 @@ static void set_offsets(uint16_t offsets[JOB_PARTS + 1], struct job_kind kind, s
         [JOB_KEYGEN] = {sizes.secret_key, sizes.public_key},
         [JOB_ENCAPS] = {sizes.shared, sizes.ciphertext},
         [JOB_DECAPS] = {sizes.shared, 0},
-        [JOB_AGREE] = {sizes.secret_key, 0},
+        [JOB_AGREE] = {sizes.public_offset + sizes.agreed, 0},
         [JOB_CHECK] = {0, 0},
         [JOB_SIGN] = {0, sizes.ciphertext},
         [JOB_VERIFY] = {0, 0},
@@ -47,28 +41,24 @@ static void set_offsets(uint16_t offsets[JOB_PARTS + 1], struct job_kind kind, s
 
     offsets[0] = 0;
     for (size_t i = 0; i < JOB_PARTS; i++)
-        offsets[i + 1] = (uint16_t)(offsets[i] + parts[i]);
+        offsets[i + 1] = (uint32_t)(offsets[i] + parts[i]);
 }
 
-/* The name under which the job draws its seed, or NULL if it needs none. */
-static const char *use_of_coins(struct job_kind kind)
+/* The label under which the job draws its seed, or NULL if it needs none. */
+static const char *seed_label(struct job_kind kind)
 {
-    enum family family = schemes[kind.scheme].family;
-
+    if (kind.operation == JOB_CHECK || kind.operation == JOB_VERIFY)
+        return NULL;
     if (kind.operation == JOB_KEYGEN)
         return "keygen";
-    if (kind.operation == JOB_ENCAPS)
-        return "encaps";
-    if (kind.operation == JOB_SIGN && family == FAMILY_MLDSA)
-        return "sign";
-    return family == FAMILY_CSIDH ? "act" : NULL;
+    return kind.operation == JOB_ENCAPS ? "encaps" : kind.scheme->operations->seed_label;
 }
 
 struct job *plan_add(struct plan *plan, struct job_kind kind, struct span secret_in,
                      struct span public_in)
 {
-    uint16_t offsets[JOB_PARTS + 1];
-    const char *use = use_of_coins(kind);
+    uint32_t offsets[JOB_PARTS + 1];
+    const char *label = seed_label(kind);
     struct job *job = NULL;
 
     set_offsets(offsets, kind, secret_in.size, public_in.size);
@@ -82,8 +72,13 @@ struct job *plan_add(struct plan *plan, struct job_kind kind, struct span secret
     memcpy(job->offsets, offsets, sizeof offsets);
     span_append(job_bytes(job, SECRET_IN), secret_in);
     span_append(job_bytes(job, PUBLIC_IN), public_in);
-    if (use != NULL)
-        plan->source.draw(job->seed, &plan->source, schemes[kind.scheme].name, use, public_in);
+    if (label != NULL)
+        plan->source.draw(job->seed, &plan->source, kind.scheme->name, label, public_in);
+    job->variant = (uint8_t)(2 * kind.operation + kind.one_time);
+    job->microseconds =
+        kind.operation == JOB_CHECK ? CHECK_MICROSECONDS : kind.scheme->microseconds;
+    if (kind.scheme->operations->describe != NULL)
+        kind.scheme->operations->describe(job);
     job->replaceable = plan->may_use_stock && job_kind_is_worth_making_ahead(kind);
     plan->list->jobs[plan->list->count++] = job;
     return job;
@@ -91,9 +86,7 @@ struct job *plan_add(struct plan *plan, struct job_kind kind, struct span secret
 
 bool job_kind_is_worth_making_ahead(struct job_kind kind)
 {
-    enum family family = schemes[kind.scheme].family;
-
-    return kind.operation == JOB_KEYGEN && (family == FAMILY_CSIDH || family == FAMILY_SIKE);
+    return kind.operation == JOB_KEYGEN && kind.scheme->operations->is_slow;
 }
 
 bool plan_end(struct plan *plan, struct fault *fault)
@@ -107,7 +100,7 @@ bool plan_end(struct plan *plan, struct fault *fault)
 const struct job *harvest_next(struct harvest *harvest, const char *what)
 {
     const struct job *job = *harvest->next++;
-    const char *name = schemes[job->kind.scheme].name;
+    const char *name = job->kind.scheme->name;
 
     if (!job->done)
         fault_set(harvest->fault, FAULT_OUT_OF_SEQUENCE, "a %s job was never run", name);
@@ -123,20 +116,4 @@ const struct job *harvest_next(struct harvest *harvest, const char *what)
         fault_set(harvest->fault, harvest->code, "%s is refused in its %s part: %s", what, name,
                   crypto_status_text(job->status));
     return NULL;
-}
-
-struct suite job_list_suite(const struct job_list *list, const struct csidh_space **space)
-{
-    struct suite suite = {0};
-
-    *space = NULL;
-    for (size_t i = 0; i < list->count; i++) {
-        struct job_kind kind = list->jobs[i]->kind;
-
-        if (kind.scheme <= SCHEME_SIKEP751)
-            suite.id |= 1U << kind.scheme;
-        if (schemes[kind.scheme].family == FAMILY_CSIDH)
-            *space = kind.space;
-    }
-    return suite;
 }

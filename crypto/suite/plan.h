@@ -3,22 +3,7 @@
 #ifndef ISOKEX_SUITE_PLAN_H
 #define ISOKEX_SUITE_PLAN_H
 
-#include "crypto/suite/job.h"
 #include "crypto/suite/scheme.h"
-
-enum job_operation {
-    /*             secret in     public in            secret out  public out */
-    JOB_KEYGEN, /* -             -                    secret key  public key */
-    JOB_ENCAPS, /* -             public key           shared      ciphertext */
-    JOB_DECAPS, /* secret key    ciphertext           shared      -          */
-    JOB_AGREE,  /* secret key    public key           scalar, Z   -          */
-    JOB_CHECK,  /* -             public key           -           -          */
-    JOB_SIGN,   /* secret key    message              -           signature  */
-    JOB_VERIFY, /* -             key, sig, message    -           -          */
-};
-/* CSIDH has no JOB_ENCAPS, which would be two actions. It has a JOB_KEYGEN and then a JOB_AGREE
- * with the same seed, which stands in for the secret key. Its JOB_AGREE without a public key acts
- * on E0. */
 
 enum job_part {
     SECRET_IN,
@@ -29,24 +14,26 @@ enum job_part {
 };
 
 struct job_kind {
-    enum scheme scheme;
+    const struct scheme *scheme;
     enum job_operation operation;
-    const struct csidh_space *space; /* Only CSIDH looks at it. */
-    bool one_time;                   /* SIDH in place of SIKE. */
-    bool validated;                  /* The curve is a paired card's, which was validated then. */
+    const struct csidh_space *space; /* That of the suite's CSIDH component, or NULL. */
+    bool one_time;                   /* The form of a handshake's one-time key: SIDH for SIKE. */
+    bool validated; /* The public key is from a card that was checked when added. */
 };
 
-/* Whether it is slow, and independent of the peer. */
+/* Whether such a job is slow and does not depend on the peer. */
 bool job_kind_is_worth_making_ahead(struct job_kind kind);
 
 struct job {
     struct job_kind kind;
-    bool replaceable; /* By a job made ahead. */
+    uint8_t variant;       /* Jobs can share a batch if this and the scheme are equal. */
+    uint32_t microseconds; /* For job_cost_microseconds. */
+    bool acts, validates;  /* For job_is_action and job_validates. */
+    bool replaceable;      /* A job that was made ahead may take its place. */
     bool done;
     enum crypto_status status;
     uint8_t seed[JOB_SEED_BYTES];
-    uint16_t
-        offsets[JOB_PARTS + 1]; /* Where each part starts in `data`, and where the last ends. */
+    uint32_t offsets[JOB_PARTS + 1]; /* Of each part in `data`, and of the end. */
     uint8_t data[];
 };
 
@@ -64,7 +51,27 @@ static inline struct span job_span(const struct job *job, enum job_part part)
 /* The Z of a finished JOB_AGREE. */
 struct span job_agreed(const struct job *job);
 
-/* Gives each call a seed of its own, since anyone can recover the coins of SIKE. */
+/* The public key and the ciphertext that a KEM's job deals with, whether as input or output. */
+struct span job_recipient_key(const struct job *job);
+struct span job_ciphertext(const struct job *job);
+
+/* Sets the job's shared secret to H(label; pk, ct, z)[:32]. */
+void job_hash_agreement(struct job *job, const char *label, struct span z);
+
+/* Independent streams of coins from a job's seed. The two actions of a CSIDH encapsulation share
+ * only STREAM_KEY. An action's timing is independent of its key only if no other action uses the
+ * same coins. */
+enum job_stream {
+    STREAM_KEY,
+    STREAM_VALIDATION,
+    STREAM_ACTION_ON_E0,
+    STREAM_ACTION_ON_PEER,
+};
+
+void job_coins(uint8_t *coins, size_t size, const struct job *job, enum job_stream stream);
+
+/* Gives each job a seed of its own. Anyone can recover SIKE's coins, so no two components may
+ * draw from one seed. `recipient` is the job's public input, of at most SUITE_MAX_SENT_BYTES. */
 struct seed_source {
     void (*draw)(uint8_t seed[JOB_SEED_BYTES], const struct seed_source *source,
                  const char *component, const char *operation, struct span recipient);
@@ -72,17 +79,18 @@ struct seed_source {
     const void *secret;
 };
 
-/* A list in the making. Running out of memory sticks, and plan_end reports it. */
+/* A list of jobs that is being built. If memory runs out, later calls do nothing, and plan_end
+ * reports it. */
 struct plan {
     struct job_list *list;
     struct seed_source source;
-    bool may_use_stock;
+    bool may_use_stock; /* Whether keys made ahead may replace its jobs. */
     bool failed;
 };
 
 struct plan plan_begin(struct job_list *list, struct seed_source source);
 
-/* A plan for at most one operation on each scheme, whose seeds all follow from this one. */
+/* A plan for at most one operation on each scheme, whose seeds are all derived from this one. */
 struct plan plan_begin_seeded(struct job_list *list, const uint8_t seed[JOB_SEED_BYTES]);
 
 /* Copies the inputs. NULL on failure. */
@@ -95,14 +103,11 @@ bool plan_end(struct plan *plan, struct fault *fault);
 /* Reads finished jobs in the order in which they were planned. */
 struct harvest {
     struct job *const *next;
-    enum fault_code code; /* For an input that a job refused. */
+    enum fault_code code; /* To report if a job refused its input. */
     struct fault *fault;
 };
 
 /* The next job, or NULL if it failed. `what` names its input for the fault: "the ciphertext". */
 const struct job *harvest_next(struct harvest *harvest, const char *what);
-
-/* The suite whose components the list's jobs work on, and the key space of its CSIDH jobs. */
-struct suite job_list_suite(const struct job_list *list, const struct csidh_space **space);
 
 #endif

@@ -2,46 +2,15 @@
 
 #include "crypto/base/ct.h"
 #include "crypto/suite/kem.h"
-#include "crypto/suite/mlkem_keys.h"
-#include "crypto/suite/stored_key.h"
 
 static const struct stored_format key_file = {"isokexSK", "secret key", 0};
 
-static bool has_standard_format(const struct kem *kem)
+/* A suite of one component has that component's key formats. Any other has only ours. */
+static const struct scheme_operations *key_formats(const struct kem *kem)
 {
-    enum family family = schemes[kem->components[0]].family;
+    static const struct scheme_operations only_ours;
 
-    return kem->count == 1 && (family == FAMILY_MLKEM || family == FAMILY_SIKE);
-}
-
-static bool is_bare_mlkem(const struct kem *kem)
-{
-    return kem->count == 1 && kem->components[0] == SCHEME_MLKEM768;
-}
-
-static bool check_length(struct span input, size_t wanted, const char *noun, const char *scheme,
-                         struct fault *fault)
-{
-    return input.size == wanted ||
-           fault_set(fault, FAULT_INVALID, "the %s has %zu bytes, but one of %s has %zu", noun,
-                     input.size, scheme, wanted);
-}
-
-/* The start of every finish: what the list was about, and an empty output. */
-struct finishing {
-    struct harvest harvest;
-    struct kem kem;
-    const struct csidh_space *space;
-};
-
-static struct finishing begin_finish(struct primitive_output *output, const struct job_list *list,
-                                     struct fault *fault)
-{
-    struct finishing finishing = {.harvest = {list->jobs, FAULT_INVALID, fault}};
-
-    finishing.kem = kem_of(job_list_suite(list, &finishing.space), false);
-    output->public_size = output->secret_size = 0;
-    return finishing;
+    return kem->count == 1 ? kem->components[0]->operations : &only_ours;
 }
 
 bool kem_keygen_start(struct job_list *list, struct suite suite, const char *key_space,
@@ -60,18 +29,19 @@ bool kem_keygen_start(struct job_list *list, struct suite suite, const char *key
 bool kem_keygen_finish(struct primitive_output *output, const struct job_list *list,
                        struct fault *fault)
 {
-    struct finishing f = begin_finish(output, list, fault);
+    struct harvest harvest = {list->jobs, FAULT_INVALID, fault};
+    struct kem kem = kem_of_jobs(list);
     uint8_t secret[SUITE_MAX_SECRET_BYTES];
-    struct stored_key key = {f.kem.suite, f.space, SPAN(secret, f.kem.secret_bytes), {NO_SPAN}};
-    bool ok = kem_take_keygen(output->public_part, secret, &f.harvest, &f.kem);
+    struct stored_key key = {
+        kem.suite, list->jobs[0]->kind.space, SPAN(secret, kem.secret_bytes), {NO_SPAN}};
+    bool ok = kem_take_keygen(output->public_part, secret, &harvest, &kem);
 
-    if (ok && has_standard_format(&f.kem)) {
+    output->public_size = kem.public_bytes;
+    output->secret_size = kem.secret_bytes;
+    if (ok && key_formats(&kem)->has_standard_key)
         span_append(output->secret_part, key.kem_secret);
-        output->secret_size = key.kem_secret.size;
-    } else if (ok) {
+    else if (ok)
         output->secret_size = stored_write(output->secret_part, &key_file, &key);
-    }
-    output->public_size = ok ? f.kem.public_bytes : 0;
     wipe(secret, sizeof secret);
     return ok;
 }
@@ -83,9 +53,11 @@ bool kem_encaps_start(struct job_list *list, struct suite suite, struct span pub
     struct kem kem = kem_of(suite, false);
     const struct csidh_space *space;
 
-    if (is_bare_mlkem(&kem) && !mlkem_import_public(&public_key, fault))
+    if (key_formats(&kem)->import_public != NULL &&
+        !key_formats(&kem)->import_public(&public_key, kem.components[0], fault))
         return false;
-    if (!check_length(public_key, kem.public_bytes, "public key", suite_name(suite).text, fault) ||
+    if (!fault_unless_size(fault, public_key.size, kem.public_bytes, "public key",
+                           suite_name(suite).text) ||
         !suite_key_space(&space, suite, NULL, fault))
         return false;
     kem_plan_encaps(&plan, &kem, space, public_key, false);
@@ -95,29 +67,29 @@ bool kem_encaps_start(struct job_list *list, struct suite suite, struct span pub
 bool kem_encaps_finish(struct primitive_output *output, const struct job_list *list,
                        struct fault *fault)
 {
-    struct finishing f = begin_finish(output, list, fault);
+    struct harvest harvest = {list->jobs, FAULT_INVALID, fault};
+    struct kem kem = kem_of_jobs(list);
 
-    if (!kem_take_encaps(output->public_part, output->secret_part, &f.harvest, &f.kem,
-                         "the public key"))
-        return false;
-    output->public_size = f.kem.ciphertext_bytes;
-    output->secret_size = f.kem.shared_bytes;
-    return true;
+    output->public_size = kem.ciphertext_bytes;
+    output->secret_size = kem.shared_bytes;
+    return kem_take_shared(output->public_part, output->secret_part, &harvest, &kem,
+                           "the public key");
 }
 
-/* The key points into `bytes` or `expanded`. */
-static bool read_secret_key(struct stored_key *key, uint8_t expanded[MLKEM_SECRET_BYTES],
+/* The key points into `bytes` or `imported`. */
+static bool read_secret_key(struct stored_key *key, uint8_t imported[SUITE_MAX_SECRET_BYTES],
                             const struct kem *kem, struct span bytes, struct fault *fault)
 {
+    const struct scheme_operations *formats = key_formats(kem);
     bool ours = bytes.size >= STORED_MAGIC_BYTES &&
                 tags_match(bytes.bytes, (const uint8_t *)key_file.magic, STORED_MAGIC_BYTES);
 
-    if (is_bare_mlkem(kem) && !ours) {
-        if (!mlkem_import_secret(expanded, bytes, fault))
+    if (formats->import_secret != NULL && !ours) {
+        if (!formats->import_secret(imported, kem->components[0], bytes, fault))
             return false;
-        bytes = SPAN(expanded, MLKEM_SECRET_BYTES);
+        bytes = SPAN(imported, kem->secret_bytes);
     }
-    if (has_standard_format(kem) && !ours) {
+    if (formats->has_standard_key && !ours) {
         *key = (struct stored_key){.suite = kem->suite, .kem_secret = bytes};
         return kem_check_secret(kem, NULL, bytes, fault);
     }
@@ -135,48 +107,56 @@ bool kem_decaps_start(struct job_list *list, struct suite suite, struct span sec
     struct plan plan = plan_begin_seeded(list, seed);
     struct kem kem = kem_of(suite, false);
     struct stored_key key;
-    uint8_t expanded[MLKEM_SECRET_BYTES];
-    bool ok =
-        read_secret_key(&key, expanded, &kem, secret_key, fault) &&
-        check_length(ciphertext, kem.ciphertext_bytes, "ciphertext", suite_name(suite).text, fault);
+    uint8_t imported[SUITE_MAX_SECRET_BYTES];
+    bool ok = read_secret_key(&key, imported, &kem, secret_key, fault) &&
+              fault_unless_size(fault, ciphertext.size, kem.ciphertext_bytes, "ciphertext",
+                                suite_name(suite).text);
 
     if (ok)
         kem_plan_decaps(&plan, &kem, key.space, key.kem_secret, ciphertext);
-    wipe(expanded, sizeof expanded);
+    wipe(imported, sizeof imported);
     return ok && plan_end(&plan, fault);
 }
 
 bool kem_decaps_finish(struct primitive_output *output, const struct job_list *list,
                        struct fault *fault)
 {
-    struct finishing f = begin_finish(output, list, fault);
+    struct harvest harvest = {list->jobs, FAULT_INVALID, fault};
+    struct kem kem = kem_of_jobs(list);
 
-    if (!kem_take_decaps(output->secret_part, &f.harvest, &f.kem, "the ciphertext"))
-        return false;
-    output->secret_size = f.kem.shared_bytes;
-    return true;
+    output->public_size = 0;
+    output->secret_size = kem.shared_bytes;
+    return kem_take_shared(NULL, output->secret_part, &harvest, &kem, "the ciphertext");
 }
 
-static bool find_csidh_scheme(enum scheme *scheme, const char *set, struct fault *fault)
+static const struct scheme *find_csidh_component(const char *set, struct fault *fault)
 {
-    for (*scheme = SCHEME_CSIDH512; *scheme <= SCHEME_CSIDH2048; ++*scheme) {
-        if (word_is(span_of_text(set), schemes[*scheme].name))
-            return true;
+    const struct scheme *end = components + component_count;
+
+    for (const struct scheme *row = components; row < end; row++) {
+        if (row->operations->family == FAMILY_CSIDH && word_is(span_of_text(set), row->name))
+            return row;
     }
-    return fault_set(fault, FAULT_INVALID, "\"%s\" is not a CSIDH set; use %s",
-                     fault_quote(set, strlen(set)).text,
-                     strstr(set, "511") != NULL
-                         ? "csidh512 with the key space ctidh220 for highctidh's 511 set"
-                         : "csidh512, csidh1024 or csidh2048");
+    fault_set(fault, FAULT_INVALID,
+              "\"%s\" is not a CSIDH set; use %sone of:", fault_quote(set, strlen(set)).text,
+              strstr(set, "511")
+                  ? "csidh512 with the key space ctidh220 for highctidh's 511 set, or "
+                  : "");
+    for (const struct scheme *row = components; row < end; row++) {
+        if (row->operations->family == FAMILY_CSIDH)
+            fault_add_word(fault, row->name);
+    }
+    return NULL;
 }
 
-static bool is_circl_key(enum scheme scheme, const struct span *key)
+static bool is_circl_key(const struct scheme *scheme, const struct span *key)
 {
-    return scheme == SCHEME_CSIDH512 && key != NULL && key->size == CSIDH_CIRCL_KEY_BYTES;
+    return scheme->set == &csidh512 && key != NULL && key->size == CSIDH_CIRCL_KEY_BYTES;
 }
 
-/* The smallest, because a key is seldom in a smaller space than the one it was drawn from. The
- * verdicts are public only for a key that is refused, whose owner needs them to ask again. */
+/* The smallest key space that holds the key. That is probably the one it was drawn from, since a
+ * key seldom fits a smaller one. Each check reveals whether the key is in a space, but this runs
+ * only for a key that is being refused, whose user needs to know which space to ask for. */
 static const struct csidh_space *space_that_fits(const struct csidh_set *set, const int8_t *key)
 {
     const struct csidh_space *best = NULL;
@@ -197,7 +177,7 @@ static bool read_exponents(int8_t *exponents, struct job_kind kind, const struct
 
     if (is_circl_key(kind.scheme, key))
         csidh_key_from_circl(exponents, key->bytes);
-    else if (check_length(*key, set->key_bytes, "secret key", set->name, fault))
+    else if (fault_unless_size(fault, key->size, set->key_bytes, "secret key", set->name))
         memcpy(exponents, key->bytes, key->size);
     else
         return false;
@@ -220,17 +200,18 @@ bool csidh_call_start(struct job_list *list, const char *set, const char *key_sp
                       const uint8_t seed[JOB_SEED_BYTES], struct fault *fault)
 {
     struct plan plan = plan_begin_seeded(list, seed);
-    struct job_kind kind = {.operation = JOB_AGREE};
+    struct job_kind kind = {.scheme = find_csidh_component(set, fault), .operation = JOB_AGREE};
     int8_t exponents[CSIDH_MAX_KEY_BYTES];
 
-    if (!find_csidh_scheme(&kind.scheme, set, fault))
+    if (kind.scheme == NULL)
         return false;
     if (key_space == NULL && is_circl_key(kind.scheme, key))
         key_space = "original";
-    if (!suite_key_space(&kind.space, (struct suite){1U << kind.scheme}, key_space, fault))
+    if (!suite_key_space(&kind.space, (struct suite){1U << kind.scheme->bit}, key_space, fault))
         return false;
     const struct csidh_set *sizes = kind.space->set;
-    if (curve != NULL && !check_length(*curve, sizes->curve_bytes, "curve", sizes->name, fault))
+    if (curve != NULL &&
+        !fault_unless_size(fault, curve->size, sizes->curve_bytes, "curve", sizes->name))
         return false;
     bool ok = key == NULL || read_exponents(exponents, kind, key, fault);
     if (ok)
@@ -243,17 +224,15 @@ bool csidh_call_start(struct job_list *list, const char *set, const char *key_sp
 bool csidh_call_finish(struct primitive_output *output, const struct job_list *list,
                        struct fault *fault)
 {
-    struct finishing f = begin_finish(output, list, fault);
-    const struct job *job = harvest_next(&f.harvest, "the public key");
+    struct harvest harvest = {list->jobs, FAULT_INVALID, fault};
+    const struct job *job = harvest_next(&harvest, "the public key");
 
     if (job == NULL)
         return false;
     span_append(output->public_part, job_agreed(job));
     output->public_size = job_agreed(job).size;
-    if (job_span(job, SECRET_IN).size == 0) {
-        output->secret_size = job->kind.space->set->key_bytes;
-        memcpy(output->secret_part, job_span(job, SECRET_OUT).bytes, output->secret_size);
-    }
+    output->secret_size = job_span(job, SECRET_IN).size == 0 ? job->kind.space->set->key_bytes : 0;
+    memcpy(output->secret_part, job_span(job, SECRET_OUT).bytes, output->secret_size);
     return true;
 }
 

@@ -2,22 +2,19 @@
  * They have the shape that crypto/suite/job.h describes. `seed` is fresh system randomness.
  * Refusing an insecure suite is the caller's policy.
  *
- * A secret key of bare ML-KEM or bare SIKE is in its standard format. Any other is in ours, which
- * names the suite and key space (docs/protocol.md, "Stored keys"). All inputs are raw bytes. Keys
- * of bare ML-KEM may also come in the forms of crypto/suite/mlkem_keys.h. */
+ * In a suite of ML-KEM alone or SIKE alone, the secret key is in that scheme's standard format.
+ * Any other is in ours, which names the suite and key space (docs/protocol.md, "Stored keys").
+ * All inputs are raw bytes. A key of ML-KEM alone may also take the forms in mlkem_keys.h. */
 #ifndef ISOKEX_SUITE_PRIMITIVES_H
 #define ISOKEX_SUITE_PRIMITIVES_H
 
-#include "crypto/suite/hash.h"
-#include "crypto/suite/job.h"
-
-#define KEM_MAX_KEY_FILE_BYTES (SUITE_MAX_SECRET_BYTES + 128)
+#include "crypto/suite/stored_key.h"
 
 /* What a call gives. Wipe it after use. */
 struct primitive_output {
-    /*                                                   keygen      encaps      decaps  csidh */
-    uint8_t public_part[SUITE_MAX_PUBLIC_BYTES]; /* public key  ciphertext  -       curve */
-    uint8_t secret_part[KEM_MAX_KEY_FILE_BYTES]; /* secret key  secret      secret  key   */
+    /*                                                keygen      encaps      decaps  csidh */
+    uint8_t public_part[SUITE_MAX_SENT_BYTES]; /* public key  ciphertext  -       curve */
+    uint8_t secret_part[STORED_MAX_BYTES];     /* secret key  secret      secret  key   */
     size_t public_size, secret_size;
 };
 

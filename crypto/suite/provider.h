@@ -1,11 +1,11 @@
-/* ML-KEM-768 and ML-DSA-65, from libcrypto 3.5 or later if the build has it. Otherwise ML-KEM is
- * crypto/mlkem's, and every ML-DSA call fails. Any thread may call these. */
+/* ML-KEM and ML-DSA-65, from libcrypto 3.5 or later if the build has it. Otherwise ML-KEM is
+ * crypto/mlkem's, and there is no ML-DSA. Any thread may call these. */
 #ifndef ISOKEX_SUITE_PROVIDER_H
 #define ISOKEX_SUITE_PROVIDER_H
 
 #include "crypto/mlkem/mlkem.h"
 #include "crypto/suite/fault.h"
-#include "crypto/suite/hash.h"
+#include "crypto/suite/span.h"
 
 #define MLDSA_SEED_BYTES 32
 #define MLDSA_COINS 32
@@ -14,7 +14,6 @@
 
 /* "built-in", or the version of the libcrypto that was loaded. */
 const char *provider_name(void);
-bool provider_has_mldsa(void);
 
 /* Call once at start-up. Fails if the libcrypto that was loaded lacks either scheme, as happens
  * when the loader finds an older one than the build did. */
@@ -30,10 +29,14 @@ enum crypto_status provider_mlkem_decaps(uint8_t *shared, const uint8_t *secret_
 
 /* Pure ML-DSA with an empty context. The secret key is the seed of FIPS 204.
  * A bad signature gives CRYPTO_WRONG_TAG. */
-enum crypto_status provider_mldsa_public(uint8_t *public_key, const uint8_t *seed);
-enum crypto_status provider_mldsa_sign(uint8_t *signature, const uint8_t *seed, struct span message,
-                                       const uint8_t *coins);
-enum crypto_status provider_mldsa_verify(const uint8_t *signature, const uint8_t *public_key,
-                                         struct span message);
+struct mldsa_functions {
+    enum crypto_status (*make_public)(uint8_t *public_key, const uint8_t *seed);
+    enum crypto_status (*sign)(uint8_t *signature, const uint8_t *seed, struct span message,
+                               const uint8_t *coins);
+    enum crypto_status (*verify)(const uint8_t *signature, const uint8_t *public_key,
+                                 struct span message);
+};
+
+extern const struct mldsa_functions *const provider_mldsa; /* NULL without libcrypto. */
 
 #endif

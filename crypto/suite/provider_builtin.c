@@ -1,13 +1,10 @@
 #include "crypto/suite/provider.h"
 
+const struct mldsa_functions *const provider_mldsa = NULL;
+
 const char *provider_name(void)
 {
     return "built-in";
-}
-
-bool provider_has_mldsa(void)
-{
-    return false;
 }
 
 bool provider_check(struct fault *fault)
@@ -33,26 +30,4 @@ enum crypto_status provider_mlkem_decaps(uint8_t *shared, const uint8_t *secret_
                                          const uint8_t *ciphertext)
 {
     return mlkem_decaps(shared, secret_key, ciphertext);
-}
-
-/* Callers ask provider_has_mldsa first, so that their refusal can name the cure. */
-
-enum crypto_status provider_mldsa_public(uint8_t *public_key, const uint8_t *seed)
-{
-    (void)public_key, (void)seed;
-    return CRYPTO_PROVIDER_FAILED;
-}
-
-enum crypto_status provider_mldsa_sign(uint8_t *signature, const uint8_t *seed, struct span message,
-                                       const uint8_t *coins)
-{
-    (void)signature, (void)seed, (void)message, (void)coins;
-    return CRYPTO_PROVIDER_FAILED;
-}
-
-enum crypto_status provider_mldsa_verify(const uint8_t *signature, const uint8_t *public_key,
-                                         struct span message)
-{
-    (void)signature, (void)public_key, (void)message;
-    return CRYPTO_PROVIDER_FAILED;
 }

@@ -1,4 +1,5 @@
-/* The only file that uses libcrypto. All coins are ours, so that hedging covers these too. */
+/* The only file that uses libcrypto. We supply all its coins, so that a weak system generator
+ * harms these schemes no more than the others (crypto/ake/hedge.h). */
 #include "crypto/suite/provider.h"
 
 /* Linters also read this file in builds that have no such headers. */
@@ -17,15 +18,15 @@
     ((OSSL_PARAM[]){OSSL_PARAM_octet_string(name, (void *)(bytes), size), OSSL_PARAM_END})
 
 /* A key and a context for one operation on it. The context is NULL if either could not be had. */
-struct operation {
+struct evp_operation {
     EVP_PKEY *key;
     EVP_PKEY_CTX *context;
 };
 
-static struct operation begin(const char *algorithm, int selection, OSSL_PARAM *key_parameters)
+static struct evp_operation begin(const char *algorithm, int selection, OSSL_PARAM *key_parameters)
 {
     EVP_PKEY_CTX *importer = EVP_PKEY_CTX_new_from_name(NULL, algorithm, NULL);
-    struct operation operation = {NULL, NULL};
+    struct evp_operation operation = {NULL, NULL};
 
     if (importer != NULL && EVP_PKEY_fromdata_init(importer) == 1 &&
         EVP_PKEY_fromdata(importer, &operation.key, selection, key_parameters) == 1)
@@ -34,7 +35,7 @@ static struct operation begin(const char *algorithm, int selection, OSSL_PARAM *
     return operation;
 }
 
-static enum crypto_status end(struct operation *operation, bool succeeded)
+static enum crypto_status end(struct evp_operation *operation, bool succeeded)
 {
     EVP_PKEY_CTX_free(operation->context);
     EVP_PKEY_free(operation->key);
@@ -42,7 +43,7 @@ static enum crypto_status end(struct operation *operation, bool succeeded)
     return succeeded ? CRYPTO_OK : CRYPTO_PROVIDER_FAILED;
 }
 
-static bool export_key(uint8_t *out, size_t size, const struct operation *operation,
+static bool export_key(uint8_t *out, size_t size, const struct evp_operation *operation,
                        const char *part)
 {
     size_t written = 0;
@@ -55,11 +56,6 @@ static bool export_key(uint8_t *out, size_t size, const struct operation *operat
 const char *provider_name(void)
 {
     return OpenSSL_version(OPENSSL_VERSION);
-}
-
-bool provider_has_mldsa(void)
-{
-    return true;
 }
 
 bool provider_check(struct fault *fault)
@@ -80,7 +76,7 @@ bool provider_check(struct fault *fault)
 enum crypto_status provider_mlkem_keygen(uint8_t *public_key, uint8_t *secret_key,
                                          const uint8_t *coins)
 {
-    struct operation operation =
+    struct evp_operation operation =
         begin(MLKEM, EVP_PKEY_KEYPAIR,
               ONE_PARAMETER(OSSL_PKEY_PARAM_ML_KEM_SEED, coins, MLKEM_KEYGEN_COINS));
 
@@ -100,7 +96,7 @@ enum crypto_status provider_mlkem_encaps(uint8_t *ciphertext, uint8_t *shared,
 
     if (status != CRYPTO_OK)
         return status;
-    struct operation operation =
+    struct evp_operation operation =
         begin(MLKEM, EVP_PKEY_PUBLIC_KEY,
               ONE_PARAMETER(OSSL_PKEY_PARAM_PUB_KEY, public_key, MLKEM_PUBLIC_BYTES));
     return end(&operation, operation.context != NULL &&
@@ -119,7 +115,7 @@ enum crypto_status provider_mlkem_decaps(uint8_t *shared, const uint8_t *secret_
 
     if (status != CRYPTO_OK)
         return status;
-    struct operation operation =
+    struct evp_operation operation =
         begin(MLKEM, EVP_PKEY_KEYPAIR,
               ONE_PARAMETER(OSSL_PKEY_PARAM_PRIV_KEY, secret_key, MLKEM_SECRET_BYTES));
     return end(&operation, operation.context != NULL &&
@@ -128,24 +124,24 @@ enum crypto_status provider_mlkem_decaps(uint8_t *shared, const uint8_t *secret_
                                                     ciphertext, MLKEM_CIPHERTEXT_BYTES) == 1);
 }
 
-static struct operation begin_with_mldsa_seed(const uint8_t *seed)
+static struct evp_operation begin_with_mldsa_seed(const uint8_t *seed)
 {
     return begin(MLDSA, EVP_PKEY_KEYPAIR,
                  ONE_PARAMETER(OSSL_PKEY_PARAM_ML_DSA_SEED, seed, MLDSA_SEED_BYTES));
 }
 
-enum crypto_status provider_mldsa_public(uint8_t *public_key, const uint8_t *seed)
+static enum crypto_status mldsa_make_public(uint8_t *public_key, const uint8_t *seed)
 {
-    struct operation operation = begin_with_mldsa_seed(seed);
+    struct evp_operation operation = begin_with_mldsa_seed(seed);
 
     return end(&operation,
                export_key(public_key, MLDSA_PUBLIC_BYTES, &operation, OSSL_PKEY_PARAM_PUB_KEY));
 }
 
-enum crypto_status provider_mldsa_sign(uint8_t *signature, const uint8_t *seed, struct span message,
-                                       const uint8_t *coins)
+static enum crypto_status mldsa_sign(uint8_t *signature, const uint8_t *seed, struct span message,
+                                     const uint8_t *coins)
 {
-    struct operation operation = begin_with_mldsa_seed(seed);
+    struct evp_operation operation = begin_with_mldsa_seed(seed);
     EVP_SIGNATURE *algorithm = EVP_SIGNATURE_fetch(NULL, MLDSA, NULL);
     size_t size = MLDSA_SIGNATURE_BYTES;
 
@@ -161,10 +157,10 @@ enum crypto_status provider_mldsa_sign(uint8_t *signature, const uint8_t *seed, 
     return end(&operation, signed_it);
 }
 
-enum crypto_status provider_mldsa_verify(const uint8_t *signature, const uint8_t *public_key,
-                                         struct span message)
+static enum crypto_status mldsa_verify(const uint8_t *signature, const uint8_t *public_key,
+                                       struct span message)
 {
-    struct operation operation =
+    struct evp_operation operation =
         begin(MLDSA, EVP_PKEY_PUBLIC_KEY,
               ONE_PARAMETER(OSSL_PKEY_PARAM_PUB_KEY, public_key, MLDSA_PUBLIC_BYTES));
     EVP_SIGNATURE *algorithm = EVP_SIGNATURE_fetch(NULL, MLDSA, NULL);
@@ -177,5 +173,8 @@ enum crypto_status provider_mldsa_verify(const uint8_t *signature, const uint8_t
     enum crypto_status status = end(&operation, ready);
     return ready && !valid ? CRYPTO_WRONG_TAG : status;
 }
+
+const struct mldsa_functions *const provider_mldsa =
+    &(const struct mldsa_functions){mldsa_make_public, mldsa_sign, mldsa_verify};
 
 #endif

@@ -3,8 +3,6 @@
 #include "crypto/suite/kem.h"
 
 #define VERSION 1
-#define CHECKSUM_BYTES 16
-#define FRAME_BYTES (STORED_MAGIC_BYTES + 4 + CHECKSUM_BYTES)
 
 size_t stored_write(uint8_t *out, const struct stored_format *format, const struct stored_key *key)
 {
@@ -17,8 +15,8 @@ size_t stored_write(uint8_t *out, const struct stored_format *format, const stru
     store_le(end, 4, VERSION);
     end = fields_append(end + 4, common, sizeof common / sizeof common[0]);
     end = fields_append(end, key->more, format->more_count);
-    HASH_H(end, CHECKSUM_BYTES, "stored", SPAN(out, (size_t)(end - out)));
-    return (size_t)(end - out) + CHECKSUM_BYTES;
+    HASH_H(end, STORED_CHECKSUM_BYTES, "stored", SPAN(out, (size_t)(end - out)));
+    return (size_t)(end - out) + STORED_CHECKSUM_BYTES;
 }
 
 static bool take_field(struct span *field, struct span *rest)
@@ -28,18 +26,6 @@ static bool take_field(struct span *field, struct span *rest)
     size_t size = load_le32(span_take(rest, 4).bytes);
     *field = span_take(rest, size);
     return true;
-}
-
-static bool read_key_space(struct stored_key *key, struct span name)
-{
-    const struct csidh_set *set = suite_csidh_set(key->suite);
-
-    key->space = NULL;
-    for (size_t i = 0; set != NULL && i < set->space_count; i++) {
-        if (word_is(name, set->spaces[i].name))
-            key->space = &set->spaces[i];
-    }
-    return set != NULL ? key->space != NULL : name.size == 0;
 }
 
 static bool read_fields(struct stored_key *key, const struct stored_format *format,
@@ -54,12 +40,14 @@ static bool read_fields(struct stored_key *key, const struct stored_format *form
     if (!whole || rest.size > 0)
         return fault_set(fault, FAULT_INVALID, "the %s is damaged: its fields do not add up",
                          format->noun);
+    struct quoted space_name = fault_quote((const char *)space.bytes, space.size);
     if (!suite_parse(&key->suite, (const char *)suite.bytes, suite.size, fault) ||
-        !read_key_space(key, space))
+        !suite_key_space(&key->space, key->suite, space_name.text, fault) ||
+        (key->space == NULL && space.size > 0))
         return fault_set(fault, FAULT_UNSUPPORTED,
                          "the %s is of suite \"%s\" and key space \"%s\", which this version lacks",
                          format->noun, fault_quote((const char *)suite.bytes, suite.size).text,
-                         fault_quote((const char *)space.bytes, space.size).text);
+                         space_name.text);
     struct kem kem = kem_of(key->suite, false);
     return kem_check_secret(&kem, key->space, key->kem_secret, fault);
 }
@@ -67,12 +55,13 @@ static bool read_fields(struct stored_key *key, const struct stored_format *form
 bool stored_read(struct stored_key *key, const struct stored_format *format, struct span stored,
                  struct fault *fault)
 {
-    uint8_t checksum[CHECKSUM_BYTES];
+    uint8_t checksum[STORED_CHECKSUM_BYTES];
 
-    if (stored.size < FRAME_BYTES || memcmp(stored.bytes, format->magic, STORED_MAGIC_BYTES) != 0)
+    if (stored.size < STORED_FRAME_BYTES ||
+        memcmp(stored.bytes, format->magic, STORED_MAGIC_BYTES) != 0)
         return fault_set(fault, FAULT_INVALID, "this is not an isokex %s, or it is cut short",
                          format->noun);
-    struct span body = span_take(&stored, stored.size - CHECKSUM_BYTES);
+    struct span body = span_take(&stored, stored.size - STORED_CHECKSUM_BYTES);
     HASH_H(checksum, sizeof checksum, "stored", body);
     span_take(&body, STORED_MAGIC_BYTES);
     uint32_t version = load_le32(span_take(&body, 4).bytes);

@@ -8,7 +8,14 @@
 #include "crypto/suite/scheme.h"
 
 #define STORED_MAGIC_BYTES 8
+#define STORED_CHECKSUM_BYTES 16
+#define STORED_FRAME_BYTES (STORED_MAGIC_BYTES + 4 + STORED_CHECKSUM_BYTES)
 #define STORED_MAX_MORE 6
+
+/* The largest size, without the fields in `more`. */
+#define STORED_MAX_BYTES                                                                           \
+    (STORED_FRAME_BYTES + FIELD_BYTES(SUITE_MAX_NAME_BYTES) +                                      \
+     FIELD_BYTES(CSIDH_SPACE_NAME_BYTES) + FIELD_BYTES(SUITE_MAX_SECRET_BYTES))
 
 struct stored_format {
     char magic[STORED_MAGIC_BYTES + 1];
@@ -26,7 +33,7 @@ struct stored_key {
 /* Returns the size. */
 size_t stored_write(uint8_t *out, const struct stored_format *format, const struct stored_key *key);
 
-/* Checks everything but the sizes of the further fields. The spans point into `stored`. */
+/* Checks everything but the sizes of the fields in `more`. The spans point into `stored`. */
 bool stored_read(struct stored_key *key, const struct stored_format *format, struct span stored,
                  struct fault *fault);
 

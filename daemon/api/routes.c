@@ -1,3 +1,5 @@
+#include "crypto/ake/message.h"
+#include "crypto/suite/primitives.h"
 #include "daemon/api/api.h"
 #include "daemon/api/identities.h"
 #include "daemon/api/keys.h"
@@ -6,6 +8,12 @@
 #include "daemon/api/relay.h"
 #include "daemon/api/status.h"
 #include "daemon/api/watches.h"
+
+/* The longest answers hold a card, a handshake message or a key pair, and a few short fields. */
+#define FITS_AN_ANSWER(size) ((size) + 512 <= OUTPUT_BYTES_PER_REQUEST)
+_Static_assert(FITS_AN_ANSWER(CARD_MAX_TEXT_BYTES) && FITS_AN_ANSWER(HANDSHAKE_MAX_MESSAGE_BYTES) &&
+                   FITS_AN_ANSWER(sizeof(struct primitive_output)),
+               "the largest suite needs a larger OUTPUT_BYTES_PER_REQUEST");
 
 #define BODY(name) ISOKEX__REQUEST__BODY_##name
 

@@ -160,7 +160,7 @@ static bool check_suite(const struct config *config, struct error *error)
     if (suite_is_insecure(suite) && !config->allow_insecure)
         return FAIL(error, 0,
                     "the suite %s is insecure: %s; choose another, or add --allow-insecure",
-                    suite_name(suite).text, suite_insecure_reason(suite));
+                    suite_name(suite).text, suite_insecure_reason(suite).text);
     return true;
 }
 

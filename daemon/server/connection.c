@@ -16,9 +16,6 @@
 /* With this much unwritten, no more requests are taken. */
 #define OUTPUT_PAUSE_BYTES 65536
 
-/* Beyond that, each open request may add a long answer or many events. */
-#define OUTPUT_BYTES_PER_REQUEST 8192
-
 static bool append_frame(struct buffer *output, const Isokex__Response *response, size_t size)
 {
     uint8_t *frame = buffer_extend(output, size);

@@ -9,6 +9,10 @@
 #include "daemon/system/credentials.h"
 #include "daemon/util/error.h"
 
+/* The room in a connection's output that each open request has, for a long answer or many events.
+ */
+#define OUTPUT_BYTES_PER_REQUEST 8192
+
 struct connection;
 struct request;
 

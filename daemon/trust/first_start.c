@@ -145,7 +145,7 @@ static void warn_of_insecure_suites(const struct host *host)
         if (suite_is_insecure(suite))
             log_warning("the suite %s is insecure%s: %s", suite_name(suite).text,
                         host->config->allow_insecure ? "" : " and stays unused",
-                        suite_insecure_reason(suite));
+                        suite_insecure_reason(suite).text);
     }
 }
 

@@ -77,7 +77,7 @@ static size_t gather(struct state_file *file, const struct host *host)
     size_t count = 0;
 
     for (const struct peer *peer = NULL; (peer = peers_next(host, peer));) {
-        for (size_t i = 0; i < IDENTITIES_PER_SUITE && suite_csidh_set(peer->card->suite); i++) {
+        for (size_t i = 0; i < IDENTITIES_PER_SUITE && suite_pairs_slowly(peer->card->suite); i++) {
             const struct pairing_slot *slot = &peer->pairings.slots[i];
 
             count += slot->identity != NULL;

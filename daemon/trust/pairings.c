@@ -86,15 +86,15 @@ bool peer_is_ready(const struct peer *peer)
 }
 
 /* Such a pairing is slow to make, and so it is cached. */
-static bool needs_csidh(const struct peer *peer)
+static bool pairs_slowly(const struct peer *peer)
 {
-    return suite_csidh_set(peer->card->suite) != NULL;
+    return suite_pairs_slowly(peer->card->suite);
 }
 
 /* Call it when the peer gains or loses a pairing. The cache holds only those of listed cards. */
 static void note_in_cache(const struct peer *peer)
 {
-    if (needs_csidh(peer) && !peer->pairings.settled)
+    if (pairs_slowly(peer) && !peer->pairings.settled)
         pair_cache_outdate(peer->pairings.host);
 }
 
@@ -302,7 +302,7 @@ void pairings_catch_up(struct host *host, size_t at_once)
 
         if (peer->pairings.invalid || !list_empty(&peer->pairings.link) || !find_unpaired(peer))
             continue;
-        if (at_once && !needs_csidh(peer)) {
+        if (at_once && !pairs_slowly(peer)) {
             at_once--;
             pair_here(peer);
         } else {

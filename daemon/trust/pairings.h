@@ -3,7 +3,7 @@
 #ifndef ISOKEX_TRUST_PAIRINGS_H
 #define ISOKEX_TRUST_PAIRINGS_H
 
-#include "crypto/ake/identity.h"
+#include "crypto/ake/pairing.h"
 #include "daemon/trust/identities.h"
 #include "daemon/util/error.h"
 

@@ -91,7 +91,8 @@ static void import_openssl_file(const char *path)
     CHECK(load_file(&cli, &file, path, 8192));
     struct blob der = decode(blob_view(&file), "mlkem768");
     if (strcmp(provider_name(), "built-in") == 0)
-        CHECK(mlkem_import_secret(expanded, SPAN(der.bytes, der.size), &fault) &&
+        CHECK(mlkem_import_secret(expanded, suite_component(SUITE_DEFAULT, FAMILY_MLKEM),
+                                  SPAN(der.bytes, der.size), &fault) &&
               taint_reached(expanded, MLKEM_SECRET_PUBLIC_OFFSET));
     blob_free(&der);
     blob_free(&file);

@@ -9,13 +9,13 @@ class Plant(NamedTuple):
     caught_by: dict[str, str]  # A meson test, and a pattern for what it must then say.
 
 
-ROUND, RUN = "crypto/csidh/round.c", "crypto/suite/run.c"
+ROUND, CSIDH_JOBS = "crypto/csidh/round.c", "crypto/suite/family_csidh.c"
 MLKEM, SIKE, FLOWS = "crypto/mlkem/mlkem.c", "crypto/sike/sike.c", "crypto/ake/flows.c"
 
 WRONG_COIN = {"csidh-leakage": "defied its coin"}
 SKEWED = {"csidh-leakage-statistics": "depend on the key or on each other"}
 BRANCH = "Conditional jump or move depends on uninitialised"
-ACTION_SEED = "expand(lane->seed, sizeof lane->seed, job, on_e0 ? STREAM_ACTION_ON_E0 : STREAM_ACTION_ON_PEER);"
+ACTION_SEED = "job_coins(lane->seed, sizeof lane->seed, job, stream);"
 MLKEM_MOVE = """ct_bytes_move(shared, secret.derived.shared, MLKEM_SHARED_BYTES,
                   ct_bytes_equal(secret.expected, ciphertext, MLKEM_CIPHERTEXT_BYTES));"""
 
@@ -68,23 +68,23 @@ PLANTS = {
     ),
     # Seeds.
     "an action's seed is zero": Plant(
-        RUN, {ACTION_SEED: "memset(lane->seed, 0, sizeof lane->seed);"},
+        CSIDH_JOBS, {ACTION_SEED: "memset(lane->seed, 0, sizeof lane->seed);"},
         {"ake-taint": "the seed of an action is not secret"},
     ),
     "an action's seed comes from its key": Plant(
-        RUN, {ACTION_SEED: "keccak_hash(lane->seed, 32, SHAKE256, lane->key, space->set->key_bytes, &on_e0, 1);"},
+        CSIDH_JOBS, {ACTION_SEED: "keccak_hash(lane->seed, 32, SHAKE256, lane->key, space->set->key_bytes, &on_e0, 1);"},
         {"ake-taint": "the seed of an action was used before"},
     ),
     "two actions share a seed": Plant(
-        RUN, {"on_e0 ? STREAM_ACTION_ON_E0 : STREAM_ACTION_ON_PEER": "STREAM_ACTION_ON_E0"},
+        CSIDH_JOBS, {"on_e0 ? STREAM_ACTION_ON_E0 : STREAM_ACTION_ON_PEER": "STREAM_ACTION_ON_E0"},
         {"ake-taint": "the seed of an action was used before"},
     ),
     "a validation gets the key's seed": Plant(
-        RUN, {"jobs[i], STREAM_VALIDATION": "jobs[i], STREAM_KEY"},
+        CSIDH_JOBS, {"jobs[i], STREAM_VALIDATION": "jobs[i], STREAM_KEY"},
         {"ake-taint": "the seed of a CSIDH key was used before"},
     ),
     "SIKE's lanes share coins": Plant(
-        RUN, {"SIKE_MAX_COINS, jobs[i], STREAM_KEY": "SIKE_MAX_COINS, jobs[0], STREAM_KEY"},
+        "crypto/suite/family_sike.c", {"SIKE_MAX_COINS, jobs[i], STREAM_KEY": "SIKE_MAX_COINS, jobs[0], STREAM_KEY"},
         {"ake-taint": "the seed of SIKE was used before"},
     ),
     "the daemon pairs with a constant seed": Plant(

@@ -2,6 +2,7 @@
 #ifndef ISOKEX_LINK_CORE_CALLBACKS_H
 #define ISOKEX_LINK_CORE_CALLBACKS_H
 
+#include "crypto/ake/link_keys.h"
 #include "crypto/ake/result.h"
 #include "daemon/util/error.h"
 

@@ -3,6 +3,7 @@
 #ifndef ISOKEX_LINK_CORE_KEY_STORE_H
 #define ISOKEX_LINK_CORE_KEY_STORE_H
 
+#include "crypto/ake/link_keys.h"
 #include "crypto/ake/result.h"
 #include "daemon/link/core/deadlines.h"
 #include "daemon/util/list.h"

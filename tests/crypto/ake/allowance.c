@@ -11,13 +11,13 @@ struct allowances {
     size_t validation; /* The seed for a curve that is not yet validated. */
 };
 
-static struct allowances for_component(enum scheme scheme, bool one_time)
+static struct allowances for_component(const struct scheme *scheme, bool one_time)
 {
     struct scheme_sizes sizes = scheme_sizes(scheme, one_time);
     size_t key = sizes.public_key, ciphertext = sizes.ciphertext;
 
-    switch (schemes[scheme].family) {
-    case FAMILY_X25519: /* The verdict: whether the peer's point has small order. */
+    switch (scheme->operations->family) {
+    case FAMILY_CLASSICAL: /* The verdict: whether the peer's point has small order. */
         return (struct allowances){key, ciphertext + SODIUM_VERDICT, SODIUM_VERDICT,
                                    .agreement = SODIUM_VERDICT};
     case FAMILY_CSIDH: /* Whether the ciphertext's tag is right. */

@@ -39,3 +39,7 @@ if have_taint and not libcrypto_dep.found()
     timeout: 3600,
   )
 endif
+
+test('suite-components', executable('test_components', '../suite/test_components.c', dependencies: [cmocka_dep, kem_dep]),
+  suite: 'core',
+)

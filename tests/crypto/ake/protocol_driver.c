@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "crypto/ake/flows.h"
+#include "crypto/ake/link_keys.h"
 #include "crypto/base/keccak.h"
 #include "crypto/suite/primitives.h"
 #include "crypto/suite/provider.h"
@@ -160,11 +161,11 @@ static bool describe_suite(void)
     if (!next_suite(&suite))
         return false;
     reply_text(suite_name(suite).text);
-    reply_text(standing_name(suite_standing(suite)));
-    reply_text(suite_is_insecure(suite) ? suite_insecure_reason(suite) : "");
+    reply_text(standing_name(kem_of(suite, false).standing));
+    reply_text(suite_is_insecure(suite) ? suite_insecure_reason(suite).text : "");
     reply_number(suite.id);
     reply_number(suite_public_bytes(suite));
-    reply_number(suite_ciphertext_bytes(suite));
+    reply_number(kem_of(suite, false).ciphertext_bytes);
     return true;
 }
 

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "crypto/ake/link_keys.h"
 #include "crypto/mlkem/mlkem.h"
 #include "crypto/suite/primitives.h"
 #include "tests/crypto/ake/allowance.h"
@@ -20,6 +21,14 @@ static void require(bool condition, const char *what)
         return;
     fprintf(stderr, "%s: %s\n", what, fault.text);
     exit(1);
+}
+
+static struct suite suite_named(const char *name)
+{
+    struct suite suite;
+
+    require(suite_parse(&suite, name, strlen(name), &fault), name);
+    return suite;
 }
 
 static void generate_secret(void *bytes, size_t size)
@@ -121,10 +130,10 @@ static size_t fill_stock(struct test_host *host)
     host->stock[0] = list.jobs[0];
     host->stock[1] = list.jobs[1];
     size_t one =
-        allowance_for_keygen(kem_of((struct suite){1U << list.jobs[0]->kind.scheme}, true));
+        allowance_for_keygen(kem_of((struct suite){1U << list.jobs[0]->kind.scheme->bit}, true));
     taint_expect_declassified(2 * one, "making keys ahead");
     /* A CSIDH encapsulation takes a key from the stock too. */
-    return suite_csidh_set(host->peers[0]->suite) != NULL ? 2 * one : one;
+    return suite_component(host->peers[0]->suite, FAMILY_CSIDH) != NULL ? 2 * one : one;
 }
 
 static void create_and_reload(struct test_host *host, const char *name, struct suite suite)
@@ -142,8 +151,9 @@ static void create_and_reload(struct test_host *host, const char *name, struct s
     require(identity_load(identity, SPAN(stored, size), &fault), "load");
     taint_expect_declassified(VERDICT + allowance_for_reading_a_secret_key(kem),
                               "a stored identity");
-    require(taint_covers(identity->kem_secret, 32) && taint_covers(identity->ed25519_seed, 32) &&
-                taint_covers(identity->twist1, 32) && taint_covers(identity->twist2, 32),
+    require(taint_covers(identity->kem_secret, 32) && taint_covers(identity->seeds[ED25519], 32) &&
+                taint_covers(identity->seeds[TWIST1], 32) &&
+                taint_covers(identity->seeds[TWIST2], 32),
             "a stored key was declassified");
 }
 
@@ -239,7 +249,7 @@ static void run_kem(struct suite suite, const char *key_space)
 static void read_mlkem_seed(void)
 {
     static const uint8_t ciphertext[MLKEM_CIPHERTEXT_BYTES];
-    const struct suite suite = {1U << SCHEME_MLKEM768};
+    const struct suite suite = suite_named("mlkem768");
     struct kem kem = kem_of(suite, false);
     uint8_t key[MLKEM_KEYGEN_COINS];
     struct job_list list;
@@ -280,17 +290,17 @@ int main(void)
 {
     require(sodium_init() >= 0, "libsodium");
     run_kem(SUITE_DEFAULT, NULL);
-    run_kem((struct suite){1U << SCHEME_MLKEM768}, NULL);
+    run_kem(suite_named("mlkem768"), NULL);
     read_mlkem_seed();
-    for (enum scheme scheme = SCHEME_CSIDH512; scheme <= SCHEME_CSIDH2048; scheme++) {
-        const struct csidh_set *set = schemes[scheme].csidh;
+    for (const struct scheme *row = components; row < components + component_count; row++) {
+        const struct csidh_set *set = row->set;
 
-        for (size_t i = 0; i < set->space_count; i++) {
-            run_kem((struct suite){1U << scheme}, set->spaces[i].name);
+        for (size_t i = 0; row->operations->family == FAMILY_CSIDH && i < set->space_count; i++) {
+            run_kem(suite_named(row->name), set->spaces[i].name);
             run_raw_actions(&set->spaces[i]);
         }
     }
     run_flows(SUITE_DEFAULT, true);
-    run_flows((struct suite){1U << SCHEME_SIKEP434}, false);
+    run_flows(suite_named("sikep434"), false);
     return 0;
 }

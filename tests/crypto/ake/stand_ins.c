@@ -6,6 +6,7 @@
 
 #include "crypto/base/keccak.h"
 #include "crypto/mlkem/mlkem.h"
+#include "crypto/sike/sike.h"
 #include "crypto/suite/scheme.h"
 #include "tests/support/taint.h"
 #include "tests/support/wrap.h"
@@ -132,6 +133,6 @@ WRAP(void, sike_batch, const struct backend *backend, const struct sike_set *set
 
 WRAP(int, crypto_scalarmult_base, unsigned char *point, const unsigned char *scalar)
 {
-    need_fresh_secret(scalar, X25519_BYTES, "an X25519 key");
+    need_fresh_secret(scalar, crypto_scalarmult_SCALARBYTES, "an X25519 key");
     return __real_crypto_scalarmult_base(point, scalar);
 }

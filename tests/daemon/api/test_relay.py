@@ -29,7 +29,7 @@ def test_a_default_handshake_costs_ten_actions_and_a_stranger_none(hosts):
 
     stranger = hosts.start("alice", suite=None)
     stranger.call("peer_add", card=bob.card())
-    assert "gate" in fails(bob, "respond", message=stranger.call("initiate", peer="bob").message)
+    assert "sender is not a known peer" in fails(bob, "respond", message=stranger.call("initiate", peer="bob").message)
     first, _ = first_two(alice, bob)
     fails(bob, "respond", message=first.message)
     assert bob.counter("csidh_actions") == before + 10
@@ -104,8 +104,8 @@ def test_the_wrong_peer_or_suite_is_refused(hosts):
     carol, dave = hosts.start("carol"), hosts.start("dave", suite="mlkem768")
     introduce(alice, bob, carol)
     message = alice.call("initiate", peer="bob").message
-    assert "gate" in fails(carol, "respond", message=message)
-    assert "gate" in fails(bob, "respond", message=message, peer="carol")
+    assert "sender is not a known peer" in fails(carol, "respond", message=message)
+    assert "sender is not a known peer" in fails(bob, "respond", message=message, peer="carol")
     assert CHEAP_SUITE in fails(dave, "respond", message=message)
     assert bob.wire.refusal("respond", message=message, peer="zed").code == "NOT_FOUND"
     assert bob.call("respond", message=message, peer="alice").handle
@@ -327,7 +327,7 @@ def test_a_responder_finds_its_peer_among_many_on_a_worker(hosts):
     introduce(bob, stranger)
     assert bob.call("respond", message=message).handle
     bob.call("peer_remove", name="eve")
-    assert "gate" in fails(bob, "respond", message=stranger.call("initiate", peer="bob").message)
+    assert "sender is not a known peer" in fails(bob, "respond", message=stranger.call("initiate", peer="bob").message)
 
 
 @pytest.mark.parametrize("suite", ["sikep434", "x25519"])

@@ -179,10 +179,11 @@ static void create_identity(struct identity *identity)
 {
     const uint8_t seed[JOB_SEED_BYTES] = {1};
     struct job_list jobs = {0};
+    struct suite suite;
     struct fault fault;
 
-    assert_true(identity_create_start(&jobs, (struct suite){1 << SCHEME_SIKEP434}, NULL, false,
-                                      seed, &fault));
+    assert_true(suite_parse(&suite, "sikep434", strlen("sikep434"), &fault));
+    assert_true(identity_create_start(&jobs, suite, NULL, false, seed, &fault));
     job_list_run(backend_choose(NULL), &jobs);
     assert_true(identity_create_finish(identity, "alice", &jobs, &fault));
     job_list_clear(&jobs);
