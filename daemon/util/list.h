@@ -45,6 +45,13 @@ static inline void list_remove(struct list *node)
     list_init(node);
 }
 
+/* Takes the node out of its list, if it is in one, and appends it to this one. */
+static inline void list_move_to_end(struct list *head, struct list *node)
+{
+    list_remove(node);
+    list_append(head, node);
+}
+
 /* Unlinks and returns the first node, or NULL. */
 static inline struct list *list_pop(struct list *head)
 {

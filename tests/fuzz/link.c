@@ -1,6 +1,7 @@
 /* Link records. Two meshes run in the simulated network, and each piece of the input is one move
  * against one of them, by its first byte. */
-#include "daemon/link/core/internal.h"
+#include "daemon/link/core/mesh.h"
+#include "daemon/link/core/session.h"
 #include "tests/daemon/link/core/simulation.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -19,19 +20,16 @@ void fuzz_prepare(void)
 {
 }
 
-static struct link *first_link(const struct list *links)
-{
-    return list_empty(links) ? NULL : container_of(links->next, struct link, in_owner);
-}
-
 static struct link *find_link(const struct node *node)
 {
-    const struct remote *remote = remote_find(node->mesh, other_node(node)->name);
-    struct link *link = remote ? remote->link : NULL;
+    const struct remote_peer *remote = remote_peer_find(node->mesh, other_node(node)->name);
+    const struct list *strangers = &node->mesh->strangers.all;
 
-    if (!link && remote)
-        link = first_link(&remote->candidates);
-    return link ? link : first_link(&node->mesh->lobby);
+    if (remote && remote->link)
+        return remote->link;
+    if (remote && !list_empty(&remote->candidates))
+        return container_of(remote->candidates.next, struct link, in_list);
+    return list_entry_after(strangers, strangers, offsetof(struct link, stranger.in_all));
 }
 
 static void make_move(struct simulation *simulation, struct span piece)
@@ -43,7 +41,7 @@ static void make_move(struct simulation *simulation, struct span piece)
 
     switch (choice / 2 % MOVES) {
     case MOVE_RECORDS:
-        if (link && link->session && !link->session->header_due && piece.size <= BATCH_MAX_BYTES)
+        if (link && link->session && !link->session->in.header_due && piece.size <= BATCH_MAX_BYTES)
             records_receive(link, piece.bytes, piece.size);
         break;
     case MOVE_BYTES:

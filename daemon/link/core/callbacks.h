@@ -1,4 +1,4 @@
-/* What the core needs from the daemon, or from a simulation. */
+/* What the mesh needs from the daemon, or from a simulation. `data` is what mesh_new was given. */
 #ifndef ISOKEX_LINK_CORE_CALLBACKS_H
 #define ISOKEX_LINK_CORE_CALLBACKS_H
 
@@ -9,6 +9,7 @@
 struct link;
 struct link_handshake;
 
+/* How the keys that a handshake proved compare with today's cards and identities. */
 enum card_status {
     CARDS_CURRENT,
     CARDS_OUTDATED, /* A new handshake would use another card or identity. */
@@ -17,42 +18,46 @@ enum card_status {
 
 struct link_handshake_terms {
     bool initiator;
-    bool on_link;      /* The peer is already authenticated. */
-    const char *peer;  /* NULL for a responder that takes any. */
-    const char *label; /* In the place of a service's name. */
+    bool on_link;      /* It runs inside a link, so the peer is already authenticated. */
+    const char *peer;  /* NULL for a responder that accepts any peer. */
+    const char *label; /* Enters the context where a relayed handshake has its service's name. */
     const uint8_t *context;
     size_t context_size;
-    const uint32_t *uid; /* The local user who asked for it, or NULL. */
+    const uint32_t *uid; /* The local user who asked for the handshake, or NULL. */
 };
 
 struct mesh_callbacks {
-    uint64_t (*now)(void *world);
-    uint64_t (*stopwatch_us)(void *world);
-    void (*random)(void *world, void *bytes, size_t size);
+    uint64_t (*now)(void *data);
+    /* A finer clock, which times pings. */
+    uint64_t (*stopwatch_us)(void *data);
+    void (*random)(void *data, void *bytes, size_t size);
 
-    /* Whether the peer can be dialled at all. */
-    bool (*has_address)(void *world, const char *peer);
-    /* Returns a socket, or NULL and the cause. Leads to link_connected or link_lost. */
-    void *(*dial)(void *world, struct link *link, const char *peer, struct error *error);
-    /* One whole frame. Returns how many bytes now wait to be sent on this socket. */
-    size_t (*write)(void *world, void *socket, const uint8_t *frame, size_t size);
-    /* No event follows. */
-    void (*close)(void *world, void *socket);
+    /* Whether the peer has an address to dial. */
+    bool (*has_address)(void *data, const char *peer);
+    /* Starts to connect, and later calls link_connected or link_lost. Returns a socket, or NULL and
+     * the cause. */
+    void *(*dial)(void *data, struct link *link, const char *peer, struct error *error);
+    /* Sends or queues one whole frame. Returns how many bytes now wait to be sent on the socket. */
+    size_t (*write)(void *data, void *socket, const uint8_t *frame, size_t size);
+    /* The socket must report no event after this. */
+    void (*close)(void *data, void *socket);
 
-    /* An fsxy handshake with purpose `link`, or NULL. It reports by the channel_ calls. */
-    void *(*handshake_start)(void *world, struct link_handshake *channel,
+    /* Starts an fsxy handshake with the purpose `link`, which reports through link_handshake.h and
+     * strangers_admit. Returns a handle for the next two, or NULL if memory runs out. */
+    void *(*handshake_start)(void *data, struct link_handshake *handshake,
                              const struct link_handshake_terms *terms);
-    void (*handshake_receive)(void *world, void *handshake, const uint8_t *message, size_t size);
-    void (*handshake_cancel)(void *world, void *handshake);
-    /* What a handshake with this peer costs our end in CPU time. */
-    uint64_t (*handshake_cost_us)(void *world, const char *peer);
+    void (*handshake_receive)(void *data, void *handle, const uint8_t *message, size_t size);
+    void (*handshake_cancel)(void *data, void *handle);
+    /* The CPU time that our end of a handshake with this peer takes. */
+    uint64_t (*handshake_cost_us)(void *data, const char *peer);
 
-    /* Whether this host grants the service to the peer of this secret. An action is audited. */
-    bool (*grants)(void *world, const struct ake_result *secret, const char *service,
+    /* Whether this host grants the service to the peer that `secret` proved. Unless `action` is
+     * NULL, the answer is audited under that name. `error` may be NULL. */
+    bool (*grants)(void *data, const struct ake_result *secret, const char *service,
                    const char *action, struct error *error);
     /* Whether the service has a section in the config. */
-    bool (*is_listed)(void *world, const char *service);
-    enum card_status (*cards)(void *world, const struct ake_result *secret);
+    bool (*is_listed)(void *data, const char *service);
+    enum card_status (*cards)(void *data, const struct ake_result *secret);
 };
 
 #endif

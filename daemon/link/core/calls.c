@@ -1,36 +1,45 @@
-/* The near end of `new` and `ping`. A call waits for a link, is sent, and is answered; if the link
- * breaks first, it starts again on the next one, under another id.
- *
- * A call for a fresh key is first sent as a Probe, so that a refusal costs neither end a handshake.
- */
+#include "daemon/link/core/calls.h"
+
 #include <string.h>
 
-#include "daemon/link/core/internal.h"
+#include "daemon/link/core/fair_queue.h"
+#include "daemon/link/core/mesh.h"
+#include "daemon/link/core/session.h"
 
-static void forget_key(struct mesh *mesh, struct peer_call *call)
+static struct peer_call *call_of(struct list *node)
+{
+    return node ? container_of(node, struct peer_call, in_queue) : NULL;
+}
+
+static struct peer_call *first_call(const struct list *queue)
+{
+    return list_empty(queue) ? NULL : call_of(queue->next);
+}
+
+/* ---- Starting and ending ---- */
+
+static void release_key(struct peer_call *call)
 {
     if (call->has_key)
-        shared_keys_release(mesh, call->id, call->service);
+        shared_keys_release(call->remote->mesh, call->id, call->service);
     call->has_key = false;
 }
 
-static void detach(struct mesh *mesh, struct peer_call *call)
+static void detach(struct peer_call *call)
 {
-    struct remote *remote = call->remote;
+    struct remote_peer *remote = call->remote;
 
-    if (remote->link && remote->link->session->fresh_call == call)
-        remote->link->session->fresh_call = NULL;
+    if (remote->link && remote->link->session->calls.fresh_call == call)
+        remote->link->session->calls.fresh_call = NULL;
     list_remove(&call->in_queue);
-    timer_remove(mesh, &call->timer);
-    remote_changed(remote);
+    timer_remove(&remote->mesh->timers, &call->timer);
+    remote_peer_changed(remote);
 }
 
 void calls_cancel(struct peer_call *call)
 {
-    struct mesh *mesh = call->remote->mesh;
-
-    forget_key(mesh, call);
-    detach(mesh, call);
+    release_key(call);
+    detach(call);
 }
 
 static void fail(struct peer_call *call, Isokex__PingReply__Stage stage, const struct error *error)
@@ -50,30 +59,29 @@ static void fail(struct peer_call *call, Isokex__PingReply__Stage stage, const s
 
 static void fail_unreachable(struct peer_call *call)
 {
-    const struct remote *remote = call->remote;
+    const struct remote_peer *remote = call->remote;
 
     FAIL_CALL(call, remote->failed_stage, remote->failure_code, "no link with \"%s\": %s",
               remote->name, remote->failure);
 }
 
-static void on_timeout(struct mesh *mesh, struct timer *timer)
+static void on_timeout(struct timer *timer)
 {
     struct peer_call *call = container_of(timer, struct peer_call, timer);
-    const struct remote *remote = call->remote;
+    const struct remote_peer *remote = call->remote;
     const struct link *link = remote->link;
 
-    (void)mesh;
     if (!link && remote->failures && remote->failed_at >= call->started) {
         fail_unreachable(call);
         return;
     }
     if (!link && !list_empty(&remote->candidates))
-        link = container_of(remote->candidates.next, struct link, in_owner);
+        link = container_of(remote->candidates.next, struct link, in_list);
 
-    bool shaking = link && link->state != LINK_CONNECTING && link->state != LINK_READY;
-    FAIL_CALL(call, shaking ? STAGE(HANDSHAKE) : STAGE(CONNECT), CODE(TIMEOUT),
+    bool in_handshake = link && link->state != LINK_CONNECTING && link->state != LINK_READY;
+    FAIL_CALL(call, in_handshake ? PING_STAGE(HANDSHAKE) : PING_STAGE(CONNECT), ERROR_CODE(TIMEOUT),
               "\"%s\" did not %s within %llu ms; check its address and the network, or wait longer",
-              remote->name, shaking ? "finish the handshake" : "answer",
+              remote->name, in_handshake ? "finish the handshake" : "answer",
               (unsigned long long)call->timeout);
 }
 
@@ -81,57 +89,46 @@ bool calls_start(struct mesh *mesh, struct peer_call *call, const char *peer)
 {
     call->started = mesh_now(mesh);
     call->has_key = false;
-    call->remote = remote_open(mesh, peer);
-    if (!call->remote || !timer_add(mesh, &call->timer, call->started + call->timeout, on_timeout))
+    call->remote = remote_peer_open(mesh, peer);
+    if (!call->remote ||
+        !timer_add(&mesh->timers, &call->timer, call->started + call->timeout, on_timeout))
         return false;
-    list_append(&call->remote->waiting, &call->in_queue);
+    list_append(&call->remote->waiting_calls, &call->in_queue);
     return true;
 }
 
 /* ---- Sending ---- */
 
-/* Fails the call unless the status is STORE_OK. */
-static bool check_room(struct peer_call *call, enum store_status status)
+/* Fails the call, and returns false, unless the status is KEY_STORE_OK. */
+static bool check_room(struct peer_call *call, enum key_store_status status)
 {
-    const struct mesh *mesh = call->remote->mesh;
-
-    switch (status) {
-    case STORE_OK:
-        return true;
-    case STORE_FULL:
-        FAIL_CALL(call, STAGE(NONE), CODE(BUSY),
-                  "this daemon holds %zu keys by id; release some, or raise max-keys",
-                  mesh->limits.keys);
-        return false;
-    case STORE_OVER_QUOTA:
-        FAIL_CALL(call, STAGE(NONE), CODE(BUSY),
-                  "uid %u holds %zu keys by id; release some, or raise max-keys-per-user",
+    if (status == KEY_STORE_FULL)
+        FAIL_CALL(call, PING_STAGE(NONE), ERROR_CODE(BUSY),
+                  "this daemon holds its limit of %zu keys; release some, or raise max-keys",
+                  call->remote->mesh->limits.keys);
+    else if (status == KEY_STORE_OVER_QUOTA)
+        FAIL_CALL(call, PING_STAGE(NONE), ERROR_CODE(BUSY),
+                  "uid %u holds its limit of %zu keys; release some, or raise max-keys-per-user",
                   (unsigned)call->uid, call->quota);
-        return false;
-    default:
-        FAIL_CALL(call, STAGE(NONE), CODE(INTERNAL), "the daemon is out of memory");
-        return false;
-    }
+    else if (status != KEY_STORE_OK)
+        FAIL_CALL(call, PING_STAGE(NONE), ERROR_CODE(INTERNAL), "the daemon is out of memory");
+    return status == KEY_STORE_OK;
 }
 
-/* Stores our copy, unknown to anyone until the call succeeds. Else fails the call. */
+/* Stores our copy of the key, or fails the call. No user learns the id before the call succeeds. */
 static bool make_key(struct peer_call *call, const struct ake_result *secret,
-                     const struct offer *offer)
+                     const struct key_offer *offer)
 {
-    struct key_entry *entry;
+    enum key_store_status status =
+        shared_keys_derive(call->remote->mesh, call->id, secret, offer, call->uid, call->quota);
 
-    if (!check_room(call,
-                    key_derive(call->remote->mesh, &entry, secret, offer, call->uid, call->quota)))
-        return false;
-    memcpy(call->id, entry->id, LINK_ID_BYTES);
-    call->has_key = true;
-    return true;
+    call->has_key = status == KEY_STORE_OK;
+    return check_room(call, status);
 }
 
-static struct offer next_offer(const struct session *session, const struct peer_call *call)
+static struct key_offer next_offer(const struct stream *out, const struct peer_call *call)
 {
-    struct offer offer = {
-        .number = session->out.number + 1, .length = call->length, .ttl = call->ttl};
+    struct key_offer offer = {out->number + 1, .length = call->length, .ttl = call->ttl};
 
     memcpy(offer.service, call->service, sizeof offer.service);
     return offer;
@@ -139,109 +136,100 @@ static struct offer next_offer(const struct session *session, const struct peer_
 
 static void send_probe(struct link *link, struct peer_call *call)
 {
-    Isokex__Link__Probe probe = ISOKEX__LINK__PROBE__INIT;
-
-    probe.number = call->number;
-    probe.service = call->service;
-    probe.ttl_ms = call->kind == CALL_FRESH ? call->ttl : 0;
-    call->sent_us = link->mesh->operations->stopwatch_us(link->mesh->world);
-    SEND(link, PROBE, probe, &probe);
+    call->sent_us = link->mesh->callbacks->stopwatch_us(link->mesh->data);
+    SEND(link, BODY(PROBE),
+         MESSAGE(Probe, probe, .number = call->number, .service = call->service,
+                 .ttl_ms = call->kind == CALL_FRESH ? call->ttl : 0));
 }
 
 static void send_call(struct link *link, struct peer_call *call)
 {
     struct mesh *mesh = link->mesh;
-    struct session *session = link->session;
-    struct offer offer = next_offer(session, call);
+    struct link_session *session = link->session;
+    const struct ake_result *secret = &session->out.secret;
+    struct key_offer offer = next_offer(&session->out, call);
     struct error error;
 
-    /* Only now is the suite known. */
-    if (!mesh->operations->grants(mesh->world, &session->out.secret, call->service, NULL, &error)) {
-        fail(call, STAGE(POLICY), &error);
+    /* Policy depends on the suite, which is not known until there is a link. */
+    if (!mesh->callbacks->grants(mesh->data, secret, call->service, NULL, &error)) {
+        fail(call, PING_STAGE(POLICY), &error);
         return;
     }
-    if (call->kind == CALL_NEW && !make_key(call, &session->out.secret, &offer))
+    if (call->kind == CALL_NEW && !make_key(call, secret, &offer))
         return;
     if (call->kind == CALL_FRESH) {
-        if (!check_room(call, key_has_room(mesh, &session->out.secret, call->service, call->uid,
-                                           call->quota)))
+        if (!check_room(
+                call, shared_keys_check_room(mesh, secret, call->service, call->uid, call->quota)))
             return;
-        session->fresh_call = call;
+        session->calls.fresh_call = call;
     }
 
-    call->number = session->out.number = offer.number;
-    session->used = true;
+    call->number = stream_take_number(&session->out);
+    renewal_note_use(&session->renewal);
     if (call->kind == CALL_NEW)
-        send_offer(link, &offer, false);
+        coalesce_offer(link, &offer, false);
     else
         send_probe(link, call);
-    list_remove(&call->in_queue);
-    list_append(&link->remote->unanswered, &call->in_queue);
-    session->unanswered++;
+    list_move_to_end(&session->calls.unanswered, &call->in_queue);
+    session->calls.unanswered_count++;
 }
 
-/* The peer has accepted the call's Probe. */
-static void offer_afresh(struct link *link, struct peer_call *call)
+/* The next call that may be sent, or NULL. Calls for fresh keys pass through the fair queue. */
+static struct peer_call *next_call(struct list *waiting, struct sent_calls *calls)
 {
-    struct session *session = link->session;
-
-    list_remove(&call->in_queue);
-    session->own_offer = next_offer(session, call);
-    call->number = session->out.number = session->own_offer.number;
-    send_offer(link, &session->own_offer, true);
-    fresh_bind(&session->own_fresh, &session->out);
-    channel_initiate(&session->own_fresh, &call->uid);
-}
-
-static struct peer_call *first_call(const struct list *queue)
-{
-    return list_empty(queue) ? NULL : container_of(queue->next, struct peer_call, in_queue);
-}
-
-/* The next call that may be sent, or NULL. Calls for fresh keys first wait for their user's turn.
- */
-static struct peer_call *next_call(struct remote *remote)
-{
-    struct session *session = remote->link->session;
     struct peer_call *call;
 
-    while ((call = first_call(&remote->waiting)) && call->kind == CALL_FRESH)
-        if (!fair_queue_add(&session->fresh_turns, call))
-            FAIL_CALL(call, STAGE(NONE), CODE(INTERNAL), "the daemon is out of memory");
+    while ((call = first_call(waiting)) && call->kind == CALL_FRESH)
+        if (!fair_queue_add(&calls->fresh_queue, call->uid, &call->in_queue))
+            (void)check_room(call, KEY_STORE_NO_MEMORY);
 
-    bool fresh_is_busy = session->fresh_call || session->own_offer.number;
-    struct peer_call *fresh = fresh_is_busy ? NULL : fair_queue_take(&session->fresh_turns);
+    bool making_fresh = calls->fresh_call || calls->fresh_offer.number;
+    struct peer_call *fresh = making_fresh ? NULL : call_of(fair_queue_take(&calls->fresh_queue));
     return fresh ? fresh : call;
 }
 
-void calls_send(struct remote *remote)
+void calls_send(struct link *link)
 {
+    struct sent_calls *calls = &link->session->calls;
     struct peer_call *call;
 
-    while (remote->link->session->unanswered < MAX_UNANSWERED && (call = next_call(remote)))
-        send_call(remote->link, call);
+    while (calls->unanswered_count < MAX_UNANSWERED &&
+           (call = next_call(&link->remote->waiting_calls, calls)))
+        send_call(link, call);
 }
 
-static void send_fresh(struct link *link, const uint8_t *message, size_t size)
+/* The peer has accepted the call's Probe, so send the Offer and start the handshake. */
+static void offer_fresh_key(struct link *link, struct peer_call *call)
 {
-    SEND(link, FRESH_INITIATOR, fresh_initiator, {size, (uint8_t *)message});
+    struct sent_calls *calls = &link->session->calls;
+    struct stream *out = &link->session->out;
+
+    list_remove(&call->in_queue);
+    calls->fresh_offer = next_offer(out, call);
+    call->number = stream_take_number(out);
+    coalesce_offer(link, &calls->fresh_offer, true);
+    link_handshake_set_fresh_context(&calls->fresh_handshake, out);
+    link_handshake_initiate(&calls->fresh_handshake, &call->uid);
 }
 
-static void on_fresh(struct link *link, const struct ake_result *secret)
+static void on_fresh_secret(struct link *link, const struct ake_result *secret)
 {
-    struct session *session = link->session;
+    struct sent_calls *calls = &link->session->calls;
 
-    link_derive_id(session->fresh_id, secret->master, secret->own_fingerprint,
-                   session->own_offer.number);
-    if (session->fresh_call)
-        (void)make_key(session->fresh_call, secret, &session->own_offer);
+    link_derive_id(calls->fresh_id, secret->master, secret->own_fingerprint,
+                   calls->fresh_offer.number);
+    if (calls->fresh_call)
+        (void)make_key(calls->fresh_call, secret, &calls->fresh_offer);
 }
 
 void calls_init(struct link *link)
 {
-    list_init(&link->session->fresh_turns);
-    link->session->own_fresh =
-        (struct link_handshake){.link = link, .send = send_fresh, .established = on_fresh};
+    static const struct link_handshake_kind kind = {"fresh", BODY(FRESH_INITIATOR),
+                                                    on_fresh_secret};
+
+    list_init(&link->session->calls.unanswered);
+    list_init(&link->session->calls.fresh_queue);
+    link->session->calls.fresh_handshake = (struct link_handshake){link, .kind = &kind};
 }
 
 /* ---- Answers ---- */
@@ -251,16 +239,16 @@ static void succeed(struct mesh *mesh, struct peer_call *call)
     struct call_result result = {.peer = call->remote->name};
 
     if (call->kind == CALL_PING) {
-        result.round_trip_us = mesh->operations->stopwatch_us(mesh->world) - call->sent_us;
+        result.round_trip_us = mesh->callbacks->stopwatch_us(mesh->data) - call->sent_us;
     } else if (shared_keys_get(mesh, &result.key, call->id, call->service)) {
         mesh->figures.keys_made++;
     } else {
-        FAIL_CALL(call, STAGE(NONE), CODE(TIMEOUT),
-                  "the key expired before \"%s\" confirmed it; ask for a longer life",
+        FAIL_CALL(call, PING_STAGE(NONE), ERROR_CODE(TIMEOUT),
+                  "the key expired before \"%s\" confirmed it; ask for a longer lifetime (ttl)",
                   call->remote->name);
         return;
     }
-    detach(mesh, call);
+    detach(call);
     if (!call->done(call, &result) && result.key.id)
         shared_keys_release(mesh, result.key.id, result.key.label->service);
 }
@@ -272,15 +260,17 @@ static void conclude(struct peer_call *call, Isokex__Link__Answer__Verdict verdi
     if (verdict == VERDICT(ACCEPTED))
         succeed(call->remote->mesh, call);
     else if (verdict == VERDICT(DENIED))
-        FAIL_CALL(call, STAGE(POLICY), CODE(DENIED),
+        FAIL_CALL(call, PING_STAGE(POLICY), ERROR_CODE(DENIED),
                   "\"%s\" does not grant the service \"%s\" to this host; see [service %s] in its "
                   "config",
                   peer, call->service, call->service);
     else if (verdict == VERDICT(TTL_TOO_LONG))
-        FAIL_CALL(call, STAGE(POLICY), CODE(LIMIT),
-                  "\"%s\" keeps no key that long; ask for less, or raise max-key-ttl there", peer);
+        FAIL_CALL(call, PING_STAGE(POLICY), ERROR_CODE(LIMIT),
+                  "\"%s\" does not keep keys that long; ask for a shorter lifetime (ttl), or raise "
+                  "max-key-ttl there",
+                  peer);
     else
-        FAIL_CALL(call, STAGE(POLICY), CODE(BUSY),
+        FAIL_CALL(call, PING_STAGE(POLICY), ERROR_CODE(BUSY),
                   "\"%s\" has no room for another key; release some, or raise max-keys and "
                   "max-keys-per-peer there; a [service %s] section there may also help",
                   peer, call->service);
@@ -288,39 +278,41 @@ static void conclude(struct peer_call *call, Isokex__Link__Answer__Verdict verdi
 
 static bool take_fresh_answer(struct link *link, Isokex__Link__Answer__Verdict verdict)
 {
-    struct session *session = link->session;
+    struct sent_calls *calls = &link->session->calls;
 
-    if (session->own_fresh.handshake && (verdict == VERDICT(ACCEPTED) || session->version < 2))
+    /* Only a refusal may come before the handshake has ended, and only from version 2 on. */
+    if (calls->fresh_handshake.running &&
+        (verdict == VERDICT(ACCEPTED) || link->session->terms.version < 2))
         return false;
-    channel_cancel(&session->own_fresh);
-    session->own_offer.number = 0;
-    remote_changed(link->remote);
-    if (session->fresh_call)
-        conclude(session->fresh_call, verdict);
+    link_handshake_cancel(&calls->fresh_handshake);
+    calls->fresh_offer.number = 0;
+    remote_peer_changed(link->remote);
+    if (calls->fresh_call)
+        conclude(calls->fresh_call, verdict);
     else if (verdict == VERDICT(ACCEPTED))
-        send_release(link, session->fresh_id, session->own_offer.service);
+        coalesce_release(link, calls->fresh_id, calls->fresh_offer.service);
     return true;
 }
 
 bool calls_on_answer(struct link *link, uint64_t number, Isokex__Link__Answer__Verdict verdict)
 {
-    struct session *session = link->session;
-    struct peer_call *call = first_call(&link->remote->unanswered);
+    struct sent_calls *calls = &link->session->calls;
+    struct peer_call *call = first_call(&calls->unanswered);
 
-    if (number == session->own_offer.number)
+    if (number == calls->fresh_offer.number)
         return take_fresh_answer(link, verdict);
 
-    /* A number below the first call's is that of a call that has ended meanwhile. */
-    if (!session->unanswered || number <= session->answered ||
-        number > (call ? call->number : session->out.number))
+    /* Answers come in order. A number below the oldest call's belongs to a call that has ended. */
+    if (!calls->unanswered_count || number <= calls->answered ||
+        number > (call ? call->number : link->session->out.number))
         return false;
-    session->answered = number;
-    session->unanswered--;
-    remote_changed(link->remote);
+    calls->answered = number;
+    calls->unanswered_count--;
+    remote_peer_changed(link->remote);
     if (!call || call->number != number)
         return true;
     if (call->kind == CALL_FRESH && verdict == VERDICT(ACCEPTED))
-        offer_afresh(link, call);
+        offer_fresh_key(link, call);
     else
         conclude(call, verdict);
     return true;
@@ -330,39 +322,36 @@ bool calls_on_answer(struct link *link, uint64_t number, Isokex__Link__Answer__V
 
 static void requeue(struct peer_call *call)
 {
-    forget_key(call->remote->mesh, call);
+    release_key(call);
     list_remove(&call->in_queue);
-    list_prepend(&call->remote->waiting, &call->in_queue);
+    list_prepend(&call->remote->waiting_calls, &call->in_queue);
 }
 
-void calls_requeue(struct remote *remote, struct session *session)
+void calls_requeue(struct link *link)
 {
-    for (struct peer_call *call; (call = fair_queue_take(&session->fresh_turns));)
-        list_append(&remote->waiting, &call->in_queue);
-    while (!list_empty(&remote->unanswered))
-        requeue(container_of(remote->unanswered.previous, struct peer_call, in_queue));
-    if (session->fresh_call)
-        requeue(session->fresh_call);
-    session->fresh_call = NULL;
+    struct sent_calls *calls = &link->session->calls;
+
+    for (struct list *node; (node = fair_queue_take(&calls->fresh_queue));)
+        list_append(&link->remote->waiting_calls, node);
+    while (!list_empty(&calls->unanswered))
+        requeue(call_of(calls->unanswered.previous));
+    if (calls->fresh_call)
+        requeue(calls->fresh_call);
+    calls->fresh_call = NULL;
 }
 
-void calls_give_up(struct remote *remote, bool all)
+void calls_give_up(struct remote_peer *remote, bool all)
 {
     uint64_t now = all ? NEVER : mesh_now(remote->mesh);
 
-    list_for_each(node, &remote->waiting) {
-        struct peer_call *call = container_of(node, struct peer_call, in_queue);
-
+    list_for_each_entry(struct peer_call, call, &remote->waiting_calls, in_queue)
         if (now >= call->started + call->patience)
             fail_unreachable(call);
-    }
 }
 
-void calls_revoke(struct remote *remote)
+void calls_revoke(struct remote_peer *remote)
 {
-    struct peer_call *call;
-
-    while ((call = first_call(&remote->waiting)))
-        FAIL_CALL(call, STAGE(POLICY), CODE(REVOKED), "the peer \"%s\" has been removed",
+    for (struct peer_call *call; (call = first_call(&remote->waiting_calls));)
+        FAIL_CALL(call, PING_STAGE(POLICY), ERROR_CODE(REVOKED), "the peer \"%s\" has been removed",
                   remote->name);
 }

@@ -1,96 +1,88 @@
-/* Like records in a row travel as one: encoding and sealing each would cost as much as its key. */
+#include "daemon/link/core/coalesce.h"
+
 #include <string.h>
 
-#include "daemon/link/core/internal.h"
+#include "daemon/link/core/link.h"
+#include "daemon/link/core/stream.h"
 
-static void send_offers(struct link *link, const struct offer *first, uint32_t more, bool fresh)
+static void send_offers(struct link *link, const struct key_offer *first, uint32_t more, bool fresh)
 {
-    Isokex__Link__Offer offer = ISOKEX__LINK__OFFER__INIT;
-
-    offer.number = first->number;
-    offer.service = (char *)first->service;
-    offer.length = (uint32_t)first->length;
-    offer.ttl_ms = first->ttl;
-    offer.fresh = fresh;
-    offer.more = more;
-    SEND(link, OFFER, offer, &offer);
+    SEND(link, BODY(OFFER),
+         MESSAGE(Offer, offer, .number = first->number, .service = (char *)first->service,
+                 .length = (uint32_t)first->length, .ttl_ms = first->ttl, .fresh = fresh,
+                 .more = more));
 }
 
-void run_end(struct link *link)
+void coalesce_end_run(struct link *link)
 {
-    struct outbox *outbox = link->outbox;
-    uint32_t length = outbox->run_length;
+    struct record_run *run = &link->outbox->run;
+    uint32_t length = run->length;
 
     if (!length)
         return;
-    outbox->run_length = 0;
-    if (outbox->run == BODY(OFFER)) {
-        send_offers(link, &outbox->first, length - 1, false);
-    } else if (outbox->run == BODY(ANSWER)) {
-        Isokex__Link__Answer answer = ISOKEX__LINK__ANSWER__INIT;
-
-        answer.number = outbox->first.number;
-        answer.verdict = outbox->verdict;
-        answer.more = length - 1;
-        SEND(link, ANSWER, answer, &answer);
-    } else {
-        Isokex__Link__Release release = ISOKEX__LINK__RELEASE__INIT;
-
-        release.ids = (ProtobufCBinaryData){length * LINK_ID_BYTES, (uint8_t *)outbox->ids};
-        release.service = outbox->first.service;
-        SEND(link, RELEASE, release, &release);
-    }
+    run->length = 0; /* First, because stream_send calls this function. */
+    if (run->kind == BODY(OFFER))
+        send_offers(link, &run->first, length - 1, false);
+    else if (run->kind == BODY(ANSWER))
+        SEND(link, BODY(ANSWER),
+             MESSAGE(Answer, answer, .number = run->first.number, .verdict = run->verdict,
+                     .more = length - 1));
+    else
+        SEND(link, BODY(RELEASE),
+             MESSAGE(Release, release, .ids = {length * LINK_ID_BYTES, (uint8_t *)run->ids},
+                     .service = run->first.service));
 }
 
-/* Adds one to the run, or to a new one if it is not alike. Returns whether it is the first. */
+/* Lengthens the run by one, or starts a new run if the item does not fit. Returns whether it
+ * started one, which the caller must then describe. */
 static bool join(struct link *link, Isokex__Link__Record__BodyCase kind, bool alike)
 {
-    struct outbox *outbox = link->outbox;
+    struct record_run *run = &link->outbox->run;
 
-    if (outbox->run != kind || !alike || outbox->run_length == MAX_RUN)
-        run_end(link);
-    outbox->run = kind;
-    stream_will_flush(link);
-    return outbox->run_length++ == 0;
+    if (run->kind != kind || !alike || run->length == MAX_RUN)
+        coalesce_end_run(link);
+    run->kind = kind;
+    stream_flush_later(link);
+    return run->length++ == 0;
 }
 
-static bool is_next(const struct outbox *outbox, uint64_t number)
+static bool is_next(const struct record_run *run, uint64_t number)
 {
-    return number == outbox->first.number + outbox->run_length;
+    return number == run->first.number + run->length;
 }
 
-void send_offer(struct link *link, const struct offer *offer, bool fresh)
+void coalesce_offer(struct link *link, const struct key_offer *offer, bool fresh)
 {
-    struct outbox *outbox = link->outbox;
-    struct offer *first = &outbox->first;
+    struct record_run *run = &link->outbox->run;
+    struct key_offer *first = &run->first;
 
     if (fresh)
         send_offers(link, offer, 0, true);
     else if (join(link, BODY(OFFER),
-                  is_next(outbox, offer->number) && offer->length == first->length &&
+                  is_next(run, offer->number) && offer->length == first->length &&
                       offer->ttl == first->ttl && strcmp(offer->service, first->service) == 0))
         *first = *offer;
-    else if (outbox->run_length == MAX_RUN)
-        stream_seal(link); /* The peer derives these while we derive the next. */
+    else if (run->length == MAX_RUN)
+        stream_seal(link); /* So that the peer derives these keys while we derive the next. */
 }
 
-void send_answer(struct link *link, uint64_t number, Isokex__Link__Answer__Verdict verdict)
+void coalesce_answer(struct link *link, uint64_t number, Isokex__Link__Answer__Verdict verdict)
 {
-    struct outbox *outbox = link->outbox;
+    struct record_run *run = &link->outbox->run;
 
-    if (join(link, BODY(ANSWER), is_next(outbox, number) && verdict == outbox->verdict)) {
-        outbox->first.number = number;
-        outbox->verdict = verdict;
+    if (join(link, BODY(ANSWER), is_next(run, number) && verdict == run->verdict)) {
+        run->first.number = number;
+        run->verdict = verdict;
     }
 }
 
-void send_release(struct link *link, const uint8_t *id, const char *service)
+void coalesce_release(struct link *link, const uint8_t *id, const char *service)
 {
     if (!link || stream_is_congested(link))
         return;
 
-    struct outbox *outbox = link->outbox;
-    if (join(link, BODY(RELEASE), strcmp(service, outbox->first.service) == 0))
-        memcpy(outbox->first.service, service, strlen(service) + 1);
-    memcpy(outbox->ids[outbox->run_length - 1], id, LINK_ID_BYTES);
+    struct record_run *run = &link->outbox->run;
+    if (join(link, BODY(RELEASE), strcmp(service, run->first.service) == 0))
+        memcpy(run->first.service, service, strlen(service) + 1);
+    memcpy(run->ids[run->length - 1], id, LINK_ID_BYTES);
 }

@@ -21,7 +21,7 @@ static void place(struct deadlines *queue, struct deadline *deadline, size_t pos
     deadline->position = position;
 }
 
-/* Puts the deadline where it belongs, starting from a hole at `position`. */
+/* Moves the deadline up or down to its place in the heap, starting from a hole at `position`. */
 static void settle(struct deadlines *queue, struct deadline *deadline, size_t position)
 {
     struct deadline **heap = queue->heap;
@@ -63,7 +63,7 @@ void deadlines_remove(struct deadlines *queue, struct deadline *deadline)
     if (last != deadline)
         settle(queue, last, deadline->position);
     if (queue->capacity > MIN_CAPACITY && queue->count < queue->capacity / 8)
-        (void)resize(queue, queue->capacity / 2); /* The larger heap serves as well. */
+        (void)resize(queue, queue->capacity / 2); /* If that fails, the larger array stays. */
 }
 
 uint64_t deadlines_next(const struct deadlines *queue)

@@ -1,4 +1,5 @@
-/* A priority queue of times. Only joining it can fail, so an object joins when it is made. */
+/* A priority queue of times, as a binary heap. Only adding to it can fail, so an object is added
+ * when it is made, and from then on only moved. */
 #ifndef ISOKEX_LINK_CORE_DEADLINES_H
 #define ISOKEX_LINK_CORE_DEADLINES_H
 
@@ -13,13 +14,13 @@ struct deadline {
     size_t position;
 };
 
-/* All zeros is an empty queue. */
+/* When it is all zeros, it is an empty queue. */
 struct deadlines {
     struct deadline **heap;
     size_t count, capacity;
 };
 
-/* False if out of memory. */
+/* Returns false if memory runs out. */
 bool deadlines_add(struct deadlines *queue, struct deadline *deadline, uint64_t time);
 void deadlines_move(struct deadlines *queue, struct deadline *deadline, uint64_t time);
 void deadlines_remove(struct deadlines *queue, struct deadline *deadline);

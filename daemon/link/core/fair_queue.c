@@ -1,53 +1,47 @@
-/* A link makes one fresh key at a time, so the local users who want one take turns. */
+#include "daemon/link/core/fair_queue.h"
+
 #include <stdlib.h>
 
-#include "daemon/link/core/internal.h"
-
-/* One user's calls. A call leaves on its own, so an empty turn stays until it is next. */
-struct user_queue {
+/* Items can leave without notice, so an empty entry is freed only when it reaches the front. */
+struct user_items {
     uint32_t uid;
-    struct list calls, in_turns;
+    struct list items, in_queue;
 };
 
-static struct user_queue *find_turn(const struct list *turns, uint32_t uid)
+static struct user_items *open_user(struct list *queue, uint32_t uid)
 {
-    list_for_each(node, turns) {
-        struct user_queue *turn = container_of(node, struct user_queue, in_turns);
+    list_for_each_entry(struct user_items, known, queue, in_queue)
+        if (known->uid == uid)
+            return known;
 
-        if (turn->uid == uid)
-            return turn;
+    struct user_items *user = malloc(sizeof *user);
+    if (user) {
+        user->uid = uid;
+        list_init(&user->items);
+        list_append(queue, &user->in_queue);
     }
-    return NULL;
+    return user;
 }
 
-bool fair_queue_add(struct list *turns, struct peer_call *call)
+bool fair_queue_add(struct list *queue, uint32_t uid, struct list *item)
 {
-    struct user_queue *turn = find_turn(turns, call->uid);
+    struct user_items *user = open_user(queue, uid);
 
-    if (!turn) {
-        turn = malloc(sizeof *turn);
-        if (!turn)
-            return false;
-        turn->uid = call->uid;
-        list_init(&turn->calls);
-        list_append(turns, &turn->in_turns);
-    }
-    list_remove(&call->in_queue);
-    list_append(&turn->calls, &call->in_queue);
-    return true;
+    if (user)
+        list_move_to_end(&user->items, item);
+    return user != NULL;
 }
 
-struct peer_call *fair_queue_take(struct list *turns)
+struct list *fair_queue_take(struct list *queue)
 {
-    for (struct list *node; (node = list_pop(turns));) {
-        struct user_queue *turn = container_of(node, struct user_queue, in_turns);
-        struct list *call = list_pop(&turn->calls);
+    for (struct list *node; (node = list_pop(queue));) {
+        struct user_items *user = container_of(node, struct user_items, in_queue);
 
-        if (call) {
-            list_append(turns, &turn->in_turns);
-            return container_of(call, struct peer_call, in_queue);
+        if (!list_empty(&user->items)) {
+            list_append(queue, node);
+            return list_pop(&user->items);
         }
-        free(turn);
+        free(user);
     }
     return NULL;
 }

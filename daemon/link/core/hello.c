@@ -1,107 +1,117 @@
-/* The Hellos that make a link ready: its terms, and the choice between two links with one peer. */
-#include "daemon/link/core/internal.h"
+#include "daemon/link/core/hello.h"
+
+#include <string.h>
+
+#include "daemon/link/core/link_timer.h"
+#include "daemon/link/core/mesh.h"
+#include "daemon/link/core/session.h"
+#include "daemon/link/core/throttle.h"
 #include "daemon/util/log.h"
 
+#define LINK_VERSION 2
 #define CONTEST_MEMORY_MS 600000
 #define CLONE_WARNING_EVERY_MS 60000
 
 static void send_hello(struct link *link)
 {
     struct mesh *mesh = link->mesh;
-    Isokex__Link__Hello hello = ISOKEX__LINK__HELLO__INIT;
 
-    hello.version = LINK_VERSION;
-    hello.renew_ms = mesh->limits.renew;
-    hello.timeout_ms = mesh->limits.timeout;
-    hello.instance = mesh->instance;
-    if (link->session->leads)
-        hello.serial = ++mesh->serial;
-    SEND(link, HELLO, hello, &hello);
+    SEND(link, BODY(HELLO),
+         MESSAGE(Hello, hello, .version = LINK_VERSION, .renew_ms = mesh->limits.renew,
+                 .timeout_ms = mesh->limits.timeout, .instance = mesh->instance,
+                 .serial = link->session->terms.leads ? ++mesh->hello_serial : 0));
 }
 
-/* The dialler waits for the listener's header, so nothing follows M3 while that is checked. */
-void link_greet(struct link *link)
+/* The end whose name sorts first leads. Names stay the same when an identity is replaced, so
+ * fingerprints only break a tie. */
+static bool we_lead(const struct mesh *mesh, const struct ake_result *secret)
 {
-    stream_start_out(link, &link->session->in.secret);
-    if (!link->session->leads)
+    int order = strcmp(mesh->own_name, secret->peer_name);
+
+    if (order == 0)
+        order = memcmp(secret->own_fingerprint, secret->peer_fingerprint, FINGERPRINT_BYTES);
+    return order < 0;
+}
+
+void hello_greet(struct link *link)
+{
+    struct link_session *session = link->session;
+
+    session->terms.leads = we_lead(link->mesh, &session->in.secret);
+    stream_start_out(link, &session->in.secret);
+    if (!session->terms.leads)
         send_hello(link);
 }
 
-/* The leader chooses between two links. It keeps the first if that has been heard from since the
- * second was opened, as when both ends dial at once; else the first may be what is left of a peer
- * that has restarted. The follower obeys, in whatever order two such choices arrive. */
+/* Whether to keep the peer's ready link, the rival, and close this new one.
+ *
+ * The leader decides. It keeps the rival if it has heard on it since the new link was opened, as
+ * when both ends dial at once. A silent rival may be left over from before the peer restarted. The
+ * follower keeps the link that the leader accepted last, in whatever order their Hellos arrive. */
 static bool rival_wins(const struct link *link, const Isokex__Link__Hello *hello)
 {
-    const struct session *rival = link->remote->link->session;
+    const struct link_session *rival = link->remote->link->session;
 
-    if (link->session->leads)
-        return rival->heard_at >= link->opened_at;
-    return hello->instance == rival->instance && hello->serial < rival->serial;
+    if (link->session->terms.leads)
+        return rival->in.active_at >= link->opened_at;
+    return hello->instance == rival->terms.instance && hello->serial < rival->terms.serial;
 }
 
-/* Two links from one process, as when both ends dial at once, are no contest. One contest may be a
- * peer that lost power. Only hosts that share an identity go on competing. */
+/* Warns if links from different processes keep competing for one peer's name. Once is no evidence,
+ * since the peer may have lost power and restarted. Only hosts that share an identity go on. */
 static void notice_clones(const struct link *link, const Isokex__Link__Hello *hello)
 {
-    struct remote *remote = link->remote;
-    const struct link *rival = remote->link;
+    struct clone_history *history = &link->remote->clones;
+    const struct link *rival = link->remote->link;
     uint64_t now = mesh_now(link->mesh);
 
-    /* A follower that speaks version 1 names no instance. */
-    if (hello->instance ? hello->instance == rival->session->instance
+    /* Both links reach one process when both ends dial at once. A follower that speaks version 1
+     * sends no instance, so then assume one process if we dialled either link. */
+    if (hello->instance ? hello->instance == rival->session->terms.instance
                         : link->dialled || rival->dialled)
         return;
-    if (remote->contested_at && now < remote->contested_at + CONTEST_MEMORY_MS &&
-        (!remote->warned_at || now >= remote->warned_at + CLONE_WARNING_EVERY_MS)) {
+    if (history->contested_at && now < history->contested_at + CONTEST_MEMORY_MS &&
+        (!history->warned_at || now >= history->warned_at + CLONE_WARNING_EVERY_MS)) {
         log_warning("two hosts seem to share the identity of %s: the links from %s and %s displace "
                     "each other; give each host its own name and identity",
-                    QUOTE(remote->name), rival->address, link->address);
-        remote->warned_at = now;
+                    QUOTE(link->remote->name), rival->address, link->address);
+        history->warned_at = now;
     }
-    remote->contested_at = now;
+    history->contested_at = now;
 }
 
 static void agree_on_terms(struct link *link, const Isokex__Link__Hello *hello)
 {
     const struct mesh_limits *limits = &link->mesh->limits;
-    struct session *session = link->session;
+    struct link_terms *terms = &link->session->terms;
 
-    session->version = (uint32_t)earlier(hello->version, LINK_VERSION);
-    session->instance = hello->instance;
-    session->serial = hello->serial;
-    session->timeout = earlier(hello->timeout_ms, limits->timeout);
-    session->own_renew = limits->renew;
-    session->renew = earlier(later(hello->renew_ms, share_shortest_renewal(link)), limits->renew);
-    session->peer_renews_early = hello->renew_ms < session->renew;
+    terms->version = (uint32_t)earlier(hello->version, LINK_VERSION);
+    terms->instance = hello->instance;
+    terms->serial = hello->serial;
+    terms->timeout = earlier(hello->timeout_ms, limits->timeout);
+    terms->own_renew = limits->renew;
+    terms->renew = earlier(later(hello->renew_ms, throttle_shortest_renewal(link)), limits->renew);
+    terms->peer_renews_early = hello->renew_ms < terms->renew;
 }
 
-void link_on_hello(struct link *link, const Isokex__Link__Hello *hello)
+void hello_receive(struct link *link, const Isokex__Link__Hello *hello)
 {
-    struct mesh *mesh = link->mesh;
-    struct session *session = link->session;
-    struct remote *remote = link->remote;
-    struct link *rival = remote->link;
+    struct remote_peer *remote = link->remote;
 
-    if (rival)
+    if (remote->link) {
         notice_clones(link, hello);
-    if (rival && rival_wins(link, hello)) {
-        link_close(link);
-        return;
-    }
-    if (rival)
-        link_close(rival);
-    else
+        link_close(rival_wins(link, hello) ? link : remote->link);
+    } else {
         log_info("linked with %s", QUOTE(remote->name));
+    }
+    if (link->state == LINK_CLOSED)
+        return;
 
     agree_on_terms(link, hello);
-    link->state = LINK_READY;
-    list_remove(&link->in_owner);
-    remote->link = link;
-    mesh->figures.links++;
-    mesh->figures.links_made++;
-    if (session->leads)
+    link_make_ready(link);
+    if (link->session->terms.leads)
         send_hello(link);
-    link_reschedule(link);
-    watches_link_up(remote);
-    remote_changed(remote);
+    link_timer_update(link);
+    watchers_link_up(remote);
+    remote_peer_changed(remote);
 }

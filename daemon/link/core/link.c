@@ -1,77 +1,84 @@
-/* The life of one link: its end, its opening and the frames that arrive. */
+#include "daemon/link/core/link.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/link/core/internal.h"
+#include "daemon/link/core/link_timer.h"
+#include "daemon/link/core/mesh.h"
+#include "daemon/link/core/session.h"
 #include "daemon/util/log.h"
 #include "daemon/util/secret.h"
+#include "proto/frame.h"
 
 #define MAX_CANDIDATES 8
 
-/* A listener's last frame when it has no room. No other frame is so short. */
+#define NOT_A_DAEMON(what) "the other end does not speak the isokexd link protocol: " what
+
+/* A listener's last frame when it is overloaded. No other frame is so short. */
 static const uint8_t busy_frame[] = {'b', 'u', 's', 'y'};
 
-/* ---- The end ---- */
+/* ---- Closing ---- */
 
 static void end_session(struct link *link)
 {
-    struct session *session = link->session;
-    struct remote *remote = link->remote;
+    struct remote_peer *remote = link->remote;
 
-    channel_cancel(&session->renewal);
-    channel_cancel(&session->own_fresh);
-    channel_cancel(&session->peer_fresh);
-    list_remove(&session->in_ages);
+    renewal_cancel(&link->session->renewal);
+    link_handshake_cancel(&link->session->calls.fresh_handshake);
+    link_handshake_cancel(&link->session->peer_fresh.handshake);
     if (remote->link != link)
         return;
     remote->link = NULL;
     link->mesh->figures.links--;
-    calls_requeue(remote, session);
-    watches_link_down(remote);
-
-    /* Only a link that lasted ends the back-off: two hosts with one identity take turns forever.
-     * The timeout is ours, since the peer could make its own as short as it likes. */
-    if (mesh_now(link->mesh) - link->opened_at >= link->mesh->limits.timeout / 3)
-        remote->failures = 0;
+    calls_requeue(link);
+    watchers_link_down(remote);
+    remote_peer_link_down(remote, link->opened_at);
 }
 
 void link_close(struct link *link)
 {
-    struct mesh *mesh = link->mesh;
-
     if (link->state == LINK_CLOSED)
         return;
-    lobby_leave(link);
+    strangers_remove(link);
     link->state = LINK_CLOSED;
-    channel_cancel(&link->opening);
+    link_handshake_cancel(&link->opening);
     if (link->session)
         end_session(link);
     if (link->remote)
-        remote_changed(link->remote);
-    timer_remove(mesh, &link->timer);
+        remote_peer_changed(link->remote);
+    timer_remove(&link->mesh->timers, &link->timer);
     list_remove(&link->in_unflushed);
-    list_remove(&link->in_owner);
-    list_append(&mesh->closed_links, &link->in_owner);
+    list_move_to_end(&link->mesh->closed_links, &link->in_list);
 }
 
-void link_free(struct link *link)
+void link_free_closed(struct mesh *mesh, size_t limit)
 {
-    const struct mesh *mesh = link->mesh;
+    for (struct list *node; limit-- && (node = list_pop(&mesh->closed_links));) {
+        struct link *link = container_of(node, struct link, in_list);
 
-    secret_free(link->session, sizeof *link->session);
-    if (link->socket)
-        mesh->operations->close(mesh->world, link->socket);
-    free(link->outbox);
-    free(link->partial);
-    free(link);
+        secret_free(link->session, sizeof *link->session);
+        if (link->socket)
+            mesh->callbacks->close(mesh->data, link->socket);
+        free(link->outbox);
+        free(link->partial);
+        free(link);
+    }
+}
+
+void link_visit_all(struct remote_peer *remote, void (*visit)(struct link *link))
+{
+    if (remote->link)
+        visit(remote->link);
+    list_for_each_entry(struct link, link, &remote->candidates, in_list)
+        visit(link);
 }
 
 static void end_in_failure(struct link *link, Isokex__PingReply__Stage stage,
                            Isokex__Error__Code code, const char *reason)
 {
-    struct remote *remote = link->remote;
+    struct remote_peer *remote = link->remote;
     enum link_state state = link->state;
 
     if (state == LINK_CLOSED)
@@ -79,13 +86,13 @@ static void end_in_failure(struct link *link, Isokex__PingReply__Stage stage,
     link_close(link);
     if (!remote) {
         link->mesh->figures.strangers_dropped++;
-        /* A port scan or a load balancer's check sends nothing, and is no news. */
-        log_at(link->has_spoken || code == CODE(BUSY) ? LOG_LEVEL_INFO : LOG_LEVEL_DEBUG,
+        /* A port scan or a load balancer's check sends nothing, and should not fill the log. */
+        log_at(link->has_spoken || code == ERROR_CODE(BUSY) ? LOG_LEVEL_INFO : LOG_LEVEL_DEBUG,
                "dropped a connection to the link port from %s: %s", link->address, reason);
         return;
     }
     if (remote->link || !list_empty(&remote->candidates))
-        return; /* Both dialled at once, and this one lost. */
+        return; /* Another link remains, as when both ends dialled at once. Nothing has failed. */
 
     if (state == LINK_READY) {
         log_info("the link with %s has ended: %s", QUOTE(remote->name), reason);
@@ -94,26 +101,22 @@ static void end_in_failure(struct link *link, Isokex__PingReply__Stage stage,
         log_at(remote->failures ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARNING, "no link with %s: %s",
                QUOTE(remote->name), reason);
     }
-    remote_note_failure(remote, stage, code, reason);
+    remote_peer_note_failure(remote, stage, code, reason);
     if (state != LINK_READY)
         calls_give_up(remote, false);
 }
 
 void link_lost(struct link *link, Isokex__PingReply__Stage stage, const char *reason)
 {
-    struct error cause;
-
-    if (link->dialled && stage == STAGE(CONNECT) &&
-        (link->state == LINK_HANDSHAKE || link->state == LINK_GREETING)) {
-        /* A listener that refuses us gives no reason. */
-        stage = STAGE(HANDSHAKE);
-        error_set(&cause, 0,
-                  "it ended the handshake (%s); check that it has this host's card, that the card "
-                  "here is its current one, and that the address is its own; its log has the cause",
+    /* A listener that refuses our handshake just hangs up, so list the likely causes. */
+    if (link->dialled && stage == PING_STAGE(CONNECT) &&
+        (link->state == LINK_HANDSHAKE || link->state == LINK_GREETING))
+        link_fail(link,
+                  "the peer ended the handshake (%s); check that it has this host's card, that its "
+                  "card here is current, and that the address is its own; its log has the cause",
                   reason);
-        reason = cause.text;
-    }
-    end_in_failure(link, stage, CODE(UNREACHABLE), reason);
+    else
+        end_in_failure(link, stage, ERROR_CODE(UNREACHABLE), reason);
 }
 
 void link_fail(struct link *link, const char *format, ...)
@@ -124,8 +127,9 @@ void link_fail(struct link *link, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(reason, sizeof reason, format, arguments);
     va_end(arguments);
-    end_in_failure(link, link->state == LINK_CONNECTING ? STAGE(CONNECT) : STAGE(HANDSHAKE),
-                   CODE(UNREACHABLE), reason);
+    end_in_failure(link,
+                   link->state == LINK_CONNECTING ? PING_STAGE(CONNECT) : PING_STAGE(HANDSHAKE),
+                   ERROR_CODE(UNREACHABLE), reason);
 }
 
 void link_fail_busy(struct link *link, const char *reason)
@@ -133,100 +137,92 @@ void link_fail_busy(struct link *link, const char *reason)
     struct error cause;
 
     if (!link->dialled && !link->session)
-        link_write_frame(link, busy_frame, sizeof busy_frame);
+        link_write(link, busy_frame, sizeof busy_frame);
     error_set(&cause, 0, "this daemon is busy: %s", reason);
-    end_in_failure(link, STAGE(HANDSHAKE), CODE(BUSY), cause.text);
+    end_in_failure(link, PING_STAGE(HANDSHAKE), ERROR_CODE(BUSY), cause.text);
 }
 
-/* ---- The opening ---- */
+/* ---- Opening ---- */
 
-/* By name, which survives a rotation. */
-static bool we_lead(const struct mesh *mesh, const struct ake_result *secret)
-{
-    int order = strcmp(mesh->own_name, secret->peer_name);
-
-    if (order == 0)
-        order = memcmp(secret->own_fingerprint, secret->peer_fingerprint, FINGERPRINT_BYTES);
-    return order < 0;
-}
-
-/* A peer that never says Hello would otherwise hold any number of descriptors. */
-static void limit_candidates(struct remote *remote)
+/* Closes the oldest candidate if there are too many. A peer that never says Hello could otherwise
+ * hold any number of descriptors. */
+static void limit_candidates(struct remote_peer *remote)
 {
     size_t count = 0;
 
     list_for_each(node, &remote->candidates)
         count++;
     if (count > MAX_CANDIDATES)
-        link_close(container_of(remote->candidates.next, struct link, in_owner));
+        link_close(container_of(remote->candidates.next, struct link, in_list));
 }
 
 static void on_authenticated(struct link *link, const struct ake_result *secret)
 {
-    struct mesh *mesh = link->mesh;
-    struct remote *remote = remote_open(mesh, secret->peer_name);
+    struct remote_peer *remote = remote_peer_open(link->mesh, secret->peer_name);
 
     link->outbox = remote ? calloc(1, sizeof *link->outbox) : NULL;
-    struct session *session = link->outbox ? secret_alloc(sizeof *session) : NULL;
-    if (!session) {
-        link_fail(link, "out of memory");
+    link->session = link->outbox ? secret_alloc(sizeof *link->session) : NULL;
+    if (!link->session) {
+        link_fail(link, LINK_NO_MEMORY);
         return;
     }
-    lobby_leave(link);
+    strangers_remove(link);
     link->state = LINK_GREETING;
-    link->session = session;
     link->remote = remote;
-    list_remove(&link->in_owner);
-    list_append(&remote->candidates, &link->in_owner);
+    list_move_to_end(&remote->candidates, &link->in_list);
     limit_candidates(remote);
 
-    session->leads = we_lead(mesh, secret);
-    session->keyed_at = mesh_now(mesh);
-    list_append(&mesh->sessions_by_age, &session->in_ages);
     renewal_init(link);
     calls_init(link);
     offers_init(link);
     stream_start_in(link, secret);
     if (!link->dialled)
-        link_greet(link);
+        hello_greet(link);
+}
+
+void link_make_ready(struct link *link)
+{
+    link->state = LINK_READY;
+    list_remove(&link->in_list);
+    link->remote->link = link;
+    link->mesh->figures.links++;
+    link->mesh->figures.links_made++;
 }
 
 struct link *link_new(struct mesh *mesh, enum link_state state)
 {
+    static const struct link_handshake_kind opening = {"", BODY(_NOT_SET), on_authenticated};
     struct link *link = malloc(sizeof *link);
     uint64_t now = mesh_now(mesh);
 
     if (!link)
         return NULL;
     *link = (struct link){
-        .mesh = mesh,
-        .state = state,
-        .opened_at = now,
-        .opening = {.link = link, .send = link_write_frame, .established = on_authenticated},
-    };
-    list_init(&link->in_owner);
+        .mesh = mesh, .state = state, .opened_at = now, .opening = {link, .kind = &opening}};
+    list_init(&link->in_list);
     list_init(&link->in_unflushed);
-    if (!timer_add(mesh, &link->timer, now + mesh->limits.timeout, link_on_timer)) {
+    if (!timer_add(&mesh->timers, &link->timer, now + mesh->limits.timeout, link_timer_fire)) {
         free(link);
         return NULL;
     }
     return link;
 }
 
-void link_dial(struct remote *remote)
+void link_dial(struct remote_peer *remote)
 {
     struct mesh *mesh = remote->mesh;
     struct link *link = link_new(mesh, LINK_CONNECTING);
     struct error error;
 
     if (!link) {
-        remote_note_failure(remote, STAGE(CONNECT), CODE(UNREACHABLE), "out of memory");
+        remote_peer_note_failure(remote, PING_STAGE(CONNECT), ERROR_CODE(UNREACHABLE),
+                                 LINK_NO_MEMORY);
         return;
     }
     link->dialled = true;
     link->remote = remote;
-    list_append(&remote->candidates, &link->in_owner);
-    link->socket = mesh->operations->dial(mesh->world, link, remote->name, &error);
+    list_append(&remote->candidates, &link->in_list);
+    link->socket = mesh->callbacks->dial(mesh->data, link, remote->name, &error);
     if (!link->socket)
         link_fail(link, "%s", error.text);
 }
@@ -242,13 +238,33 @@ void link_connected(struct link *link, const char *address)
 static void on_challenge(struct link *link, const uint8_t *challenge)
 {
     link->state = LINK_HANDSHAKE;
-    channel_bind(&link->opening, "", challenge, CHALLENGE_BYTES);
-    channel_initiate(&link->opening, NULL);
+    link_handshake_set_context(&link->opening, challenge, LINK_CHALLENGE_BYTES);
+    link_handshake_initiate(&link->opening, NULL);
 }
 
 /* ---- Frames ---- */
 
-/* Anyone on the path could send it, so it only explains a failure that they could cause anyway. */
+void link_write_in_place(struct link *link, uint8_t *frame, size_t body_size)
+{
+    struct mesh *mesh = link->mesh;
+
+    if (link->state == LINK_CLOSED)
+        return;
+    frame_put_header(frame, body_size);
+    link->backlog =
+        mesh->callbacks->write(mesh->data, link->socket, frame, FRAME_HEADER_SIZE + body_size);
+}
+
+void link_write(struct link *link, const uint8_t *body, size_t size)
+{
+    uint8_t frame[FRAME_HEADER_SIZE + LINK_MAX_FRAME];
+
+    memcpy(frame + FRAME_HEADER_SIZE, body, size);
+    link_write_in_place(link, frame, size);
+}
+
+/* This frame is not authenticated. That is safe: it only changes the message for a failure, and
+ * whoever can forge it could also cut the connection. */
 static bool says_busy(const struct link *link, const uint8_t *body, size_t size)
 {
     return link->dialled && link->state != LINK_READY && size == sizeof busy_frame &&
@@ -258,21 +274,21 @@ static bool says_busy(const struct link *link, const uint8_t *body, size_t size)
 static void on_frame(struct link *link, const uint8_t *body, size_t size)
 {
     if (says_busy(link, body, size))
-        end_in_failure(link, STAGE(HANDSHAKE), CODE(BUSY),
-                       "it is busy, and turned this connection away; try again, or see its log");
+        end_in_failure(link, PING_STAGE(HANDSHAKE), ERROR_CODE(BUSY),
+                       "the peer is busy, and refused this connection; try again, or see its log");
     else if (link->session)
         stream_receive(link, body, size);
-    else if (link->state == LINK_HANDSHAKE)
-        channel_receive(&link->opening, body, size);
-    else if (link->state == LINK_SILENT)
-        lobby_knock(link, body, size);
-    else if (link->state == LINK_CHALLENGE && size == CHALLENGE_BYTES)
+    else if (link->stranger.wait == STRANGER_SILENT)
+        strangers_on_first_message(link, body, size);
+    else if (link->state == LINK_HANDSHAKE && link->stranger.wait == STRANGER_NOT_WAITING)
+        link_handshake_receive(&link->opening, body, size);
+    else if (link->state == LINK_CHALLENGE && size == LINK_CHALLENGE_BYTES)
         on_challenge(link, body);
     else
-        link_fail(link, "it does not speak the link protocol");
+        link_fail(link, NOT_A_DAEMON("it sent an unexpected frame"));
 }
 
-/* Returns how many bytes were whole frames. */
+/* Handles the whole frames at the start of `bytes`, and returns their total size. */
 static size_t take_frames(struct link *link, const uint8_t *bytes, size_t size)
 {
     size_t taken = 0, body;
@@ -281,7 +297,7 @@ static size_t take_frames(struct link *link, const uint8_t *bytes, size_t size)
         enum frame_state state = frame_peek(&body, bytes + taken, size - taken, LINK_MAX_FRAME);
 
         if (state == FRAME_BAD_LENGTH)
-            link_fail(link, "it does not speak the link protocol: a frame claims %zu bytes", body);
+            link_fail(link, NOT_A_DAEMON("it announced a frame of %zu bytes"), body);
         if (state != FRAME_WHOLE)
             break;
         on_frame(link, bytes + taken + FRAME_HEADER_SIZE, body);
@@ -290,7 +306,8 @@ static size_t take_frames(struct link *link, const uint8_t *bytes, size_t size)
     return taken;
 }
 
-/* Adds to the partial frame what it lacks, or its header first. Returns how much it took. */
+/* Copies bytes to the partial frame: up to the end of its header while that is incomplete, and else
+ * up to the end of its body. Handles the frame once it is whole. Returns how many it copied. */
 static size_t extend_partial(struct link *link, const uint8_t *bytes, size_t size)
 {
     size_t body;
@@ -308,7 +325,7 @@ void link_receive(struct link *link, const uint8_t *bytes, size_t size)
     size_t taken = 0;
 
     link->has_spoken = true;
-    link_check_deadlines(link);
+    link_timer_check(link);
     while (link->partial_size && taken < size && link->state != LINK_CLOSED)
         taken += extend_partial(link, bytes + taken, size - taken);
     if (link->partial_size)
@@ -319,7 +336,7 @@ void link_receive(struct link *link, const uint8_t *bytes, size_t size)
     if (!link->partial)
         link->partial = malloc(FRAME_HEADER_SIZE + LINK_MAX_FRAME);
     if (!link->partial) {
-        link_fail(link, "out of memory");
+        link_fail(link, LINK_NO_MEMORY);
         return;
     }
     link->partial_size = size - taken;

@@ -1,196 +1,131 @@
-/* The handshakes of a link, and its renewal by one that runs inside it. */
+#include "daemon/link/core/link_handshake.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/link/core/internal.h"
+#include "daemon/link/core/link_timer.h"
+#include "daemon/link/core/mesh.h"
+#include "daemon/link/core/session.h"
 
-void channel_bind(struct link_handshake *channel, const char *label, const uint8_t *context,
-                  size_t size)
+void link_handshake_set_context(struct link_handshake *handshake, const uint8_t *context,
+                                size_t size)
 {
-    const struct session *session = channel->link->session;
-
-    channel->label = session && session->version >= 2 ? label : "";
-    memcpy(channel->context, context, size);
-    channel->context_size = size;
+    memcpy(handshake->context, context, size);
+    handshake->context_size = size;
 }
 
-static void start(struct link_handshake *channel, bool initiator, const uint32_t *uid)
+/* The context is the stream's session, and then le64(the Offer's number). */
+void link_handshake_set_fresh_context(struct link_handshake *handshake,
+                                      const struct stream *carrier)
 {
-    struct link *link = channel->link;
-    struct mesh *mesh = link->mesh;
+    link_handshake_set_context(handshake, carrier->secret.session, SESSION_BYTES);
+    for (int i = 0; i < 8; i++)
+        handshake->context[handshake->context_size++] = (uint8_t)(carrier->number >> (8 * i));
+}
+
+static void start(struct link_handshake *handshake, bool initiator, const uint32_t *uid)
+{
+    struct link *link = handshake->link;
     struct link_handshake_terms terms = {
         .initiator = initiator,
         .on_link = link->session != NULL,
         .peer = link->remote ? link->remote->name : NULL,
-        .label = channel->label,
-        .context = channel->context,
-        .context_size = channel->context_size,
+        .label = link->session && link->session->terms.version >= 2 ? handshake->kind->label : "",
+        .context = handshake->context,
+        .context_size = handshake->context_size,
         .uid = uid,
     };
 
-    channel->handshake = mesh->operations->handshake_start(mesh->world, channel, &terms);
-    if (!channel->handshake)
-        link_fail(link, "out of memory");
+    handshake->running =
+        link->mesh->callbacks->handshake_start(link->mesh->data, handshake, &terms);
+    if (!handshake->running)
+        link_fail(link, LINK_NO_MEMORY);
 }
 
-void channel_initiate(struct link_handshake *channel, const uint32_t *uid)
+void link_handshake_initiate(struct link_handshake *handshake, const uint32_t *uid)
 {
-    start(channel, true, uid);
+    start(handshake, true, uid);
 }
 
-bool channel_keep(struct link_handshake *channel, const uint8_t *message, size_t size)
+bool link_handshake_keep_first(struct link_handshake *handshake, const uint8_t *message,
+                               size_t size, uint64_t respond_at)
 {
-    channel->first = malloc(size);
-    if (!channel->first) {
-        link_fail(channel->link, "out of memory");
+    handshake->first = malloc(size);
+    if (!handshake->first) {
+        link_fail(handshake->link, LINK_NO_MEMORY);
         return false;
     }
-    memcpy(channel->first, message, size);
-    channel->first_size = size;
+    memcpy(handshake->first, message, size);
+    handshake->first_size = size;
+    handshake->respond_at = respond_at;
+    link_timer_update(handshake->link);
     return true;
 }
 
-void channel_forget(struct link_handshake *channel)
+void link_handshake_drop_first(struct link_handshake *handshake)
 {
-    free(channel->first);
-    channel->first = NULL;
+    free(handshake->first);
+    handshake->first = NULL;
 }
 
-void channel_respond(struct link_handshake *channel)
+void link_handshake_respond(struct link_handshake *handshake)
 {
-    start(channel, false, NULL);
-    if (channel->handshake)
-        channel_receive(channel, channel->first, channel->first_size);
+    start(handshake, false, NULL);
+    if (handshake->running)
+        link_handshake_receive(handshake, handshake->first, handshake->first_size);
 }
 
-void channel_respond_later(struct link_handshake *channel, const uint8_t *message, size_t size)
+void link_handshake_receive(struct link_handshake *handshake, const uint8_t *message, size_t size)
 {
-    if (channel_keep(channel, message, size))
-        link_reschedule(channel->link);
-}
+    struct mesh *mesh = handshake->link->mesh;
 
-void channel_receive(struct link_handshake *channel, const uint8_t *message, size_t size)
-{
-    struct mesh *mesh = channel->link->mesh;
-
-    if (channel->handshake)
-        mesh->operations->handshake_receive(mesh->world, channel->handshake, message, size);
+    if (handshake->running)
+        mesh->callbacks->handshake_receive(mesh->data, handshake->running, message, size);
     else
-        link_fail(channel->link, "it sent a handshake message out of turn");
+        link_fail(handshake->link, LINK_VIOLATION("it sent an unexpected handshake message"));
 }
 
-void channel_cancel(struct link_handshake *channel)
+void link_handshake_cancel(struct link_handshake *handshake)
 {
-    struct mesh *mesh = channel->link->mesh;
+    struct mesh *mesh = handshake->link->mesh;
 
-    if (channel->handshake)
-        mesh->operations->handshake_cancel(mesh->world, channel->handshake);
-    channel->handshake = NULL;
-    channel_forget(channel);
+    if (handshake->running)
+        mesh->callbacks->handshake_cancel(mesh->data, handshake->running);
+    handshake->running = NULL;
+    link_handshake_drop_first(handshake);
 }
 
-void link_handshake_send(struct link_handshake *channel, const uint8_t *message, size_t size)
+void link_handshake_send(struct link_handshake *handshake, const uint8_t *message, size_t size)
 {
-    channel->send(channel->link, message, size);
+    /* The three records that carry handshakes are all plain bytes, in one union. */
+    if (handshake->kind->record)
+        SEND(handshake->link, handshake->kind->record, .renewal = {size, (uint8_t *)message});
+    else
+        link_write(handshake->link, message, size);
 }
 
-void link_handshake_established(struct link_handshake *channel, const struct ake_result *secret,
+void link_handshake_established(struct link_handshake *handshake, const struct ake_result *secret,
                                 const uint8_t *last, size_t size)
 {
-    struct link *link = channel->link;
+    struct link *link = handshake->link;
 
-    channel->handshake = NULL;
+    handshake->running = NULL;
     if (link->remote && strcmp(secret->peer_name, link->remote->name) != 0) {
-        link_fail(link, "the handshake proved another peer");
+        link_fail(link, "the other end proved to be a different peer; check the address");
         return;
     }
     if (last)
-        channel->send(link, last, size);
-    channel->established(link, secret);
+        link_handshake_send(handshake, last, size);
+    handshake->kind->established(link, secret);
 }
 
-void link_handshake_failed(struct link_handshake *channel, bool busy, const char *reason)
+void link_handshake_failed(struct link_handshake *handshake, bool busy, const char *reason)
 {
-    struct link *link = channel->link;
-
-    channel->handshake = NULL;
-    if (link->state == LINK_PUT_OFF)
-        return; /* It starts again at its turn. */
+    handshake->running = NULL;
+    if (handshake->link->stranger.wait == STRANGER_THROTTLED)
+        return; /* strangers_admit stopped it, and will start it again from the same M1. */
     if (busy)
-        link_fail_busy(link, reason);
+        link_fail_busy(handshake->link, reason);
     else
-        link_fail(link, "%s", reason);
-}
-
-/* ---- Renewal. The dialler initiates; the listener is the first to switch streams. ---- */
-
-static void send_renewal(struct link *link, const uint8_t *message, size_t size)
-{
-    SEND(link, RENEWAL, renewal, {size, (uint8_t *)message});
-}
-
-static void switch_out(struct link *link)
-{
-    stream_end_out(link);
-    stream_start_out(link, &link->session->next);
-}
-
-static void on_renewed(struct link *link, const struct ake_result *secret)
-{
-    link->session->next = *secret;
-    link->session->has_next = true;
-    if (!link->dialled)
-        switch_out(link);
-}
-
-void renewal_init(struct link *link)
-{
-    link->session->renewal =
-        (struct link_handshake){.link = link, .send = send_renewal, .established = on_renewed};
-}
-
-static void renewal_bind(struct session *session)
-{
-    session->used = session->outdated = false;
-    channel_bind(&session->renewal, "renewal", session->in.secret.session, SESSION_BYTES);
-}
-
-void renewal_start(struct link *link)
-{
-    renewal_bind(link->session);
-    channel_initiate(&link->session->renewal, NULL);
-}
-
-void renewal_on_message(struct link *link, const uint8_t *message, size_t size)
-{
-    struct session *session = link->session;
-    struct link_handshake *renewal = &session->renewal;
-
-    if (link->dialled || renewal->handshake || renewal->first || session->has_next) {
-        channel_receive(renewal, message, size);
-        return;
-    }
-    renewal->turn_at = share_book_renewal(link);
-    renewal_bind(session);
-    channel_respond_later(renewal, message, size);
-}
-
-void renewal_on_stream_end(struct link *link)
-{
-    struct session *session = link->session;
-
-    if (!session->has_next) {
-        link_fail(link, "it ended its stream without a renewal");
-        return;
-    }
-    stream_start_in(link, &session->next);
-    if (link->dialled)
-        switch_out(link);
-    sodium_memzero(&session->next, sizeof session->next);
-    session->has_next = false;
-    session->keyed_at = mesh_now(link->mesh);
-    list_remove(&session->in_ages);
-    list_append(&link->mesh->sessions_by_age, &session->in_ages);
-    link->mesh->figures.renewals++;
-    link_reschedule(link);
+        link_fail(handshake->link, "%s", reason);
 }

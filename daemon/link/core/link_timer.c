@@ -1,110 +1,102 @@
-/* What time does to a link: keepalives, renewals that fall due, and timeouts. */
-#include "daemon/link/core/internal.h"
+#include "daemon/link/core/link_timer.h"
 
-static uint64_t hard_limit(const struct session *session)
+#include "daemon/link/core/mesh.h"
+#include "daemon/link/core/session.h"
+
+static uint64_t silence_limit(const struct link_session *session)
 {
-    return session->keyed_at + session->renew + 2 * session->timeout;
+    return session->in.active_at + session->terms.timeout;
 }
 
-static uint64_t renewal_due(const struct link *link)
+/* A link that has not been renewed by this time closes. */
+static uint64_t age_limit(const struct link_session *session)
 {
-    const struct session *session = link->session;
-
-    if (!link->dialled || session->renewal.handshake || session->has_next)
-        return NEVER;
-    return session->outdated ? 0 : session->keyed_at + session->renew;
+    return session->renewal.keyed_at + session->terms.renew + 2 * session->terms.timeout;
 }
 
-static uint64_t response_due(const struct link_handshake *channel)
+static uint64_t keepalive_due(const struct link_session *session)
 {
-    return channel->first ? channel->turn_at : NEVER;
+    return session->out.active_at + session->terms.timeout / 3;
 }
 
-/* Traffic only ever postpones these times, so it need not move the timer. */
-void link_reschedule(struct link *link)
+static uint64_t response_due(const struct link_handshake *handshake)
 {
-    const struct session *session = link->session;
+    return handshake->first ? handshake->respond_at : NEVER;
+}
+
+void link_timer_update(struct link *link)
+{
+    const struct link_session *session = link->session;
 
     if (link->state != LINK_READY)
         return;
 
-    uint64_t end = earlier(session->heard_at + session->timeout, hard_limit(session));
-    uint64_t work = earlier(session->spoke_at + session->timeout / 3, renewal_due(link));
-    uint64_t turn = earlier(response_due(&session->renewal), response_due(&session->peer_fresh));
-    timer_move(link->mesh, &link->timer, earlier(end, earlier(work, turn)));
+    uint64_t end = earlier(silence_limit(session), age_limit(session));
+    uint64_t work = earlier(keepalive_due(session), renewal_due(link));
+    uint64_t response = earlier(response_due(&session->renewal.handshake),
+                                response_due(&session->peer_fresh.handshake));
+    timer_move(&link->mesh->timers, &link->timer, earlier(end, earlier(work, response)));
 }
 
-/* Returns whether the link, which is ready, may still be used. */
+/* Needs a ready link. Returns whether it is still open. */
 static bool close_if_overdue(struct link *link, uint64_t now)
 {
-    const struct session *session = link->session;
-
-    if (now >= session->heard_at + session->timeout)
-        link_fail(link, "it has been silent for %llu ms", (unsigned long long)session->timeout);
-    else if (now >= hard_limit(session))
-        link_fail(link, "its secret was not renewed in time");
+    if (now >= silence_limit(link->session))
+        link_fail(link, "the peer has sent nothing for %llu ms; check that host and the network",
+                  (unsigned long long)link->session->terms.timeout);
+    else if (now >= age_limit(link->session))
+        link_fail(link, "the link's secret was not renewed in time; check the load on both hosts, "
+                        "or raise link-timeout on both");
     return link->state == LINK_READY;
 }
 
-static void respond_if_due(struct link_handshake *channel, uint64_t now)
+static void respond_if_due(struct link_handshake *handshake, uint64_t now)
 {
-    if (now >= response_due(channel)) {
-        channel_respond(channel);
-        channel_forget(channel);
+    if (now >= response_due(handshake)) {
+        link_handshake_respond(handshake);
+        link_handshake_drop_first(handshake);
     }
 }
 
 static void maintain(struct link *link, uint64_t now)
 {
-    struct session *session = link->session;
-
     if (!close_if_overdue(link, now))
         return;
-    if (now >= renewal_due(link)) {
-        if (session->used || session->outdated || !list_empty(&link->remote->watches))
-            renewal_start(link);
-        else
-            link_close(link);
-    }
-    respond_if_due(&session->renewal, now);
-    respond_if_due(&session->peer_fresh, now);
-    if (now >= session->spoke_at + session->timeout / 3)
-        SEND(link, KEEPALIVE, keepalive, true);
-    link_reschedule(link);
+    if (now >= renewal_due(link))
+        renewal_start(link);
+    respond_if_due(&link->session->renewal.handshake, now);
+    respond_if_due(&link->session->peer_fresh.handshake, now);
+    if (now >= keepalive_due(link->session))
+        SEND(link, BODY(KEEPALIVE), .keepalive = true);
+    link_timer_update(link);
 }
 
-void link_on_timer(struct mesh *mesh, struct timer *timer)
+void link_timer_fire(struct timer *timer)
 {
     struct link *link = container_of(timer, struct link, timer);
 
-    switch (link->state) {
-    case LINK_READY:
-        maintain(link, mesh_now(mesh));
-        break;
-    case LINK_PUT_OFF:
-        timer_move(mesh, timer, link->opened_at + mesh->limits.timeout);
-        lobby_knock_again(link);
-        break;
-    case LINK_KNOCKING:
-        link_fail_busy(link, "other connections kept this one waiting for all of link-timeout");
-        break;
-    case LINK_CONNECTING:
+    if (link->state == LINK_READY)
+        maintain(link, mesh_now(link->mesh));
+    else if (link->stranger.wait == STRANGER_THROTTLED)
+        strangers_retry(link);
+    else if (link->stranger.wait == STRANGER_QUEUED)
+        link_fail_busy(link, "this connection waited behind other new ones until link-timeout");
+    else if (link->state == LINK_CONNECTING)
         link_fail(link, "its address does not answer; check it, and the firewalls on the way");
-        break;
-    case LINK_CHALLENGE:
-        link_fail(link, "its address sends no challenge; check that isokexd listens there");
-        break;
-    default:
-        link_fail(link, "the handshake did not end within link-timeout");
-    }
+    else if (link->state == LINK_CHALLENGE)
+        link_fail(link, "its address accepts the connection but sends nothing; check that isokexd "
+                        "is what listens there");
+    else
+        link_fail(link, "the handshake did not finish within link-timeout; check the network and "
+                        "the load on both hosts");
 }
 
-void link_check_deadlines(struct link *link)
+void link_timer_check(struct link *link)
 {
     uint64_t now = mesh_now(link->mesh);
 
     if (link->state == LINK_READY)
         (void)close_if_overdue(link, now);
     else if (link->state != LINK_CLOSED && now >= link->timer.deadline.time)
-        link_on_timer(link->mesh, &link->timer);
+        link_timer_fire(&link->timer);
 }

@@ -1,54 +1,89 @@
-/* This daemon's side of all its links (docs/links.md), as a state machine without I/O.
+/* The mesh: this daemon's side of all its links (docs/links.md), as a state machine without I/O.
  *
- * Sockets, handshakes, policy, time and coins belong to a "world": the daemon, or a simulation.
- * The world reports events by the calls below, and calls mesh_run after each round of them.
- * Nothing that the mesh calls may call back into it. Times are in milliseconds, on a clock that
- * counts time asleep.
+ * The daemon, or a simulation, supplies sockets, handshakes, policy, time and random bytes through
+ * callbacks.h. It reports events through link.h, link_handshake.h and strangers.h, and makes its
+ * users' requests through calls.h, shared_keys.h and watchers.h. After each round of those it calls
+ * mesh_run. A callback must never call into the mesh.
+ *
+ * Times are in milliseconds, on a clock that goes on while the machine sleeps.
  */
 #ifndef ISOKEX_LINK_CORE_MESH_H
 #define ISOKEX_LINK_CORE_MESH_H
 
 #include "daemon/link/core/callbacks.h"
-#include "daemon/link/core/key_store.h"
+#include "daemon/link/core/remote_peer.h"
+#include "daemon/link/core/strangers.h"
 
-#define LINK_VERSION 2
-#define LINK_MIN_PERIOD_MS 100                 /* Of renewals, timeouts and watches. */
-#define LINK_MAX_PERIOD_MS ((uint64_t)1 << 40) /* Of those and of keys: no sum overflows. */
-#define LINK_MAX_SUBJECTS 1024                 /* Watched (service, length) pairs for each peer. */
+/* The range of link-renew, link-timeout and a watch's period. The maximum also bounds a key's life,
+ * so that no sum of times overflows. */
+#define LINK_MIN_PERIOD_MS 100
+#define LINK_MAX_PERIOD_MS ((uint64_t)1 << 40)
 
-struct mesh;
-
+/* The settings link-renew, link-timeout, max-key-ttl, max-keys, max-keys-per-peer, max-strangers.
+ */
 struct mesh_limits {
     uint64_t renew, timeout, max_ttl;
     size_t keys, keys_per_peer, strangers;
 };
 
+/* The first line counts what exists now, and the second what has happened since the start. */
 struct mesh_figures {
     uint64_t links, strangers, keys, watchers, watchers_expired;
     uint64_t links_made, links_failed, strangers_dropped, renewals, keys_made, keys_taken, epochs;
 };
 
+/* The age of the oldest secret of any link, and of the oldest key of any watch. 0 for none. */
 struct mesh_ages {
-    uint64_t link_secret, watch_key; /* The oldest of each. */
+    uint64_t link_secret, watch_key;
 };
 
-/* NULL if out of memory. */
-struct mesh *mesh_new(const struct mesh_callbacks *operations, void *world, const char *own_name,
+/* Only this folder uses the members. */
+struct mesh {
+    const struct mesh_callbacks *callbacks;
+    void *data; /* The first argument of each callback. */
+    char own_name[NAME_MAX_LENGTH + 1];
+    uint64_t instance; /* Random. It lets a peer tell this process from another with our name. */
+    struct mesh_limits limits;
+    struct mesh_figures figures; /* Each is counted by the file in which it changes. */
+    struct deadlines timers;
+
+    /* Once these are initialised, only the named file changes them. */
+    struct key_store store;      /* key_store.c */
+    struct remote_peers remotes; /* remote_peer.c */
+    struct strangers strangers;  /* strangers.c */
+    struct list closed_links;    /* link.c: those that mesh_run has yet to free. */
+    struct list unflushed_links; /* stream.c: those with records that mesh_run has yet to send. */
+    struct list secrets_by_age;  /* renewal.c: each session's renewal, oldest secret first. */
+    struct list epochs_by_age;   /* epochs.c: the watches that have a key, oldest key first. */
+    struct list keyless_watches; /* watchers.c: those that lack one, longest wait first. */
+    uint64_t hello_serial;       /* hello.c: that of the last Hello that we sent as a leader. */
+};
+
+/* Returns NULL if memory runs out. */
+struct mesh *mesh_new(const struct mesh_callbacks *callbacks, void *data, const char *own_name,
                       const struct mesh_limits *limits);
 
-/* Needs every call and watcher to have ended. NULL is fine. */
+/* Every call and watcher must have ended. NULL is ignored. */
 void mesh_free(struct mesh *mesh);
 
-/* Fires timers, dials, and writes what has been queued. Long work is cut into slices. Returns when
- * it is next due, or NEVER. */
+/* Fires timers, dials peers, and sends what has been queued. It does only a bounded part of a long
+ * job. Returns when it must next be called, or NEVER. */
 uint64_t mesh_run(struct mesh *mesh);
 
-/* After a change of config, cards or identities. New times apply from each peer's next link. */
+/* Call it after the config, a card or an identity has changed. Links that are up keep the renew and
+ * timeout that they agreed on. */
 void mesh_review(struct mesh *mesh, const struct mesh_limits *limits);
+
+/* Closes the peer's links, ends its calls and watchers, and withdraws the keys shared with it. */
 void mesh_revoke(struct mesh *mesh, const char *peer);
 
-/* These take constant time. */
+/* These two take O(1) time. */
 struct mesh_figures mesh_figures(const struct mesh *mesh);
 struct mesh_ages mesh_ages(const struct mesh *mesh);
+
+static inline uint64_t mesh_now(const struct mesh *mesh)
+{
+    return mesh->callbacks->now(mesh->data);
+}
 
 #endif

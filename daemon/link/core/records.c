@@ -1,8 +1,9 @@
-/* Checks each record from the peer, and hands it on. Being authenticated earns a peer no trust in
- * its fields. */
+#include "daemon/link/core/records.h"
+
 #include <string.h>
 
-#include "daemon/link/core/internal.h"
+#include "daemon/link/core/mesh.h"
+#include "daemon/link/core/session.h"
 #include "proto/unpack.h"
 
 static bool is_service(const char *name)
@@ -20,10 +21,12 @@ static bool is_period(uint64_t period)
     return period >= LINK_MIN_PERIOD_MS && period <= LINK_MAX_PERIOD_MS;
 }
 
-/* Counting without gaps is what keeps an id from coming twice. */
+/* Every take_ function returns false if the record breaks the protocol. */
+
+/* Each number must be one more than the last. A key's id derives from it, so no id comes twice. */
 static bool take_number(struct link *link, uint64_t number)
 {
-    return number == ++link->session->in.number;
+    return number == stream_take_number(&link->session->in);
 }
 
 static bool take_hello(struct link *link, const Isokex__Link__Hello *hello)
@@ -31,27 +34,16 @@ static bool take_hello(struct link *link, const Isokex__Link__Hello *hello)
     if (link->state != LINK_GREETING || hello->version < 1 || !is_period(hello->renew_ms) ||
         !is_period(hello->timeout_ms))
         return false;
-    link_on_hello(link, hello);
+    hello_receive(link, hello);
     return true;
 }
 
 static bool take_offer(struct link *link, const Isokex__Link__Offer *offer)
 {
-    struct session *session = link->session;
-
-    if (!take_number(link, offer->number) || !is_service(offer->service) ||
-        !is_length(offer->length) || offer->ttl_ms < 1 || offer->ttl_ms > LINK_MAX_PERIOD_MS ||
-        offer->more >= MAX_RUN || (offer->fresh && (offer->more || session->peer_offer.number)))
-        return false;
-
-    /* A few bytes ask for many hashes, so the window bounds the work of one turn. The margin is for
-     * answers that left early, with a full batch. */
-    session->owed += 1 + offer->more;
-    if (session->owed > 2 * MAX_UNANSWERED)
-        return false;
-    session->in.number += offer->more;
-    offers_on_offer(link, offer);
-    return true;
+    return take_number(link, offer->number) && is_service(offer->service) &&
+           is_length(offer->length) && offer->ttl_ms >= 1 && offer->ttl_ms <= LINK_MAX_PERIOD_MS &&
+           offer->more < (offer->fresh ? 1 : MAX_RUN) &&
+           stream_count_offer(&link->session->in, offer->more) && offers_on_offer(link, offer);
 }
 
 static bool take_answer(struct link *link, const Isokex__Link__Answer *answer)
@@ -82,7 +74,8 @@ static bool take_release(struct link *link, const Isokex__Link__Release *release
         !is_service(release->service))
         return false;
     for (size_t i = 0; i < count; i++)
-        offers_on_release(link, release->ids.data + i * LINK_ID_BYTES, release->service);
+        shared_keys_on_release(link->remote, release->ids.data + i * LINK_ID_BYTES,
+                               release->service);
     return true;
 }
 
@@ -90,49 +83,46 @@ static bool take_subscribe(struct link *link, const Isokex__Link__Subscribe *sub
 {
     return is_service(subscribe->service) && is_length(subscribe->length) &&
            (subscribe->period_ms == 0 || is_period(subscribe->period_ms)) &&
-           watch_on_subscribe(link, subscribe);
+           watchers_on_subscribe(link, subscribe);
 }
 
 static bool take_prepare(struct link *link, const Isokex__Link__Prepare *prepare)
 {
-    if (link->session->leads || !take_number(link, prepare->number) ||
+    if (link->session->terms.leads || !take_number(link, prepare->number) ||
         !is_service(prepare->service) || !is_length(prepare->length) ||
         !is_period(prepare->period_ms))
         return false;
-    watch_on_prepare(link, prepare);
+    epochs_on_prepare(link, prepare);
     return true;
 }
 
 static bool take_epoch_step(struct link *link, uint64_t number, bool for_leader)
 {
-    const struct session *session = link->session;
+    const struct link_session *session = link->session;
 
-    if (session->leads != for_leader || number < 1 ||
+    if (session->terms.leads != for_leader || number < 1 ||
         number > (for_leader ? session->out.number : session->in.number))
         return false;
-    watch_on_activate(link, number);
+    epochs_on_activate(link, number);
     return true;
 }
 
-static bool take_handshake(struct link *link, struct link_handshake *channel,
+static bool take_handshake(struct link *link, Isokex__Link__Record__BodyCase body,
                            ProtobufCBinaryData message)
 {
     if (message.len == 0)
         return false;
-    if (channel == &link->session->renewal)
+    if (body == BODY(RENEWAL))
         renewal_on_message(link, message.data, message.len);
-    else if (channel == &link->session->peer_fresh)
+    else if (body == BODY(FRESH_INITIATOR))
         offers_on_fresh_message(link, message.data, message.len);
     else
-        channel_receive(channel, message.data, message.len);
+        link_handshake_receive(&link->session->calls.fresh_handshake, message.data, message.len);
     return true;
 }
 
-/* False if the record breaks the protocol. */
 static bool take_record(struct link *link, const Isokex__Link__Record *record)
 {
-    struct session *session = link->session;
-
     if (link->state != LINK_READY && record->body_case != BODY(HELLO))
         return false;
     switch (record->body_case) {
@@ -157,11 +147,11 @@ static bool take_record(struct link *link, const Isokex__Link__Record *record)
     case BODY(ACTIVATE):
         return take_epoch_step(link, record->activate, false);
     case BODY(RENEWAL):
-        return take_handshake(link, &session->renewal, record->renewal);
+        return take_handshake(link, record->body_case, record->renewal);
     case BODY(FRESH_INITIATOR):
-        return take_handshake(link, &session->peer_fresh, record->fresh_initiator);
+        return take_handshake(link, record->body_case, record->fresh_initiator);
     case BODY(FRESH_RESPONDER):
-        return take_handshake(link, &session->own_fresh, record->fresh_responder);
+        return take_handshake(link, record->body_case, record->fresh_responder);
     default:
         return false;
     }
@@ -182,10 +172,11 @@ void records_receive(struct link *link, const uint8_t *bytes, size_t size)
         proto_unpack(&arena, &isokex__link__batch__descriptor, bytes, size);
 
     if (!batch)
-        link_fail(link, arena.out_of_memory ? "out of memory" : "it sent a malformed batch");
+        link_fail(link, arena.out_of_memory ? LINK_NO_MEMORY
+                                            : LINK_VIOLATION("it sent malformed records"));
     for (size_t i = 0; batch && i < batch->n_records && link->state != LINK_CLOSED; i++)
         if (!take_record(link, batch->records[i]))
-            link_fail(link, "it sent a record (%s) that is out of range or out of turn",
+            link_fail(link, LINK_VIOLATION("it sent an unexpected or invalid record (%s)"),
                       record_name(batch->records[i]));
     arena_clear(&arena);
 }

@@ -1,173 +1,160 @@
-/* Connections that have not yet proved who they are.
- *
- * Anyone can open one, and a well-formed first message costs a hash for every peer. So there are
- * only so many, the most crowded source address gives way first, and one message at a time is at
- * the gate: the newest of the least crowded source. A flood then delays mostly itself.
- */
+#include "daemon/link/core/strangers.h"
+
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "daemon/link/core/internal.h"
+#include "daemon/link/core/link.h"
+#include "daemon/link/core/mesh.h"
+#include "daemon/link/core/throttle.h"
 
-struct source {
-    uint8_t address[LINK_SOURCE_BYTES];
-    struct table_node node;
-    size_t links;
-};
-
-static struct source *open_source(struct mesh *mesh, const uint8_t *address)
+void strangers_init(struct strangers *strangers)
 {
-    uint64_t hash = table_hash(&mesh->sources, address, LINK_SOURCE_BYTES);
-    struct source *source;
-
-    table_for_each_match(node, &mesh->sources, hash) {
-        source = container_of(node, struct source, node);
-        if (memcmp(source->address, address, LINK_SOURCE_BYTES) == 0)
-            return source;
-    }
-    source = calloc(1, sizeof *source);
-    if (source) {
-        memcpy(source->address, address, LINK_SOURCE_BYTES);
-        table_insert(&mesh->sources, &source->node, hash);
-    }
-    return source;
+    list_init(&strangers->all);
+    tally_init(&strangers->sources);
 }
 
-/* Whoever has passed the gate gives way last. */
-static size_t expendability(const struct link *link)
+void strangers_free(struct strangers *strangers)
 {
-    bool admitted = link->state == LINK_HANDSHAKE && link != link->mesh->scanning;
-
-    return admitted ? link->source->links : link->source->links + link->mesh->figures.strangers;
+    list_for_each_entry(struct link, link, &strangers->all, stranger.in_all)
+        link_close(link);
+    tally_clear(&strangers->sources);
 }
 
-static void make_room(struct mesh *mesh)
+/* The stranger with the highest score is dropped first. Those that have passed the gate score below
+ * all that have not. */
+static uint64_t drop_score(const struct link *link)
 {
-    struct link *victim = container_of(mesh->lobby.next, struct link, in_owner);
+    const struct mesh *mesh = link->mesh;
+    bool admitted = link->stranger.wait == STRANGER_NOT_WAITING && link != mesh->strangers.checking;
 
-    list_for_each(node, &mesh->lobby) {
-        struct link *link = container_of(node, struct link, in_owner);
+    return link->stranger.source->count + (admitted ? 0 : mesh->figures.strangers);
+}
 
-        if (expendability(link) > expendability(victim))
+static void make_room(struct strangers *strangers)
+{
+    struct link *victim = container_of(strangers->all.next, struct link, stranger.in_all);
+
+    list_for_each_entry(struct link, link, &strangers->all, stranger.in_all)
+        if (drop_score(link) > drop_score(victim))
             victim = link;
-    }
-    link_fail_busy(victim, "max-strangers connections are waiting");
+    link_fail_busy(victim, "max-strangers connections are waiting to authenticate; raise it, or "
+                           "keep unknown hosts from this port");
 }
 
 struct link *strangers_accept(struct mesh *mesh, void *socket,
                               const uint8_t source[LINK_SOURCE_BYTES], const char *address)
 {
-    uint8_t challenge[CHALLENGE_BYTES];
+    uint8_t challenge[LINK_CHALLENGE_BYTES];
 
     while (mesh->figures.strangers && mesh->figures.strangers >= mesh->limits.strangers)
-        make_room(mesh);
+        make_room(&mesh->strangers);
 
-    struct link *link = link_new(mesh, LINK_SILENT);
+    struct link *link = link_new(mesh, LINK_HANDSHAKE);
     if (!link)
         return NULL;
-    link->source = open_source(mesh, source);
-    if (!link->source) {
+    link->stranger.source = tally_get(&mesh->strangers.sources, source, LINK_SOURCE_BYTES);
+    if (!link->stranger.source) {
         link_close(link);
         return NULL;
     }
-    link->source->links++;
+    link->stranger.source->count++;
+    link->stranger.wait = STRANGER_SILENT;
     link->socket = socket;
     snprintf(link->address, sizeof link->address, "%s", address);
-    list_append(&mesh->lobby, &link->in_owner);
+    list_append(&mesh->strangers.all, &link->stranger.in_all);
     mesh->figures.strangers++;
 
-    mesh->operations->random(mesh->world, challenge, sizeof challenge);
-    channel_bind(&link->opening, "", challenge, sizeof challenge);
-    link_write_frame(link, challenge, sizeof challenge);
+    mesh->callbacks->random(mesh->data, challenge, sizeof challenge);
+    link_handshake_set_context(&link->opening, challenge, sizeof challenge);
+    link_write(link, challenge, sizeof challenge);
     return link;
 }
 
-void lobby_leave(struct link *link)
+void strangers_remove(struct link *link)
 {
-    struct mesh *mesh = link->mesh;
+    struct strangers *strangers = &link->mesh->strangers;
 
-    if (!link->source)
+    if (!link->stranger.source)
         return;
-    if (link->state == LINK_KNOCKING)
-        mesh->knocking--;
-    if (mesh->scanning == link)
-        mesh->scanning = NULL;
-    if (--link->source->links == 0) {
-        table_remove(&mesh->sources, &link->source->node);
-        free(link->source);
-    }
-    link->source = NULL;
-    mesh->figures.strangers--;
+    if (link->stranger.wait == STRANGER_QUEUED)
+        strangers->queued--;
+    if (strangers->checking == link)
+        strangers->checking = NULL;
+    if (--link->stranger.source->count == 0)
+        tally_drop(&strangers->sources, link->stranger.source);
+    list_remove(&link->stranger.in_all);
+    link->stranger = (struct stranger){0};
+    link->mesh->figures.strangers--;
 }
 
-void lobby_knock_again(struct link *link)
+static void enqueue(struct link *link)
 {
-    link->state = LINK_KNOCKING;
-    link->mesh->knocking++;
+    link->stranger.wait = STRANGER_QUEUED;
+    link->mesh->strangers.queued++;
 }
 
-void lobby_knock(struct link *link, const uint8_t *message, size_t size)
+void strangers_on_first_message(struct link *link, const uint8_t *message, size_t size)
 {
-    if (channel_keep(&link->opening, message, size))
-        lobby_knock_again(link);
+    if (link_handshake_keep_first(&link->opening, message, size, NEVER))
+        enqueue(link);
 }
 
-/* Only a peer's newest connection waits for its share. */
-static void put_off(struct link *link, const struct remote *remote, uint64_t turn)
+void strangers_retry(struct link *link)
 {
+    timer_move(&link->mesh->timers, &link->timer, link->opened_at + link->mesh->limits.timeout);
+    enqueue(link);
+}
+
+/* Makes the link wait until `time`. If an older one from this peer waits, that one is closed. */
+static void delay(struct link *link, const struct remote_peer *remote, uint64_t time)
+{
+    list_for_each_entry(struct link, other, &link->mesh->strangers.all, stranger.in_all)
+        if (other->stranger.wait == STRANGER_THROTTLED && other->stranger.throttled_peer == remote)
+            link_fail_busy(other, "this peer reconnects too often, and only its newest connection "
+                                  "may wait; see its log for why its links end");
+    link->stranger.wait = STRANGER_THROTTLED;
+    link->stranger.throttled_peer = remote;
+    timer_move(&link->mesh->timers, &link->timer, time);
+}
+
+bool strangers_admit(struct link_handshake *handshake, const char *peer)
+{
+    struct link *link = handshake->link;
     struct mesh *mesh = link->mesh;
 
-    list_for_each(node, &mesh->lobby) {
-        struct link *other = container_of(node, struct link, in_owner);
+    if (mesh->strangers.checking != link)
+        return true; /* It is no stranger: we dialled it, or the handshake runs inside a link. */
+    mesh->strangers.checking = NULL;
 
-        if (other->state == LINK_PUT_OFF && other->put_off_for == remote)
-            link_fail_busy(other, "its peer opens links faster than its share allows");
-    }
-    link->state = LINK_PUT_OFF;
-    link->put_off_for = remote;
-    timer_move(mesh, &link->timer, turn);
+    struct remote_peer *remote = peer ? remote_peer_open(mesh, peer) : NULL;
+    uint64_t retry_at = remote ? throttle_opening(remote) : 0;
+    if (!retry_at)
+        link_handshake_drop_first(handshake);
+    else if (retry_at < link->opened_at + mesh->limits.timeout)
+        delay(link, remote, retry_at);
+    return !retry_at;
 }
 
-bool strangers_admit(struct link_handshake *channel, const char *peer)
-{
-    struct link *link = channel->link;
-    struct mesh *mesh = link->mesh;
-
-    if (mesh->scanning != link)
-        return true; /* We dialled, or this is inside a link. */
-    mesh->scanning = NULL;
-
-    struct remote *remote = peer ? remote_open(mesh, peer) : NULL;
-    uint64_t turn = remote ? share_try_opening(remote) : 0;
-    if (turn) {
-        if (turn < link->opened_at + mesh->limits.timeout)
-            put_off(link, remote, turn);
-        return false;
-    }
-    channel_forget(channel);
-    return true;
-}
-
-static struct link *next_in_turn(const struct mesh *mesh)
+/* The newest queued stranger from the source with the fewest connections, or NULL. */
+static struct link *next_to_check(const struct strangers *strangers)
 {
     struct link *best = NULL;
 
-    list_for_each(node, &mesh->lobby) {
-        struct link *link = container_of(node, struct link, in_owner);
-
-        if (link->state == LINK_KNOCKING && (!best || link->source->links <= best->source->links))
+    list_for_each_entry(struct link, link, &strangers->all, stranger.in_all)
+        if (link->stranger.wait == STRANGER_QUEUED &&
+            (!best || link->stranger.source->count <= best->stranger.source->count))
             best = link;
-    }
     return best;
 }
 
-void lobby_run(struct mesh *mesh)
+void strangers_run(struct mesh *mesh)
 {
-    for (struct link *link; mesh->knocking && !mesh->scanning && (link = next_in_turn(mesh));) {
-        mesh->knocking--;
-        mesh->scanning = link;
-        link->state = LINK_HANDSHAKE;
-        channel_respond(&link->opening);
+    struct strangers *strangers = &mesh->strangers;
+    struct link *link;
+
+    while (strangers->queued && !strangers->checking && (link = next_to_check(strangers))) {
+        strangers->queued--;
+        strangers->checking = link;
+        link->stranger.wait = STRANGER_NOT_WAITING;
+        link_handshake_respond(&link->opening);
     }
 }

@@ -1,41 +1,19 @@
-/* Batches of records inside libsodium's secretstream, one stream each way. */
-#include <stdlib.h>
-#include <string.h>
+#include "daemon/link/core/stream.h"
 
-#include "daemon/link/core/internal.h"
+#include "daemon/link/core/mesh.h"
+#include "daemon/link/core/session.h"
+#include "proto/frame.h"
 
 #define STREAM(name) crypto_secretstream_xchacha20poly1305_##name
 
-/* MAX_UNANSWERED keeps what we must send far below the second mark, if the peer reads at all. */
+/* Limits on the bytes that wait to be sent. As long as the peer reads at all, MAX_UNANSWERED keeps
+ * the records that we cannot leave out far below the second. */
 #define CONGESTED_BYTES ((size_t)1 << 20)
 #define MAX_BACKLOG_BYTES ((size_t)4 << 20)
 
-/* `frame` has room for its header in front of the body. */
-static void write_framed(struct link *link, uint8_t *frame, size_t body_size)
-{
-    struct mesh *mesh = link->mesh;
+_Static_assert(LINK_MAX_FRAME == BATCH_MAX_BYTES + STREAM(ABYTES), "a frame holds one batch");
 
-    if (link->state == LINK_CLOSED)
-        return;
-    frame_put_header(frame, body_size);
-    link->backlog =
-        mesh->operations->write(mesh->world, link->socket, frame, FRAME_HEADER_SIZE + body_size);
-}
-
-void link_write_frame(struct link *link, const uint8_t *body, size_t size)
-{
-    uint8_t frame[FRAME_HEADER_SIZE + LINK_MAX_FRAME];
-
-    memcpy(frame + FRAME_HEADER_SIZE, body, size);
-    write_framed(link, frame, size);
-}
-
-bool stream_is_congested(const struct link *link)
-{
-    return link->backlog > CONGESTED_BYTES;
-}
-
-static void stream_key(uint8_t key[LINK_STREAM_KEY_BYTES], const struct ake_result *secret,
+static void derive_key(uint8_t key[LINK_STREAM_KEY_BYTES], const struct ake_result *secret,
                        bool from_dialler)
 {
     uint8_t other[LINK_STREAM_KEY_BYTES];
@@ -44,25 +22,18 @@ static void stream_key(uint8_t key[LINK_STREAM_KEY_BYTES], const struct ake_resu
     sodium_memzero(other, sizeof other);
 }
 
+/* ---- Sending ---- */
+
 void stream_start_out(struct link *link, const struct ake_result *secret)
 {
     struct stream *out = &link->session->out;
     uint8_t key[LINK_STREAM_KEY_BYTES], header[STREAM(HEADERBYTES)];
 
     out->secret = *secret;
-    stream_key(key, secret, link->dialled);
+    derive_key(key, secret, link->dialled);
     STREAM(init_push)(&out->state, header, key);
     sodium_memzero(key, sizeof key);
-    link_write_frame(link, header, sizeof header);
-}
-
-void stream_start_in(struct link *link, const struct ake_result *secret)
-{
-    struct session *session = link->session;
-
-    session->in.secret = *secret;
-    sodium_memzero(&session->in.state, sizeof session->in.state);
-    session->header_due = true;
+    link_write(link, header, sizeof header);
 }
 
 static void seal(struct link *link, uint8_t tag)
@@ -72,35 +43,40 @@ static void seal(struct link *link, uint8_t tag)
     struct outbox *outbox = link->outbox;
 
     (void)STREAM(push)(state, body, NULL, outbox->batch, outbox->size, NULL, 0, tag);
-    write_framed(link, frame, outbox->size + STREAM(ABYTES));
+    link_write_in_place(link, frame, outbox->size + STREAM(ABYTES));
     outbox->size = 0;
 }
 
-void stream_end_out(struct link *link)
+void stream_restart_out(struct link *link, const struct ake_result *secret)
 {
-    run_end(link);
+    coalesce_end_run(link);
     seal(link, STREAM(TAG_FINAL));
+    stream_start_out(link, secret);
 }
 
 void stream_seal(struct link *link)
 {
-    run_end(link);
+    coalesce_end_run(link);
     if (link->outbox->size)
         seal(link, STREAM(TAG_MESSAGE));
 }
 
-void stream_flush(struct link *link)
+void stream_flush_all(struct mesh *mesh)
 {
-    stream_seal(link);
-    list_remove(&link->in_unflushed);
-    link->session->owed = 0;
-    if (link->backlog > MAX_BACKLOG_BYTES)
-        link_fail(link, "it does not read what it is sent");
+    for (struct list *node; (node = list_pop(&mesh->unflushed_links));) {
+        struct link *link = container_of(node, struct link, in_unflushed);
+
+        stream_seal(link);
+        list_remove(node); /* Ending the run has queued the link again. */
+        link->session->in.offers = 0;
+        if (link->backlog > MAX_BACKLOG_BYTES)
+            link_fail(link, "the peer does not read what it is sent; check that host's load");
+    }
 }
 
-void stream_will_flush(struct link *link)
+void stream_flush_later(struct link *link)
 {
-    link->session->spoke_at = mesh_now(link->mesh);
+    link->session->out.active_at = mesh_now(link->mesh);
     if (link->state != LINK_CLOSED && list_empty(&link->in_unflushed))
         list_append(&link->mesh->unflushed_links, &link->in_unflushed);
 }
@@ -111,14 +87,39 @@ void stream_send(struct link *link, const Isokex__Link__Record *record)
     Isokex__Link__Record *records = (Isokex__Link__Record *)record;
     Isokex__Link__Batch one = ISOKEX__LINK__BATCH__INIT;
 
-    run_end(link);
-    /* Batches of one record, end to end, are the encoding of a batch of them all. */
+    coalesce_end_run(link);
+    /* In protobuf, several batches of one record, end to end, decode as one batch of them all. */
     one.n_records = 1;
     one.records = &records;
     if (outbox->size + isokex__link__batch__get_packed_size(&one) > BATCH_MAX_BYTES)
         seal(link, STREAM(TAG_MESSAGE));
     outbox->size += isokex__link__batch__pack(&one, outbox->batch + outbox->size);
-    stream_will_flush(link);
+    stream_flush_later(link);
+}
+
+bool stream_is_congested(const struct link *link)
+{
+    return link->backlog > CONGESTED_BYTES;
+}
+
+/* ---- Receiving ---- */
+
+void stream_start_in(struct link *link, const struct ake_result *secret)
+{
+    struct stream *in = &link->session->in;
+
+    in->secret = *secret;
+    sodium_memzero(&in->state, sizeof in->state);
+    in->header_due = true;
+}
+
+/* A few bytes of Offer ask for many hashes, so this bounds the work between two calls of mesh_run.
+ * The factor 2 allows for answers that we sent before the flush, in a batch that was full. */
+bool stream_count_offer(struct stream *in, uint32_t more)
+{
+    in->number += more;
+    in->offers += 1 + more;
+    return in->offers <= 2 * MAX_UNANSWERED;
 }
 
 static void take_header(struct link *link, const uint8_t *header, size_t size)
@@ -127,36 +128,33 @@ static void take_header(struct link *link, const uint8_t *header, size_t size)
     uint8_t key[LINK_STREAM_KEY_BYTES];
 
     if (size != STREAM(HEADERBYTES)) {
-        link_fail(link, "its stream does not start with a header");
+        link_fail(link, LINK_VIOLATION("its encrypted stream does not start with a header"));
         return;
     }
-    stream_key(key, &in->secret, !link->dialled);
-    (void)STREAM(init_pull)(&in->state, header, key); /* Any header is valid. */
+    derive_key(key, &in->secret, !link->dialled);
+    (void)STREAM(init_pull)(&in->state, header, key); /* It accepts every header. */
     sodium_memzero(key, sizeof key);
-    link->session->header_due = false;
+    in->header_due = false;
     if (link->dialled && link->state == LINK_GREETING)
-        link_greet(link);
+        hello_greet(link);
 }
 
 void stream_receive(struct link *link, const uint8_t *frame, size_t size)
 {
-    struct session *session = link->session;
+    struct stream *in = &link->session->in;
     uint8_t batch[BATCH_MAX_BYTES], tag;
 
-    if (session->header_due) {
+    if (in->header_due) {
         take_header(link, frame, size);
-        return;
+    } else if (STREAM(pull)(&in->state, batch, NULL, &tag, frame, size, NULL, 0) != 0) {
+        link_fail(link, "data was lost, repeated or altered on the way; check the network and any "
+                        "proxy between the hosts");
+    } else if (tag != STREAM(TAG_MESSAGE) && tag != STREAM(TAG_FINAL)) {
+        link_fail(link, LINK_VIOLATION("it sent a frame with an unknown tag"));
+    } else {
+        in->active_at = mesh_now(link->mesh);
+        records_receive(link, batch, size - STREAM(ABYTES));
+        if (tag == STREAM(TAG_FINAL) && link->state != LINK_CLOSED)
+            renewal_on_stream_end(link);
     }
-    if (STREAM(pull)(&session->in.state, batch, NULL, &tag, frame, size, NULL, 0) != 0) {
-        link_fail(link, "a frame was lost, repeated or altered on the way");
-        return;
-    }
-    if (tag != STREAM(TAG_MESSAGE) && tag != STREAM(TAG_FINAL)) {
-        link_fail(link, "it sent a frame with an unknown tag");
-        return;
-    }
-    session->heard_at = mesh_now(link->mesh);
-    records_receive(link, batch, size - STREAM(ABYTES));
-    if (tag == STREAM(TAG_FINAL) && link->state != LINK_CLOSED)
-        renewal_on_stream_end(link);
 }

@@ -1,74 +1,74 @@
-/* How often a peer may make us run a handshake that needs no grant: an opening, a renewal sooner
- * than we would renew, or one for a fresh key that we refuse.
- *
- * The pool makes peers take turns, but would still give one of them every idle core. What is over
- * the share here waits and is not refused: a peer takes a late answer, but a refusal ends its link.
- */
-#include "daemon/link/core/internal.h"
+#include "daemon/link/core/throttle.h"
 
-#define CORE_SHARE 10    /* A peer may use one part in so many of a core. */
-#define SPARE_TURNS 3    /* For a burst, as when it restarts or changes its card. */
-#define SPARE_MS 1000    /* On top of those, so that a cheap suite hardly ever waits. */
-#define REFUSAL_WEIGHT 4 /* A handshake for a refused key is of no use to anyone. */
+#include "daemon/link/core/mesh.h"
+#include "daemon/link/core/session.h"
+
+#define CORE_FRACTION 10 /* A peer's handshakes may take a tenth of one core. */
+#define BURST 3          /* How many more may come at once, as after a restart or a new card. */
+#define BURST_MS 1000    /* More credit, so that a suite with cheap handshakes hardly ever waits. */
+#define REFUSAL_WEIGHT 4 /* A handshake for a refused key helps nobody, so it counts more. */
 #define RENEWAL_FLOOR_MS 5000
 
-/* The time between two handshakes. However slow the suite, one in each link-timeout is allowed. */
-static uint64_t interval(const struct remote *remote, unsigned weight)
+/* The time that one handshake is charged. However slow the suite, it is at most link-timeout. */
+static uint64_t interval(const struct remote_peer *remote, unsigned weight)
 {
     const struct mesh *mesh = remote->mesh;
-    uint64_t cost_us = mesh->operations->handshake_cost_us(mesh->world, remote->name);
+    uint64_t cost_us = mesh->callbacks->handshake_cost_us(mesh->data, remote->name);
 
-    return earlier((cost_us * CORE_SHARE * weight + 999) / 1000, mesh->limits.timeout);
+    return earlier((cost_us * CORE_FRACTION * weight + 999) / 1000, mesh->limits.timeout);
 }
 
-static uint64_t next_turn(const struct remote *remote)
+static uint64_t next_allowed(const struct remote_peer *remote)
 {
     return later(mesh_now(remote->mesh),
-                 pace_due(&remote->share, SPARE_TURNS * interval(remote, 1) + SPARE_MS));
+                 rate_limit_due(&remote->handshakes, BURST * interval(remote, 1) + BURST_MS));
 }
 
-static uint64_t book(struct remote *remote, uint64_t time, unsigned weight)
+static uint64_t charge(struct remote_peer *remote, uint64_t time, unsigned weight)
 {
-    pace_charge(&remote->share, time, interval(remote, weight));
+    rate_limit_charge(&remote->handshakes, time, interval(remote, weight));
     return time;
 }
 
-/* Only an opening that starts is charged. A dialler that gives up waiting and dials again would
- * otherwise put off its own turn forever. */
-uint64_t share_try_opening(struct remote *remote)
+/* An opening that must wait is not charged. Otherwise a dialler that gave up and dialled again
+ * would lengthen its own wait each time, and never get through. */
+uint64_t throttle_opening(struct remote_peer *remote)
 {
-    uint64_t turn = next_turn(remote);
+    uint64_t time = next_allowed(remote);
 
-    if (turn > mesh_now(remote->mesh))
-        return turn;
-    book(remote, turn, 1);
+    if (time > mesh_now(remote->mesh))
+        return time;
+    charge(remote, time, 1);
     return 0;
 }
 
-uint64_t share_book_refusal(struct remote *remote)
+uint64_t throttle_refused_key(struct remote_peer *remote)
 {
-    return book(remote, next_turn(remote), REFUSAL_WEIGHT);
+    return charge(remote, next_allowed(remote), REFUSAL_WEIGHT);
 }
 
-/* The peer closes the link when a renewal is two timeouts late, so we use up at most one. Only a
- * peer whose timeout is too short for its share loses the link. */
-uint64_t share_shortest_renewal(const struct link *link)
+/* The peer closes the link when a renewal is two timeouts late, so the floor is at most one
+ * timeout. A peer loses the link only if its timeout is too short for the interval. */
+uint64_t throttle_shortest_renewal(const struct link *link)
 {
-    return later(earlier(RENEWAL_FLOOR_MS, link->session->timeout), interval(link->remote, 1));
+    uint64_t floor_ms = earlier(RENEWAL_FLOOR_MS, link->session->terms.timeout);
+
+    return later(floor_ms, interval(link->remote, 1));
 }
 
-uint64_t share_book_renewal(struct link *link)
+uint64_t throttle_renewal(struct link *link)
 {
-    struct session *session = link->session;
-    uint64_t shortest = share_shortest_renewal(link), turn = next_turn(link->remote);
-    uint64_t wanted_here = session->keyed_at + session->own_renew;
+    struct link_session *session = link->session;
+    uint64_t shortest = throttle_shortest_renewal(link), time = next_allowed(link->remote);
+    uint64_t wanted_here = session->renewal.keyed_at + session->terms.own_renew;
 
-    /* A peer that always asks early would spend its spare turns at once, and to no purpose. */
-    if (session->peer_renews_early && !session->outdated)
-        turn = later(turn, session->keyed_at + session->renew);
-    turn = later(turn, pace_due(&session->renewals, SPARE_TURNS * shortest));
-    if (turn >= wanted_here)
-        return wanted_here;
-    pace_charge(&session->renewals, turn, shortest);
-    return book(link->remote, turn, 1);
+    /* A peer that always asks early would spend its whole burst at once and gain nothing by it, so
+     * hold it to the agreed period, unless a card has changed. */
+    if (session->terms.peer_renews_early && !session->renewal.outdated)
+        time = later(time, session->renewal.keyed_at + session->terms.renew);
+    time = later(time, rate_limit_due(&session->early_renewals, BURST * shortest));
+    if (time >= wanted_here)
+        return wanted_here; /* We want a renewal by then ourselves, so the peer is not charged. */
+    rate_limit_charge(&session->early_renewals, time, shortest);
+    return charge(link->remote, time, 1);
 }

@@ -9,7 +9,7 @@
 
 #define MILLION 1000000
 
-static const struct store_limits ample = {MILLION, SIZE_MAX};
+static const struct key_limits ample = {MILLION, SIZE_MAX};
 
 static struct key_label label_of(const char *peer, const char *service, uint32_t maker)
 {
@@ -21,32 +21,33 @@ static struct key_label label_of(const char *peer, const char *service, uint32_t
     return label;
 }
 
-static enum store_status add(struct store *store, uint64_t number, struct key_label label,
-                             uint64_t expiry, struct store_limits limits)
+static enum key_store_status add(struct key_store *store, uint64_t number, struct key_label label,
+                                 uint64_t expiry, struct key_limits limits)
 {
     struct key_entry *entry;
 
-    return store_add(store, &entry, (const uint8_t *)(uint64_t[2]){number}, &label, expiry, limits);
+    return key_store_add(store, &entry, (const uint8_t *)(uint64_t[2]){number}, &label, expiry,
+                         limits);
 }
 
-static struct key_entry *find(struct store *store, uint64_t number, const char *service,
+static struct key_entry *find(struct key_store *store, uint64_t number, const char *service,
                               uint64_t now)
 {
-    return store_find(store, (const uint8_t *)(uint64_t[2]){number}, service, now);
+    return key_store_find(store, (const uint8_t *)(uint64_t[2]){number}, service, now);
 }
 
 static int set_up(void **state)
 {
-    static struct store store;
+    static struct key_store store;
 
-    store_init(&store);
+    key_store_init(&store);
     *state = &store;
     return 0;
 }
 
 static int tear_down(void **state)
 {
-    store_free(*state);
+    key_store_free(*state);
     return secret_usage().allocated != 0;
 }
 
@@ -65,28 +66,28 @@ static void a_million_keys_fit_in_256_bytes_each(void **state)
     size_t before = bytes_in_use();
 
     for (uint64_t i = 0; i < MILLION; i++)
-        assert_int_equal(add(*state, i, label, 100, ample), STORE_OK);
+        assert_int_equal(add(*state, i, label, 100, ample), KEY_STORE_OK);
     print_message("%zu bytes a key\n", (bytes_in_use() - before) / MILLION);
     assert_in_range(bytes_in_use() - before, 80 * MILLION, 256 * MILLION);
-    assert_int_equal(add(*state, MILLION, label, 100, ample), STORE_FULL);
-    store_erase(*state, find(*state, 7, "orders", 0));
-    assert_int_equal(add(*state, MILLION, label, 100, ample), STORE_OK);
+    assert_int_equal(add(*state, MILLION, label, 100, ample), KEY_STORE_FULL);
+    key_store_erase(*state, find(*state, 7, "orders", 0));
+    assert_int_equal(add(*state, MILLION, label, 100, ample), KEY_STORE_OK);
 }
 
 static void keys_expire_in_any_order_and_not_before(void **state)
 {
-    struct store *store = *state;
+    struct key_store *store = *state;
 
     for (uint64_t i = 0; i < 1009; i++)
         add(store, i, label_of("bob", "orders", 0), 1 + i * 577 % 1009, ample);
     for (uint64_t now = 0; now < 1009; now++) {
-        store_sweep(store, now);
-        assert_int_equal(store_next_sweep(store), now + 1);
+        key_store_sweep(store, now);
+        assert_int_equal(key_store_next_sweep(store), now + 1);
         assert_int_equal(store->expiries.count, 1009 - now);
     }
-    store_sweep(store, 1009);
-    assert_true(store_next_sweep(store) == NEVER);
-    assert_int_equal(store->shelves.count + store->makers.count, 0);
+    key_store_sweep(store, 1009);
+    assert_true(key_store_next_sweep(store) == NEVER);
+    assert_int_equal(store->groups.count + store->accounts.count, 0);
 }
 
 static void a_key_is_found_only_by_its_service_and_in_its_life(void **state)
@@ -100,20 +101,21 @@ static void a_key_is_found_only_by_its_service_and_in_its_life(void **state)
 
 static void each_maker_has_a_quota_of_its_own(void **state)
 {
-    const struct store_limits one = {MILLION, 1};
+    const struct key_limits one = {MILLION, 1};
 
-    assert_int_equal(add(*state, 1, label_of("bob", "a", 1000), 9, one), STORE_OK);
-    assert_int_equal(add(*state, 2, label_of("eve", "b", 1000), 9, one), STORE_OVER_QUOTA);
-    assert_int_equal(add(*state, 3, label_of("bob", "a", 1001), 9, one), STORE_OK);
-    assert_int_equal(add(*state, 4, label_of("bob", "a", MADE_BY_PEER), 9, one), STORE_OK);
-    assert_int_equal(add(*state, 5, label_of("bob", "b", MADE_BY_PEER), 9, one), STORE_OVER_QUOTA);
-    assert_int_equal(add(*state, 6, label_of("eve", "a", MADE_BY_PEER), 9, one), STORE_OK);
+    assert_int_equal(add(*state, 1, label_of("bob", "a", 1000), 9, one), KEY_STORE_OK);
+    assert_int_equal(add(*state, 2, label_of("eve", "b", 1000), 9, one), KEY_STORE_OVER_QUOTA);
+    assert_int_equal(add(*state, 3, label_of("bob", "a", 1001), 9, one), KEY_STORE_OK);
+    assert_int_equal(add(*state, 4, label_of("bob", "a", MADE_BY_PEER), 9, one), KEY_STORE_OK);
+    assert_int_equal(add(*state, 5, label_of("bob", "b", MADE_BY_PEER), 9, one),
+                     KEY_STORE_OVER_QUOTA);
+    assert_int_equal(add(*state, 6, label_of("eve", "a", MADE_BY_PEER), 9, one), KEY_STORE_OK);
 
-    store_revoke(*state, "bob");
-    store_sweep(*state, 0);
-    assert_int_equal(((struct store *)*state)->expiries.count, 1);
+    key_store_revoke(*state, "bob");
+    key_store_sweep(*state, 0);
+    assert_int_equal(((struct key_store *)*state)->expiries.count, 1);
     assert_non_null(find(*state, 6, "a", 0));
-    assert_int_equal(add(*state, 2, label_of("eve", "b", 1000), 9, one), STORE_OK);
+    assert_int_equal(add(*state, 2, label_of("eve", "b", 1000), 9, one), KEY_STORE_OK);
 }
 
 static void a_peer_cannot_make_a_label_for_every_key(void **state)
@@ -123,25 +125,26 @@ static void a_peer_cannot_make_a_label_for_every_key(void **state)
 
         snprintf(service, sizeof service, "s%u", i);
         assert_int_equal(add(*state, i, label_of("bob", service, MADE_BY_PEER), 9, ample),
-                         i < MAX_LABELS_PER_PEER ? STORE_OK : STORE_OVER_QUOTA);
+                         i < MAX_LABELS_PER_PEER ? KEY_STORE_OK : KEY_STORE_OVER_QUOTA);
     }
-    assert_int_equal(add(*state, MILLION, label_of("bob", "s0", MADE_BY_PEER), 9, ample), STORE_OK);
+    assert_int_equal(add(*state, MILLION, label_of("bob", "s0", MADE_BY_PEER), 9, ample),
+                     KEY_STORE_OK);
 }
 
 /* Adds keys until one is refused, and returns how many it added. */
-static size_t fill(struct store *store, struct key_label label, struct store_limits limits)
+static size_t fill(struct key_store *store, struct key_label label, struct key_limits limits)
 {
     size_t before = store->expiries.count;
 
-    while (store_admits(store, &label, limits) == STORE_OK)
-        assert_int_equal(add(store, store->expiries.count, label, 9, limits), STORE_OK);
-    assert_int_not_equal(add(store, store->expiries.count, label, 9, limits), STORE_OK);
+    while (key_store_admits(store, &label, limits) == KEY_STORE_OK)
+        assert_int_equal(add(store, store->expiries.count, label, 9, limits), KEY_STORE_OK);
+    assert_int_not_equal(add(store, store->expiries.count, label, 9, limits), KEY_STORE_OK);
     return store->expiries.count - before;
 }
 
 static void peers_leave_room_for_listed_services_and_local_users(void **state)
 {
-    const struct store_limits limits = {80, 40};
+    const struct key_limits limits = {80, 40};
     struct key_label bob = label_of("bob", "a", MADE_BY_PEER),
                      eve = label_of("eve", "b", MADE_BY_PEER);
 
@@ -151,31 +154,31 @@ static void peers_leave_room_for_listed_services_and_local_users(void **state)
         assert_int_equal(fill(*state, eve, limits), 20);
         assert_int_equal(fill(*state, label_of("eve", "listed", MADE_BY_PEER), limits), 10);
         assert_int_equal(fill(*state, label_of("bob", "a", 1000), limits), 10);
-        store_sweep(*state, 9);
+        key_store_sweep(*state, 9);
     }
 }
 
-static void sweep_in_slices(struct store *store, uint64_t now)
+static void sweep_in_slices(struct key_store *store, uint64_t now)
 {
-    while (store_next_sweep(store) <= now) {
+    while (key_store_next_sweep(store) <= now) {
         size_t before = store->expiries.count;
 
-        store_sweep(store, now);
+        key_store_sweep(store, now);
         assert_in_range(before - store->expiries.count, 1, 1024);
     }
 }
 
 static void revoked_keys_are_gone_at_once_and_wiped_in_slices(void **state)
 {
-    struct store *store = *state;
+    struct key_store *store = *state;
     const uint64_t many = 20000;
 
     for (uint64_t i = 0; i < many; i++)
         add(store, i, label_of("bob", "orders", i % 2 ? MADE_BY_PEER : 1000), 100 + i % 7, ample);
     add(store, many, label_of("eve", "orders", 1000), 200, ample);
-    store_revoke(store, "bob");
+    key_store_revoke(store, "bob");
     assert_int_equal(store->expiries.count, many + 1);
-    assert_int_equal(store_count(store), 1);
+    assert_int_equal(key_store_count(store), 1);
     for (uint64_t i = 0; i < many; i++)
         assert_null(find(store, i, "orders", 0));
 

@@ -1,0 +1,80 @@
+#include "daemon/link/core/shared_keys.h"
+
+#include <string.h>
+
+#include "daemon/link/core/coalesce.h"
+#include "daemon/link/core/mesh.h"
+
+static void label_key(struct key_label *label, struct mesh *mesh, const struct ake_result *secret,
+                      const char *service, uint32_t maker)
+{
+    key_label_init(label, secret, service, maker);
+    label->unlisted = maker == MADE_BY_PEER && !mesh->callbacks->is_listed(mesh->data, service);
+}
+
+enum key_store_status shared_keys_check_room(struct mesh *mesh, const struct ake_result *secret,
+                                             const char *service, uint32_t maker, size_t quota)
+{
+    struct key_label label;
+
+    label_key(&label, mesh, secret, service, maker);
+    return key_store_admits(&mesh->store, &label, (struct key_limits){mesh->limits.keys, quota});
+}
+
+enum key_store_status shared_keys_derive(struct mesh *mesh, uint8_t id[LINK_ID_BYTES],
+                                         const struct ake_result *secret,
+                                         const struct key_offer *offer, uint32_t maker,
+                                         size_t quota)
+{
+    struct key_label label;
+    struct key_entry *entry;
+
+    label_key(&label, mesh, secret, offer->service, maker);
+    link_derive_id(id, secret->master,
+                   maker == MADE_BY_PEER ? secret->peer_fingerprint : secret->own_fingerprint,
+                   offer->number);
+
+    enum key_store_status status =
+        key_store_add(&mesh->store, &entry, id, &label, mesh_now(mesh) + offer->ttl,
+                      (struct key_limits){mesh->limits.keys, quota});
+    if (status == KEY_STORE_OK) {
+        entry->length = offer->length;
+        link_derive_key(entry->key, entry->length, secret->master, LINK_KEY_NEW, offer->service,
+                        id);
+    }
+    return status;
+}
+
+bool shared_keys_get(struct mesh *mesh, struct key_view *key, const uint8_t *id,
+                     const char *service)
+{
+    uint64_t now = mesh_now(mesh);
+    const struct key_entry *entry = key_store_find(&mesh->store, id, service, now);
+
+    if (entry)
+        *key = (struct key_view){entry->id, entry->key, entry->length, entry->label,
+                                 entry->expiry.time - now};
+    return entry != NULL;
+}
+
+void shared_keys_release(struct mesh *mesh, const uint8_t *id, const char *service)
+{
+    struct key_entry *entry = key_store_find(&mesh->store, id, service, mesh_now(mesh));
+
+    if (!entry)
+        return;
+
+    struct remote_peer *remote = remote_peer_find(mesh, entry->label->peer);
+    if (remote)
+        coalesce_release(remote->link, id, service);
+    key_store_erase(&mesh->store, entry);
+}
+
+void shared_keys_on_release(struct remote_peer *remote, const uint8_t *id, const char *service)
+{
+    struct mesh *mesh = remote->mesh;
+    struct key_entry *entry = key_store_find(&mesh->store, id, service, mesh_now(mesh));
+
+    if (entry && strcmp(entry->label->peer, remote->name) == 0)
+        key_store_erase(&mesh->store, entry);
+}
