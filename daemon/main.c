@@ -86,7 +86,7 @@ __attribute__((noinline)) static void map_loop_stack(void)
 static void on_watchdog(uv_timer_t *timer)
 {
     (void)timer;
-    systemd_notify_alive();
+    systemd_notify("WATCHDOG=1");
 }
 
 static void prepare_process(void)
@@ -200,14 +200,14 @@ static bool serve(struct daemon *daemon, struct error *error)
     if (started) {
         log_info("ready on %s (%s back end, %u workers)", daemon->socket_file.path,
                  daemon->backend->name, daemon->config.workers);
-        systemd_notify_ready();
+        systemd_notify("READY=1");
         uint64_t alive_ms = systemd_alive_interval_ms();
         if (alive_ms)
             uv_timer_start(&daemon->watchdog, on_watchdog, alive_ms, alive_ms);
         mask_signals(SIG_UNBLOCK);
         uv_run(&daemon->loop, UV_RUN_DEFAULT);
         mask_signals(SIG_BLOCK);
-        systemd_notify_stopping();
+        systemd_notify("STOPPING=1");
     }
     stop(daemon);
     return started;

@@ -180,8 +180,18 @@ static bool launch(struct primitive_call *call, struct primitive_start *start)
     return call->task || error_no_memory(start->in->error);
 }
 
-static bool run(const struct primitive *primitive, const struct incoming *in)
+bool handle_primitive(const struct incoming *in)
 {
+    static const struct primitive primitives[] = {
+        [ISOKEX__REQUEST__BODY_KEM_KEYGEN] = {"keygen", start_keygen, kem_keygen_finish,
+                                              reply_key_pair},
+        [ISOKEX__REQUEST__BODY_KEM_ENCAPS] = {"encaps", start_encaps, kem_encaps_finish,
+                                              reply_secret},
+        [ISOKEX__REQUEST__BODY_KEM_DECAPS] = {"decaps", start_decaps, kem_decaps_finish,
+                                              reply_secret},
+        [ISOKEX__REQUEST__BODY_CSIDH] = {"csidh", start_csidh, csidh_call_finish, reply_curve},
+    };
+    const struct primitive *primitive = &primitives[in->message->body_case];
     struct primitive_call *call = malloc(sizeof *call);
 
     if (!call)
@@ -193,35 +203,4 @@ static bool run(const struct primitive *primitive, const struct incoming *in)
     }
     request_defer(in->request, on_cancel, call);
     return true;
-}
-
-bool handle_kem_keygen(const struct incoming *in)
-{
-    static const struct primitive keygen = {"keygen", start_keygen, kem_keygen_finish,
-                                            reply_key_pair};
-
-    return run(&keygen, in);
-}
-
-bool handle_kem_encaps(const struct incoming *in)
-{
-    static const struct primitive encaps = {"encaps", start_encaps, kem_encaps_finish,
-                                            reply_secret};
-
-    return run(&encaps, in);
-}
-
-bool handle_kem_decaps(const struct incoming *in)
-{
-    static const struct primitive decaps = {"decaps", start_decaps, kem_decaps_finish,
-                                            reply_secret};
-
-    return run(&decaps, in);
-}
-
-bool handle_csidh(const struct incoming *in)
-{
-    static const struct primitive csidh = {"csidh", start_csidh, csidh_call_finish, reply_curve};
-
-    return run(&csidh, in);
 }

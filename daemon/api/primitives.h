@@ -4,6 +4,7 @@
 
 #include "daemon/api/api.h"
 
-request_handler handle_kem_keygen, handle_kem_encaps, handle_kem_decaps, handle_csidh;
+/* For kem_keygen, kem_encaps, kem_decaps and csidh. */
+request_handler handle_primitive;
 
 #endif

@@ -46,15 +46,8 @@ void schedule_free(struct schedule *schedule)
 static struct work_queue *find_queue(const struct schedule *schedule, enum pool_class class,
                                      uint64_t user)
 {
-    const struct table *table = &schedule->classes[class].by_user;
-
-    table_for_each_match(node, table, table_hash(table, &user, sizeof user)) {
-        struct work_queue *queue = container_of(node, struct work_queue, node);
-
-        if (queue->user == user)
-            return queue;
-    }
-    return NULL;
+    return TABLE_FIND(&schedule->classes[class].by_user, struct work_queue, node, user, &user,
+                      sizeof user);
 }
 
 static uint64_t cost_of_user(const struct schedule *schedule, enum pool_class class, uint64_t user)

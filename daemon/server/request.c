@@ -18,15 +18,7 @@ struct request {
 
 static struct request *find(const struct connection *connection, uint64_t id)
 {
-    const struct table *table = &connection->deferred;
-
-    table_for_each_match(node, table, table_hash(table, &id, sizeof id)) {
-        struct request *request = container_of(node, struct request, by_id);
-
-        if (request->id == id)
-            return request;
-    }
-    return NULL;
+    return TABLE_FIND(&connection->deferred, struct request, by_id, id, &id, sizeof id);
 }
 
 static bool dispatch(struct request *request, const Isokex__Request *message, struct error *error)

@@ -26,13 +26,7 @@ void users_free(struct users *users)
 
 static struct user *find(const struct users *users, uid_t uid)
 {
-    table_for_each_match(node, &users->by_uid, table_hash(&users->by_uid, &uid, sizeof uid)) {
-        struct user *user = container_of(node, struct user, by_uid);
-
-        if (user->uid == uid)
-            return user;
-    }
-    return NULL;
+    return TABLE_FIND(&users->by_uid, struct user, by_uid, uid, &uid, sizeof uid);
 }
 
 size_t users_connection_count(const struct users *users, uid_t uid)

@@ -15,7 +15,7 @@ bool systemd_inherit(struct inherited *inherited, struct error *error)
                 "it without a socket unit");
 }
 
-static void notify(const char *state)
+void systemd_notify(const char *state)
 {
     (void)state;
 }
@@ -69,7 +69,7 @@ bool systemd_inherit(struct inherited *inherited, struct error *error)
     return true;
 }
 
-static void notify(const char *state)
+void systemd_notify(const char *state)
 {
     (void)sd_notify(0, state);
 }
@@ -83,11 +83,6 @@ uint64_t systemd_alive_interval_ms(void)
 
 #endif
 
-void systemd_notify_ready(void)
-{
-    notify("READY=1");
-}
-
 /* Type=notify-reload wants to know when the reload began. */
 void systemd_notify_reloading(void)
 {
@@ -97,15 +92,5 @@ void systemd_notify_reloading(void)
     clock_gettime(CLOCK_MONOTONIC, &now);
     snprintf(state, sizeof state, "RELOADING=1\nMONOTONIC_USEC=%lld",
              now.tv_sec * 1000000LL + now.tv_nsec / 1000);
-    notify(state);
-}
-
-void systemd_notify_stopping(void)
-{
-    notify("STOPPING=1");
-}
-
-void systemd_notify_alive(void)
-{
-    notify("WATCHDOG=1");
+    systemd_notify(state);
 }

@@ -17,12 +17,11 @@ struct inherited {
 /* Call it once, before any thread starts. */
 bool systemd_inherit(struct inherited *inherited, struct error *error);
 
-void systemd_notify_ready(void);
+/* Sends a state of sd_notify(3), such as "READY=1". */
+void systemd_notify(const char *state);
 void systemd_notify_reloading(void);
-void systemd_notify_stopping(void);
-void systemd_notify_alive(void);
 
-/* How often systemd_notify_alive is due; 0 without a watchdog. */
+/* How often "WATCHDOG=1" is due; 0 without a watchdog. */
 uint64_t systemd_alive_interval_ms(void);
 
 #endif

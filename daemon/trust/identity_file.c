@@ -39,8 +39,11 @@ static bool load_one(struct host *host, uint64_t created, struct span stored, st
            damaged(host, "its identities differ in their names", error);
 }
 
-static bool parse(struct host *host, struct span body, struct error *error)
+static bool parse(void *context, const char *name, struct span body, struct error *error)
 {
+    struct host *host = context;
+
+    (void)name;
     if (!body.size)
         return damaged(host, "it holds no identity", error);
     while (body.size) {
@@ -62,12 +65,7 @@ static bool parse(struct host *host, struct span body, struct error *error)
 
 bool identity_file_load(struct host *host, struct error *error)
 {
-    struct state_file file;
-    bool ok = state_read(&host->state, IDENTITIES_FILE, STATE_IDENTITIES, &file, error) &&
-              (!file.bytes || parse(host, state_body(&file), error));
-
-    state_file_free(&file);
-    return ok;
+    return state_load(&host->state, IDENTITIES_FILE, STATE_IDENTITIES, parse, host, error);
 }
 
 bool identity_file_encode(struct state_file *file, const struct host *host,

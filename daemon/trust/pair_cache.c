@@ -51,10 +51,11 @@ static bool restore(struct host *host, const struct cached_pairing *record)
     return ok;
 }
 
-static bool parse(struct host *host, struct span body, struct error *error)
+static bool parse(void *context, const char *name, struct span body, struct error *error)
 {
+    struct host *host = context;
     if (body.size % sizeof(struct cached_pairing))
-        return state_damaged(&host->state, PAIRS_FILE, STATE_PAIRS, "a record is cut short", error);
+        return state_damaged(&host->state, name, STATE_PAIRS, "a record is cut short", error);
     for (size_t at = 0; at < body.size; at += sizeof(struct cached_pairing))
         if (!restore(host, (const struct cached_pairing *)(body.bytes + at)))
             return error_no_memory(error);
@@ -63,12 +64,7 @@ static bool parse(struct host *host, struct span body, struct error *error)
 
 bool pair_cache_load(struct host *host, struct error *error)
 {
-    struct state_file file;
-    bool ok = state_read(&host->state, PAIRS_FILE, STATE_PAIRS, &file, error) &&
-              (!file.bytes || parse(host, state_body(&file), error));
-
-    state_file_free(&file);
-    return ok;
+    return state_load(&host->state, PAIRS_FILE, STATE_PAIRS, parse, host, error);
 }
 
 /* Returns the number of records, and appends them unless the file is NULL. */

@@ -23,9 +23,9 @@ static const char *find_misfit(const struct host *host, const char *file_name,
     return identities_share_a_key(host, card) ? "its card holds a key of this host" : NULL;
 }
 
-bool peer_file_parse(struct host *host, const char *file_name, struct span body,
-                     struct error *error)
+bool peer_file_parse(void *context, const char *file_name, struct span body, struct error *error)
 {
+    struct host *host = context;
     do {
         const uint8_t *end = memchr(body.bytes, '\n', body.size);
         struct error cause;
@@ -48,15 +48,10 @@ bool peer_file_parse(struct host *host, const char *file_name, struct span body,
     return true;
 }
 
-static bool load_one(void *context, const char *file_name, struct error *error)
+static bool load_one(void *host, const char *file_name, struct error *error)
 {
-    struct host *host = context;
-    struct state_file file;
-    bool ok = state_read(&host->state, file_name, STATE_PEER, &file, error) &&
-              (!file.bytes || peer_file_parse(host, file_name, state_body(&file), error));
-
-    state_file_free(&file);
-    return ok;
+    return state_load(&((struct host *)host)->state, file_name, STATE_PEER, peer_file_parse, host,
+                      error);
 }
 
 bool peer_files_load(struct host *host, struct error *error)

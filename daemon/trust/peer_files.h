@@ -14,8 +14,8 @@ struct peer_file_name {
 struct peer_file_name peer_file_name(const char *name);
 
 bool peer_files_load(struct host *host, struct error *error);
-bool peer_file_parse(struct host *host, const char *file_name, struct span body,
-                     struct error *error);
+/* Lists the cards of one file. Its context is the host. */
+state_parser peer_file_parse;
 
 /* For a step: folder_write of the name's cards, oldest first. With none, deletes its file. */
 bool peer_file_write(struct change *change, const char *name, const struct peer *const *cards,

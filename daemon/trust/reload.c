@@ -79,7 +79,7 @@ static void end(struct host *host, const struct error *failure)
     else
         log_write(NULL, LOG_LEVEL_INFO, "reloaded: %zu services, %zu peers",
                   host->config->service_count, peers_count(host));
-    systemd_notify_ready();
+    systemd_notify("READY=1");
 }
 
 static void clear(struct change *change)

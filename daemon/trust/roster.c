@@ -38,20 +38,10 @@ struct roster_member {
     struct roster_line entries[CARDS_PER_NAME];
 };
 
-static uint64_t hash_name(const struct roster *roster, const char *name)
-{
-    return table_hash(&roster->by_name, name, strlen(name));
-}
-
 static struct roster_member *find_member(const struct roster *roster, const char *name)
 {
-    table_for_each_match(node, &roster->by_name, hash_name(roster, name)) {
-        struct roster_member *member = container_of(node, struct roster_member, by_name);
-
-        if (strcmp(member->name, name) == 0)
-            return member;
-    }
-    return NULL;
+    return TABLE_FIND(&roster->by_name, struct roster_member, by_name, name, name,
+                      strlen(name) + 1);
 }
 
 /* Adds the name if it is new, and if max-peers leaves room. */
@@ -75,7 +65,8 @@ static struct roster_member *get_member(struct roster *roster, const char *name,
     }
     snprintf(member->name, sizeof member->name, "%s", name);
     list_append(&roster->members, &member->link);
-    table_insert(&roster->by_name, &member->by_name, hash_name(roster, name));
+    table_insert(&roster->by_name, &member->by_name,
+                 table_hash(&roster->by_name, name, strlen(name) + 1));
     return member;
 }
 

@@ -201,11 +201,6 @@ void state_append(struct state_file *file, const void *bytes, size_t size)
     file->size += size;
 }
 
-struct span state_body(const struct state_file *file)
-{
-    return SPAN(file->bytes + HEADER_BYTES, file->size);
-}
-
 void state_file_free(struct state_file *file)
 {
     secret_free(file->bytes, file->capacity);
@@ -299,12 +294,11 @@ static bool read_checked(const struct state *state, int descriptor, const char *
     return true;
 }
 
-bool state_read(const struct state *state, const char *name, enum state_kind kind,
-                struct state_file *file, struct error *error)
+bool state_load(const struct state *state, const char *name, enum state_kind kind,
+                state_parser *parse, void *context, struct error *error)
 {
+    struct state_file file = {0};
     struct stat link;
-
-    *file = (struct state_file){0};
     if (state->folder < 0)
         return true;
     int descriptor = openat(state->folder, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
@@ -314,10 +308,10 @@ bool state_read(const struct state *state, const char *name, enum state_kind kin
         return fstatat(state->folder, name, &link, AT_SYMLINK_NOFOLLOW) != 0 ||
                state_damaged(state, name, kind, "it is a link to nothing", error);
 
-    bool ok = read_checked(state, descriptor, name, kind, file, error);
+    bool ok = read_checked(state, descriptor, name, kind, &file, error);
     close(descriptor);
-    if (!ok)
-        state_file_free(file);
+    ok = ok && parse(context, name, SPAN(file.bytes + HEADER_BYTES, file.size), error);
+    state_file_free(&file);
     return ok;
 }
 

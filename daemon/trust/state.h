@@ -34,11 +34,11 @@ struct state_file {
     size_t size; /* Of the body. */
 };
 
-/* Leaves file->bytes NULL if there is no such file, and after a failure. */
-bool state_read(const struct state *state, const char *name, enum state_kind kind,
-                struct state_file *file, struct error *error);
+typedef bool state_parser(void *context, const char *name, struct span body, struct error *error);
 
-struct span state_body(const struct state_file *file);
+/* Checks the file, and has its body parsed. A file that is not there is no failure. */
+bool state_load(const struct state *state, const char *name, enum state_kind kind,
+                state_parser *parse, void *context, struct error *error);
 
 /* Says that the named file is damaged, why, and what to do. Returns false. */
 bool state_damaged(const struct state *state, const char *name, enum state_kind kind,

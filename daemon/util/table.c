@@ -99,3 +99,12 @@ struct table_node *table_next(const struct table_node *node)
 {
     return match(node->next, node->hash);
 }
+
+void *table_find(const struct table *table, const void *key, size_t size, size_t node_offset,
+                 size_t key_offset)
+{
+    table_for_each_match(node, table, table_hash(table, key, size))
+        if (memcmp((char *)node - node_offset + key_offset, key, size) == 0)
+            return (char *)node - node_offset;
+    return NULL;
+}

@@ -40,6 +40,13 @@ void table_remove(struct table *table, struct table_node *node);
 struct table_node *table_first(const struct table *table, uint64_t hash);
 struct table_node *table_next(const struct table_node *node);
 
+/* For a table whose keys are unique, and stand as bytes in a `field` of each entry: the entry with
+ * this key, or NULL. `size` is at most the field's, and for a string includes its NUL. */
+#define TABLE_FIND(table, type, member, field, key, size)                                          \
+    ((type *)table_find(table, key, size, offsetof(type, member), offsetof(type, field)))
+void *table_find(const struct table *table, const void *key, size_t size, size_t node_offset,
+                 size_t key_offset);
+
 /* Declares node. The body must leave the loop once it has changed the table. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a declarator. */
 #define table_for_each_match(node, table, hash)                                                    \
