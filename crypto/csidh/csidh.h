@@ -96,16 +96,12 @@ struct csidh_validation {
     const uint8_t *seed;
 };
 
-/* The same for 0 to BACKEND_MAX_LANES independent jobs: stacked, one in each lane, if that
- * is faster, and otherwise one after another.
+/* The same for 0 to BACKEND_MAX_LANES independent jobs: stacked, one in each lane, if the
+ * back end's stacks_from says that is faster, and otherwise one after another.
  * An action's result may alias its own curve, but no other's. */
 void csidh_act_batch(const struct backend *backend, const struct csidh_space *space,
                      const struct csidh_action *actions, size_t count);
 void csidh_validate_batch(const struct backend *backend, const struct csidh_set *set,
                           struct csidh_validation *validations, size_t count);
-
-/* The fewest actions that take less time stacked than one after another.
- * Above BACKEND_MAX_LANES if the back end has one lane. */
-size_t csidh_batch_pays_from(const struct backend *backend, const struct csidh_set *set);
 
 #endif

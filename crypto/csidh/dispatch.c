@@ -16,12 +16,6 @@ static const struct csidh_engine *next_engine(size_t *taken, const struct backen
     return engines->stacked;
 }
 
-size_t csidh_batch_pays_from(const struct backend *backend, const struct csidh_set *set)
-{
-    (void)set;
-    return backend->stacks_from.csidh_actions;
-}
-
 void csidh_act_batch(const struct backend *backend, const struct csidh_space *space,
                      const struct csidh_action *actions, size_t count)
 {

@@ -263,12 +263,6 @@ static void clear_outputs(const struct sike_set *set, enum sike_operation operat
         wipe(job->public_out, kem ? set->ciphertext_bytes : set->public_bytes);
 }
 
-size_t sike_batch_pays_from(const struct backend *backend, const struct sike_set *set)
-{
-    (void)set;
-    return backend->stacks_from.sike;
-}
-
 static const struct sidh_engine *choose_engine(const struct backend *backend,
                                                const struct sike_set *set, size_t jobs)
 {

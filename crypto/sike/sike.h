@@ -106,14 +106,10 @@ struct sike_job {
     enum crypto_status status;
 };
 
-/* Runs up to BACKEND_MAX_LANES jobs of one operation: stacked, one in each lane, if that is
- * faster, and otherwise one after another. Each job gets the bytes and the status that it would get
- * alone. */
+/* Runs up to BACKEND_MAX_LANES jobs of one operation: stacked, one in each lane, if the back end's
+ * stacks_from says that is faster, and otherwise one after another.
+ * Each job gets the bytes and the status that it would get alone. */
 void sike_batch(const struct backend *backend, const struct sike_set *set,
                 enum sike_operation operation, struct sike_job *jobs, size_t count);
-
-/* The fewest jobs for which sike_batch takes less CPU time than running them one by one.
- * More than BACKEND_MAX_LANES if it never does. */
-size_t sike_batch_pays_from(const struct backend *backend, const struct sike_set *set);
 
 #endif

@@ -129,7 +129,8 @@ static void run_batch(const struct backend *backend, struct job *const *jobs, si
 
 static size_t batch_pays_from(const struct backend *backend, const struct job *job)
 {
-    return csidh_batch_pays_from(backend, job->kind.scheme->set);
+    (void)job;
+    return backend->stacks_from.csidh_actions;
 }
 
 static enum crypto_status check_secret(const struct scheme *scheme, const struct csidh_space *space,

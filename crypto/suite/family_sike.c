@@ -50,7 +50,8 @@ static void run_batch(const struct backend *backend, struct job *const *jobs, si
 
 static size_t batch_pays_from(const struct backend *backend, const struct job *job)
 {
-    return sike_batch_pays_from(backend, job->kind.scheme->set);
+    (void)job;
+    return backend->stacks_from.sike;
 }
 
 static enum crypto_status run_check(struct job *job)

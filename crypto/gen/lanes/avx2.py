@@ -8,12 +8,14 @@ All numbers are integers, or those over a power of two, so none is subnormal, in
 in which these instructions take longer. Rounding must be to nearest, as the ABI leaves it.
 """
 
+from crypto.gen.field import DOT_MAX, load as load_field
 from crypto.gen.lanes import avx2_reduction
 from crypto.gen.lanes.avx2_numbers import Module
-from crypto.gen.lanes.double_products import Limbs, bounds_of
-from crypto.gen.lanes.double_bounds import VECTOR_BYTES, Address, Value, add, integer, load, multiply_add, require, subtract
-from crypto.gen.field import DOT_MAX, load as load_field
+from crypto.gen.lanes.double_bounds import (
+    VECTOR_BYTES, Address, Value, add, integer, load, multiply_add, require, subtract,
+)
 from crypto.gen.lanes.double_limbs import representation_of
+from crypto.gen.lanes.double_products import Limbs, bounds_of
 from crypto.gen.x86.assembler import X86
 
 

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from crypto.gen.lanes import avx2_registers
-from crypto.gen.lanes.double_products import Limbs, Splitter, bounds_of, schoolbook
 from crypto.gen.lanes.double_bounds import (
     EXACT_LIMIT, VECTOR_BYTES, Address, Inexact, Program, Value, add, load, multiply_add, require, subtract,
 )
 from crypto.gen.lanes.double_limbs import DoubleLimbs
+from crypto.gen.lanes.double_products import Limbs, Splitter, bounds_of, schoolbook
 from crypto.gen.x86.assembler import X86
 
 # Local routines take their arguments in these registers, so that the kernels' own arguments survive a call.

@@ -8,8 +8,8 @@ tight element has limbs within half the base (plus the slack of one carry) and a
 from dataclasses import dataclass
 from functools import cached_property
 
-from crypto.gen.lanes.double_bounds import EXACT_LIMIT, double_bits
 from crypto.gen.field import Field
+from crypto.gen.lanes.double_bounds import EXACT_LIMIT, double_bits
 
 # (limbs, width) for each prime: the fewest limbs with which products of loose factors stay exact in doubles, and
 # reduce to a tight element. The generator refuses a shape for which either fails.

@@ -6,9 +6,9 @@ A product is formed in full and then reduced, so one reduction serves products, 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from crypto.gen.field import DOT_MAX, Field, load
 from crypto.gen.x86 import adx_fp2, adx_products
 from crypto.gen.x86.adx_products import A, B
-from crypto.gen.field import DOT_MAX, Field, load
 from crypto.gen.x86.assembler import X86, Number, in_memory, registers_except, words_at
 
 # Up to this many words, a reduction stays in registers. A longer one works on BLOCK_WORDS at a time.

@@ -2,6 +2,7 @@
 
 import suite as model
 from support.daemons import DEFAULT_SUITE
+from support.driver import backend_lanes
 from support.handshakes import kem_round_trip
 from support.requests import burst
 
@@ -44,7 +45,7 @@ def test_actions_commute_alone_and_in_batches(hosts):
         public = alice.call("csidh", secret_key=reply.secret_key)
         assert public.secret_key == b""
         assert alice.call("csidh", secret_key=ours.secret_key, public_key=public.curve).curve == reply.curve
-    assert (alice.counter("batches") > 0) == (alice.call("status").backend == "avx2")
+    assert (alice.counter("batches") > 0) == (backend_lanes()[alice.call("status").backend] > 1)
 
 
 def test_bad_curves_and_keys_name_their_cause_and_cost_no_action(hosts):
