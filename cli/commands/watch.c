@@ -28,7 +28,7 @@
 #define TRIES_AT_EXIT 4
 #define HINT_AFTER_NS UINT64_C(3000000000)
 
-struct key_watcher {
+struct watch_command {
     struct cli *cli;
     const char *peer;
     struct wireguard *wg; /* NULL unless the command is wg. */
@@ -66,7 +66,7 @@ static struct child child_for(const struct cli *cli)
     };
 }
 
-static bool apply_exec(const struct key_watcher *watcher, enum key_format format, char *problem)
+static bool apply_exec(const struct watch_command *watcher, enum key_format format, char *problem)
 {
     const char *argv[] = {"/bin/sh", "-c", watcher->cli->args.text[OPT_EXEC], NULL};
     struct blob input;
@@ -86,7 +86,7 @@ static bool apply_exec(const struct key_watcher *watcher, enum key_format format
     return done;
 }
 
-static bool apply_file(const struct key_watcher *watcher, enum key_format format, char *problem)
+static bool apply_file(const struct watch_command *watcher, enum key_format format, char *problem)
 {
     const char *path = watcher->cli->args.text[OPT_OUT];
     const char *cause = watcher->event == ISOKEX_EVENT_NEW
@@ -98,7 +98,7 @@ static bool apply_file(const struct key_watcher *watcher, enum key_format format
     return !cause;
 }
 
-static bool apply(const struct key_watcher *watcher, char *problem)
+static bool apply(const struct watch_command *watcher, char *problem)
 {
     const struct arguments *args = &watcher->cli->args;
     enum key_format format = (enum key_format)args->number[OPT_FORMAT];
@@ -113,7 +113,7 @@ static bool apply(const struct key_watcher *watcher, char *problem)
     return apply_exec(watcher, format, saved ? problem : exec_problem) && saved;
 }
 
-static void update_sink(struct key_watcher *watcher)
+static void update_sink(struct watch_command *watcher)
 {
     char problem[PROBLEM_SIZE];
     if (apply(watcher, problem)) {
@@ -136,7 +136,7 @@ static void update_sink(struct key_watcher *watcher)
     watcher->update_at_ns = clock_ns() + watcher->retry_delay_ms * 1000000;
 }
 
-static void set_key(struct key_watcher *watcher, enum isokex_event_kind event, const uint8_t *key)
+static void set_key(struct watch_command *watcher, enum isokex_event_kind event, const uint8_t *key)
 {
     watcher->event = event;
     if (key)
@@ -158,7 +158,7 @@ static void print_key(const struct cli *cli, struct isokex_bytes secret)
     blob_free(&text);
 }
 
-static void report_event(const struct key_watcher *watcher, const struct isokex_event *event,
+static void report_event(const struct watch_command *watcher, const struct isokex_event *event,
                          const struct isokex_key *key)
 {
     struct cli *cli = watcher->cli;
@@ -181,7 +181,7 @@ static void report_event(const struct key_watcher *watcher, const struct isokex_
     fflush(cli->stream);
 }
 
-static void take_event(struct key_watcher *watcher, const isokex_call *call)
+static void take_event(struct watch_command *watcher, const isokex_call *call)
 {
     const struct isokex_event *event = isokex_result_event(call);
     const struct isokex_key *key = isokex_result_key(call);
@@ -204,7 +204,7 @@ static bool is_due(uint64_t at_ns)
     return at_ns && clock_ns() >= at_ns;
 }
 
-static void mention_delays(struct key_watcher *watcher)
+static void mention_delays(struct watch_command *watcher)
 {
     const char *trouble = isokex_trouble(watcher->cli->client);
     if (trouble && !watcher->daemon_absent)
@@ -235,7 +235,7 @@ static int wake_by(int timeout_ms, uint64_t at_ns)
 }
 
 /* Returns false if a signal asks us to stop, or if printing is our only work and nobody reads. */
-static bool sleep_until_work(const struct key_watcher *watcher, int signal_fd)
+static bool sleep_until_work(const struct watch_command *watcher, int signal_fd)
 {
     isokex *client = watcher->cli->client;
     const char *const *text = watcher->cli->args.text;
@@ -249,7 +249,7 @@ static bool sleep_until_work(const struct key_watcher *watcher, int signal_fd)
     return !fds[0].revents && !fds[1].revents;
 }
 
-static bool follow(struct key_watcher *watcher, int signal_fd)
+static bool follow(struct watch_command *watcher, int signal_fd)
 {
     struct cli *cli = watcher->cli;
     uint64_t count = cli->args.number[OPT_COUNT];
@@ -277,7 +277,7 @@ static bool follow(struct key_watcher *watcher, int signal_fd)
 }
 
 /* Retries the last change a few times before the exit, since nothing will retry it afterwards. */
-static bool settle(struct key_watcher *watcher)
+static bool settle(struct watch_command *watcher)
 {
     uint64_t deadline_ns = watcher->changed_at_ns + sink_timeout_ms(watcher->cli) * 1000000;
     for (int tries = 1; watcher->problem[0] && tries < TRIES_AT_EXIT && !is_due(deadline_ns);
@@ -290,7 +290,7 @@ static bool settle(struct key_watcher *watcher)
     return !watcher->problem[0];
 }
 
-static bool run_watcher(struct key_watcher *watcher)
+static bool run_watcher(struct watch_command *watcher)
 {
     struct cli *cli = watcher->cli;
     sigset_t stop;
@@ -320,7 +320,7 @@ static bool run_watcher(struct key_watcher *watcher)
 bool run_watch(struct cli *cli)
 {
     return (!cli->args.text[OPT_WAIT] || cli_await(cli, isokex_noop(cli->client))) &&
-           run_watcher(&(struct key_watcher){.cli = cli, .peer = cli->args.operands[0]});
+           run_watcher(&(struct watch_command){.cli = cli, .peer = cli->args.operands[0]});
 }
 
 bool run_wg(struct cli *cli)
@@ -330,7 +330,7 @@ bool run_wg(struct cli *cli)
         return fail_usage(cli, "--wg-peer needs a public key as `wg show` prints it: 44 characters "
                                "of base64");
     bool ok =
-        run_watcher(&(struct key_watcher){.cli = cli, .peer = cli->args.operands[1], .wg = &wg});
+        run_watcher(&(struct watch_command){.cli = cli, .peer = cli->args.operands[1], .wg = &wg});
     sodium_memzero(&wg, sizeof wg);
     return ok;
 }
