@@ -32,82 +32,74 @@ static const char *const ops[] = {"handshake", "action", "keygen", "encaps", "de
 static const char *const flows[] = {"default", "fsxy", "bcnp", "optls", "sigma-i", "nike", NULL};
 static const char *const formats[] = {"hex", "base64", "raw", NULL};
 
-#define FLAG(name_, help_)                                                                         \
-    {                                                                                              \
-        .name = (name_), .help = (help_), .kind = SWITCH                                           \
-    }
-#define VALUE(name_, value_, help_, ...)                                                           \
-    {                                                                                              \
-        .name = (name_), .value = (value_), .help = (help_), .kind = __VA_ARGS__                   \
-    }
-
 static const struct definition definitions[OPTION_COUNT] = {
-    [OPT_OP] =
-        VALUE("op", "OP",
-              "handshake, action, keygen, encaps, decaps, key, new or noop (default: handshake)",
-              WORD, .words = ops),
-    [OPT_SUITE] =
-        VALUE("suite", "SUITE", "components joined by +, as in x25519+csidh512+mlkem768", TEXT),
-    [OPT_FLOW] = VALUE("flow", "FLOW", "fsxy, bcnp, optls or sigma-i (default: fsxy)", WORD,
-                       .min = 1, .words = flows),
-    [OPT_FROM] = VALUE("from", "PEER", "accept only this initiator", TEXT),
-    [OPT_SERVICE] =
-        VALUE("service", "NAME", "the service that both hosts grant (default: default)", TEXT),
-    [OPT_CONTEXT] = VALUE("context", "TEXT",
-                          "bound into the key; equal at both ends, and not secret", ANY_TEXT),
-    [OPT_LENGTH] = VALUE("length", "N", "bytes of key, 16 to 64 (default: 32)", NUMBER, 16, 64),
-    [OPT_TTL] = VALUE("ttl", "TIME", "how long the key can be fetched (default: 5m)", TIME, 1,
-                      3650 * DAY_MS),
-    [OPT_FRESH] = FLAG("fresh", "run a whole handshake for each key"),
-    [OPT_EVERY] =
-        VALUE("every", "TIME", "time between keys; the shorter of the two ends' wins (default: 2m)",
-              TIME, 1, 3650 * DAY_MS),
-    [OPT_EXEC] = VALUE("exec", "CMD", "run CMD for each event, with the key on its stdin", TEXT),
-    [OPT_WG_PEER] = VALUE("wg-peer", "KEY", "the WireGuard peer's public key", TEXT),
-    [OPT_ADDRESS] = VALUE("address", "HOST:PORT", "where the card's host listens for links", TEXT),
-    [OPT_SECOND_CARD] = FLAG("second-card", "keep the name's other card too, during a rotation"),
-    [OPT_FINGERPRINT] = VALUE("fingerprint", "HEX", "only the card with this fingerprint", TEXT),
-    [OPT_SIGN] =
-        VALUE("sign", "NAME", "for sigma-i: ed25519 or ed25519+mldsa65 (default: ed25519)", TEXT),
-    [OPT_KEY] = VALUE("key", "FILE", "the secret key", TEXT),
-    [OPT_PUBLIC] = VALUE("public", "FILE", "the public key", TEXT),
-    [OPT_CIPHERTEXT] = VALUE("ciphertext", "FILE", "the ciphertext", TEXT),
-    [OPT_KEY_SPACE] =
-        VALUE("key-space", "NAME", "the key space of the CSIDH key (default: ctidh)", TEXT),
-    [OPT_GENERATE] = FLAG("generate", "write a new secret key first"),
-    [OPT_FORCE] = FLAG("force", "replace a secret key that is already there"),
-    [OPT_ALLOW_INSECURE] =
-        FLAG("allow-insecure", "let kem use a broken suite; other commands need isokexd's flag"),
-    [OPT_CONCURRENCY] = VALUE(
-        "concurrency", "N", "closed loop: keep N operations going (default: 8)", NUMBER, 1, 100000),
-    [OPT_RATE] = VALUE("rate", "R", "open loop: start R operations a second", RATE),
-    [OPT_DURATION] = VALUE("duration", "TIME", "start operations for this long (default: 5s)", TIME,
-                           1, 30 * DAY_MS),
-    [OPT_COUNT] = VALUE("count", "N", "stop after this many", NUMBER, 1, UINT64_MAX),
-    [OPT_COMPARE_EVERY] =
-        VALUE("compare-every", "N", "--op key: fetch every Nth key at the peer (default: 1)",
-              NUMBER, 1, UINT64_MAX),
-    [OPT_WORKERS] = VALUE("workers", "N", "threads in each private daemon's pool", NUMBER, 1, 256),
-    [OPT_BACKEND] = VALUE("backend", "NAME", "the private daemons' arithmetic back end", TEXT),
-    [OPT_PEER] = VALUE("peer", "NAME", "the peer of the running daemon at --socket", TEXT),
-    [OPT_PEER_SOCKET] = VALUE("peer-socket", "PATH", "that peer's socket", TEXT),
-    [OPT_LISTEN] = VALUE("listen", "HOST:PORT", "serve /metrics over HTTP", TEXT),
-    [OPT_OUT] = VALUE("out", "FILE",
-                      "write the key there, atomically and with mode 0600; - is stdout", TEXT),
-    [OPT_FORMAT] =
-        VALUE("format", "FORM", "how to write the key: hex, base64 or raw (default: hex)", WORD,
-              .words = formats),
-    [OPT_SOCKET] =
-        VALUE("socket", "PATH",
-              "the daemon's socket (default: $ISOKEX_SOCKET, the user's, the system's)", TEXT),
-    [OPT_TIMEOUT] =
-        VALUE("timeout", "TIME", "give up after this long, such as 90 or 90s (default: 2m)", TIME,
-              1, 30 * DAY_MS),
-    [OPT_WAIT] = VALUE("wait", "TIME", "wait this long for a daemon that is not there yet", TIME, 0,
-                       30 * DAY_MS),
-    [OPT_JSON] = FLAG("json", "print JSON, with bytes in hex"),
-    [OPT_HELP] = FLAG("help", "show help"),
-    [OPT_VERSION] = FLAG("version", "show the version"),
+    [OPT_OP] = {"op", "OP",
+                "handshake, action, keygen, encaps, decaps, key, new or noop (default: handshake)",
+                .kind = WORD, .words = ops},
+    [OPT_SUITE] = {"suite", "SUITE", "components joined by +, as in x25519+csidh512+mlkem768",
+                   .kind = TEXT},
+    [OPT_FLOW] = {"flow", "FLOW", "fsxy, bcnp, optls or sigma-i (default: fsxy)", .kind = WORD,
+                  .min = 1, .words = flows},
+    [OPT_FROM] = {"from", "PEER", "accept only this initiator", .kind = TEXT},
+    [OPT_SERVICE] = {"service", "NAME", "the service that both hosts grant (default: default)",
+                     .kind = TEXT},
+    [OPT_CONTEXT] = {"context", "TEXT", "bound into the key; equal at both ends, and not secret",
+                     .kind = ANY_TEXT},
+    [OPT_LENGTH] = {"length", "N", "bytes of key, 16 to 64 (default: 32)", .kind = NUMBER, 16, 64},
+    [OPT_TTL] = {"ttl", "TIME", "how long the key can be fetched (default: 5m)", .kind = TIME, 1,
+                 3650 * DAY_MS},
+    [OPT_FRESH] = {"fresh", "", "run a whole handshake for each key", .kind = SWITCH},
+    [OPT_EVERY] = {"every", "TIME",
+                   "time between keys; the shorter of the two ends' wins (default: 2m)",
+                   .kind = TIME, 1, 3650 * DAY_MS},
+    [OPT_EXEC] = {"exec", "CMD", "run CMD for each event, with the key on its stdin", .kind = TEXT},
+    [OPT_WG_PEER] = {"wg-peer", "KEY", "the WireGuard peer's public key", .kind = TEXT},
+    [OPT_ADDRESS] = {"address", "HOST:PORT", "where the card's host listens for links",
+                     .kind = TEXT},
+    [OPT_SECOND_CARD] = {"second-card", "", "keep the name's other card too, during a rotation",
+                         .kind = SWITCH},
+    [OPT_FINGERPRINT] = {"fingerprint", "HEX", "only the card with this fingerprint", .kind = TEXT},
+    [OPT_SIGN] = {"sign", "NAME", "for sigma-i: ed25519 or ed25519+mldsa65 (default: ed25519)",
+                  .kind = TEXT},
+    [OPT_KEY] = {"key", "FILE", "the secret key", .kind = TEXT},
+    [OPT_PUBLIC] = {"public", "FILE", "the public key", .kind = TEXT},
+    [OPT_CIPHERTEXT] = {"ciphertext", "FILE", "the ciphertext", .kind = TEXT},
+    [OPT_KEY_SPACE] = {"key-space", "NAME", "the key space of the CSIDH key (default: ctidh)",
+                       .kind = TEXT},
+    [OPT_GENERATE] = {"generate", "", "write a new secret key first", .kind = SWITCH},
+    [OPT_FORCE] = {"force", "", "replace a secret key that is already there", .kind = SWITCH},
+    [OPT_ALLOW_INSECURE] = {"allow-insecure", "",
+                            "let kem use a broken suite; other commands need isokexd's flag",
+                            .kind = SWITCH},
+    [OPT_CONCURRENCY] = {"concurrency", "N", "closed loop: keep N operations going (default: 8)",
+                         .kind = NUMBER, 1, 100000},
+    [OPT_RATE] = {"rate", "R", "open loop: start R operations a second", .kind = RATE},
+    [OPT_DURATION] = {"duration", "TIME", "start operations for this long (default: 5s)",
+                      .kind = TIME, 1, 30 * DAY_MS},
+    [OPT_COUNT] = {"count", "N", "stop after this many", .kind = NUMBER, 1, UINT64_MAX},
+    [OPT_COMPARE_EVERY] = {"compare-every", "N",
+                           "--op key: fetch every Nth key at the peer (default: 1)", .kind = NUMBER,
+                           1, UINT64_MAX},
+    [OPT_WORKERS] = {"workers", "N", "threads in each private daemon's pool", .kind = NUMBER, 1,
+                     256},
+    [OPT_BACKEND] = {"backend", "NAME", "the private daemons' arithmetic back end", .kind = TEXT},
+    [OPT_PEER] = {"peer", "NAME", "the peer of the running daemon at --socket", .kind = TEXT},
+    [OPT_PEER_SOCKET] = {"peer-socket", "PATH", "that peer's socket", .kind = TEXT},
+    [OPT_LISTEN] = {"listen", "HOST:PORT", "serve /metrics over HTTP", .kind = TEXT},
+    [OPT_OUT] = {"out", "FILE", "write the key there, atomically and with mode 0600; - is stdout",
+                 .kind = TEXT},
+    [OPT_FORMAT] = {"format", "FORM", "how to write the key: hex, base64 or raw (default: hex)",
+                    .kind = WORD, .words = formats},
+    [OPT_SOCKET] = {"socket", "PATH",
+                    "the daemon's socket (default: $ISOKEX_SOCKET, the user's, the system's)",
+                    .kind = TEXT},
+    [OPT_TIMEOUT] = {"timeout", "TIME", "give up after this long, such as 90 or 90s (default: 2m)",
+                     .kind = TIME, 1, 30 * DAY_MS},
+    [OPT_WAIT] = {"wait", "TIME", "wait this long for a daemon that is not there yet", .kind = TIME,
+                  0, 30 * DAY_MS},
+    [OPT_JSON] = {"json", "", "print JSON, with bytes in hex", .kind = SWITCH},
+    [OPT_HELP] = {"help", "", "show help", .kind = SWITCH},
+    [OPT_VERSION] = {"version", "", "show the version", .kind = SWITCH},
 };
 
 /* Help for the commands where the text in `definitions` would be wrong. */
@@ -157,7 +149,7 @@ void options_print_help(FILE *stream, uint64_t set, const char *command)
         const struct definition *option = &definitions[i];
         if (set >> i & 1)
             fprintf(stream, "  --%s %-*s %s\n", option->name, 18 - (int)strlen(option->name),
-                    option->value ? option->value : "", help_for((enum option)i, command));
+                    option->value, help_for((enum option)i, command));
     }
 }
 

@@ -1,8 +1,8 @@
 #include "daemon/config/config.h"
 
-#include "crypto/suite/suite.h"
 #include "daemon/config/config_file.h"
 #include "daemon/config/cpus.h"
+#include "daemon/config/insecure.h"
 #include "daemon/config/settings.h"
 #include "daemon/util/log.h"
 
@@ -156,12 +156,8 @@ static bool check_suite(const struct config *config, struct error *error)
     if (!suite_parse(&suite, config->suite, strlen(config->suite), &fault) ||
         !suite_key_space(&space, suite, config->key_space, &fault) ||
         !suite_key_space(&space, suite, config->one_time_key_space, &fault))
-        return FAIL(error, 0, "%s", fault.text);
-    if (suite_is_insecure(suite) && !config->allow_insecure)
-        return FAIL(error, 0,
-                    "the suite %s is insecure: %s; choose another, or add --allow-insecure",
-                    suite_name(suite).text, suite_insecure_reason(suite).text);
-    return true;
+        return error_from_fault(error, &fault);
+    return suite_admit(suite, config->allow_insecure, "add --allow-insecure", error);
 }
 
 static bool check_together(const struct config *config, struct error *error)

@@ -217,15 +217,6 @@ void settings_free(void *target, const struct setting *table)
     }
 }
 
-static size_t field_size(const struct setting *setting)
-{
-    if (is_string(setting))
-        return sizeof(char *);
-    if (setting->kind == SETTING_SWITCH)
-        return sizeof(bool);
-    return setting->kind == SETTING_TIME ? sizeof(uint64_t) : sizeof(uint32_t);
-}
-
 bool setting_equal(const void *a, const void *b, const struct setting *setting)
 {
     const void *left = (const char *)a + setting->offset;
@@ -233,16 +224,15 @@ bool setting_equal(const void *a, const void *b, const struct setting *setting)
 
     if (is_string(setting) && *(char *const *)left && *(char *const *)right)
         return strcmp(*(char *const *)left, *(char *const *)right) == 0;
-    return memcmp(left, right, field_size(setting)) == 0;
+    return memcmp(left, right, setting->size) == 0;
 }
 
 void setting_swap(void *a, void *b, const struct setting *setting)
 {
     char *left = (char *)a + setting->offset, *right = (char *)b + setting->offset;
-    size_t size = field_size(setting);
     uint64_t held;
 
-    memcpy(&held, left, size);
-    memcpy(left, right, size);
-    memcpy(right, &held, size);
+    memcpy(&held, left, setting->size);
+    memcpy(left, right, setting->size);
+    memcpy(right, &held, setting->size);
 }

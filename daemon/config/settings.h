@@ -25,7 +25,7 @@ enum setting_scope {
 struct setting {
     const char *name; /* NULL ends a table. */
     enum setting_kind kind;
-    size_t offset;
+    size_t offset, size; /* Of the field. */
     enum setting_scope scope;
     const char *initial, *help;
     uint64_t least, most;

@@ -23,7 +23,7 @@ static bool check_suite(const char *text, struct error *error)
     struct suite suite;
     struct fault fault;
 
-    return suite_parse(&suite, text, strlen(text), &fault) || FAIL(error, 0, "%s", fault.text);
+    return suite_parse(&suite, text, strlen(text), &fault) || error_from_fault(error, &fault);
 }
 
 static bool check_sign(const char *text, struct error *error)
@@ -31,7 +31,7 @@ static bool check_sign(const char *text, struct error *error)
     struct fault fault;
     bool with_mldsa;
 
-    return identity_parse_signing(&with_mldsa, text, &fault) || FAIL(error, 0, "%s", fault.text);
+    return identity_parse_signing(&with_mldsa, text, &fault) || error_from_fault(error, &fault);
 }
 
 /* This checks only the name: the default suite's csidh512 has every key space. config.c checks it
@@ -41,7 +41,7 @@ static bool check_key_space(const char *text, struct error *error)
     const struct csidh_space *space;
     struct fault fault;
 
-    return suite_key_space(&space, SUITE_DEFAULT, text, &fault) || FAIL(error, 0, "%s", fault.text);
+    return suite_key_space(&space, SUITE_DEFAULT, text, &fault) || error_from_fault(error, &fault);
 }
 
 static bool check_backend(const char *text, struct error *error)
@@ -80,10 +80,10 @@ static bool check_pattern(const char *text, struct error *error)
     return true;
 }
 
+#define FIELD(type, field) .offset = offsetof(struct type, field), sizeof((struct type *)0)->field
 #define KEY(key, type, field, when, value, text, ...)                                              \
     {                                                                                              \
-        key, SETTING_##type, offsetof(struct config, field), SETTING_##when, value, text,          \
-            __VA_ARGS__                                                                            \
+        key, SETTING_##type, FIELD(config, field), SETTING_##when, value, text, __VA_ARGS__        \
     }
 #define ANY .check = NULL
 #define RANGE(low, high) .least = (low), .most = (high)
@@ -170,14 +170,12 @@ const struct setting daemon_settings[] = {
 
 _Static_assert(COUNT_OF(daemon_settings) <= MAX_SETTINGS, "raise MAX_SETTINGS");
 
-#define FIELD(field) .offset = offsetof(struct service, field)
-
 const struct setting service_settings[] = {
-    {"users", SETTING_WORDS, FIELD(users)},
-    {"groups", SETTING_WORDS, FIELD(groups)},
-    {"peers", SETTING_WORDS, FIELD(peers), .check = check_pattern},
-    {"anonymous", SETTING_SWITCH, FIELD(anonymous)},
-    {"insecure", SETTING_SWITCH, FIELD(insecure)},
-    {"rate", SETTING_NUMBER, FIELD(rate), RANGE(0, 100 * MILLION)},
+    {"users", SETTING_WORDS, FIELD(service, users)},
+    {"groups", SETTING_WORDS, FIELD(service, groups)},
+    {"peers", SETTING_WORDS, FIELD(service, peers), .check = check_pattern},
+    {"anonymous", SETTING_SWITCH, FIELD(service, anonymous)},
+    {"insecure", SETTING_SWITCH, FIELD(service, insecure)},
+    {"rate", SETTING_NUMBER, FIELD(service, rate), RANGE(0, 100 * MILLION)},
     {0},
 };
