@@ -6,14 +6,9 @@
 #include "daemon/link/core/mesh.h"
 #include "daemon/link/core/session.h"
 
-static struct peer_call *call_of(struct list *node)
-{
-    return node ? container_of(node, struct peer_call, in_queue) : NULL;
-}
-
 static struct peer_call *first_call(const struct list *queue)
 {
-    return list_empty(queue) ? NULL : call_of(queue->next);
+    return list_entry_after(queue, queue, offsetof(struct peer_call, in_queue));
 }
 
 /* ---- Starting and ending ---- */
@@ -32,7 +27,7 @@ static void detach(struct peer_call *call)
     if (remote->link && remote->link->session->calls.fresh_call == call)
         remote->link->session->calls.fresh_call = NULL;
     list_remove(&call->in_queue);
-    timer_remove(&remote->mesh->timers, &call->timer);
+    timer_remove(&call->timer);
     remote_peer_changed(remote);
 }
 
@@ -184,8 +179,8 @@ static struct peer_call *next_call(struct list *waiting, struct sent_calls *call
             (void)check_room(call, KEY_STORE_NO_MEMORY);
 
     bool making_fresh = calls->fresh_call || calls->fresh_offer.number;
-    struct peer_call *fresh = making_fresh ? NULL : call_of(fair_queue_take(&calls->fresh_queue));
-    return fresh ? fresh : call;
+    struct list *fresh = making_fresh ? NULL : fair_queue_take(&calls->fresh_queue);
+    return fresh ? container_of(fresh, struct peer_call, in_queue) : call;
 }
 
 void calls_send(struct link *link)
@@ -209,7 +204,7 @@ static void offer_fresh_key(struct link *link, struct peer_call *call)
     call->number = stream_take_number(out);
     coalesce_offer(link, &calls->fresh_offer, true);
     link_handshake_set_fresh_context(&calls->fresh_handshake, out);
-    link_handshake_initiate(&calls->fresh_handshake, &call->uid);
+    link_handshake_start(&calls->fresh_handshake, &call->uid);
 }
 
 static void on_fresh_secret(struct link *link, const struct ake_result *secret)
@@ -334,7 +329,7 @@ void calls_requeue(struct link *link)
     for (struct list *node; (node = fair_queue_take(&calls->fresh_queue));)
         list_append(&link->remote->waiting_calls, node);
     while (!list_empty(&calls->unanswered))
-        requeue(call_of(calls->unanswered.previous));
+        requeue(container_of(calls->unanswered.previous, struct peer_call, in_queue));
     if (calls->fresh_call)
         requeue(calls->fresh_call);
     calls->fresh_call = NULL;

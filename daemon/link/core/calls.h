@@ -82,8 +82,7 @@ bool calls_on_answer(struct link *link, uint64_t number, Isokex__Link__Answer__V
 /* The link has closed. The calls that it left unanswered wait for the next link. */
 void calls_requeue(struct link *link);
 
-/* Fails waiting calls with the peer's last failure: all, or only those older than their patience.
- */
+/* Fails waiting calls with the peer's last failure: all, or those older than their patience. */
 void calls_give_up(struct remote_peer *remote, bool all);
 
 /* Fails every call, because the peer was removed. Its links must be closed first. */

@@ -5,6 +5,9 @@
 #include "daemon/link/core/link.h"
 #include "daemon/link/core/stream.h"
 
+/* While more than this waits to be sent, releases are left out. */
+#define CONGESTED_BYTES ((size_t)1 << 20)
+
 static void send_offers(struct link *link, const struct key_offer *first, uint32_t more, bool fresh)
 {
     SEND(link, BODY(OFFER),
@@ -78,7 +81,7 @@ void coalesce_answer(struct link *link, uint64_t number, Isokex__Link__Answer__V
 
 void coalesce_release(struct link *link, const uint8_t *id, const char *service)
 {
-    if (!link || stream_is_congested(link))
+    if (!link || link->backlog > CONGESTED_BYTES)
         return;
 
     struct record_run *run = &link->outbox->run;

@@ -17,17 +17,12 @@ struct epoch_keys {
     uint8_t current[KEY_MAX_BYTES], prepared[KEY_MAX_BYTES];
 };
 
-static void set_timer(struct key_watch *watch, struct timer *timer, uint64_t time)
-{
-    timer_move(&watch->remote->mesh->timers, timer, time);
-}
-
 static void drop_current(struct key_watch *watch)
 {
     sodium_memzero(watch->epochs.keys->current, KEY_MAX_BYTES);
     watch->epochs.current = (struct epoch){0};
     list_remove(&watch->epochs.in_ages);
-    set_timer(watch, &watch->epochs.expiry, NEVER);
+    timer_move(&watch->epochs.expiry, NEVER);
 }
 
 static void drop_prepared(struct key_watch *watch)
@@ -40,7 +35,7 @@ static void drop_prepared(struct key_watch *watch)
         epochs->prepared = (struct epoch){0};
     }
     epochs->acknowledge_due = false;
-    set_timer(watch, &epochs->next_step, NEVER);
+    timer_move(&epochs->next_step, NEVER);
 }
 
 /* The shorter of the two ends' periods, or 0 if either has none. Each epoch costs one event for
@@ -125,7 +120,7 @@ void epochs_schedule(struct key_watch *watch, bool restart)
 
     uint64_t due = epochs->activated_at + earlier(period, epochs->current.period);
     due = restart ? 0 : earlier(due, epochs->next_step.deadline.time);
-    set_timer(watch, &epochs->next_step, later(due, rate_limit_due(&epochs->rate, BURST_MS)));
+    timer_move(&epochs->next_step, later(due, rate_limit_due(&epochs->rate, BURST_MS)));
 }
 
 void epochs_on_prepare(struct link *link, const Isokex__Link__Prepare *record)
@@ -142,7 +137,7 @@ void epochs_on_prepare(struct link *link, const Isokex__Link__Prepare *record)
     if (due <= mesh_now(link->mesh))
         send_acknowledge(watch);
     else
-        set_timer(watch, &watch->epochs.next_step, due);
+        timer_move(&watch->epochs.next_step, due);
 }
 
 struct key_view epochs_view(const struct key_watch *watch)
@@ -166,7 +161,7 @@ static void activate(struct link *link, struct key_watch *watch)
     rate_limit_charge(&epochs->rate, now, agreed_period(watch, LINK_MIN_PERIOD_MS));
     list_move_to_end(&link->mesh->epochs_by_age, &epochs->in_ages);
     drop_prepared(watch);
-    set_timer(watch, &epochs->expiry, now + epochs->current.period * 3 / 2);
+    timer_move(&epochs->expiry, now + epochs->current.period * 3 / 2);
     if (link->session->terms.leads)
         SEND(link, BODY(ACTIVATE), .activate = epochs->current.number);
     epochs_schedule(watch, false);
@@ -212,7 +207,7 @@ bool epochs_init(struct key_watch *watch)
         return false;
     if (timer_add(timers, &watch->epochs.expiry, NEVER, on_expiry))
         return true;
-    timer_remove(timers, &watch->epochs.next_step);
+    timer_remove(&watch->epochs.next_step);
     return false;
 }
 
@@ -227,7 +222,7 @@ void epochs_start(struct key_watch *watch)
 {
     const struct mesh *mesh = watch->remote->mesh;
 
-    set_timer(watch, &watch->epochs.expiry, mesh_now(mesh) + mesh->limits.timeout);
+    timer_move(&watch->epochs.expiry, mesh_now(mesh) + mesh->limits.timeout);
 }
 
 void epochs_stop(struct key_watch *watch)
@@ -238,7 +233,7 @@ void epochs_stop(struct key_watch *watch)
 
 void epochs_free(struct key_watch *watch)
 {
-    timer_remove(&watch->remote->mesh->timers, &watch->epochs.next_step);
-    timer_remove(&watch->remote->mesh->timers, &watch->epochs.expiry);
+    timer_remove(&watch->epochs.next_step);
+    timer_remove(&watch->epochs.expiry);
     secret_free(watch->epochs.keys, sizeof *watch->epochs.keys);
 }

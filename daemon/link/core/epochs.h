@@ -7,8 +7,7 @@
  *     Activate(n)           ->      tells its watchers
  *
  * An epoch's id and key derive from the link's secret and n, so no failure can give one id two
- * keys. A failure can leave the follower one epoch behind, so each new link starts an epoch at
- * once.
+ * keys. A failure can leave the follower one epoch behind, so a new link starts an epoch at once.
  */
 #ifndef ISOKEX_LINK_CORE_EPOCHS_H
 #define ISOKEX_LINK_CORE_EPOCHS_H

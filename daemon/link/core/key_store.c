@@ -49,8 +49,7 @@ static struct key_group *group_of(const struct key_entry *entry)
     return container_of(entry->label, struct key_group, label);
 }
 
-/* All the tables of keys use the first one's hash function. The hash's top bits choose the table.
- */
+/* All the tables of keys use the first one's hash function, whose top bits choose the table. */
 static uint64_t id_hash(const struct key_store *store, const uint8_t id[LINK_ID_BYTES])
 {
     return table_hash(&store->keys[0], id, LINK_ID_BYTES);
@@ -274,9 +273,8 @@ static struct key_entry *next_to_erase(const struct key_store *store, uint64_t n
         return due ? container_of(due, struct key_entry, expiry) : NULL;
     }
 
-    /* No list here is empty: a group is freed with its last key, and an account with its last
-     * group. Take the newest key. It tends to be a leaf in the heap of expiries, and so cheap to
-     * remove. */
+    /* Neither list is empty: a group is freed with its last key, and an account with its last
+     * group. The newest key tends to be a leaf in the heap of expiries, and so cheap to remove. */
     const struct key_account *peer =
         container_of(store->revoked.next, struct key_account, in_revoked);
     const struct key_group *group = container_of(peer->groups.next, struct key_group, in_peer);

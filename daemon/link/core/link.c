@@ -48,7 +48,7 @@ void link_close(struct link *link)
         end_session(link);
     if (link->remote)
         remote_peer_changed(link->remote);
-    timer_remove(&link->mesh->timers, &link->timer);
+    timer_remove(&link->timer);
     list_remove(&link->in_unflushed);
     list_move_to_end(&link->mesh->closed_links, &link->in_list);
 }
@@ -239,7 +239,7 @@ static void on_challenge(struct link *link, const uint8_t *challenge)
 {
     link->state = LINK_HANDSHAKE;
     link_handshake_set_context(&link->opening, challenge, LINK_CHALLENGE_BYTES);
-    link_handshake_initiate(&link->opening, NULL);
+    link_handshake_start(&link->opening, NULL);
 }
 
 /* ---- Frames ---- */

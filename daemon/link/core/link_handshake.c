@@ -23,11 +23,12 @@ void link_handshake_set_fresh_context(struct link_handshake *handshake,
         handshake->context[handshake->context_size++] = (uint8_t)(carrier->number >> (8 * i));
 }
 
-static void start(struct link_handshake *handshake, bool initiator, const uint32_t *uid)
+void link_handshake_start(struct link_handshake *handshake, const uint32_t *uid)
 {
     struct link *link = handshake->link;
+    struct mesh *mesh = link->mesh;
     struct link_handshake_terms terms = {
-        .initiator = initiator,
+        .initiator = handshake->first == NULL,
         .on_link = link->session != NULL,
         .peer = link->remote ? link->remote->name : NULL,
         .label = link->session && link->session->terms.version >= 2 ? handshake->kind->label : "",
@@ -36,15 +37,11 @@ static void start(struct link_handshake *handshake, bool initiator, const uint32
         .uid = uid,
     };
 
-    handshake->running =
-        link->mesh->callbacks->handshake_start(link->mesh->data, handshake, &terms);
+    handshake->running = mesh->callbacks->handshake_start(mesh->data, handshake, &terms);
     if (!handshake->running)
         link_fail(link, LINK_NO_MEMORY);
-}
-
-void link_handshake_initiate(struct link_handshake *handshake, const uint32_t *uid)
-{
-    start(handshake, true, uid);
+    else if (handshake->first)
+        link_handshake_receive(handshake, handshake->first, handshake->first_size);
 }
 
 bool link_handshake_keep_first(struct link_handshake *handshake, const uint8_t *message,
@@ -66,13 +63,6 @@ void link_handshake_drop_first(struct link_handshake *handshake)
 {
     free(handshake->first);
     handshake->first = NULL;
-}
-
-void link_handshake_respond(struct link_handshake *handshake)
-{
-    start(handshake, false, NULL);
-    if (handshake->running)
-        link_handshake_receive(handshake, handshake->first, handshake->first_size);
 }
 
 void link_handshake_receive(struct link_handshake *handshake, const uint8_t *message, size_t size)

@@ -45,17 +45,15 @@ void link_handshake_set_context(struct link_handshake *handshake, const uint8_t 
 void link_handshake_set_fresh_context(struct link_handshake *handshake,
                                       const struct stream *carrier);
 
-/* `uid` is the local user who asked for the handshake, or NULL. */
-void link_handshake_initiate(struct link_handshake *handshake, const uint32_t *uid);
-
 /* Keeps a copy of M1. On a ready link, the link's timer starts the responder at `respond_at`. If
  * memory runs out, it fails the link and returns false. */
 bool link_handshake_keep_first(struct link_handshake *handshake, const uint8_t *message,
                                size_t size, uint64_t respond_at);
 void link_handshake_drop_first(struct link_handshake *handshake);
 
-/* Starts a responder, and gives it the M1 that was kept. The copy stays. */
-void link_handshake_respond(struct link_handshake *handshake);
+/* If an M1 has been kept, starts a responder on it, and leaves the copy. Otherwise starts an
+ * initiator. `uid` is the local user who asked for the handshake, or NULL. */
+void link_handshake_start(struct link_handshake *handshake, const uint32_t *uid);
 
 /* Fails the link if no handshake runs. */
 void link_handshake_receive(struct link_handshake *handshake, const uint8_t *message, size_t size);

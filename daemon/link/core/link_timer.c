@@ -35,7 +35,7 @@ void link_timer_update(struct link *link)
     uint64_t work = earlier(keepalive_due(session), renewal_due(link));
     uint64_t response = earlier(response_due(&session->renewal.handshake),
                                 response_due(&session->peer_fresh.handshake));
-    timer_move(&link->mesh->timers, &link->timer, earlier(end, earlier(work, response)));
+    timer_move(&link->timer, earlier(end, earlier(work, response)));
 }
 
 /* Needs a ready link. Returns whether it is still open. */
@@ -53,7 +53,7 @@ static bool close_if_overdue(struct link *link, uint64_t now)
 static void respond_if_due(struct link_handshake *handshake, uint64_t now)
 {
     if (now >= response_due(handshake)) {
-        link_handshake_respond(handshake);
+        link_handshake_start(handshake, NULL);
         link_handshake_drop_first(handshake);
     }
 }

@@ -50,16 +50,10 @@ uint64_t mesh_run(struct mesh *mesh)
     key_store_sweep(&mesh->store, now);
     timer_fire_due(&mesh->timers, now);
     strangers_run(mesh);
-    remote_peers_allow_dials(&mesh->remotes);
 
-    /* A flush can close a link, and then its remote peer needs to run again. */
-    do {
-        remote_peers_run(&mesh->remotes);
-        stream_flush_all(mesh);
-    } while (!list_empty(&mesh->remotes.changed));
-
+    bool all_dialled = remote_peers_run(mesh);
     link_free_closed(mesh, CLOSES_PER_RUN);
-    if (!list_empty(&mesh->closed_links) || !list_empty(&mesh->remotes.undialled))
+    if (!all_dialled || !list_empty(&mesh->closed_links))
         return now;
     return earlier(deadlines_next(&mesh->timers), key_store_next_sweep(&mesh->store));
 }

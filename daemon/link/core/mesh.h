@@ -19,8 +19,7 @@
 #define LINK_MIN_PERIOD_MS 100
 #define LINK_MAX_PERIOD_MS ((uint64_t)1 << 40)
 
-/* The settings link-renew, link-timeout, max-key-ttl, max-keys, max-keys-per-peer, max-strangers.
- */
+/* From link-renew, link-timeout, max-key-ttl, max-keys, max-keys-per-peer and max-strangers. */
 struct mesh_limits {
     uint64_t renew, timeout, max_ttl;
     size_t keys, keys_per_peer, strangers;

@@ -71,7 +71,7 @@ struct remote_peer *remote_peer_open(struct mesh *mesh, const char *name)
 static void close_and_free(struct remote_peer *remote)
 {
     link_visit_all(remote, link_close);
-    timer_remove(&remote->mesh->timers, &remote->timer);
+    timer_remove(&remote->timer);
     table_remove(&remote->mesh->remotes.by_name, &remote->by_name);
     list_remove(&remote->in_all);
     list_remove(&remote->in_changed);
@@ -157,22 +157,13 @@ static void dial_when_due(struct remote_peer *remote, bool calls_wait)
                     "address with: isokex peer add CARD --address HOST:PORT");
         calls_give_up(remote, true);
     } else if (mesh_now(mesh) < due) {
-        timer_move(&mesh->timers, &remote->timer, due);
+        timer_move(&remote->timer, due);
     } else if (mesh->remotes.dials_left) {
         mesh->remotes.dials_left--;
         link_dial(remote);
     } else if (list_empty(&remote->in_undialled)) {
         list_append(&mesh->remotes.undialled, &remote->in_undialled);
     }
-}
-
-void remote_peers_allow_dials(struct remote_peers *remotes)
-{
-    struct list *node;
-
-    remotes->dials_left = DIALS_PER_RUN;
-    for (int i = 0; i < DIALS_PER_RUN && (node = list_pop(&remotes->undialled)); i++)
-        remote_peer_changed(container_of(node, struct remote_peer, in_undialled));
 }
 
 static void run(struct remote_peer *remote)
@@ -190,13 +181,25 @@ static void run(struct remote_peer *remote)
     else if (calls_wait || !list_empty(&remote->watches.all))
         dial_when_due(remote, calls_wait);
     else if (mesh_now(remote->mesh) < kept_until)
-        timer_move(&remote->mesh->timers, &remote->timer, kept_until);
+        timer_move(&remote->timer, kept_until);
     else
         close_and_free(remote);
 }
 
-void remote_peers_run(struct remote_peers *remotes)
+bool remote_peers_run(struct mesh *mesh)
 {
-    for (struct list *node; (node = list_pop(&remotes->changed));)
-        run(container_of(node, struct remote_peer, in_changed));
+    struct remote_peers *remotes = &mesh->remotes;
+    struct list *node;
+
+    remotes->dials_left = DIALS_PER_RUN;
+    for (int i = 0; i < DIALS_PER_RUN && (node = list_pop(&remotes->undialled)); i++)
+        remote_peer_changed(container_of(node, struct remote_peer, in_undialled));
+
+    /* A flush can close a link, and then its peer needs to run again. */
+    do {
+        while ((node = list_pop(&remotes->changed)))
+            run(container_of(node, struct remote_peer, in_changed));
+        stream_flush_all(mesh);
+    } while (!list_empty(&remotes->changed));
+    return list_empty(&remotes->undialled);
 }

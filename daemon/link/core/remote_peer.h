@@ -10,8 +10,8 @@ struct remote_peers {
     struct table by_name;
     struct list all;
     struct list changed;   /* Those that remote_peers_run has yet to look at. */
-    struct list undialled; /* Those that an earlier mesh_run had no dial left for. */
-    unsigned dials_left;   /* In this mesh_run. */
+    struct list undialled; /* Those that an earlier run had no dial left for. */
+    unsigned dials_left;   /* In this run. */
 };
 
 struct remote_peer {
@@ -44,11 +44,9 @@ void remote_peers_init(struct remote_peers *remotes);
 /* Also closes their links. */
 void remote_peers_free(struct remote_peers *remotes);
 
-/* Call it once in each mesh_run, which may then dial a bounded number of peers. */
-void remote_peers_allow_dials(struct remote_peers *remotes);
-
-/* For each peer that has changed: sends its waiting calls, dials it, or frees it. */
-void remote_peers_run(struct remote_peers *remotes);
+/* For each peer that has changed: sends its waiting calls, dials it, or frees it. Then flushes the
+ * links. It dials only a bounded number of peers, and returns false if more are waiting. */
+bool remote_peers_run(struct mesh *mesh);
 
 /* Checks each link against the present cards and identities, and ends every back-off. */
 void remote_peers_review(struct remote_peers *remotes);

@@ -57,7 +57,7 @@ void renewal_start(struct link *link)
 
     if (renewal->used || renewal->outdated || !list_empty(&link->remote->watches.all)) {
         begin(link->session);
-        link_handshake_initiate(&renewal->handshake, NULL);
+        link_handshake_start(&renewal->handshake, NULL);
     } else {
         link_close(link);
     }

@@ -100,7 +100,7 @@ void strangers_on_first_message(struct link *link, const uint8_t *message, size_
 
 void strangers_retry(struct link *link)
 {
-    timer_move(&link->mesh->timers, &link->timer, link->opened_at + link->mesh->limits.timeout);
+    timer_move(&link->timer, link->opened_at + link->mesh->limits.timeout);
     enqueue(link);
 }
 
@@ -113,7 +113,7 @@ static void delay(struct link *link, const struct remote_peer *remote, uint64_t 
                                   "may wait; see its log for why its links end");
     link->stranger.wait = STRANGER_THROTTLED;
     link->stranger.throttled_peer = remote;
-    timer_move(&link->mesh->timers, &link->timer, time);
+    timer_move(&link->timer, time);
 }
 
 bool strangers_admit(struct link_handshake *handshake, const char *peer)
@@ -155,6 +155,6 @@ void strangers_run(struct mesh *mesh)
         strangers->queued--;
         strangers->checking = link;
         link->stranger.wait = STRANGER_NOT_WAITING;
-        link_handshake_respond(&link->opening);
+        link_handshake_start(&link->opening, NULL);
     }
 }

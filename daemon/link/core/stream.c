@@ -6,9 +6,8 @@
 
 #define STREAM(name) crypto_secretstream_xchacha20poly1305_##name
 
-/* Limits on the bytes that wait to be sent. As long as the peer reads at all, MAX_UNANSWERED keeps
- * the records that we cannot leave out far below the second. */
-#define CONGESTED_BYTES ((size_t)1 << 20)
+/* The most bytes that may wait to be sent. As long as the peer reads at all, MAX_UNANSWERED keeps
+ * the records that we cannot leave out far below this. */
 #define MAX_BACKLOG_BYTES ((size_t)4 << 20)
 
 _Static_assert(LINK_MAX_FRAME == BATCH_MAX_BYTES + STREAM(ABYTES), "a frame holds one batch");
@@ -95,11 +94,6 @@ void stream_send(struct link *link, const Isokex__Link__Record *record)
         seal(link, STREAM(TAG_MESSAGE));
     outbox->size += isokex__link__batch__pack(&one, outbox->batch + outbox->size);
     stream_flush_later(link);
-}
-
-bool stream_is_congested(const struct link *link)
-{
-    return link->backlog > CONGESTED_BYTES;
 }
 
 /* ---- Receiving ---- */

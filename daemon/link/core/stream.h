@@ -17,10 +17,8 @@
                           .body_case = (body),                                                     \
                           __VA_ARGS__})
 #define MESSAGE(Type, field, ...)                                                                  \
-    .field = &(Isokex__Link__##Type)                                                               \
-    {                                                                                              \
-        .base = PROTOBUF_C_MESSAGE_INIT(&isokex__link__##field##__descriptor), __VA_ARGS__         \
-    }
+    .field = (&(Isokex__Link__##Type){                                                             \
+        .base = PROTOBUF_C_MESSAGE_INIT(&isokex__link__##field##__descriptor), __VA_ARGS__})
 
 /* One direction of a link. The two change to a renewed secret at different moments, and the key
  * that a record announces derives from the secret of the stream that carries the record. */
@@ -56,9 +54,6 @@ void stream_seal(struct link *link);
 
 /* Sends each outbox that has records, and fails each such link whose peer has stopped reading. */
 void stream_flush_all(struct mesh *mesh);
-
-/* Whether so much waits to be sent that optional records should be left out. */
-bool stream_is_congested(const struct link *link);
 
 void stream_receive(struct link *link, const uint8_t *frame, size_t size);
 

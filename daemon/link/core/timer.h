@@ -8,6 +8,7 @@
 
 struct timer {
     struct deadline deadline;
+    struct deadlines *queue;
     void (*fire)(struct timer *timer);
 };
 
@@ -15,18 +16,18 @@ struct timer {
 static inline bool timer_add(struct deadlines *queue, struct timer *timer, uint64_t time,
                              void (*fire)(struct timer *))
 {
-    timer->fire = fire;
+    *timer = (struct timer){.queue = queue, .fire = fire};
     return deadlines_add(queue, &timer->deadline, time);
 }
 
-static inline void timer_move(struct deadlines *queue, struct timer *timer, uint64_t time)
+static inline void timer_move(struct timer *timer, uint64_t time)
 {
-    deadlines_move(queue, &timer->deadline, time);
+    deadlines_move(timer->queue, &timer->deadline, time);
 }
 
-static inline void timer_remove(struct deadlines *queue, struct timer *timer)
+static inline void timer_remove(struct timer *timer)
 {
-    deadlines_remove(queue, &timer->deadline);
+    deadlines_remove(timer->queue, &timer->deadline);
 }
 
 /* Moves each timer that is due to NEVER, and then fires it. */
@@ -35,7 +36,7 @@ static inline void timer_fire_due(struct deadlines *queue, uint64_t now)
     for (struct deadline *due; (due = deadlines_due(queue, now));) {
         struct timer *timer = container_of(due, struct timer, deadline);
 
-        deadlines_move(queue, due, NEVER);
+        timer_move(timer, NEVER);
         timer->fire(timer);
     }
 }

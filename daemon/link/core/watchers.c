@@ -8,8 +8,7 @@
 #include "daemon/link/core/mesh.h"
 #include "daemon/link/core/stream.h"
 
-#define MAX_SUBJECTS 1024 /* How many pairs of service and length one end may watch with a peer.   \
-                           */
+#define MAX_SUBJECTS 1024 /* How many one end may watch with one peer. */
 #define MAX_SEARCHED 256  /* How many watches watchers_find_keyless looks at. */
 
 /* ---- Watches ---- */

@@ -261,8 +261,7 @@ static void on_step(struct network *network, struct network_event *event)
         struct link_handshake *channel = parley->channel;
 
         handshake_cancel(parley->node, parley);
-        link_handshake_failed(channel, !wrong,
-                              wrong ? "a wrong handshake message" : "over its share");
+        link_handshake_failed(channel, !wrong, wrong ? "a wrong handshake message" : "throttled");
         return;
     }
     parley->node->handshakes += in.number < 2;
