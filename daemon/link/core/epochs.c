@@ -47,11 +47,6 @@ static uint64_t agreed_period(const struct key_watch *watch, uint64_t peer_perio
     return peer_period ? earlier(watch->own_period, later(peer_period, shortest)) : 0;
 }
 
-static uint64_t number_hash(const struct remote_peer *remote, uint64_t number)
-{
-    return table_hash(&remote->prepared_epochs, &number, sizeof number);
-}
-
 /* Derives the next epoch from the secret of the stream that carries its Prepare. If policy refuses
  * the link's suite for this service, it dismisses the watchers instead, and returns false. The
  * watch may then have been freed. */
@@ -67,7 +62,8 @@ static bool prepare(struct key_watch *watch, const struct ake_result *secret, ui
         return false;
     }
     drop_prepared(watch);
-    table_insert(&remote->prepared_epochs, &watch->epochs.by_number, number_hash(remote, number));
+    table_insert(&remote->prepared_epochs, &watch->epochs.by_number,
+                 table_hash(&remote->prepared_epochs, &number, sizeof number));
     epoch->number = number;
     epoch->period = agreed_period(watch, peer_period);
     key_label_init(&epoch->label, secret, watch->service, MADE_BY_PEER);
@@ -171,14 +167,12 @@ static void activate(struct link *link, struct key_watch *watch)
 
 void epochs_on_activate(struct link *link, uint64_t number)
 {
-    table_for_each_match(node, &link->remote->prepared_epochs, number_hash(link->remote, number)) {
-        struct key_watch *watch = container_of(node, struct key_watch, epochs.by_number);
+    struct key_watch *watch =
+        TABLE_FIND(&link->remote->prepared_epochs, struct key_watch, epochs.by_number,
+                   epochs.prepared.number, &number, sizeof number);
 
-        if (watch->epochs.prepared.number == number && !watch->epochs.acknowledge_due) {
-            activate(link, watch);
-            return;
-        }
-    }
+    if (watch && !watch->epochs.acknowledge_due)
+        activate(link, watch);
 }
 
 static void on_expiry(struct timer *timer)

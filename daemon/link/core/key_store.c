@@ -64,13 +64,7 @@ static size_t table_for(uint64_t hash)
 
 static struct key_account *find_account(const struct key_store *store, struct account_name name)
 {
-    table_for_each_match(node, &store->accounts, table_hash(&store->accounts, &name, sizeof name)) {
-        struct key_account *account = container_of(node, struct key_account, node);
-
-        if (memcmp(&account->name, &name, sizeof name) == 0)
-            return account;
-    }
-    return NULL;
+    return TABLE_FIND(&store->accounts, struct key_account, node, name, &name, sizeof name);
 }
 
 static struct key_account *open_account(struct key_store *store, struct account_name name)

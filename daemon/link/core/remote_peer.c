@@ -15,20 +15,10 @@
 
 /* ---- Entries ---- */
 
-static uint64_t name_hash(const struct mesh *mesh, const char *name)
-{
-    return table_hash(&mesh->remotes.by_name, name, strlen(name));
-}
-
 struct remote_peer *remote_peer_find(const struct mesh *mesh, const char *name)
 {
-    table_for_each_match(node, &mesh->remotes.by_name, name_hash(mesh, name)) {
-        struct remote_peer *remote = container_of(node, struct remote_peer, by_name);
-
-        if (strcmp(remote->name, name) == 0)
-            return remote;
-    }
-    return NULL;
+    return TABLE_FIND(&mesh->remotes.by_name, struct remote_peer, by_name, name, name,
+                      strlen(name) + 1);
 }
 
 void remote_peer_changed(struct remote_peer *remote)
@@ -62,7 +52,8 @@ struct remote_peer *remote_peer_open(struct mesh *mesh, const char *name)
         table_init(&remote->watches.by_subject);
         table_init(&remote->prepared_epochs);
         list_append(&mesh->remotes.all, &remote->in_all);
-        table_insert(&mesh->remotes.by_name, &remote->by_name, name_hash(mesh, name));
+        table_insert(&mesh->remotes.by_name, &remote->by_name,
+                     table_hash(&mesh->remotes.by_name, name, strlen(name) + 1));
     }
     remote_peer_changed(remote);
     return remote;
