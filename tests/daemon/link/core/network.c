@@ -27,7 +27,7 @@ struct parley_message {
 
 struct parley {
     struct node *node;
-    struct link_handshake *channel;
+    struct link_handshake *handshake;
     bool initiator, on_link, fresh;
     uint8_t awaited, context[16], nonces[2][8];
 };
@@ -217,21 +217,21 @@ static size_t write_frame(void *world, void *socket, const uint8_t *frame, size_
 
 /* ---- The handshake: two nonces, and three messages that must agree on the context ---- */
 
-static void handshake_cancel(void *world, void *handshake)
+static void handshake_cancel(void *world, void *handle)
 {
     list_for_each(node, &((struct node *)world)->network->events) {
         struct network_event *event = container_of(node, struct network_event, in_order);
 
-        if (event->subject == handshake)
+        if (event->subject == handle)
             event->subject = NULL;
     }
-    free(handshake);
+    free(handle);
 }
 
 static void establish(struct parley *parley, const struct parley_message *last)
 {
     struct node *node = parley->node;
-    struct link_handshake *channel = parley->channel;
+    struct link_handshake *handshake = parley->handshake;
     struct ake_result secret = {.suite = SUITE_DEFAULT};
 
     crypto_generichash(secret.master, sizeof secret.master, parley->nonces[0],
@@ -243,7 +243,7 @@ static void establish(struct parley *parley, const struct parley_message *last)
     secret.own_fingerprint[0] = (uint8_t)node->name[0];
     secret.peer_fingerprint[0] = (uint8_t)other_node(node)->name[0];
     handshake_cancel(node, parley);
-    link_handshake_established(channel, &secret, (const uint8_t *)last, last ? sizeof *last : 0);
+    link_handshake_established(handshake, &secret, (const uint8_t *)last, last ? sizeof *last : 0);
 }
 
 /* The initiator starts by receiving a message 0. */
@@ -257,11 +257,11 @@ static void on_step(struct network *network, struct network_event *event)
     bool wrong = event->size != sizeof in || in.number != parley->awaited ||
                  memcmp(in.context, parley->context, sizeof in.context) != 0;
     if (wrong ||
-        (in.number == 1 && !strangers_admit(parley->channel, other_node(parley->node)->name))) {
-        struct link_handshake *channel = parley->channel;
+        (in.number == 1 && !strangers_admit(parley->handshake, other_node(parley->node)->name))) {
+        struct link_handshake *handshake = parley->handshake;
 
         handshake_cancel(parley->node, parley);
-        link_handshake_failed(channel, !wrong, wrong ? "a wrong handshake message" : "throttled");
+        link_handshake_failed(handshake, !wrong, wrong ? "a wrong handshake message" : "throttled");
         return;
     }
     parley->node->handshakes += in.number < 2;
@@ -278,27 +278,27 @@ static void on_step(struct network *network, struct network_event *event)
     if (!network->stuck_coins)
         random_bytes(parley->node, out.nonce, sizeof out.nonce);
     memcpy(parley->nonces[in.number], out.nonce, sizeof out.nonce);
-    link_handshake_send(parley->channel, (const uint8_t *)&out, sizeof out);
+    link_handshake_send(parley->handshake, (const uint8_t *)&out, sizeof out);
 }
 
-static void handshake_receive(void *world, void *handshake, const uint8_t *message, size_t size)
+static void handshake_receive(void *world, void *handle, const uint8_t *message, size_t size)
 {
     struct network *network = ((struct node *)world)->network;
-    const struct parley *parley = handshake;
+    const struct parley *parley = handle;
 
     if (!(network->stalls_renewals && parley->on_link))
         post(network, network->now + network_draw(network, network->max_handshake_step), on_step,
-             handshake, message, size);
+             handle, message, size);
 }
 
-static void *handshake_start(void *world, struct link_handshake *channel,
+static void *handshake_start(void *world, struct link_handshake *handshake,
                              const struct link_handshake_terms *terms)
 {
     struct parley *parley = allocate(sizeof *parley);
     struct parley_message zeroth = {0};
 
     *parley = (struct parley){world,
-                              channel,
+                              handshake,
                               terms->initiator,
                               terms->on_link,
                               .fresh = terms->context_size > SESSION_BYTES,
