@@ -11,7 +11,7 @@
 #include <string.h>
 
 #include "bench/cpu_time.h"
-#include "crypto/csidh/csidh.h"
+#include "tests/crypto/csidh/sets.h"
 
 struct timed_action {
     int8_t key[CSIDH_MAX_KEY_BYTES];

@@ -56,8 +56,7 @@ struct csidh_set {
 
 extern const struct csidh_set csidh512, csidh1024, csidh2048;
 
-/* Both give NULL for an unknown name. A NULL name means the set's default space. */
-const struct csidh_set *csidh_set_named(const char *name);
+/* Gives NULL for an unknown name. A NULL name means the set's default space. */
 const struct csidh_space *csidh_space_named(const struct csidh_set *set, const char *name);
 
 /* Draws set->key_bytes exponents, uniformly from the space. The seed alone decides them. */

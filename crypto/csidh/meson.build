@@ -34,7 +34,4 @@ foreach set : primes['csidh']
   csidh_shipped_deps += set == 'toy' ? [] : csidh_set_deps[set]
 endforeach
 
-csidh_dep = declare_dependency(
-  link_with: static_library('csidh_sets', 'sets.c', dependencies: base_dep, gnu_symbol_visibility: 'hidden'),
-  dependencies: csidh_shipped_deps,
-)
+csidh_dep = declare_dependency(dependencies: csidh_shipped_deps)

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "crypto/csidh/csidh.h"
+#include "tests/crypto/csidh/sets.h"
 #include "tests/support/lines.h"
 
 extern const struct csidh_set toy;
