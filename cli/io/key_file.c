@@ -57,8 +57,11 @@ static const struct pem_kind *kind_of(const char *label, enum key_role role)
 
 static bool fits(const struct key_file *file, const struct pem_block *block)
 {
-    const struct pem_kind *kind = kind_of(block->label, file->role);
-    return kind && spells(file->scheme, kind->scheme, "");
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
+        if (spells(block->label, kinds[i].name, roles[file->role].label_ending) &&
+            spells(file->scheme, kinds[i].scheme, ""))
+            return true;
+    return false;
 }
 
 static bool refuse_block(struct cli *cli, const struct key_file *file, const char *label)

@@ -1,4 +1,6 @@
-/* K-PKE and the Fujisaki-Okamoto transform over it (FIPS 203, sections 5 to 7). */
+/* K-PKE and the Fujisaki-Okamoto transform over it (FIPS 203, sections 5 to 7).
+ * meson.build compiles this once for each parameter set, and defines SET, SET_NAME, and the set's
+ * k, d_u and d_v as RANK, U_BITS and V_BITS. Its eta_1 must be 2. */
 #include "crypto/mlkem/mlkem.h"
 
 #include <string.h>
@@ -9,35 +11,39 @@
 
 #define HASH_BYTES 32
 #define KEY_BITS 12
-#define U_BITS 10
-#define V_BITS 4
 
 /* ek = t || rho.  dk = s || ek || H(ek) || z.  c = u || v. */
-#define PUBLIC_RHO_OFFSET (POLY_RANK * POLY_BYTES(KEY_BITS))
-#define SECRET_HASH_OFFSET (MLKEM_SECRET_PUBLIC_OFFSET + MLKEM_PUBLIC_BYTES)
+#define PUBLIC_BYTES MLKEM_PUBLIC_BYTES(RANK)
+#define SECRET_BYTES MLKEM_SECRET_BYTES(RANK)
+#define CIPHERTEXT_BYTES (CIPHERTEXT_V_OFFSET + POLY_BYTES(V_BITS))
+#define SECRET_PUBLIC_OFFSET MLKEM_PUBLIC_OFFSET(RANK)
+#define PUBLIC_RHO_OFFSET (RANK * POLY_BYTES(KEY_BITS))
+#define SECRET_HASH_OFFSET (SECRET_PUBLIC_OFFSET + PUBLIC_BYTES)
 #define SECRET_Z_OFFSET (SECRET_HASH_OFFSET + HASH_BYTES)
-#define CIPHERTEXT_V_OFFSET (POLY_RANK * POLY_BYTES(U_BITS))
+#define CIPHERTEXT_V_OFFSET (RANK * POLY_BYTES(U_BITS))
+
+_Static_assert(RANK <= 4 && U_BITS <= 11, "the bounds in poly.h");
 
 /* The output of G in encapsulation. */
-struct derived {
+struct shared_and_coins {
     uint8_t shared[MLKEM_SHARED_BYTES], coins[POLY_SEED_BYTES];
 };
 
 static void hash_public_key(uint8_t hash[HASH_BYTES], const uint8_t *public_key)
 {
-    keccak_hash(hash, HASH_BYTES, SHA3_256, public_key, MLKEM_PUBLIC_BYTES, NULL, 0);
+    keccak_hash(hash, HASH_BYTES, SHA3_256, public_key, PUBLIC_BYTES, NULL, 0);
 }
 
-static void decode_key_vector(poly vector[POLY_RANK], const uint8_t *bytes)
+static void decode_key_vector(poly vector[RANK], const uint8_t *bytes)
 {
-    for (size_t i = 0; i < POLY_RANK; i++)
+    for (size_t i = 0; i < RANK; i++)
         poly_decode(&vector[i], bytes + i * POLY_BYTES(KEY_BITS), KEY_BITS);
 }
 
-/* Uses the nonces below POLY_RANK. */
-static void sample_secret_vector(poly vector[POLY_RANK], const uint8_t seed[POLY_SEED_BYTES])
+/* Uses the nonces below RANK. */
+static void sample_secret_vector(poly vector[RANK], const uint8_t seed[POLY_SEED_BYTES])
 {
-    for (uint8_t i = 0; i < POLY_RANK; i++) {
+    for (uint8_t i = 0; i < RANK; i++) {
         poly_sample_noise(&vector[i], seed, i);
         poly_ntt(&vector[i]);
     }
@@ -62,24 +68,24 @@ static void encrypt(uint8_t *ciphertext, const uint8_t *public_key, const uint8_
                     const uint8_t coins[POLY_SEED_BYTES])
 {
     struct {
-        poly y[POLY_RANK], sum, term;
+        poly y[RANK], sum, term;
     } secret;
-    poly row[POLY_RANK];
+    poly row[RANK];
 
     sample_secret_vector(secret.y, coins);
-    for (uint8_t i = 0; i < POLY_RANK; i++) {
-        for (uint8_t j = 0; j < POLY_RANK; j++)
+    for (uint8_t i = 0; i < RANK; i++) {
+        for (uint8_t j = 0; j < RANK; j++)
             poly_sample_uniform_vartime(&row[j], public_key + PUBLIC_RHO_OFFSET, i, j);
-        poly_inner_product(&secret.sum, row, secret.y);
+        poly_inner_product(&secret.sum, row, secret.y, RANK);
         poly_inverse_ntt(&secret.sum);
-        poly_sample_noise(&secret.term, coins, POLY_RANK + i);
+        poly_sample_noise(&secret.term, coins, RANK + i);
         poly_add(&secret.sum, &secret.term);
         pack(ciphertext + i * POLY_BYTES(U_BITS), &secret.sum, U_BITS);
     }
     decode_key_vector(row, public_key);
-    poly_inner_product(&secret.sum, row, secret.y);
+    poly_inner_product(&secret.sum, row, secret.y, RANK);
     poly_inverse_ntt(&secret.sum);
-    poly_sample_noise(&secret.term, coins, 2 * POLY_RANK);
+    poly_sample_noise(&secret.term, coins, 2 * RANK);
     poly_add(&secret.sum, &secret.term);
     unpack(&secret.term, message, 1);
     poly_add(&secret.sum, &secret.term);
@@ -91,16 +97,16 @@ static void encrypt(uint8_t *ciphertext, const uint8_t *public_key, const uint8_
 static void decrypt(uint8_t *message, const uint8_t *secret_key, const uint8_t *ciphertext)
 {
     struct {
-        poly s[POLY_RANK], mask, w;
+        poly s[RANK], mask, w;
     } secret;
-    poly u[POLY_RANK];
+    poly u[RANK];
 
-    for (size_t i = 0; i < POLY_RANK; i++) {
+    for (size_t i = 0; i < RANK; i++) {
         unpack(&u[i], ciphertext + i * POLY_BYTES(U_BITS), U_BITS);
         poly_ntt(&u[i]);
     }
     decode_key_vector(secret.s, secret_key);
-    poly_inner_product(&secret.mask, secret.s, u);
+    poly_inner_product(&secret.mask, secret.s, u, RANK);
     poly_inverse_ntt(&secret.mask);
     unpack(&secret.w, ciphertext + CIPHERTEXT_V_OFFSET, V_BITS);
     poly_sub(&secret.w, &secret.mask);
@@ -109,28 +115,27 @@ static void decrypt(uint8_t *message, const uint8_t *secret_key, const uint8_t *
 }
 
 /* Algorithms 13 and 16. */
-void mlkem_keygen(uint8_t public_key[MLKEM_PUBLIC_BYTES], uint8_t secret_key[MLKEM_SECRET_BYTES],
-                  const uint8_t coins[MLKEM_KEYGEN_COINS])
+static void mlkem_keygen(uint8_t *public_key, uint8_t *secret_key, const uint8_t *coins)
 {
-    const uint8_t rank = POLY_RANK;
+    const uint8_t rank = RANK;
     struct {
         uint8_t rho_and_sigma[2 * POLY_SEED_BYTES];
-        poly s[POLY_RANK], t, error;
+        poly s[RANK], t, error;
     } secret;
     uint8_t *rho = secret.rho_and_sigma, *sigma = rho + POLY_SEED_BYTES;
-    poly row[POLY_RANK];
+    poly row[RANK];
 
     keccak_hash(secret.rho_and_sigma, sizeof secret.rho_and_sigma, SHA3_512, coins, POLY_SEED_BYTES,
                 &rank, 1);
     /* Public: rho is the end of the public key. */
     ct_declassify_bytes(rho, POLY_SEED_BYTES);
     sample_secret_vector(secret.s, sigma);
-    for (uint8_t i = 0; i < POLY_RANK; i++) {
-        for (uint8_t j = 0; j < POLY_RANK; j++)
+    for (uint8_t i = 0; i < RANK; i++) {
+        for (uint8_t j = 0; j < RANK; j++)
             poly_sample_uniform_vartime(&row[j], rho, j, i);
-        poly_inner_product(&secret.t, row, secret.s);
+        poly_inner_product(&secret.t, row, secret.s, RANK);
         poly_scale_by_r(&secret.t);
-        poly_sample_noise(&secret.error, sigma, POLY_RANK + i);
+        poly_sample_noise(&secret.error, sigma, RANK + i);
         poly_ntt(&secret.error);
         poly_add(&secret.t, &secret.error);
         poly_reduce(&secret.t);
@@ -139,20 +144,20 @@ void mlkem_keygen(uint8_t public_key[MLKEM_PUBLIC_BYTES], uint8_t secret_key[MLK
     }
     memcpy(public_key + PUBLIC_RHO_OFFSET, rho, POLY_SEED_BYTES);
     /* Public: it is the public key. */
-    ct_declassify_bytes(public_key, MLKEM_PUBLIC_BYTES);
+    ct_declassify_bytes(public_key, PUBLIC_BYTES);
 
-    memcpy(secret_key + MLKEM_SECRET_PUBLIC_OFFSET, public_key, MLKEM_PUBLIC_BYTES);
+    memcpy(secret_key + SECRET_PUBLIC_OFFSET, public_key, PUBLIC_BYTES);
     hash_public_key(secret_key + SECRET_HASH_OFFSET, public_key);
     memcpy(secret_key + SECRET_Z_OFFSET, coins + POLY_SEED_BYTES, POLY_SEED_BYTES);
     wipe(&secret, sizeof secret);
 }
 
-enum crypto_status mlkem_check_public(const uint8_t public_key[MLKEM_PUBLIC_BYTES])
+static enum crypto_status mlkem_check_public(const uint8_t *public_key)
 {
-    poly t[POLY_RANK];
+    poly t[RANK];
 
     decode_key_vector(t, public_key);
-    for (size_t i = 0; i < POLY_RANK; i++) {
+    for (size_t i = 0; i < RANK; i++) {
         for (size_t j = 0; j < POLY_N; j++) {
             if (t[i].c[j] >= POLY_Q)
                 return CRYPTO_NOT_REDUCED;
@@ -161,28 +166,26 @@ enum crypto_status mlkem_check_public(const uint8_t public_key[MLKEM_PUBLIC_BYTE
     return CRYPTO_OK;
 }
 
-enum crypto_status mlkem_check_secret(const uint8_t secret_key[MLKEM_SECRET_BYTES])
+static enum crypto_status mlkem_check_secret(const uint8_t *secret_key)
 {
     uint8_t hash[HASH_BYTES];
 
-    hash_public_key(hash, secret_key + MLKEM_SECRET_PUBLIC_OFFSET);
+    hash_public_key(hash, secret_key + SECRET_PUBLIC_OFFSET);
     /* Public: both sides are hashes of the public key. */
     bool intact = ct_declassify(ct_bytes_equal(hash, secret_key + SECRET_HASH_OFFSET, HASH_BYTES));
     return intact ? CRYPTO_OK : CRYPTO_DAMAGED_SECRET_KEY;
 }
 
 /* Algorithm 17. */
-enum crypto_status mlkem_encaps(uint8_t ciphertext[MLKEM_CIPHERTEXT_BYTES],
-                                uint8_t shared[MLKEM_SHARED_BYTES],
-                                const uint8_t public_key[MLKEM_PUBLIC_BYTES],
-                                const uint8_t coins[MLKEM_ENCAPS_COINS])
+static enum crypto_status mlkem_encaps(uint8_t *ciphertext, uint8_t *shared,
+                                       const uint8_t *public_key, const uint8_t *coins)
 {
     enum crypto_status status = mlkem_check_public(public_key);
     uint8_t hash[HASH_BYTES];
-    struct derived derived;
+    struct shared_and_coins derived;
 
     if (status != CRYPTO_OK) {
-        memset(ciphertext, 0, MLKEM_CIPHERTEXT_BYTES);
+        memset(ciphertext, 0, CIPHERTEXT_BYTES);
         memset(shared, 0, MLKEM_SHARED_BYTES);
         return status;
     }
@@ -195,22 +198,21 @@ enum crypto_status mlkem_encaps(uint8_t ciphertext[MLKEM_CIPHERTEXT_BYTES],
 }
 
 /* Algorithm 18. */
-enum crypto_status mlkem_decaps(uint8_t shared[MLKEM_SHARED_BYTES],
-                                const uint8_t secret_key[MLKEM_SECRET_BYTES],
-                                const uint8_t ciphertext[MLKEM_CIPHERTEXT_BYTES])
+static enum crypto_status mlkem_decaps(uint8_t *shared, const uint8_t *secret_key,
+                                       const uint8_t *ciphertext)
 {
     enum crypto_status status = mlkem_check_secret(secret_key);
-    uint8_t public_key[MLKEM_PUBLIC_BYTES];
+    uint8_t public_key[PUBLIC_BYTES];
     struct {
-        uint8_t message[MLKEM_ENCAPS_COINS], expected[MLKEM_CIPHERTEXT_BYTES];
-        struct derived derived;
+        uint8_t message[MLKEM_ENCAPS_COINS], expected[CIPHERTEXT_BYTES];
+        struct shared_and_coins derived;
     } secret;
 
     if (status != CRYPTO_OK) {
         memset(shared, 0, MLKEM_SHARED_BYTES);
         return status;
     }
-    memcpy(public_key, secret_key + MLKEM_SECRET_PUBLIC_OFFSET, sizeof public_key);
+    memcpy(public_key, secret_key + SECRET_PUBLIC_OFFSET, sizeof public_key);
     /* Public: it is the secret key's copy of the public key. */
     ct_declassify_bytes(public_key, sizeof public_key);
 
@@ -219,9 +221,15 @@ enum crypto_status mlkem_decaps(uint8_t shared[MLKEM_SHARED_BYTES],
                 sizeof secret.message, secret_key + SECRET_HASH_OFFSET, HASH_BYTES);
     encrypt(secret.expected, public_key, secret.message, secret.derived.coins);
     keccak_hash(shared, MLKEM_SHARED_BYTES, SHAKE256, secret_key + SECRET_Z_OFFSET, POLY_SEED_BYTES,
-                ciphertext, MLKEM_CIPHERTEXT_BYTES);
+                ciphertext, CIPHERTEXT_BYTES);
     ct_bytes_move(shared, secret.derived.shared, MLKEM_SHARED_BYTES,
-                  ct_bytes_equal(secret.expected, ciphertext, MLKEM_CIPHERTEXT_BYTES));
+                  ct_bytes_equal(secret.expected, ciphertext, CIPHERTEXT_BYTES));
     wipe(&secret, sizeof secret);
     return CRYPTO_OK;
 }
+
+const struct mlkem_set SET = {
+    SET_NAME,         RANK,         PUBLIC_BYTES,       SECRET_BYTES,
+    CIPHERTEXT_BYTES, mlkem_keygen, mlkem_check_public, mlkem_check_secret,
+    mlkem_encaps,     mlkem_decaps,
+};

@@ -109,15 +109,16 @@ void poly_inverse_ntt(poly *r)
     scale(r, R_SQUARED_OVER_128);
 }
 
-/* Six products below 2^24 sum to less than q * 2^15, so a coefficient needs one reduction. */
-void poly_inner_product(poly *r, const poly a[POLY_RANK], const poly b[POLY_RANK])
+/* At most eight products, each below q * 2^12, sum to less than q * 2^15. So a coefficient needs
+ * only one reduction. */
+void poly_inner_product(poly *r, const poly *a, const poly *b, size_t rank)
 {
     for (size_t i = 0; i < POLY_N; i += 2) {
         /* This pair lives modulo X^2 - gamma. */
         int16_t gamma = (int16_t)(i & 2 ? -zetas[64 + i / 4] : zetas[64 + i / 4]);
         int32_t even = 0, odd = 0;
 
-        for (size_t k = 0; k < POLY_RANK; k++) {
+        for (size_t k = 0; k < rank; k++) {
             const int16_t *x = a[k].c + i, *y = b[k].c + i;
             even += (int32_t)x[0] * y[0] + (int32_t)x[1] * montgomery_mul(y[1], gamma);
             odd += (int32_t)x[0] * y[1] + (int32_t)x[1] * y[0];

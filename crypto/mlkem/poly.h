@@ -9,7 +9,6 @@
 
 #define POLY_N 256
 #define POLY_Q 3329
-#define POLY_RANK 3
 #define POLY_SEED_BYTES 32
 #define POLY_BYTES(bits) ((size_t)POLY_N / 8 * (bits))
 
@@ -33,8 +32,9 @@ void poly_ntt(poly *r);
 /* r = NTT^-1(r) * R, algorithm 10.  Needs and gives |r| < q. */
 void poly_inverse_ntt(poly *r);
 
-/* r = <a, b> / R in the NTT domain, algorithm 11.  Needs a and b in [0, 2^12); gives |r| < q. */
-void poly_inner_product(poly *r, const poly a[POLY_RANK], const poly b[POLY_RANK]);
+/* r = <a, b> / R in the NTT domain, algorithm 11.  Needs a in [0, 2^12), b in [0, q)
+ * and rank <= 4; gives |r| < q. */
+void poly_inner_product(poly *r, const poly *a, const poly *b, size_t rank);
 
 /* ByteEncode, algorithm 5.  Needs a in [0, 2^bits). */
 void poly_encode(uint8_t *bytes, const poly *a, unsigned bits);
@@ -42,7 +42,7 @@ void poly_encode(uint8_t *bytes, const poly *a, unsigned bits);
 /* ByteDecode, algorithm 6, without its reduction mod q at 12 bits. */
 void poly_decode(poly *r, const uint8_t *bytes, unsigned bits);
 
-/* r = round(r * 2^bits / q) mod 2^bits.  Needs r in [0, q) and bits <= 10. */
+/* r = round(r * 2^bits / q) mod 2^bits.  Needs r in [0, q) and bits <= 11. */
 void poly_compress(poly *r, unsigned bits);
 
 /* r = round(r * q / 2^bits).  Needs r in [0, 2^bits); gives r in [0, q). */

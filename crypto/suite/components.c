@@ -1,4 +1,5 @@
 /* The rows of components.h as an array. */
+#include "crypto/mlkem/mlkem.h"
 #include "crypto/sike/sike.h"
 #include "crypto/suite/scheme.h"
 

@@ -5,19 +5,20 @@
 
 static enum crypto_status run(struct job *job)
 {
+    const struct mlkem_set *set = job->kind.scheme->set;
     uint8_t *public_out = job_bytes(job, PUBLIC_OUT), *secret_out = job_bytes(job, SECRET_OUT);
     const uint8_t *public_in = job_bytes(job, PUBLIC_IN);
     uint8_t coins[MLKEM_KEYGEN_COINS];
 
     if (job->kind.operation == JOB_CHECK)
-        return mlkem_check_public(public_in);
+        return set->check_public(public_in);
     if (job->kind.operation == JOB_DECAPS)
-        return provider_mlkem_decaps(secret_out, job_bytes(job, SECRET_IN), public_in);
+        return provider_mlkem_decaps(secret_out, set, job_bytes(job, SECRET_IN), public_in);
     job_coins(coins, sizeof coins, job, STREAM_KEY);
     enum crypto_status status =
         job->kind.operation == JOB_KEYGEN
-            ? provider_mlkem_keygen(public_out, secret_out, coins)
-            : provider_mlkem_encaps(public_out, secret_out, public_in, coins);
+            ? provider_mlkem_keygen(public_out, secret_out, set, coins)
+            : provider_mlkem_encaps(public_out, secret_out, set, public_in, coins);
     wipe(coins, sizeof coins);
     return status;
 }
@@ -25,8 +26,10 @@ static enum crypto_status run(struct job *job)
 static enum crypto_status check_secret(const struct scheme *scheme, const struct csidh_space *space,
                                        const uint8_t *secret_key)
 {
-    (void)scheme, (void)space;
-    return mlkem_check_secret(secret_key);
+    const struct mlkem_set *set = scheme->set;
+
+    (void)space;
+    return set->check_secret(secret_key);
 }
 
 const struct scheme_operations mlkem_operations = {

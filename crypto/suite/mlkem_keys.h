@@ -1,5 +1,5 @@
-/* ML-KEM-768 keys in the forms that other programs write: those of FIPS 203, and OpenSSL's DER.
- * Each DER form is a fixed prefix and then the key, so no ASN.1 is parsed. */
+/* ML-KEM keys in the forms that other programs write: those of FIPS 203, and OpenSSL's DER.
+ * No ASN.1 is parsed: we write the prefix that each DER form must have, and compare. */
 #ifndef ISOKEX_SUITE_MLKEM_KEYS_H
 #define ISOKEX_SUITE_MLKEM_KEYS_H
 

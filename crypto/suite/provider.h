@@ -21,11 +21,12 @@ bool provider_check(struct fault *fault);
 
 /* As in crypto/mlkem/mlkem.h, or CRYPTO_PROVIDER_FAILED. */
 enum crypto_status provider_mlkem_keygen(uint8_t *public_key, uint8_t *secret_key,
-                                         const uint8_t *coins);
+                                         const struct mlkem_set *set, const uint8_t *coins);
 enum crypto_status provider_mlkem_encaps(uint8_t *ciphertext, uint8_t *shared,
-                                         const uint8_t *public_key, const uint8_t *coins);
-enum crypto_status provider_mlkem_decaps(uint8_t *shared, const uint8_t *secret_key,
-                                         const uint8_t *ciphertext);
+                                         const struct mlkem_set *set, const uint8_t *public_key,
+                                         const uint8_t *coins);
+enum crypto_status provider_mlkem_decaps(uint8_t *shared, const struct mlkem_set *set,
+                                         const uint8_t *secret_key, const uint8_t *ciphertext);
 
 /* Pure ML-DSA with an empty context. The secret key is the seed of FIPS 204.
  * A bad signature gives CRYPTO_WRONG_TAG. */

@@ -10,7 +10,6 @@
 #include <openssl/err.h>
 #include <openssl/evp.h>
 
-#define MLKEM "ML-KEM-768"
 #define MLDSA "ML-DSA-65"
 
 /* A list of one parameter, which libcrypto only reads. */
@@ -60,7 +59,7 @@ const char *provider_name(void)
 
 bool provider_check(struct fault *fault)
 {
-    EVP_KEM *kem = EVP_KEM_fetch(NULL, MLKEM, NULL);
+    EVP_KEM *kem = EVP_KEM_fetch(NULL, mlkem768.name, NULL);
     EVP_SIGNATURE *signature = EVP_SIGNATURE_fetch(NULL, MLDSA, NULL);
     bool complete = kem != NULL && signature != NULL;
 
@@ -74,31 +73,31 @@ bool provider_check(struct fault *fault)
 }
 
 enum crypto_status provider_mlkem_keygen(uint8_t *public_key, uint8_t *secret_key,
-                                         const uint8_t *coins)
+                                         const struct mlkem_set *set, const uint8_t *coins)
 {
     struct evp_operation operation =
-        begin(MLKEM, EVP_PKEY_KEYPAIR,
+        begin(set->name, EVP_PKEY_KEYPAIR,
               ONE_PARAMETER(OSSL_PKEY_PARAM_ML_KEM_SEED, coins, MLKEM_KEYGEN_COINS));
 
-    return end(
-        &operation,
-        export_key(public_key, MLKEM_PUBLIC_BYTES, &operation, OSSL_PKEY_PARAM_PUB_KEY) &&
-            export_key(secret_key, MLKEM_SECRET_BYTES, &operation, OSSL_PKEY_PARAM_PRIV_KEY));
+    return end(&operation,
+               export_key(public_key, set->public_bytes, &operation, OSSL_PKEY_PARAM_PUB_KEY) &&
+                   export_key(secret_key, set->secret_bytes, &operation, OSSL_PKEY_PARAM_PRIV_KEY));
 }
 
 /* libcrypto makes FIPS 203's input checks too, but ours say which one failed. */
 
 enum crypto_status provider_mlkem_encaps(uint8_t *ciphertext, uint8_t *shared,
-                                         const uint8_t *public_key, const uint8_t *coins)
+                                         const struct mlkem_set *set, const uint8_t *public_key,
+                                         const uint8_t *coins)
 {
-    size_t ciphertext_size = MLKEM_CIPHERTEXT_BYTES, shared_size = MLKEM_SHARED_BYTES;
-    enum crypto_status status = mlkem_check_public(public_key);
+    size_t ciphertext_size = set->ciphertext_bytes, shared_size = MLKEM_SHARED_BYTES;
+    enum crypto_status status = set->check_public(public_key);
 
     if (status != CRYPTO_OK)
         return status;
     struct evp_operation operation =
-        begin(MLKEM, EVP_PKEY_PUBLIC_KEY,
-              ONE_PARAMETER(OSSL_PKEY_PARAM_PUB_KEY, public_key, MLKEM_PUBLIC_BYTES));
+        begin(set->name, EVP_PKEY_PUBLIC_KEY,
+              ONE_PARAMETER(OSSL_PKEY_PARAM_PUB_KEY, public_key, set->public_bytes));
     return end(&operation, operation.context != NULL &&
                                EVP_PKEY_encapsulate_init(operation.context,
                                                          ONE_PARAMETER(OSSL_KEM_PARAM_IKME, coins,
@@ -107,21 +106,21 @@ enum crypto_status provider_mlkem_encaps(uint8_t *ciphertext, uint8_t *shared,
                                                     shared, &shared_size) == 1);
 }
 
-enum crypto_status provider_mlkem_decaps(uint8_t *shared, const uint8_t *secret_key,
-                                         const uint8_t *ciphertext)
+enum crypto_status provider_mlkem_decaps(uint8_t *shared, const struct mlkem_set *set,
+                                         const uint8_t *secret_key, const uint8_t *ciphertext)
 {
     size_t shared_size = MLKEM_SHARED_BYTES;
-    enum crypto_status status = mlkem_check_secret(secret_key);
+    enum crypto_status status = set->check_secret(secret_key);
 
     if (status != CRYPTO_OK)
         return status;
     struct evp_operation operation =
-        begin(MLKEM, EVP_PKEY_KEYPAIR,
-              ONE_PARAMETER(OSSL_PKEY_PARAM_PRIV_KEY, secret_key, MLKEM_SECRET_BYTES));
+        begin(set->name, EVP_PKEY_KEYPAIR,
+              ONE_PARAMETER(OSSL_PKEY_PARAM_PRIV_KEY, secret_key, set->secret_bytes));
     return end(&operation, operation.context != NULL &&
                                EVP_PKEY_decapsulate_init(operation.context, NULL) == 1 &&
                                EVP_PKEY_decapsulate(operation.context, shared, &shared_size,
-                                                    ciphertext, MLKEM_CIPHERTEXT_BYTES) == 1);
+                                                    ciphertext, set->ciphertext_bytes) == 1);
 }
 
 static struct evp_operation begin_with_mldsa_seed(const uint8_t *seed)

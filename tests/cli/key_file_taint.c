@@ -86,14 +86,14 @@ static void write_each_form(void)
 static void import_openssl_file(const char *path)
 {
     struct blob file;
-    uint8_t expanded[MLKEM_SECRET_BYTES];
+    uint8_t expanded[SUITE_MAX_SECRET_BYTES];
     struct fault fault;
     CHECK(load_file(&cli, &file, path, 8192));
     struct blob der = decode(blob_view(&file), "mlkem768");
     if (strcmp(provider_name(), "built-in") == 0)
         CHECK(mlkem_import_secret(expanded, suite_component(SUITE_DEFAULT, FAMILY_MLKEM),
                                   SPAN(der.bytes, der.size), &fault) &&
-              taint_reached(expanded, MLKEM_SECRET_PUBLIC_OFFSET));
+              taint_reached(expanded, MLKEM_PUBLIC_OFFSET(mlkem768.rank)));
     blob_free(&der);
     blob_free(&file);
 }

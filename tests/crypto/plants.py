@@ -17,7 +17,7 @@ SKEWED = {"csidh-leakage-statistics": "depend on the key or on each other"}
 BRANCH = "Conditional jump or move depends on uninitialised"
 ACTION_SEED = "job_coins(lane->seed, sizeof lane->seed, job, stream);"
 MLKEM_MOVE = """ct_bytes_move(shared, secret.derived.shared, MLKEM_SHARED_BYTES,
-                  ct_bytes_equal(secret.expected, ciphertext, MLKEM_CIPHERTEXT_BYTES));"""
+                  ct_bytes_equal(secret.expected, ciphertext, CIPHERTEXT_BYTES));"""
 
 
 def always_heads_if(condition):
@@ -106,12 +106,12 @@ PLANTS = {
         {"sike-taint": r"Use of uninitialised value.*\n.*sidh\.c"},
     ),
     "memcmp in ML-KEM": Plant(
-        MLKEM, mlkem_copies_if("memcmp(secret.expected, ciphertext, MLKEM_CIPHERTEXT_BYTES) == 0"),
+        MLKEM, mlkem_copies_if("memcmp(secret.expected, ciphertext, CIPHERTEXT_BYTES) == 0"),
         {"mlkem-taint": BRANCH + r"(.*\n){1,3}.*mlkem_decaps"},
     ),
     # Declassifications.
     "ML-KEM declassifies its verdict": Plant(
-        MLKEM, mlkem_copies_if("ct_declassify(ct_bytes_equal(secret.expected, ciphertext, MLKEM_CIPHERTEXT_BYTES))"),
+        MLKEM, mlkem_copies_if("ct_declassify(ct_bytes_equal(secret.expected, ciphertext, CIPHERTEXT_BYTES))"),
         {"mlkem-taint": "mlkem_decaps declassified 1200 bytes in place of 1192"},
     ),
     "ML-KEM declassifies a byte of its noise seed": Plant(

@@ -29,7 +29,8 @@ if have_taint and not libcrypto_dep.found()
         dependencies: [ake_dep, taint_dep],
         link_args: [
           '-Wl,--wrap=csidh_act_batch,--wrap=csidh_validate_batch,--wrap=csidh_key_sample',
-          '-Wl,--wrap=mlkem_keygen,--wrap=mlkem_encaps,--wrap=sike_batch,--wrap=crypto_scalarmult_base',
+          '-Wl,--wrap=provider_mlkem_keygen,--wrap=provider_mlkem_encaps',
+          '-Wl,--wrap=sike_batch,--wrap=crypto_scalarmult_base',
         ],
       ),
     ],

@@ -450,14 +450,19 @@ static bool primitive(void)
 /* The provider's ML-KEM with chosen coins, which only the published vectors need. */
 static bool mlkem_with_coins(void)
 {
-    uint8_t public_out[MLKEM_PUBLIC_BYTES] = {0}, secret_out[MLKEM_SECRET_BYTES] = {0};
+    uint8_t public_out[SUITE_MAX_SENT_BYTES] = {0}, secret_out[SUITE_MAX_SECRET_BYTES] = {0};
+    struct suite suite;
+
+    if (!next_suite(&suite))
+        return false;
+    const struct mlkem_set *set = suite_component(suite, FAMILY_MLKEM)->set;
     struct span coins = next_span(), key = next_span();
     enum crypto_status status =
-        key.size == 0 ? provider_mlkem_keygen(public_out, secret_out, coins.bytes)
-                      : provider_mlkem_encaps(public_out, secret_out, key.bytes, coins.bytes);
+        key.size == 0 ? provider_mlkem_keygen(public_out, secret_out, set, coins.bytes)
+                      : provider_mlkem_encaps(public_out, secret_out, set, key.bytes, coins.bytes);
 
-    line_reply(public_out, key.size == 0 ? MLKEM_PUBLIC_BYTES : MLKEM_CIPHERTEXT_BYTES);
-    line_reply(secret_out, key.size == 0 ? MLKEM_SECRET_BYTES : MLKEM_SHARED_BYTES);
+    line_reply(public_out, key.size == 0 ? set->public_bytes : set->ciphertext_bytes);
+    line_reply(secret_out, key.size == 0 ? set->secret_bytes : MLKEM_SHARED_BYTES);
     return status == CRYPTO_OK ||
            fault_set(&fault, FAULT_INVALID, "%s", crypto_status_text(status));
 }

@@ -246,16 +246,16 @@ static void run_kem(struct suite suite, const char *key_space)
 }
 
 /* ML-KEM's secret key as a bare seed, as other tools write it. */
-static void read_mlkem_seed(void)
+static void read_mlkem_seed(struct suite suite)
 {
-    static const uint8_t ciphertext[MLKEM_CIPHERTEXT_BYTES];
-    const struct suite suite = suite_named("mlkem768");
+    static const uint8_t ciphertext[SUITE_MAX_CIPHERTEXT_BYTES];
     struct kem kem = kem_of(suite, false);
     uint8_t key[MLKEM_KEYGEN_COINS];
     struct job_list list;
 
     generate_secret(key, sizeof key);
-    require(kem_decaps_start(&list, suite, SPAN_OF(key), SPAN_OF(ciphertext), new_seed(), &fault),
+    require(kem_decaps_start(&list, suite, SPAN_OF(key), SPAN(ciphertext, kem.ciphertext_bytes),
+                             new_seed(), &fault),
             "a seed");
     /* Two verdicts: whether it is in our format, and whether it is DER. Then a key generation
      * from the seed, whose public key is not sent. */
@@ -290,11 +290,13 @@ int main(void)
 {
     require(sodium_init() >= 0, "libsodium");
     run_kem(SUITE_DEFAULT, NULL);
-    run_kem(suite_named("mlkem768"), NULL);
-    read_mlkem_seed();
     for (const struct scheme *row = components; row < components + component_count; row++) {
         const struct csidh_set *set = row->set;
 
+        if (row->operations->family == FAMILY_MLKEM) {
+            run_kem(suite_named(row->name), NULL);
+            read_mlkem_seed(suite_named(row->name));
+        }
         for (size_t i = 0; row->operations->family == FAMILY_CSIDH && i < set->space_count; i++) {
             run_kem(suite_named(row->name), set->spaces[i].name);
             run_raw_actions(&set->spaces[i]);

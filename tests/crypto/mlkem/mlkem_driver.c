@@ -4,32 +4,36 @@
 #include "crypto/mlkem/poly.h"
 #include "tests/support/lines.h"
 
+#define ROOM MLKEM_SECRET_BYTES(4) /* Enough for any key or ciphertext. */
+
+static const struct mlkem_set *set = &mlkem768;
+
 static void keygen(void)
 {
-    uint8_t public_key[MLKEM_PUBLIC_BYTES], secret_key[MLKEM_SECRET_BYTES];
+    uint8_t public_key[ROOM], secret_key[ROOM];
 
-    mlkem_keygen(public_key, secret_key, line_exactly(MLKEM_KEYGEN_COINS));
-    line_reply(secret_key, sizeof secret_key);
-    line_reply(public_key, sizeof public_key);
+    set->keygen(public_key, secret_key, line_exactly(MLKEM_KEYGEN_COINS));
+    line_reply(secret_key, set->secret_bytes);
+    line_reply(public_key, set->public_bytes);
 }
 
 static void encaps(void)
 {
-    const uint8_t *public_key = line_exactly(MLKEM_PUBLIC_BYTES);
-    uint8_t ciphertext[MLKEM_CIPHERTEXT_BYTES], shared[MLKEM_SHARED_BYTES];
+    const uint8_t *public_key = line_exactly(set->public_bytes);
+    uint8_t ciphertext[ROOM], shared[MLKEM_SHARED_BYTES];
 
     line_reply_status(
-        mlkem_encaps(ciphertext, shared, public_key, line_exactly(MLKEM_ENCAPS_COINS)));
-    line_reply(ciphertext, sizeof ciphertext);
+        set->encaps(ciphertext, shared, public_key, line_exactly(MLKEM_ENCAPS_COINS)));
+    line_reply(ciphertext, set->ciphertext_bytes);
     line_reply(shared, sizeof shared);
 }
 
 static void decaps(void)
 {
-    const uint8_t *secret_key = line_exactly(MLKEM_SECRET_BYTES);
+    const uint8_t *secret_key = line_exactly(set->secret_bytes);
     uint8_t shared[MLKEM_SHARED_BYTES];
 
-    line_reply_status(mlkem_decaps(shared, secret_key, line_exactly(MLKEM_CIPHERTEXT_BYTES)));
+    line_reply_status(set->decaps(shared, secret_key, line_exactly(set->ciphertext_bytes)));
     line_reply(shared, sizeof shared);
 }
 

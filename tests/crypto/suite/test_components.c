@@ -13,6 +13,7 @@
 static struct scheme_sizes sizes_by_its_set(const struct scheme *row)
 {
     const struct csidh_set *csidh = row->set;
+    const struct mlkem_set *mlkem = row->set;
     const struct sike_set *sike = row->set;
 
     switch (row->operations->family) {
@@ -25,9 +26,10 @@ static struct scheme_sizes sizes_by_its_set(const struct scheme *row)
                                      32,
                                      csidh->curve_bytes};
     case FAMILY_MLKEM:
-        return (struct scheme_sizes){MLKEM_PUBLIC_BYTES,         MLKEM_SECRET_BYTES,
-                                     MLKEM_SECRET_PUBLIC_OFFSET, MLKEM_CIPHERTEXT_BYTES,
-                                     MLKEM_SHARED_BYTES,         0};
+        assert_string_equal(row->name + strlen("mlkem"), mlkem->name + strlen("ML-KEM-"));
+        return (struct scheme_sizes){
+            mlkem->public_bytes,     mlkem->secret_bytes, MLKEM_PUBLIC_OFFSET(mlkem->rank),
+            mlkem->ciphertext_bytes, MLKEM_SHARED_BYTES,  0};
     case FAMILY_SIKE:
         assert_string_equal(row->name, sike->name);
         return (struct scheme_sizes){

@@ -26,9 +26,9 @@ def test_the_providers_mlkem_passes_every_acvp_case(host):
             given = group | case
             d, z, ek, dk, c, k, m = (bytes.fromhex(given.get(name, "")) for name in "d z ek dk c k m".split())
             if group["function"] == "keyGen":
-                assert host("mlkem", d + z, b"") == [ek, dk]
+                assert host("mlkem", b"mlkem768", d + z, b"") == [ek, dk]
             elif group["function"] == "encapsulation":
-                assert host("mlkem", m, ek) == [c, k]
+                assert host("mlkem", b"mlkem768", m, ek) == [c, k]
             else:
                 assert host.primitive("decaps", "mlkem768", dk, c)[1] == k
 
