@@ -24,6 +24,7 @@ static const struct pem_kind {
     const char *name, *scheme, *key_space;
 } kinds[] = {
     {"", "mlkem768", NULL},
+    {"", "mlkem1024", NULL},
     {"CTIDH511", "csidh512", "ctidh220"},
     {"CTIDH512", "csidh512", NULL},
     {"CTIDH1024", "csidh1024", NULL},
@@ -70,8 +71,10 @@ static bool refuse_block(struct cli *cli, const struct key_file *file, const cha
     const struct pem_kind *secret = kind_of(label, ROLE_SECRET_KEY);
     const char *noun = roles[file->role].noun;
     if (kind && !kind->name[0])
-        return fail(cli, "%s holds a %s in OpenSSL's form, which is read for mlkem768, not for %s",
-                    file->path, noun, file->scheme);
+        return fail(
+            cli,
+            "%s holds a %s in OpenSSL's form, which is read for mlkem768 and mlkem1024, not for %s",
+            file->path, noun, file->scheme);
     if (kind)
         return fail(cli, "%s holds a %s, which is for %s%s%s, not for %s", file->path, label,
                     kind->scheme, kind->key_space ? " with the key space " : "",

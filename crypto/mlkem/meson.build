@@ -8,6 +8,7 @@ mlkem_tables = custom_target(
 # FIPS 203, table 2.
 mlkem_sets = {
   '768': ['-DRANK=3', '-DU_BITS=10', '-DV_BITS=4'],
+  '1024': ['-DRANK=4', '-DU_BITS=11', '-DV_BITS=5'],
 }
 
 mlkem_libraries = [static_library('mlkem', 'encode.c', 'ntt.c', 'sample.c', mlkem_tables, dependencies: base_dep)]

@@ -40,6 +40,6 @@ struct mlkem_set {
                                  const uint8_t *ciphertext);
 };
 
-extern const struct mlkem_set mlkem768;
+extern const struct mlkem_set mlkem768, mlkem1024;
 
 #endif
