@@ -19,6 +19,7 @@ CIPHERTEXT, SECRET = OPENSSL_FILES / "ciphertext.hex", (OPENSSL_FILES / "secret.
 CIPHERTEXT_BYTES = bytes.fromhex(CIPHERTEXT.read_text())
 SEED = bytes(range(64))
 EXPANDED, PUBLIC = mlkem.keygen(SEED)
+EXPANDED_1024, PUBLIC_1024 = mlkem.keygen(SEED, 4)
 
 # Its first exponents, -1 and -2, spell the byte-order mark of UTF-16.
 CSIDH_KEY = b"\xff\xfe\x01" + bytes(71)
@@ -121,7 +122,8 @@ BAD_SECRET_KEYS = {
     "encrypted PEM": (pem("encrypted"), "is encrypted; use: openssl pkey"),
     "encrypted DER": (der("encrypted"), "is encrypted; decrypt it with: openssl pkey"),
     "smaller": (pem("ml-kem-512"), "is for ML-KEM-512"),
-    "larger": (der("ml-kem-1024"), "is for ML-KEM-1024"),
+    "larger": (der("ml-kem-1024"), "is for ML-KEM-1024; use the suite mlkem1024, not mlkem768"),
+    "larger and raw": (EXPANDED_1024, "is for ML-KEM-1024; use the suite mlkem1024, not mlkem768"),
     "X25519": (pem("x25519"), "another algorithm's"),
     "RSA": (armoured("RSA PRIVATE KEY", SEED), '"RSA PRIVATE KEY"; give a secret key of mlkem768'),
     "CSIDH": (armoured("CTIDH512 PRIVATE KEY", SEED), "is for csidh512, not for mlkem768"),
@@ -152,23 +154,46 @@ def test_a_secret_key_is_no_public_key(alice, saved):
         assert "openssl pkey -pubout" in encaps(alice, saved(content), status=1)["message"]
 
 
-def test_openssl_and_isokex_open_each_others_ciphertexts(alice, tmp_path):
+def test_mlkem1024_takes_its_own_keys_and_names_the_size_of_others(alice, saved):
+    sent = alice.json("kem", "encaps", "mlkem1024", "--public", saved(PUBLIC_1024.hex()))
+    assert mlkem.decaps(EXPANDED_1024, bytes.fromhex(sent["ciphertext"])).hex() == sent["secret"]
+    decaps_with = "kem", "decaps", "mlkem1024", "--ciphertext", saved(sent["ciphertext"], "ct"), "--key"
+    for key in SEED, EXPANDED_1024, b64(EXPANDED_1024):
+        assert alice.json(*decaps_with, saved(key))["secret"] == sent["secret"]
+
+    # OpenSSL's file holds a seed, and so the model can say what it must decapsulate to.
+    expanded, _ = mlkem.keygen(der("ml-kem-1024")[-64:], 4)
+    for key in pem("ml-kem-1024"), der("ml-kem-1024"):
+        got = alice.json(*decaps_with, saved(key))
+        assert got["secret"] == mlkem.decaps(expanded, bytes.fromhex(sent["ciphertext"])).hex()
+
+    cause = "is for ML-KEM-768; use the suite mlkem768, not mlkem1024"
+    for key in EXPANDED, *map(pem, FORMS):
+        assert cause in alice.json(*decaps_with, saved(key), status=1)["message"]
+    for key in PUBLIC, pem("public"):
+        assert cause in alice.json("kem", "encaps", "mlkem1024", "--public", saved(key), status=1)["message"]
+    assert "use the suite mlkem1024" in encaps(alice, saved(PUBLIC_1024), status=1)["message"]
+
+
+@pytest.mark.parametrize("size", [768, 1024])
+def test_openssl_and_isokex_open_each_others_ciphertexts(alice, tmp_path, size):
     program = shutil.which(os.environ.get("ISOKEX_OPENSSL", "openssl"))
 
     def openssl(line, check=True):
         return subprocess.run([program, *line.split()], cwd=tmp_path, capture_output=True, check=check)
 
-    if not program or openssl("genpkey -algorithm ML-KEM-768 -out made", check=False).returncode:
+    if not program or openssl(f"genpkey -algorithm ML-KEM-{size} -out made", check=False).returncode:
         pytest.skip("needs an openssl of 3.5 or later")
     for encoding in "-outform PEM", "-outform PEM -text", "-outform DER":
         openssl(f"pkey -in made -pubout {encoding} -out public")
-        alice.cli(*"kem encaps mlkem768 --public public --ciphertext ct --format raw --out sent".split(), cwd=tmp_path)
+        line = f"kem encaps mlkem{size} --public public --ciphertext ct --format raw --out sent"
+        alice.cli(*line.split(), cwd=tmp_path)
         assert openssl("pkeyutl -decap -inkey made -in ct").stdout == (tmp_path / "sent").read_bytes()
     for encoding in "-outform PEM", "-outform PEM -text", "-outform DER", "-outform DER -text":
         for form in FORMS:
-            openssl(f"genpkey -algorithm ML-KEM-768 -provparam ml-kem.output_formats={form} {encoding} -out key")
+            openssl(f"genpkey -algorithm ML-KEM-{size} -provparam ml-kem.output_formats={form} {encoding} -out key")
             openssl("pkeyutl -encap -inkey key -out ct -secret sent")
-            got = alice.json(*"kem decaps mlkem768 --key key --ciphertext ct".split(), cwd=tmp_path)
+            got = alice.json(*f"kem decaps mlkem{size} --key key --ciphertext ct".split(), cwd=tmp_path)
             assert got["secret"] == (tmp_path / "sent").read_bytes().hex()
 
 

@@ -81,11 +81,13 @@ class CsidhKem:
 
 
 class MlKem:
-    pk_size, ct_size = 1184, 1088
     decaps = staticmethod(mlkem.decaps)
 
+    def __init__(self, rank, pk_size, ct_size):
+        self.rank, self.pk_size, self.ct_size = rank, pk_size, ct_size
+
     def keygen(self):
-        return mlkem.keygen(os.urandom(64))
+        return mlkem.keygen(os.urandom(64), self.rank)
 
     def encaps(self, pk):
         return mlkem.encaps(pk, os.urandom(32))
@@ -127,9 +129,12 @@ class SidhKem:
 STATIC = {
     "x25519": X25519(),
     **{name: CsidhKem(group) for name, group in GROUPS.items()},
-    "mlkem768": MlKem(),
+    "mlkem768": MlKem(3, 1184, 1088),
+    "mlkem1024": MlKem(4, 1568, 1568),
     **{name: SikeKem(sike) for name, sike in SIKES.items()},
 }
+BITS = {"x25519": 0, "csidh512": 1, "csidh1024": 2, "csidh2048": 3, "mlkem768": 4, "mlkem1024": 10,
+        "sikep434": 5, "sikep503": 6, "sikep610": 7, "sikep751": 8}
 ONE_TIME = STATIC | {name: SidhKem(sike) for name, sike in SIKES.items()}
 
 
@@ -138,7 +143,7 @@ class Suite:
         names = sorted(name.split("+"), key=list(STATIC).index)
         need(len({type(STATIC[n]) for n in names}) == len(names), "two components of one family")
         self.name = "+".join(names).encode()
-        self.id = sum(1 << list(STATIC).index(n) for n in names)
+        self.id = sum(1 << BITS[n] for n in names)
         self.parts = [components[n] for n in names]
         self.pk_sizes, self.ct_sizes = [c.pk_size for c in self.parts], [c.ct_size for c in self.parts]
         self.pk_size, self.ct_size = sum(self.pk_sizes), sum(self.ct_sizes)

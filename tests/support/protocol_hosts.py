@@ -24,7 +24,7 @@ EVERY_SUITE = [
     for parts in itertools.product(
         ["", "x25519"],
         ["", "csidh512", "csidh1024", "csidh2048"],
-        ["", "mlkem768"],
+        ["", "mlkem768", "mlkem1024"],
         ["", "sikep434", "sikep503", "sikep610", "sikep751"],
     )
 ][1:]

@@ -303,6 +303,7 @@ int main(void)
         }
     }
     run_flows(SUITE_DEFAULT, true);
+    run_flows(suite_named("csidh512+mlkem1024"), false);
     run_flows(suite_named("sikep434"), false);
     return 0;
 }

@@ -46,6 +46,7 @@ def test_every_suite_has_the_models_name_id_and_sizes_in_any_spelling(host):
         ("ed25519", "is not a suite component"),
         ("x25519+X25519", "named twice"),
         ("csidh512+csidh1024", "at most one size of CSIDH"),
+        ("mlkem1024+mlkem768", "at most one size of ML-KEM; choose mlkem768 or mlkem1024"),
         ("sikep434+sikep751", "at most one size of SIKE"),
     ],
 )

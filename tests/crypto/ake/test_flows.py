@@ -8,10 +8,13 @@ from support.protocol_hosts import (CHEAP, DEFAULT, FLOWS, Code, Context, Toward
                                     refusal)
 
 HYBRID = "x25519+csidh512+mlkem768+sikep434"
+WITH_1024 = "x25519+csidh512+mlkem1024"
 SIKES = ["sikep434", "sikep503", "sikep610", "sikep751"]
-MATRIX = [(suite, flow) for suite in [DEFAULT, HYBRID, *SIKES] for flow in FLOWS]
+MATRIX = [(suite, flow) for suite in [DEFAULT, HYBRID, WITH_1024, *SIKES] for flow in FLOWS]
 LARGE = [("csidh1024+sikep503", flow) for flow in FLOWS] + [("x25519+csidh2048+mlkem768+sikep751", "sigma-i")]
+LARGE += [("x25519+csidh2048+mlkem1024+sikep751", "fsxy")]
 SAMPLE = [(CHEAP, flow) for flow in FLOWS] + [(DEFAULT, "fsxy"), ("sikep434", "optls"), (HYBRID, "sigma-i")]
+SAMPLE += [("x25519+mlkem1024", flow) for flow in FLOWS] + [("mlkem1024+sikep434", "fsxy")]
 
 
 @pytest.mark.parametrize("suite, flow", MATRIX + LARGE if LONG else SAMPLE)

@@ -6,7 +6,7 @@
 
 #define ROOM MLKEM_SECRET_BYTES(4) /* Enough for any key or ciphertext. */
 
-static const struct mlkem_set *set = &mlkem768;
+static const struct mlkem_set *set; /* The first argument is 768 or 1024. */
 
 static void keygen(void)
 {
@@ -54,7 +54,7 @@ static void transform(void)
     line_reply(&r, sizeof r);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     static const struct line_command commands[] = {{"keygen", keygen},
                                                    {"encaps", encaps},
@@ -62,5 +62,6 @@ int main(void)
                                                    {"poly", transform},
                                                    {NULL, NULL}};
 
+    set = argc > 1 && strcmp(argv[1], "1024") == 0 ? &mlkem1024 : &mlkem768;
     return line_serve(commands);
 }

@@ -40,5 +40,6 @@ static void run(const struct mlkem_set *set)
 int main(void)
 {
     run(&mlkem768);
+    run(&mlkem1024);
     return EXIT_SUCCESS;
 }

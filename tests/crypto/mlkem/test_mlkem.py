@@ -8,11 +8,17 @@ from support.driver import Driver, vector_text
 
 Q = 3329
 OK = b"\0"
+PUBLIC_BYTES, CIPHERTEXT_BYTES = {768: 1184, 1024: 1568}, {768: 1088, 1024: 1568}
+
+
+@pytest.fixture(scope="module", params=[768, 1024])
+def size(request):
+    return request.param
 
 
 @pytest.fixture(scope="module")
-def driver():
-    with Driver("tests/crypto/mlkem/mlkem_driver") as running:
+def driver(size):
+    with Driver("tests/crypto/mlkem/mlkem_driver", str(size)) as running:
         yield running
 
 
@@ -20,9 +26,15 @@ def transform(driver, name, coefficients, *arguments):
     return list(array.array("h", driver("poly", name, array.array("h", coefficients).tobytes(), *arguments)[0]))
 
 
-def test_every_acvp_case_passes(driver):
+def test_every_acvp_case_passes(driver, size):
+    """mlkem768-acvp.json and mlkem1024-acvp.json are each {"testGroups": [...]}. The groups are that size's in
+    internalProjection.json of ML-KEM-keyGen-FIPS203 and ML-KEM-encapDecap-FIPS203, under gen-val/json-files in
+    github.com/usnistgov/ACVP-Server. Those of the former also get "function": "keyGen".
+    ../suite/test_provider.py runs the groups that check keys, since some of their keys have a wrong length."""
     seen = set()
-    for group in json.loads(vector_text("mlkem768-acvp.json"))["testGroups"]:
+    for group in json.loads(vector_text(f"mlkem{size}-acvp.json"))["testGroups"]:
+        if group["function"].endswith("KeyCheck"):
+            continue
         for case in group["tests"]:
             v = {k: bytes.fromhex(x) for k, x in (group | case).items() if k in ("d", "z", "ek", "dk", "c", "k", "m")}
             seen.add(group["function"])
@@ -36,10 +48,10 @@ def test_every_acvp_case_passes(driver):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_agrees_with_the_model_also_on_rejection(driver, seed):
+def test_agrees_with_the_model_also_on_rejection(driver, size, seed):
     rng = random.Random(seed)
-    coins, message, garbage = rng.randbytes(64), rng.randbytes(32), rng.randbytes(1088)
-    secret, public = model.keygen(coins)
+    coins, message, garbage = rng.randbytes(64), rng.randbytes(32), rng.randbytes(CIPHERTEXT_BYTES[size])
+    secret, public = model.keygen(coins, size // 256)
     ciphertext, shared = model.encaps(public, message)
     assert driver("keygen", coins) == [secret, public]
     assert driver("encaps", public, message) == [OK, ciphertext, shared]
@@ -48,20 +60,20 @@ def test_agrees_with_the_model_also_on_rejection(driver, seed):
         assert driver("decaps", secret, bad) == [OK, model.decaps(secret, bad)]
 
 
-@pytest.mark.parametrize("position", [0, 255, 256, 767])
-def test_a_coefficient_of_q_is_refused_and_q_minus_one_is_not(driver, position):
+@pytest.mark.parametrize("position", [0, 255, 256, 767, -1])
+def test_a_coefficient_of_q_is_refused_and_q_minus_one_is_not(driver, size, position):
     def key_with(value):
-        return (value << 12 * position).to_bytes(1184, "little")
+        return (value << 12 * (position % size)).to_bytes(PUBLIC_BYTES[size], "little")
 
     status, ciphertext, shared = driver("encaps", key_with(Q), bytes(32))
     assert status != OK and not any(ciphertext + shared)
     assert driver("encaps", key_with(Q - 1), bytes(32))[0] == OK
 
 
-def test_a_secret_key_with_a_wrong_hash_is_refused(driver):
+def test_a_secret_key_with_a_wrong_hash_is_refused(driver, size):
     secret = bytearray(driver("keygen", bytes(64))[0])
-    secret[1200] ^= 1
-    status, shared = driver("decaps", secret, bytes(1088))
+    secret[PUBLIC_BYTES[size] + 16] ^= 1
+    status, shared = driver("decaps", secret, bytes(CIPHERTEXT_BYTES[size]))
     assert status != OK and not any(shared)
 
 
@@ -71,7 +83,7 @@ def test_reduction_is_exact_for_every_input(driver):
         assert transform(driver, "reduce", values) == [x % Q for x in values]
 
 
-@pytest.mark.parametrize("bits", [1, 4, 10])
+@pytest.mark.parametrize("bits", [1, 4, 5, 10, 11])
 def test_compression_is_exact_for_every_input(driver, bits):
     for start in range(0, Q, 256):
         values = [x % Q for x in range(start, start + 256)]

@@ -1,5 +1,6 @@
 """ML-KEM from whichever provider the build has, and ML-DSA with and without libcrypto."""
 
+import hashlib
 import json
 import os
 import subprocess
@@ -7,11 +8,16 @@ import subprocess
 import handshake
 import pytest
 import sodium
+from suite import STATIC, cut
 from support.driver import BUILD, vector_text
 from support.protocol_hosts import CHEAP, Code, Toward, complete, flipped, refusal, stored
 
 OPENSSL = os.environ.get("ISOKEX_OPENSSL")
 HYBRID = "ed25519+mldsa65"
+MLKEM = {  # With the digest of each one's generated cases.
+    "mlkem768": "8d65b902f28edc683cebee2872962fd165a4d197c9e24ec74caa4470270df0b7",
+    "mlkem1024": "c3ffe9ebecfa479c142656cbfbc6417efa05b77e994fe538eef4daed166363df",
+}
 with_libcrypto = pytest.mark.skipif(not OPENSSL, reason="this build has no libcrypto 3.5")
 without_libcrypto = pytest.mark.skipif(bool(OPENSSL), reason="this build has libcrypto")
 
@@ -20,17 +26,40 @@ def test_the_provider_is_the_one_that_was_configured(host):
     assert host("provider")[0].startswith(b"OpenSSL" if OPENSSL else b"built-in")
 
 
-def test_the_providers_mlkem_passes_every_acvp_case(host):
-    for group in json.loads(vector_text("mlkem768-acvp.json"))["testGroups"]:
+@pytest.mark.parametrize("name", MLKEM)
+def test_the_providers_mlkem_passes_every_acvp_case(host, name):
+    """../mlkem/test_mlkem.py describes the files."""
+    for group in json.loads(vector_text(f"{name}-acvp.json"))["testGroups"]:
         for case in group["tests"]:
             given = group | case
-            d, z, ek, dk, c, k, m = (bytes.fromhex(given.get(name, "")) for name in "d z ek dk c k m".split())
+            d, z, ek, dk, c, k, m = (bytes.fromhex(given.get(field, "")) for field in "d z ek dk c k m".split())
             if group["function"] == "keyGen":
-                assert host("mlkem", b"mlkem768", d + z, b"") == [ek, dk]
+                assert host("mlkem", name.encode(), d + z, b"") == [ek, dk]
             elif group["function"] == "encapsulation":
-                assert host("mlkem", b"mlkem768", m, ek) == [c, k]
+                assert host("mlkem", name.encode(), m, ek) == [c, k]
+            elif group["function"] == "decapsulation":
+                assert host.primitive("decaps", name, dk, c)[1] == k
             else:
-                assert host.primitive("decaps", "mlkem768", dk, c)[1] == k
+                call = {"encapsulationKeyCheck": ("encaps", name, b"", ek),
+                        "decapsulationKeyCheck": ("decaps", name, dk, bytes(STATIC[name].ct_size))}[group["function"]]
+                if case["testPassed"]:
+                    assert len(host.primitive(*call)[1]) == 32
+                else:
+                    assert refusal(host.primitive, *call).code == Code.INVALID
+
+
+@pytest.mark.parametrize("name", MLKEM)
+def test_a_hundred_generated_cases_hash_to_what_openssl_gives(host, name):
+    """The accumulated test of C2SP's CCTV (c2sp.org/CCTV/ML-KEM), which needs no file. The digests are those of
+    OpenSSL 3.5, and a build with libcrypto checks that here."""
+    sizes = [64, 32, STATIC[name].ct_size] * 100
+    inputs, outputs = iter(cut(hashlib.shake_128().digest(sum(sizes)), sizes)), hashlib.shake_128()
+    for coins, message, garbage in zip(inputs, inputs, inputs):
+        ek, dk = host("mlkem", name.encode(), coins, b"")
+        ciphertext, shared = host("mlkem", name.encode(), message, ek)
+        assert host.primitive("decaps", name, dk, ciphertext)[1] == shared
+        outputs.update(ek + dk + ciphertext + shared + host.primitive("decaps", name, dk, garbage)[1])
+    assert outputs.hexdigest(32) == MLKEM[name]
 
 
 @with_libcrypto
@@ -124,10 +153,11 @@ def test_a_hybrid_identity_survives_storage_and_meets_a_plain_one(drivers):
 
 
 @with_libcrypto
-def test_the_largest_message_fits(drivers):
-    alice, bob = drivers.pair("x25519+csidh2048+mlkem768+sikep751", sign=HYBRID)
+@pytest.mark.parametrize("mlkem, size", [("mlkem768", 5481), ("mlkem1024", 5961)])
+def test_the_largest_message_fits(drivers, mlkem, size):
+    alice, bob = drivers.pair(f"x25519+csidh2048+{mlkem}+sikep751", sign=HYBRID)
     alice("load", 0, alice("store", 0)[0])
-    assert len(complete(alice, bob, "sigma-i")[1]) == 5481
+    assert len(complete(alice, bob, "sigma-i")[1]) == size
 
 
 @without_libcrypto

@@ -11,8 +11,8 @@ from support.driver import LONG
 from support.protocol_hosts import CHEAP, DEFAULT, EVERY_SUITE, Code, flipped, refusal, seeded_model, stored
 
 PINNED = json.loads(pathlib.Path(__file__).with_name("suite_secrets.json").read_text())
-QUICK = [name for name in EVERY_SUITE if not re.search("1024|2048|610|751", name)]
-LARGEST = "x25519+csidh2048+mlkem768+sikep751"
+QUICK = [name for name in EVERY_SUITE if not re.search("csidh1024|2048|610|751", name)]
+LARGEST = "x25519+csidh2048+mlkem1024+sikep751"
 
 
 def exponent_bytes(exponents):
@@ -34,7 +34,7 @@ def fixed_case(suite):
     """The key file, the ciphertext and the secret."""
     secrets, publics, ciphertexts, shared = zip(*map(fixed_component, suite.split("+")))
     key, ciphertext = b"".join(secrets), b"".join(ciphertexts)
-    if suite != "mlkem768" and suite not in SIKES:
+    if suite not in ("mlkem768", "mlkem1024", *SIKES):
         key = stored(b"isokexSK", suite.encode(), b"ctidh" * ("csidh" in suite), key)
     return key, ciphertext, Suite(suite)._combine(shared, ciphertext, b"".join(publics))
 
@@ -45,7 +45,8 @@ def test_every_suite_decapsulates_its_fixed_vector(host):
         assert host.primitive("decaps", suite, key, ciphertext)[1] == shared == bytes.fromhex(PINNED[suite]), suite
 
 
-@pytest.mark.parametrize("suite", ["x25519", "csidh512", "mlkem768", "sikep434", DEFAULT + "+sikep503"])
+@pytest.mark.parametrize("suite", ["x25519", "csidh512", "mlkem768", "mlkem1024", "sikep434", DEFAULT + "+sikep503",
+                                   "x25519+mlkem1024+sikep434"])
 def test_keys_and_ciphertexts_cross_with_the_model_both_ways(host, suite):
     model = Suite(suite)
     public, key = host.primitive("keygen", suite)
@@ -62,7 +63,7 @@ def test_the_largest_suite_works_with_its_own_keys(host):
     assert host.primitive("decaps", LARGEST, key, ciphertext)[1] == shared
 
 
-@pytest.mark.parametrize("suite", ["mlkem768", *SIKES])
+@pytest.mark.parametrize("suite", ["mlkem768", "mlkem1024", *SIKES])
 def test_a_bare_standard_scheme_has_its_standard_secret_key(host, suite):
     public, key = host.primitive("keygen", suite)
     assert len(key) == len(fixed_component(suite)[0]) and public in key
@@ -98,6 +99,9 @@ def test_bad_kem_input_gets_its_cause(host):
         ("encaps", "csidh512", b"", GROUPS["csidh512"].encode(1), "not supersingular"),
         ("encaps", "x25519", b"", bytes(32), "degenerate"),
         ("encaps", "mlkem768", b"", b"\xff" * 1184, "not below"),
+        ("encaps", "mlkem1024", b"", b"\xff" * 1568, "not below"),
+        ("decaps", "mlkem1024", flipped(fixed_component("mlkem1024")[0], 1600), bytes(1568), "damaged"),
+        ("decaps", "mlkem1024", bytes(64), mlkem_ciphertext, "has 1088 bytes, but one of mlkem1024 has 1568"),
         ("encaps", "sikep434", b"", b"\xff" * 330, "not below"),
         ("decaps", DEFAULT, key, ciphertext[:-1], "the ciphertext has 1215 bytes"),
         ("decaps", DEFAULT, key, flipped(ciphertext, 127), "altered or is for another key"),

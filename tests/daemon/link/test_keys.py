@@ -33,6 +33,18 @@ def test_the_command_line_makes_gets_and_releases_a_key_in_the_default_suite(hos
     assert "no key with this id" in bob.cli("get", made["id"], "--service", "orders", status=1).stderr
 
 
+def test_mlkem1024_serves_links_and_every_flow_after_a_restart(hosts):
+    suite = "x25519+csidh512+mlkem1024"
+    alice, bob = linked(hosts, suite=suite, config=settings(link_timeout="2m", stock=2))
+    card = alice.card()
+    assert alice.restart().card() == card
+    for fresh in False, True:
+        key = new_key(alice, bob, fresh=fresh)
+        assert (key.suite, key.secrecy, key.insecure) == (suite, pb.POST_QUANTUM, False)
+    for flow in pb.FSXY, pb.BCNP, pb.OPTLS, pb.SIGMA_I:
+        assert agree(alice, bob, flow=flow).suite == suite
+
+
 def test_one_link_serves_both_directions_and_every_length(hosts):
     alice, bob = linked(hosts)
     keys = [new_key(*pair, length=length) for length in range(16, 65) for pair in ((alice, bob), (bob, alice))]
