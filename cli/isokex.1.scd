@@ -18,6 +18,10 @@ An _identity_ is a host's name and long-term keys, and its _card_ is the public
 half, as one line of text. A _peer_ is a host whose card this one trusts. A
 _suite_ is the set of schemes that together protect a key.
 
+A suite's name joins, with +, at most one of each of: x25519; csidh512,
+csidh1024 or csidh2048; mlkem768 or mlkem1024; sikep434, sikep503, sikep610 or
+sikep751.
+
 The default suite joins X25519, CSIDH-512 and ML-KEM-768. SIKE is broken, and
 CSIDH's strength against a quantum computer is disputed. A suite with neither
 CSIDH nor ML-KEM is insecure, and every result from it says so.
