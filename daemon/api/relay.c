@@ -185,13 +185,10 @@ static bool read_handshake(struct relay_terms *terms, const struct incoming *in,
 static struct relays *relays_of(const struct request *request)
 {
     void **state = request_connection_state(request);
-    struct relays *all = *state;
 
-    if (!all && (all = *state = calloc(1, sizeof *all))) {
-        list_init(&all->open);
-        list_init(&all->lapsed);
-    }
-    return all;
+    if (!*state)
+        *state = calloc(1, sizeof(struct relays));
+    return *state;
 }
 
 void relays_free(void *relays)

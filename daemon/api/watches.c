@@ -108,7 +108,6 @@ static struct subscription *subscription_new(const struct incoming *in, const st
     *subscription = (struct subscription){.all = all, .request = in->request, .of_user = of_user};
     memcpy(subscription->peer, access->peer, strlen(access->peer));
     memcpy(subscription->service, access->service, strlen(access->service));
-    list_init(&subscription->in_troubled);
     list_append(&all->subscriptions, &subscription->in_all);
     return subscription;
 }
@@ -202,9 +201,6 @@ struct watches *watches_start(struct host *host, struct links *links)
     if (all) {
         *all =
             (struct watches){host, links, .observer = {.changed = on_host_changed, .owner = all}};
-        list_init(&all->subscriptions);
-        list_init(&all->troubled);
-        tally_init(&all->by_user);
         observers_add(host, &all->observer);
     }
     return all;

@@ -5,6 +5,7 @@
 #include "daemon/config/insecure.h"
 #include "daemon/exchange/state.h"
 #include "daemon/trust/peers.h"
+#include "daemon/util/table.h"
 
 /* More gates than this are scanned on a worker. */
 #define GATES_ON_LOOP 128
@@ -23,9 +24,6 @@ struct gate_scan {
 void admission_start(struct admission *admission, struct host *host)
 {
     gate_index_start(&admission->gates, host);
-    fair_shares_init(&admission->of_users);
-    fair_shares_init(&admission->of_peers);
-    crypto_shorthash_keygen(admission->peer_hash_key);
 }
 
 static struct fair_shares *shares_of(const struct exchange *exchange)
@@ -43,11 +41,7 @@ void admission_leave(struct exchange *exchange)
 /* From now on the pool charges the work to this peer. */
 static void charge_peer(struct exchange *exchange, const char *name)
 {
-    uint64_t hash;
-
-    crypto_shorthash((uint8_t *)&hash, (const uint8_t *)name, strlen(name),
-                     exchange->all->admission.peer_hash_key);
-    exchange->user = POOL_USER_PEER | hash;
+    exchange->user = POOL_USER_PEER | table_hash(name, strlen(name));
 }
 
 /* At a limit, the user with the most open handshakes loses their oldest one. */

@@ -14,7 +14,6 @@ struct admission {
     struct gate_index gates;
     struct fair_shares of_users; /* The open handshakes of local users. */
     struct fair_shares of_peers; /* The links that known peers are opening. */
-    uint8_t peer_hash_key[crypto_shorthash_KEYBYTES];
 };
 
 void admission_start(struct admission *admission, struct host *host);

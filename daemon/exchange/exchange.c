@@ -366,7 +366,6 @@ struct exchange *exchange_start(struct exchanges *all, const struct exchange_opt
         snprintf(exchange->peer_name, sizeof exchange->peer_name, "%s", options->peer_name);
     context_hash(exchange->context, options->purpose, options->service,
                  SPAN(options->context, options->context_size));
-    list_init(&exchange->due);
     uv_timer_init(all->host->loop, &exchange->timer);
     exchange->timer.data = exchange;
     set_life(exchange, 0);
@@ -415,7 +414,6 @@ struct exchanges *exchanges_start(struct host *host, struct metrics *metrics)
         .replays = replays,
     };
     admission_start(&all->admission, host);
-    list_init(&all->due);
     uv_idle_init(host->loop, &all->idle);
     all->idle.data = all;
     return all;

@@ -8,12 +8,6 @@ struct share_holder {
     struct list places, link;
 };
 
-void fair_shares_init(struct fair_shares *shares)
-{
-    list_init(&shares->holders);
-    shares->taken = 0;
-}
-
 static struct share_holder *find_holder(const struct fair_shares *shares, uint64_t user)
 {
     list_for_each_entry(struct share_holder, holder, &shares->holders, link)
@@ -57,7 +51,6 @@ bool fair_shares_take(struct fair_shares *shares, struct share_place *place, uin
         if (!holder)
             return false;
         holder->user = user;
-        list_init(&holder->places);
         list_append(&shares->holders, &holder->link);
     }
     place->holder = holder;

@@ -17,8 +17,6 @@ struct fair_shares {
     size_t taken;
 };
 
-void fair_shares_init(struct fair_shares *shares);
-
 /* The place that must be given up before this user takes one: the oldest of the user
  * who has most. NULL if the user has a fair share already. Ask only when they are full. */
 struct share_place *fair_shares_to_yield(const struct fair_shares *shares, uint64_t user);

@@ -35,7 +35,6 @@ void gate_index_start(struct gate_index *index, struct host *host)
         .host = host,
         .observer = {.changed = drop_cache, .owner = index},
     };
-    list_init(&index->cached);
     observers_add(host, &index->observer);
 }
 

@@ -83,7 +83,6 @@ static void add_shelf(struct stock *stock, uint32_t likeness)
 
     if (shelf) {
         *shelf = (struct stock_shelf){.stock = stock, .likeness = likeness};
-        list_init(&shelf->items);
         list_append(&stock->shelves, &shelf->link);
     }
 }
@@ -191,7 +190,6 @@ struct stock *stock_start(const struct stock_options *options)
 
     if (stock) {
         *stock = (struct stock){.options = *options};
-        list_init(&stock->shelves);
         uv_timer_init(options->loop, &stock->expiry);
         stock->expiry.data = stock;
     }

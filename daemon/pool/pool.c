@@ -236,9 +236,8 @@ static void deliver(struct pool *pool, struct pool_task *task)
 static void on_finished(uv_async_t *async)
 {
     struct pool *pool = async->data;
-    struct list tasks, *node;
+    struct list tasks = {0}, *node;
 
-    list_init(&tasks);
     pthread_mutex_lock(&pool->lock);
     while ((node = list_pop(&pool->finished)))
         list_append(&tasks, node);
@@ -462,8 +461,6 @@ int pool_start(struct pool **result, uv_loop_t *loop, const struct pool_options 
     }
     uv_timer_init(loop, &pool->lull_timer);
     pool->wake_loop.data = pool->lull_timer.data = pool;
-    schedule_init(&pool->schedule);
-    list_init(&pool->finished);
     *result = pool;
     return start_threads(pool);
 }

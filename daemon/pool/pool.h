@@ -30,7 +30,7 @@ enum pool_class {
 /* The stack that a job may use, whatever `ulimit -s` says. Elements grow with the lanes. */
 #define POOL_STACK_BYTES (BACKEND_MAX_LANES * ((size_t)256 << 10))
 
-/* Within a class, users take users. A user is a uid, or the network's unknown callers together,
+/* Within a class, users take turns. A user is a uid, or the network's unknown callers together,
  * or a peer: POOL_USER_PEER with a hash of its name in the other bits. */
 #define POOL_USER_NETWORK UINT32_MAX
 #define POOL_USER_PEER ((uint64_t)1 << 63)

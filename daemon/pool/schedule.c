@@ -28,15 +28,6 @@ struct work_queue {
     struct table_node node;
 };
 
-void schedule_init(struct schedule *schedule)
-{
-    *schedule = (struct schedule){0};
-    for (size_t i = 0; i < POOL_CLASSES; i++) {
-        list_init(&schedule->classes[i].queues);
-        table_init(&schedule->classes[i].by_user);
-    }
-}
-
 void schedule_free(struct schedule *schedule)
 {
     for (size_t i = 0; i < POOL_CLASSES; i++)
@@ -98,10 +89,8 @@ bool schedule_add(struct schedule *schedule, enum pool_class class, uint64_t use
         if (!queue)
             return false;
         *queue = (struct work_queue){.class = class, .user = user};
-        list_init(&queue->works);
         list_append(&group->queues, &queue->link);
-        table_insert(&group->by_user, &queue->node,
-                     table_hash(&group->by_user, &user, sizeof user));
+        table_insert(&group->by_user, &queue->node, table_hash(&user, sizeof user));
         /* A class saves up no credit while it is empty. */
         if (group->by_user.count == 1 && group->pass < schedule->pass)
             group->pass = schedule->pass;

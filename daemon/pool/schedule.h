@@ -38,7 +38,6 @@ struct workforce {
 };
 
 /* Needs sodium_init. */
-void schedule_init(struct schedule *schedule);
 
 /* Needs it to be empty. */
 void schedule_free(struct schedule *schedule);

@@ -265,8 +265,6 @@ bool connection_open(struct server *server, int socket, const struct credentials
         return error_no_memory(error);
     }
     connection->poll.data = connection;
-    list_init(&connection->requests);
-    table_init(&connection->deferred);
     list_append(&server->connections, &connection->link);
     server->connection_count++;
     watch(connection, UV_READABLE);

@@ -91,7 +91,7 @@ void request_defer(struct request *request, void (*cancel)(void *owner), void *o
     struct table *table = &request->connection->deferred;
 
     if (!request->cancel)
-        table_insert(table, &request->by_id, table_hash(table, &request->id, sizeof request->id));
+        table_insert(table, &request->by_id, table_hash(&request->id, sizeof request->id));
     request->cancel = cancel;
     request->owner = owner;
 }

@@ -205,8 +205,6 @@ bool server_start(struct server *server, struct error *error)
         return FAIL(error, 0, "cannot watch the socket: %s", uv_strerror(status));
     server->spare_descriptor = -1;
     renew_spare_descriptor(server);
-    list_init(&server->connections);
-    users_init(&server->users);
     uv_idle_init(loop, &server->idle);
     uv_timer_init(loop, &server->check);
     server->idle.data = server->check.data = server;

@@ -13,12 +13,6 @@ struct user {
     bool has_turn;
 };
 
-void users_init(struct users *users)
-{
-    table_init(&users->by_uid);
-    turns_init(&users->waiting);
-}
-
 void users_free(struct users *users)
 {
     table_free(&users->by_uid);
@@ -46,13 +40,10 @@ bool users_add(struct users *users, struct connection *connection)
         if (!user)
             return false;
         user->uid = uid;
-        list_init(&user->place);
-        turns_init(&user->waiting);
-        table_insert(&users->by_uid, &user->by_uid, table_hash(&users->by_uid, &uid, sizeof uid));
+        table_insert(&users->by_uid, &user->by_uid, table_hash(&uid, sizeof uid));
     }
     user->connection_count++;
     connection->user = user;
-    list_init(&connection->place);
     return true;
 }
 

@@ -20,8 +20,6 @@ struct users {
     struct turns waiting;
 };
 
-void users_init(struct users *users);
-
 /* Once every connection has left. */
 void users_free(struct users *users);
 

@@ -125,11 +125,7 @@ void audit_change(const uid_t *uid, const char *action, const struct card *card)
 
 struct audit *audit_new(void)
 {
-    struct audit *audit = malloc(sizeof *audit);
-
-    if (audit)
-        tally_init(&audit->counts);
-    return audit;
+    return calloc(1, sizeof(struct audit));
 }
 
 void audit_free(struct audit *audit)

@@ -13,11 +13,7 @@ struct changes {
 
 struct changes *changes_new(void)
 {
-    struct changes *changes = calloc(1, sizeof *changes);
-
-    if (changes)
-        list_init(&changes->waiting);
-    return changes;
+    return calloc(1, sizeof(struct changes));
 }
 
 void changes_open(struct host *host)
@@ -85,7 +81,6 @@ void *change_new(struct host *host, size_t size, const struct change_client *cli
     if (!change)
         return NULL;
     *change = (struct change){.host = host, .clear = clear, .paused = true};
-    list_init(&change->link);
     if (client) {
         change->client = *client;
         client->wait(client->request, change);
@@ -115,22 +110,22 @@ static void run_queue(struct changes *changes)
     }
 }
 
-static void queue_before(struct list *place, struct change *change, change_step *first)
+static void enqueue(struct change *change, change_step *first, bool urgent)
 {
     change->next = first;
     change->paused = false;
-    list_append(place, &change->link);
+    (urgent ? list_prepend : list_append)(&change->host->changes->waiting, &change->link);
     run_queue(change->host->changes);
 }
 
 void change_queue(struct change *change, change_step *first)
 {
-    queue_before(&change->host->changes->waiting, change, first);
+    enqueue(change, first, false);
 }
 
 void change_queue_urgently(struct change *change, change_step *first)
 {
-    queue_before(change->host->changes->waiting.next, change, first);
+    enqueue(change, first, true);
 }
 
 static void do_work(void *data)

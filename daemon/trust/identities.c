@@ -14,13 +14,7 @@ struct identities {
 
 struct identities *identities_new(void)
 {
-    struct identities *identities = calloc(1, sizeof *identities);
-
-    if (identities) {
-        list_init(&identities->retired);
-        list_init(&identities->waiting);
-    }
-    return identities;
+    return calloc(1, sizeof(struct identities));
 }
 
 struct list *identities_waiting(const struct host *host)

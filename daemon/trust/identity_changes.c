@@ -61,7 +61,6 @@ static struct identity_change *new_change(struct host *host, const struct change
     if (self) {
         self->suite = suite;
         snprintf(self->address, sizeof self->address, "%s", address);
-        list_init(&self->link);
     }
     return self;
 }

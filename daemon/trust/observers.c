@@ -12,11 +12,7 @@ struct observers {
 
 struct observers *observers_new(void)
 {
-    struct observers *observers = calloc(1, sizeof *observers);
-
-    if (observers)
-        list_init(&observers->all);
-    return observers;
+    return calloc(1, sizeof(struct observers));
 }
 
 void observers_add(struct host *host, struct host_observer *observer)

@@ -23,14 +23,7 @@ struct pairings {
 
 struct pairings *pairings_new(void)
 {
-    struct pairings *pairings = calloc(1, sizeof *pairings);
-
-    if (pairings) {
-        list_init(&pairings->waiting);
-        list_init(&pairings->running);
-        list_init(&pairings->settled);
-    }
-    return pairings;
+    return calloc(1, sizeof(struct pairings));
 }
 
 void pairings_open(struct host *host)
@@ -47,12 +40,6 @@ bool pairings_are_starting(const struct host *host)
 size_t pairings_pending(const struct host *host)
 {
     return host->pairings->waiting_count + host->pairings->running_count;
-}
-
-void pairings_init_peer(struct peer *peer, struct host *host)
-{
-    peer->pairings.host = host;
-    list_init(&peer->pairings.link);
 }
 
 const struct pairing *peer_pairing(const struct peer *peer, const struct identity *identity)
@@ -162,9 +149,10 @@ static void leave_work(struct peer *peer)
 }
 
 /* Needs a peer that is in no list of work. */
-static void wait_before(struct list *place, struct peer *peer)
+static void wait_for_turn(struct peer *peer, bool urgent)
 {
-    list_append(place, &peer->pairings.link);
+    (urgent ? list_prepend : list_append)(&peer->pairings.host->pairings->waiting,
+                                          &peer->pairings.link);
     peer->pairings.is_waiting = true;
     peer->pairings.host->pairings->waiting_count++;
 }
@@ -173,7 +161,7 @@ static void hurry(struct peer *peer)
 {
     if (!peer->pairings.task) {
         leave_work(peer);
-        wait_before(peer->pairings.host->pairings->waiting.next, peer);
+        wait_for_turn(peer, true);
     }
 }
 
@@ -186,7 +174,7 @@ static void fail(struct peer *peer, const struct fault *fault)
     if (peer->pairings.settled) {
         peer->pairings.settled(peer->pairings.owner, &error);
     } else if (fault->code == FAULT_NO_MEMORY) {
-        wait_before(&host->pairings->waiting, peer);
+        wait_for_turn(peer, false);
     } else {
         peer->pairings.invalid = true;
         health_forget_counts(host);
@@ -306,7 +294,7 @@ void pairings_catch_up(struct host *host, size_t at_once)
             at_once--;
             pair_here(peer);
         } else {
-            wait_before(&host->pairings->waiting, peer);
+            wait_for_turn(peer, false);
         }
     }
     pairings_advance(host);

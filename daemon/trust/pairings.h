@@ -77,7 +77,6 @@ bool pairings_keep(struct peer *peer, const struct identity *identity,
 /* Gives a listed card the pairings that it lacks and a copy of it has. False if memory is short. */
 bool pairings_merge(struct peer *listed, const struct peer *copy);
 
-void pairings_init_peer(struct peer *peer, struct host *host);
 void pairings_forget_peer(struct peer *peer);
 void pairings_forget_identity(struct host *host, const struct identity *identity);
 

@@ -16,14 +16,7 @@ struct peers {
 
 struct peers *peers_new(void)
 {
-    struct peers *peers = calloc(1, sizeof *peers);
-
-    if (peers) {
-        list_init(&peers->all);
-        table_init(&peers->by_name);
-        table_init(&peers->by_fingerprint);
-    }
-    return peers;
+    return calloc(1, sizeof(struct peers));
 }
 
 void peers_free(struct peers *peers)
@@ -37,14 +30,9 @@ void peers_free(struct peers *peers)
     free(peers);
 }
 
-static uint64_t hash_name(const struct host *host, const char *name)
+static uint64_t hash_name(const char *name)
 {
-    return table_hash(&host->peers->by_name, name, strlen(name));
-}
-
-static uint64_t hash_fingerprint(const struct host *host, const uint8_t *fingerprint)
-{
-    return table_hash(&host->peers->by_fingerprint, fingerprint, FINGERPRINT_BYTES);
+    return table_hash(name, strlen(name));
 }
 
 /* The name's newest card of those before this serial. */
@@ -52,7 +40,7 @@ static struct peer *find_before(const struct host *host, const char *name, uint6
 {
     struct peer *best = NULL;
 
-    table_for_each_match(node, &host->peers->by_name, hash_name(host, name)) {
+    table_for_each_match(node, &host->peers->by_name, hash_name(name)) {
         struct peer *peer = container_of(node, struct peer, by_name);
 
         if (strcmp(peer->card->name, name) == 0 && peer->serial < serial &&
@@ -98,7 +86,8 @@ const char *peers_address(const struct host *host, const char *name)
 
 struct peer *peers_find_fingerprint(const struct host *host, const uint8_t *fingerprint)
 {
-    table_for_each_match(node, &host->peers->by_fingerprint, hash_fingerprint(host, fingerprint)) {
+    table_for_each_match(node, &host->peers->by_fingerprint,
+                         table_hash(fingerprint, FINGERPRINT_BYTES)) {
         struct peer *peer = container_of(node, struct peer, by_fingerprint);
 
         if (memcmp(peer->card->fingerprint, fingerprint, FINGERPRINT_BYTES) == 0)
@@ -109,9 +98,9 @@ struct peer *peers_find_fingerprint(const struct host *host, const uint8_t *fing
 
 struct peer *peers_next(const struct host *host, const struct peer *previous)
 {
-    const struct list *link = previous ? previous->link.next : host->peers->all.next;
+    const struct list *all = &host->peers->all;
 
-    return link == &host->peers->all ? NULL : container_of(link, struct peer, link);
+    return list_entry_after(all, previous ? &previous->link : all, offsetof(struct peer, link));
 }
 
 size_t peers_count(const struct host *host)
@@ -148,8 +137,7 @@ struct peer *peer_parse(struct host *host, const char *text, size_t size, const 
         error_no_memory(error);
         return NULL;
     }
-    list_init(&peer->link);
-    pairings_init_peer(peer, host);
+    peer->pairings.host = host;
     peer->card = card_parse(own_address, text, size, &fault);
 
     bool ok = peer->card && (!*address || card_check_address(address, strlen(address), &fault));
@@ -159,8 +147,8 @@ struct peer *peer_parse(struct host *host, const char *text, size_t size, const 
     }
     if (ok) {
         /* Hashed now, so that listing a whole roster costs the loop less. */
-        peer->by_name.hash = hash_name(host, peer->card->name);
-        peer->by_fingerprint.hash = hash_fingerprint(host, peer->card->fingerprint);
+        peer->by_name.hash = hash_name(peer->card->name);
+        peer->by_fingerprint.hash = table_hash(peer->card->fingerprint, FINGERPRINT_BYTES);
         return peer;
     }
     error_from_fault(error, &fault);

@@ -16,11 +16,7 @@ struct policy {
 
 struct policy *policy_new(void)
 {
-    struct policy *policy = malloc(sizeof *policy);
-
-    if (policy)
-        tally_init(&policy->rates);
-    return policy;
+    return calloc(1, sizeof(struct policy));
 }
 
 void policy_free(struct policy *policy)

@@ -65,8 +65,7 @@ static struct roster_member *get_member(struct roster *roster, const char *name,
     }
     snprintf(member->name, sizeof member->name, "%s", name);
     list_append(&roster->members, &member->link);
-    table_insert(&roster->by_name, &member->by_name,
-                 table_hash(&roster->by_name, name, strlen(name) + 1));
+    table_insert(&roster->by_name, &member->by_name, table_hash(name, strlen(name) + 1));
     return member;
 }
 
@@ -284,10 +283,6 @@ bool roster_parse(struct roster *roster, struct host *host, struct text *text, u
                   struct error *error)
 {
     *roster = (struct roster){.host = host, .path = text->path, .max_peers = max_peers};
-    list_init(&roster->members);
-    list_init(&roster->dropped);
-    list_init(&roster->revoked);
-    table_init(&roster->by_name);
     if (count_names(roster, text, error) && read_cards(roster, text, error) &&
         check_listed_cards(roster, text, error))
         return true;

@@ -1,4 +1,4 @@
-/* Intrusive doubly linked lists. A head and an unlinked node both point at themselves. */
+/* Intrusive doubly linked lists. A zeroed head is an empty list, and a zeroed node is in none. */
 #ifndef ISOKEX_UTIL_LIST_H
 #define ISOKEX_UTIL_LIST_H
 
@@ -12,37 +12,33 @@ struct list {
     struct list *next, *previous;
 };
 
-static inline void list_init(struct list *list)
-{
-    list->next = list->previous = list;
-}
-
 /* For a node: whether it is in no list. */
 static inline bool list_empty(const struct list *list)
 {
-    return list->next == list;
+    return !list->next;
 }
 
 /* Given a node in place of a head, inserts before that node. */
 static inline void list_append(struct list *head, struct list *node)
 {
-    node->next = head;
-    node->previous = head->previous;
-    head->previous->next = node;
-    head->previous = node;
+    *node = (struct list){head, list_empty(head) ? head : head->previous};
+    node->previous->next = head->previous = node;
 }
 
 static inline void list_prepend(struct list *head, struct list *node)
 {
-    list_append(head->next, node);
+    list_append(list_empty(head) ? head : head->next, node);
 }
 
-/* Harmless on a node that is initialised and in no list. */
+/* Harmless on a node that is in no list. */
 static inline void list_remove(struct list *node)
 {
-    node->previous->next = node->next;
-    node->next->previous = node->previous;
-    list_init(node);
+    if (list_empty(node))
+        return;
+    bool only_head_stays = node->next == node->previous;
+    node->previous->next = only_head_stays ? NULL : node->next;
+    node->next->previous = only_head_stays ? NULL : node->previous;
+    *node = (struct list){0};
 }
 
 /* Takes the node out of its list, if it is in one, and appends it to this one. */
@@ -57,11 +53,8 @@ static inline struct list *list_pop(struct list *head)
 {
     struct list *node = head->next;
 
-    if (node == head)
-        return NULL;
-    head->next = node->next;
-    node->next->previous = head;
-    list_init(node);
+    if (node)
+        list_remove(node);
     return node;
 }
 
@@ -69,15 +62,12 @@ static inline struct list *list_pop(struct list *head)
 static inline void *list_entry_after(const struct list *head, const struct list *node,
                                      size_t offset)
 {
-    return node->next == head ? NULL : (char *)node->next - offset;
+    return list_empty(head) || node->next == head ? NULL : (char *)node->next - offset;
 }
 
-/* Declares node. The body may remove or free that node, but no other. */
+/* Visits the structs that hold the nodes as `member`. Declares `type *entry`. The body may remove
+ * or free that entry, but no other. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a declarator. */
-#define list_for_each(node, head)                                                                  \
-    for (struct list *node = (head)->next, *node##_next = node->next; node != (head);              \
-         node = node##_next, node##_next = node->next)
-/* The same over the structs that hold the nodes as `member`. Declares `type *entry`. */
 #define list_for_each_entry(type, entry, head, member)                                             \
     for (type *entry = list_entry_after(head, head, offsetof(type, member)), *entry##_next;        \
          entry &&                                                                                  \

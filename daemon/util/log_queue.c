@@ -44,7 +44,7 @@ static pthread_cond_t line_added = PTHREAD_COND_INITIALIZER;
 static pthread_cond_t batch_written;
 static pthread_t writer;
 static bool to_journal, started, stopping, writing;
-static struct list queue = {&queue, &queue};
+static struct list queue;
 static size_t used[VITAL + 1];
 static uint64_t waiting_second, waited_ns;
 
@@ -53,7 +53,7 @@ static _Alignas(struct line) char spare_bytes[sizeof(struct line) + LOG_LINE_SIZ
 static struct line *spare = (struct line *)spare_bytes;
 
 /* Marks the place in the queue where lines were lost. It is written as a line with their count. */
-static struct list gap = {&gap, &gap};
+static struct list gap;
 static struct log_losses losses;
 
 static uint64_t now_ns(void)

@@ -1,32 +1,32 @@
 #include "daemon/util/table.h"
 
+#include <pthread.h>
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define MIN_BUCKETS 16
 
-void table_init(struct table *table)
-{
-    *table = (struct table){0};
-    crypto_shorthash_keygen(table->key);
-}
-
 void table_free(struct table *table)
 {
     free(table->buckets);
-    table->buckets = NULL;
-    table->only_bucket = NULL;
-    table->mask = table->count = 0;
+    *table = (struct table){0};
 }
 
-uint64_t table_hash(const struct table *table, const void *key, size_t size)
+static uint8_t hash_key[crypto_shorthash_KEYBYTES];
+
+static void choose_hash_key(void)
 {
-    uint8_t bytes[crypto_shorthash_BYTES];
+    crypto_shorthash_keygen(hash_key);
+}
+
+uint64_t table_hash(const void *key, size_t size)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
     uint64_t hash;
 
-    crypto_shorthash(bytes, key, size, table->key);
-    memcpy(&hash, bytes, sizeof hash);
+    pthread_once(&once, choose_hash_key);
+    crypto_shorthash((uint8_t *)&hash, key, size, hash_key);
     return hash;
 }
 
@@ -103,7 +103,7 @@ struct table_node *table_next(const struct table_node *node)
 void *table_find(const struct table *table, const void *key, size_t size, size_t node_offset,
                  size_t key_offset)
 {
-    table_for_each_match(node, table, table_hash(table, key, size))
+    table_for_each_match(node, table, table_hash(key, size))
         if (memcmp((char *)node - node_offset + key_offset, key, size) == 0)
             return (char *)node - node_offset;
     return NULL;

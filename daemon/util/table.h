@@ -1,11 +1,11 @@
 /* An intrusive hash table. Its hash is SipHash under a random key, so outsiders cannot choose
  * collisions. The caller compares keys, and several nodes may have the same one:
  *
- *     table_for_each_match(node, &table, table_hash(&table, name, strlen(name)))
+ *     table_for_each_match(node, &table, table_hash(name, strlen(name)))
  *         if (strcmp(container_of(node, struct peer, by_name)->name, name) == 0) ...
  *
- * Nothing here can fail: a table that cannot grow has longer chains. To visit every entry, keep
- * them in a list as well. Needs sodium_init.
+ * A zeroed table is empty. Nothing here can fail: a table that cannot grow has longer chains. To
+ * visit every entry, keep them in a list as well. Needs sodium_init.
  */
 #ifndef ISOKEX_UTIL_TABLE_H
 #define ISOKEX_UTIL_TABLE_H
@@ -22,15 +22,12 @@ struct table {
     struct table_node **buckets; /* NULL until the table grows. Until then it has only_bucket. */
     struct table_node *only_bucket;
     size_t mask, count;
-    uint8_t key[16];
 };
-
-void table_init(struct table *table);
 
 /* Frees the buckets, not the nodes, and leaves the table empty. */
 void table_free(struct table *table);
 
-uint64_t table_hash(const struct table *table, const void *key, size_t size);
+uint64_t table_hash(const void *key, size_t size);
 void table_insert(struct table *table, struct table_node *node, uint64_t hash);
 
 /* Needs the node to be in the table. */

@@ -3,15 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-void tally_init(struct tally *tally)
-{
-    table_init(&tally->table);
-    list_init(&tally->entries);
-}
-
 struct tally_entry *tally_find(const struct tally *tally, const void *key, size_t size)
 {
-    table_for_each_match(node, &tally->table, table_hash(&tally->table, key, size)) {
+    table_for_each_match(node, &tally->table, table_hash(key, size)) {
         struct tally_entry *entry = container_of(node, struct tally_entry, node);
 
         if (entry->size == size && memcmp(entry->key, key, size) == 0)
@@ -31,7 +25,7 @@ struct tally_entry *tally_get(struct tally *tally, const void *key, size_t size)
         return NULL;
     entry->size = size;
     memcpy(entry->key, key, size);
-    table_insert(&tally->table, &entry->node, table_hash(&tally->table, key, size));
+    table_insert(&tally->table, &entry->node, table_hash(key, size));
     list_append(&tally->entries, &entry->link);
     return entry;
 }
@@ -47,6 +41,6 @@ void tally_clear(struct tally *tally)
 {
     list_for_each_entry(struct tally_entry, entry, &tally->entries, link)
         free(entry);
-    list_init(&tally->entries);
+    tally->entries = (struct list){0};
     table_free(&tally->table);
 }

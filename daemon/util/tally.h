@@ -1,4 +1,4 @@
-/* Counters named by short byte strings. */
+/* Counters named by short byte strings. A zeroed tally is empty. */
 #ifndef ISOKEX_UTIL_TALLY_H
 #define ISOKEX_UTIL_TALLY_H
 
@@ -17,8 +17,6 @@ struct tally {
     struct table table;
     struct list entries; /* Oldest first. */
 };
-
-void tally_init(struct tally *tally);
 
 /* NULL if there is none. */
 struct tally_entry *tally_find(const struct tally *tally, const void *key, size_t size);

@@ -11,13 +11,6 @@ struct turns {
     bool woken_had_last_turn;
 };
 
-static inline void turns_init(struct turns *turns)
-{
-    list_init(&turns->woken);
-    list_init(&turns->unfinished);
-    turns->woken_had_last_turn = false;
-}
-
 static inline bool turns_empty(const struct turns *turns)
 {
     return list_empty(&turns->woken) && list_empty(&turns->unfinished);

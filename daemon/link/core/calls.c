@@ -222,8 +222,6 @@ void calls_init(struct link *link)
     static const struct link_handshake_kind kind = {"fresh", BODY(FRESH_INITIATOR),
                                                     on_fresh_secret};
 
-    list_init(&link->session->calls.unanswered);
-    list_init(&link->session->calls.fresh_queue);
     link->session->calls.fresh_handshake = (struct link_handshake){link, .kind = &kind};
 }
 

@@ -63,7 +63,7 @@ static bool prepare(struct key_watch *watch, const struct ake_result *secret, ui
     }
     drop_prepared(watch);
     table_insert(&remote->prepared_epochs, &watch->epochs.by_number,
-                 table_hash(&remote->prepared_epochs, &number, sizeof number));
+                 table_hash(&number, sizeof number));
     epoch->number = number;
     epoch->period = agreed_period(watch, peer_period);
     key_label_init(&epoch->label, secret, watch->service, MADE_BY_PEER);
@@ -196,7 +196,6 @@ bool epochs_init(struct key_watch *watch)
 {
     struct deadlines *timers = &watch->remote->mesh->timers;
 
-    list_init(&watch->epochs.in_ages);
     if (!timer_add(timers, &watch->epochs.next_step, NEVER, on_next_step))
         return false;
     if (timer_add(timers, &watch->epochs.expiry, NEVER, on_expiry))

@@ -16,8 +16,7 @@ static struct user_items *open_user(struct list *queue, uint32_t uid)
 
     struct user_items *user = malloc(sizeof *user);
     if (user) {
-        user->uid = uid;
-        list_init(&user->items);
+        *user = (struct user_items){.uid = uid};
         list_append(queue, &user->in_queue);
     }
     return user;

@@ -49,12 +49,6 @@ static struct key_group *group_of(const struct key_entry *entry)
     return container_of(entry->label, struct key_group, label);
 }
 
-/* All the tables of keys use the first one's hash function, whose top bits choose the table. */
-static uint64_t id_hash(const struct key_store *store, const uint8_t id[LINK_ID_BYTES])
-{
-    return table_hash(&store->keys[0], id, LINK_ID_BYTES);
-}
-
 /* Taking the larger of two random indices fills each table at a different rate, so that they do not
  * all resize at the same moment. */
 static size_t table_for(uint64_t hash)
@@ -77,10 +71,7 @@ static struct key_account *open_account(struct key_store *store, struct account_
     if (!account)
         return NULL;
     account->name = name;
-    list_init(&account->groups);
-    list_init(&account->in_revoked);
-    table_insert(&store->accounts, &account->node,
-                 table_hash(&store->accounts, &name, sizeof name));
+    table_insert(&store->accounts, &account->node, table_hash(&name, sizeof name));
     return account;
 }
 
@@ -108,7 +99,7 @@ static struct key_group *find_group(const struct key_store *store, const struct 
 {
     if (store->last_used && memcmp(&store->last_used->label, label, sizeof *label) == 0)
         return store->last_used;
-    table_for_each_match(node, &store->groups, table_hash(&store->groups, label, sizeof *label)) {
+    table_for_each_match(node, &store->groups, table_hash(label, sizeof *label)) {
         struct key_group *group = container_of(node, struct key_group, node);
 
         if (memcmp(&group->label, label, sizeof *label) == 0 && !is_revoked(group->peer))
@@ -127,9 +118,8 @@ static struct key_group *new_group(struct key_store *store, const struct key_lab
         return NULL;
     }
     *group = (struct key_group){.label = *label, .maker = maker, .peer = peer};
-    list_init(&group->keys);
     list_append(&peer->groups, &group->in_peer);
-    table_insert(&store->groups, &group->node, table_hash(&store->groups, label, sizeof *label));
+    table_insert(&store->groups, &group->node, table_hash(label, sizeof *label));
     maker->labels++;
     return group;
 }
@@ -208,7 +198,7 @@ enum key_store_status key_store_add(struct key_store *store, struct key_entry **
         return KEY_STORE_NO_MEMORY;
     }
 
-    uint64_t hash = id_hash(store, id);
+    uint64_t hash = table_hash(id, LINK_ID_BYTES);
     memcpy(added->id, id, LINK_ID_BYTES);
     added->label = &group->label;
     table_insert(&store->keys[table_for(hash)], &added->by_id, hash);
@@ -222,7 +212,7 @@ enum key_store_status key_store_add(struct key_store *store, struct key_entry **
 struct key_entry *key_store_find(const struct key_store *store, const uint8_t id[LINK_ID_BYTES],
                                  const char *service, uint64_t now)
 {
-    uint64_t hash = id_hash(store, id);
+    uint64_t hash = table_hash(id, LINK_ID_BYTES);
 
     table_for_each_match(node, &store->keys[table_for(hash)], hash) {
         struct key_entry *entry = container_of(node, struct key_entry, by_id);
@@ -291,16 +281,6 @@ uint64_t key_store_next_sweep(const struct key_store *store)
 size_t key_store_count(const struct key_store *store)
 {
     return store->expiries.count - store->revoked_keys;
-}
-
-void key_store_init(struct key_store *store)
-{
-    *store = (struct key_store){0};
-    for (size_t i = 0; i < KEY_TABLES; i++)
-        table_init(&store->keys[i]);
-    table_init(&store->groups);
-    table_init(&store->accounts);
-    list_init(&store->revoked);
 }
 
 void key_store_free(struct key_store *store)

@@ -48,7 +48,6 @@ enum key_store_status {
     KEY_STORE_NO_MEMORY,
 };
 
-void key_store_init(struct key_store *store);
 void key_store_free(struct key_store *store);
 
 /* What key_store_add would return, unless memory ran out. */

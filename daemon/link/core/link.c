@@ -150,7 +150,7 @@ static void limit_candidates(struct remote_peer *remote)
 {
     size_t count = 0;
 
-    list_for_each(node, &remote->candidates)
+    list_for_each_entry(struct link, link, &remote->candidates, in_list)
         count++;
     if (count > MAX_CANDIDATES)
         link_close(container_of(remote->candidates.next, struct link, in_list));
@@ -199,8 +199,6 @@ struct link *link_new(struct mesh *mesh, enum link_state state)
         return NULL;
     *link = (struct link){
         .mesh = mesh, .state = state, .opened_at = now, .opening = {link, .kind = &opening}};
-    list_init(&link->in_list);
-    list_init(&link->in_unflushed);
     if (!timer_add(&mesh->timers, &link->timer, now + mesh->limits.timeout, link_timer_fire)) {
         free(link);
         return NULL;

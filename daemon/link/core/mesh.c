@@ -20,14 +20,6 @@ struct mesh *mesh_new(const struct mesh_callbacks *callbacks, void *data, const 
     mesh->limits = *limits;
     snprintf(mesh->own_name, sizeof mesh->own_name, "%s", own_name);
     callbacks->random(data, &mesh->instance, sizeof mesh->instance);
-    key_store_init(&mesh->store);
-    remote_peers_init(&mesh->remotes);
-    strangers_init(&mesh->strangers);
-    list_init(&mesh->closed_links);
-    list_init(&mesh->unflushed_links);
-    list_init(&mesh->secrets_by_age);
-    list_init(&mesh->epochs_by_age);
-    list_init(&mesh->keyless_watches);
     return mesh;
 }
 

@@ -44,16 +44,8 @@ struct remote_peer *remote_peer_open(struct mesh *mesh, const char *name)
         }
         remote->mesh = mesh;
         snprintf(remote->name, sizeof remote->name, "%s", name);
-        list_init(&remote->in_changed);
-        list_init(&remote->in_undialled);
-        list_init(&remote->candidates);
-        list_init(&remote->waiting_calls);
-        list_init(&remote->watches.all);
-        table_init(&remote->watches.by_subject);
-        table_init(&remote->prepared_epochs);
         list_append(&mesh->remotes.all, &remote->in_all);
-        table_insert(&mesh->remotes.by_name, &remote->by_name,
-                     table_hash(&mesh->remotes.by_name, name, strlen(name) + 1));
+        table_insert(&mesh->remotes.by_name, &remote->by_name, table_hash(name, strlen(name) + 1));
     }
     remote_peer_changed(remote);
     return remote;
@@ -70,14 +62,6 @@ static void close_and_free(struct remote_peer *remote)
     table_free(&remote->watches.by_subject);
     table_free(&remote->prepared_epochs);
     free(remote);
-}
-
-void remote_peers_init(struct remote_peers *remotes)
-{
-    table_init(&remotes->by_name);
-    list_init(&remotes->all);
-    list_init(&remotes->changed);
-    list_init(&remotes->undialled);
 }
 
 void remote_peers_free(struct remote_peers *remotes)

@@ -39,8 +39,6 @@ struct remote_peer {
     struct clone_history clones;  /* hello.c */
 };
 
-void remote_peers_init(struct remote_peers *remotes);
-
 /* Also closes their links. */
 void remote_peers_free(struct remote_peers *remotes);
 

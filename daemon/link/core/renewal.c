@@ -24,7 +24,6 @@ void renewal_init(struct link *link)
     static const struct link_handshake_kind kind = {"renewal", BODY(RENEWAL), on_established};
 
     link->session->renewal.handshake = (struct link_handshake){link, .kind = &kind};
-    list_init(&link->session->renewal.in_ages);
     note_new_secret(link);
 }
 

@@ -6,12 +6,6 @@
 #include "daemon/link/core/mesh.h"
 #include "daemon/link/core/throttle.h"
 
-void strangers_init(struct strangers *strangers)
-{
-    list_init(&strangers->all);
-    tally_init(&strangers->sources);
-}
-
 void strangers_free(struct strangers *strangers)
 {
     list_for_each_entry(struct link, link, &strangers->all, stranger.in_all)

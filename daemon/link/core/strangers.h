@@ -50,8 +50,6 @@ bool strangers_admit(struct link_handshake *handshake, const char *peer);
 
 /* ---- For the rest of this folder ---- */
 
-void strangers_init(struct strangers *strangers);
-
 /* Also closes their links. */
 void strangers_free(struct strangers *strangers);
 

@@ -13,15 +13,15 @@
 
 /* ---- Watches ---- */
 
-static uint64_t subject_hash(const struct remote_peer *remote, const char *service, size_t length)
+static uint64_t subject_hash(const char *service, size_t length)
 {
-    return table_hash(&remote->watches.by_subject, service, strlen(service)) + length;
+    return table_hash(service, strlen(service)) + length;
 }
 
 struct key_watch *watchers_find_watch(const struct remote_peer *remote, const char *service,
                                       size_t length)
 {
-    table_for_each_match(node, &remote->watches.by_subject, subject_hash(remote, service, length)) {
+    table_for_each_match(node, &remote->watches.by_subject, subject_hash(service, length)) {
         struct key_watch *watch = container_of(node, struct key_watch, by_subject);
 
         if (watch->length == length && strcmp(watch->service, service) == 0)
@@ -45,11 +45,8 @@ static struct key_watch *open_watch(struct remote_peer *remote, const char *serv
         return NULL;
     }
     snprintf(watch->service, sizeof watch->service, "%s", service);
-    list_init(&watch->watchers);
-    list_init(&watch->in_keyless);
     list_append(&remote->watches.all, &watch->in_all);
-    table_insert(&remote->watches.by_subject, &watch->by_subject,
-                 subject_hash(remote, service, length));
+    table_insert(&remote->watches.by_subject, &watch->by_subject, subject_hash(service, length));
     return watch;
 }
 

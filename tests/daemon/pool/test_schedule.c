@@ -54,7 +54,7 @@ static size_t taken_of(const struct work *first, size_t count)
 static int set_up(void **state)
 {
     (void)state;
-    schedule_init(&schedule);
+    schedule = (struct schedule){0};
     work_count = 0;
     return 0;
 }

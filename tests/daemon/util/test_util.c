@@ -56,10 +56,9 @@ static void a_table_finds_its_entries_as_it_grows_and_shrinks(void **state)
     enum {
         COUNT = 5000
     };
-    struct tally tally;
+    struct tally tally = {0};
 
     (void)state;
-    tally_init(&tally);
     for (uint32_t i = 0; i < COUNT; i++)
         tally_get(&tally, &i, sizeof i)->count = i;
     assert_true(tally.table.mask + 1 >= COUNT);

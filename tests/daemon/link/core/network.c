@@ -62,7 +62,8 @@ static struct network_event *post(struct network *network, uint64_t time,
                                   void *subject, const void *bytes, size_t size)
 {
     struct network_event *event = allocate(sizeof *event + size);
-    struct list *before = network->events.previous;
+    struct list *before =
+        list_empty(&network->events) ? &network->events : network->events.previous;
 
     *event =
         (struct network_event){.time = time, .happen = happen, .subject = subject, .size = size};
@@ -219,12 +220,11 @@ static size_t write_frame(void *world, void *socket, const uint8_t *frame, size_
 
 static void handshake_cancel(void *world, void *handle)
 {
-    list_for_each(node, &((struct node *)world)->network->events) {
-        struct network_event *event = container_of(node, struct network_event, in_order);
+    struct list *events = &((struct node *)world)->network->events;
 
+    list_for_each_entry(struct network_event, event, events, in_order)
         if (event->subject == handle)
             event->subject = NULL;
-    }
     free(handle);
 }
 
@@ -432,8 +432,6 @@ void network_init(struct network *network, uint64_t seed)
         .max_handshake_step = 20,
         .mishap_frame = SIZE_MAX,
     };
-    list_init(&network->events);
-    list_init(&network->wires);
 }
 
 void network_start(struct network *network)

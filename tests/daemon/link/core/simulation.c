@@ -221,7 +221,6 @@ struct simulation *simulation_new(uint64_t seed)
     for (int end = 0; end < 2; end++) {
         simulation->users[end].node = &simulation->network.nodes[end];
         simulation->users[end].watcher.notify = on_event;
-        list_init(&simulation->users[end].calls);
     }
     return simulation;
 }

@@ -40,7 +40,7 @@ static int set_up(void **state)
 {
     static struct key_store store;
 
-    key_store_init(&store);
+    store = (struct key_store){0};
     *state = &store;
     return 0;
 }
