@@ -2,15 +2,12 @@
 #ifndef ISOKEX_BENCH_CPU_TIME_H
 #define ISOKEX_BENCH_CPU_TIME_H
 
-#include <time.h>
+#include "common/clock.h"
 
 /* The CPU time that the calling thread has used. */
 static inline double cpu_nanoseconds(void)
 {
-    struct timespec time;
-
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
+    return (double)clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 #endif

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "crypto/base/dit.h"
 #include "crypto/suite/provider.h"
 #include "crypto/suite/secret_heap.h"
@@ -17,7 +18,6 @@
 #include "daemon/system/harden.h"
 #include "daemon/system/seccomp.h"
 #include "daemon/trust/reload.h"
-#include "daemon/util/clock.h"
 #include "daemon/util/log.h"
 #include "daemon/util/secret.h"
 #include "daemon/util/stack.h"

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/clock.h"
 #include "common/utf8.h"
 #include "libclient/client.h"
-#include "libclient/clock.h"
 #include "libclient/request.h"
 #include "proto/unpack.h"
 
@@ -99,7 +99,7 @@ void call_submit(isokex_call *call, Isokex__Request *request)
     if (!pack(call, request))
         return;
     isokex *client = call->client;
-    call->queued_at = now_ms();
+    call->queued_at = clock_now_ms();
     client->retry_at = 0;
     call_set_state(call, CALL_QUEUED);
     if (call->is_watch)

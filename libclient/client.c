@@ -7,7 +7,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-#include "libclient/clock.h"
+#include "common/clock.h"
 #include "libclient/connection.h"
 
 #define DEFAULT_TIMEOUT_MS 120000
@@ -16,11 +16,6 @@
 /* poll()'s timeout stands still while the machine is suspended. So while a watch is open, we wake
  * this often to see whether its key has expired. */
 #define KEY_CHECK_MS 1000
-
-static uint64_t earlier(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
 
 isokex *isokex_open(const char *socket_path)
 {
@@ -105,7 +100,7 @@ static uint64_t next_work(const isokex *client)
     if (client->socket_fd < 0 && !TAILQ_EMPTY(&client->queue))
         return earlier(client->retry_at, client->next_deadline);
     if (client->watch_count > 0 && client->next_deadline != NEVER)
-        return earlier(now_ms() + KEY_CHECK_MS, client->next_deadline);
+        return earlier(clock_now_ms() + KEY_CHECK_MS, client->next_deadline);
     return client->next_deadline;
 }
 
@@ -133,7 +128,7 @@ static void miss_deadline(isokex_call *call)
 
 static void check_deadlines(isokex *client)
 {
-    uint64_t now = now_ms();
+    uint64_t now = clock_now_ms();
     if (now < client->next_deadline)
         return;
     client->next_deadline = NEVER;
@@ -166,7 +161,8 @@ enum isokex_code isokex_wait(isokex_call *call)
 {
     if (!call)
         return ISOKEX_NO_MEMORY;
-    uint64_t give_up = call->is_watch && call->timeout_ms ? now_ms() + call->timeout_ms : NEVER;
+    uint64_t give_up =
+        call->is_watch && call->timeout_ms ? clock_now_ms() + call->timeout_ms : NEVER;
     while (!call_take_result(call) && call->state != CALL_IDLE) {
         if (poll_timeout(give_up) == 0)
             return ISOKEX_PENDING;

@@ -6,8 +6,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "libclient/client.h"
-#include "libclient/clock.h"
 #include "libclient/request.h"
 
 #define FIRST_RETRY_MS 10
@@ -39,7 +39,7 @@ static void retry_later(isokex *client)
 {
     uint32_t delay = client->retry_delay_ms ? 2 * client->retry_delay_ms : FIRST_RETRY_MS;
     client->retry_delay_ms = delay < LONGEST_RETRY_MS ? delay : LONGEST_RETRY_MS;
-    client->retry_at = now_ms() + client->retry_delay_ms;
+    client->retry_at = clock_now_ms() + client->retry_delay_ms;
 }
 
 /* Decides what a lost connection means for one call: it fails, or waits for the next connection. */
@@ -58,7 +58,7 @@ static void settle_call(isokex_call *call, enum isokex_code code, bool was_greet
         watch_expire(call);
     } else if (call->state != CALL_QUEUED || call->bound || hopeless) {
         call_fail(call, code, "%s", client->trouble);
-    } else if (!was_greeted && now_ms() - call->queued_at >= client->patience_ms) {
+    } else if (!was_greeted && clock_now_ms() - call->queued_at >= client->patience_ms) {
         call_fail(call, code == ISOKEX_DISCONNECTED ? ISOKEX_NO_DAEMON : code, "%s",
                   client->trouble);
     }
@@ -101,7 +101,7 @@ static void open_connection(isokex *client)
     client->socket_fd = dial_daemon(client->trouble, client->socket_path);
     if (client->socket_fd < 0) {
         if (errno == EAGAIN)
-            client->retry_at = now_ms() + BACKLOG_RETRY_MS;
+            client->retry_at = clock_now_ms() + BACKLOG_RETRY_MS;
         else
             lose(client, ISOKEX_NO_DAEMON, NULL);
         return;
@@ -246,7 +246,7 @@ static void write_output(isokex *client)
 void connection_run(isokex *client)
 {
     read_input(client);
-    if (client->socket_fd < 0 && !TAILQ_EMPTY(&client->queue) && now_ms() >= client->retry_at)
+    if (client->socket_fd < 0 && !TAILQ_EMPTY(&client->queue) && clock_now_ms() >= client->retry_at)
         open_connection(client);
     write_output(client);
 }

@@ -6,8 +6,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "libclient/client.h"
-#include "libclient/clock.h"
 #include "libclient/request.h"
 
 /* Half a frame, so that the request which takes the message to the daemon fits in one. */
@@ -84,7 +84,7 @@ static bool receive_message(struct client_relay *relay)
             "the other side seems to be a daemon's link port, which is only for daemons; "
             "connect to the program that responds, or get a key with: isokex new PEER");
     /* The daemon's next step gets only the time that is left of the whole handshake's. */
-    uint64_t now = now_ms();
+    uint64_t now = clock_now_ms();
     relay->call->timeout_ms = now < relay->deadline ? (uint32_t)(relay->deadline - now) : 1;
     return true;
 }
@@ -128,7 +128,8 @@ static struct client_relay *relay_new(isokex_call *call, int read_fd, int write_
     relay->size = 0;
     relay->read_fd = read_fd;
     relay->write_fd = write_fd;
-    relay->deadline = now_ms() + (call->timeout_ms ? call->timeout_ms : call->client->timeout_ms);
+    relay->deadline =
+        clock_now_ms() + (call->timeout_ms ? call->timeout_ms : call->client->timeout_ms);
     return relay;
 }
 

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "common/clock.h"
 #include "common/utf8.h"
-#include "libclient/clock.h"
 #include "libclient/request.h"
 
 #define RESUBSCRIBE_DELAY_MS 250
@@ -64,7 +64,7 @@ static void receive_error(isokex_call *call, const struct reply *reply)
     }
     watch_expire(call);
     if (call->state == CALL_PARKED)
-        call_set_deadline(call, now_ms() + RESUBSCRIBE_DELAY_MS);
+        call_set_deadline(call, clock_now_ms() + RESUBSCRIBE_DELAY_MS);
 }
 
 /* Returns whether the caller should see the event. */
@@ -81,8 +81,8 @@ static bool receive_event(isokex_call *call, const struct reply *reply)
         memcpy(watch->epoch, epoch->data, EPOCH_SIZE);
         watch->has_epoch = watch->live = true;
         uint64_t life = reply->key.expires_in_ms;
-        call_set_deadline(call,
-                          life && life < NEVER / 2 ? now_ms() + life + EXPIRY_GRACE_MS : NEVER);
+        call_set_deadline(call, life && life < NEVER / 2 ? clock_now_ms() + life + EXPIRY_GRACE_MS
+                                                         : NEVER);
         return true;
     case ISOKEX_EVENT_EXPIRED:
         watch_expire(call);

@@ -4,9 +4,8 @@
 #include <unistd.h>
 
 #include "cli/bench/bench.h"
-#include "cli/io/clock.h"
+#include "common/clock.h"
 
-#define NEVER UINT64_MAX
 #define PROGRESS_PERIOD_NS 200000000
 #define PROGRESS_WIDTH 30
 
@@ -47,7 +46,7 @@ static void count_refusal(struct bench *bench, const isokex_call *call, uint64_t
     if (code == ISOKEX_BUSY) {
         bench->busy++;
         histogram_add(&bench->busy_latency, latency_ns);
-        bench->resume_ns = clock_ns() + BUSY_PAUSE_NS;
+        bench->resume_ns = clock_now_ns() + BUSY_PAUSE_NS;
         return;
     }
     if (bench->failed++ == 0) {
@@ -63,7 +62,7 @@ static void settle(struct bench *bench, struct bench_operation *operation, enum 
 {
     if (outcome == RUNNING)
         return;
-    uint64_t end_ns = operation->answered_ns ? operation->answered_ns : clock_ns();
+    uint64_t end_ns = operation->answered_ns ? operation->answered_ns : clock_now_ns();
     if (outcome == COMPLETED) {
         bench->completed++;
         histogram_add(&bench->latency, end_ns - operation->started_ns);
@@ -111,7 +110,7 @@ static uint64_t next_start(const struct bench *bench, uint64_t now)
 /* Starts a bounded number, so that answers are still read when we fall behind. */
 static void start_due(struct bench *bench)
 {
-    uint64_t now = clock_ns(), due;
+    uint64_t now = clock_now_ns(), due;
     for (int i = 0; i < 16 * PAIR_CAPACITY && (due = next_start(bench, now)) <= now; i++)
         start_one(bench, due);
 }
@@ -166,10 +165,10 @@ void bench_run_load(struct bench *bench)
 {
     bool on_terminal = isatty(STDERR_FILENO) && !bench->cli->json;
     uint64_t now, shown_ns = 0;
-    bench->start_ns = clock_ns();
+    bench->start_ns = clock_now_ns();
     for (;;) {
         start_due(bench);
-        now = clock_ns();
+        now = clock_now_ns();
         uint64_t due = next_start(bench, now);
         if (due == NEVER && bench->running == 0)
             break;

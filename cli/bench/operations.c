@@ -1,6 +1,6 @@
 #include "cli/bench/bench.h"
-#include "cli/io/clock.h"
 #include "cli/io/report.h"
+#include "common/clock.h"
 
 static void note_suite(struct bench *bench, const char *suite, bool insecure)
 {
@@ -136,7 +136,7 @@ static enum outcome advance_key(struct bench *bench, struct bench_operation *ope
     if (call == operation->release)
         return operation->calls[FAR] ? compare_ends(bench, operation) : COMPLETED;
     if (call == operation->calls[NEAR]) {
-        operation->answered_ns = clock_ns();
+        operation->answered_ns = clock_now_ns();
         if (clients[FAR] && operation->number % bench->compare_every == 0)
             return track(operation, &operation->calls[FAR],
                          isokex_key_get(clients[FAR], id.data, id.size, &bench->options));

@@ -4,9 +4,9 @@
 
 #include "cli/commands/commands.h"
 #include "cli/commands/key_report.h"
-#include "cli/io/clock.h"
 #include "cli/io/report.h"
 #include "cli/io/scratch_daemons.h"
+#include "common/clock.h"
 
 struct demo {
     struct cli *cli;
@@ -41,10 +41,10 @@ static bool show_cards(struct demo *demo)
 
 static bool await_step(struct demo *demo, size_t role)
 {
-    uint64_t start = clock_ns();
+    uint64_t start = clock_now_ns();
     if (isokex_wait(demo->calls[role]) != ISOKEX_OK)
         return fail_call(demo->cli, demo->calls[role]);
-    uint64_t elapsed = clock_ns() - start;
+    uint64_t elapsed = clock_now_ns() - start;
     demo->elapsed_ns += elapsed;
 
     const struct isokex_bytes *message = isokex_result_message(demo->calls[role]);

@@ -16,9 +16,9 @@
 #include "cli/commands/key_report.h"
 #include "cli/commands/wireguard.h"
 #include "cli/io/blob.h"
-#include "cli/io/clock.h"
 #include "cli/io/report.h"
 #include "cli/io/write_file.h"
+#include "common/clock.h"
 
 #define KEY_SIZE 32
 #define SINK_TIMEOUT_MS 30000
@@ -122,7 +122,7 @@ static void update_sink(struct watch_command *watcher)
         isokex_watch_report(watcher->cli->call, NULL);
         watcher->problem[0] = '\0';
         watcher->retry_delay_ms = 0;
-        watcher->update_at_ns = watcher->wg ? clock_ns() + WG_CHECK_MS * UINT64_C(1000000) : 0;
+        watcher->update_at_ns = watcher->wg ? clock_now_ns() + WG_CHECK_MS * UINT64_C(1000000) : 0;
         return;
     }
     if (strcmp(problem, watcher->problem) != 0) {
@@ -133,7 +133,7 @@ static void update_sink(struct watch_command *watcher)
     uint64_t delay = watcher->retry_delay_ms ? 2 * watcher->retry_delay_ms : FIRST_RETRY_MS;
     uint64_t longest = watcher->wg ? WG_CHECK_MS : LONGEST_RETRY_MS;
     watcher->retry_delay_ms = delay < longest ? delay : longest;
-    watcher->update_at_ns = clock_ns() + watcher->retry_delay_ms * 1000000;
+    watcher->update_at_ns = clock_now_ns() + watcher->retry_delay_ms * 1000000;
 }
 
 static void set_key(struct watch_command *watcher, enum isokex_event_kind event, const uint8_t *key)
@@ -144,7 +144,7 @@ static void set_key(struct watch_command *watcher, enum isokex_event_kind event,
     else
         randombytes_buf(watcher->key, KEY_SIZE);
     watcher->retry_delay_ms = 0;
-    watcher->changed_at_ns = clock_ns();
+    watcher->changed_at_ns = clock_now_ns();
     update_sink(watcher);
 }
 
@@ -201,7 +201,7 @@ static void take_event(struct watch_command *watcher, const isokex_call *call)
 
 static bool is_due(uint64_t at_ns)
 {
-    return at_ns && clock_ns() >= at_ns;
+    return at_ns && clock_now_ns() >= at_ns;
 }
 
 static void mention_delays(struct watch_command *watcher)
@@ -213,7 +213,7 @@ static void mention_delays(struct watch_command *watcher)
         notice("connected to the daemon");
     watcher->daemon_absent = trouble;
     if (trouble && watcher->hint_at_ns)
-        watcher->hint_at_ns = clock_ns() + HINT_AFTER_NS;
+        watcher->hint_at_ns = clock_now_ns() + HINT_AFTER_NS;
     if (is_due(watcher->hint_at_ns)) {
         const char *service = watcher->cli->args.text[OPT_SERVICE];
         service = service ? service : "default";
@@ -229,7 +229,7 @@ static int wake_by(int timeout_ms, uint64_t at_ns)
 {
     if (!at_ns)
         return timeout_ms;
-    uint64_t now = clock_ns();
+    uint64_t now = clock_now_ns();
     int left_ms = now < at_ns ? (int)((at_ns - now) / 1000000) + 1 : 0;
     return timeout_ms < 0 || left_ms < timeout_ms ? left_ms : timeout_ms;
 }
@@ -253,7 +253,7 @@ static bool follow(struct watch_command *watcher, int signal_fd)
 {
     struct cli *cli = watcher->cli;
     uint64_t count = cli->args.number[OPT_COUNT];
-    watcher->hint_at_ns = clock_ns() + HINT_AFTER_NS;
+    watcher->hint_at_ns = clock_now_ns() + HINT_AFTER_NS;
     while (sleep_until_work(watcher, signal_fd)) {
         isokex_process(cli->client);
         mention_delays(watcher);

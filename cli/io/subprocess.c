@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/io/clock.h"
+#include "common/clock.h"
 
 /* Returns 0 or an errno. */
 static int spawn(pid_t *pid, const struct child *child, int input_fd)
@@ -61,9 +61,9 @@ static bool reap(int *status, pid_t pid, uint64_t timeout_ms)
     sigemptyset(&exited);
     sigaddset(&exited, SIGCHLD);
     sigprocmask(SIG_BLOCK, &exited, NULL);
-    uint64_t deadline = clock_ns() + timeout_ms * 1000000;
+    uint64_t deadline = clock_now_ns() + timeout_ms * 1000000;
     while (waitpid(pid, status, WNOHANG) == 0) {
-        uint64_t now = clock_ns();
+        uint64_t now = clock_now_ns();
         if (now >= deadline) {
             kill(-pid, SIGKILL);
             waitpid(pid, status, 0);

@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "cli/io/blob.h"
-#include "cli/io/clock.h"
 #include "cli/io/output_path.h"
 #include "cli/io/report.h"
+#include "common/clock.h"
 #include "common/file.h"
 
 #define PAUSE_MS 10
@@ -29,7 +29,7 @@ static const char *why_give_up(uint64_t deadline_ns)
         (sigismember(&pending, SIGTERM) || sigismember(&pending, SIGINT) ||
          sigismember(&pending, SIGHUP)))
         return "a signal ended the wait for a reader of the pipe";
-    return clock_ns() < deadline_ns
+    return clock_now_ns() < deadline_ns
                ? NULL
                : "timed out: nothing reads from the pipe; start its reader first";
 }
@@ -127,7 +127,7 @@ static const char *write_blob(const char *path, const struct blob *blob, uint64_
 const char *put_file(const char *path, struct isokex_bytes bytes, enum key_format format,
                      uint64_t timeout_ms)
 {
-    uint64_t deadline_ns = timeout_ms ? clock_ns() + timeout_ms * 1000000 : UINT64_MAX;
+    uint64_t deadline_ns = timeout_ms ? clock_now_ns() + timeout_ms * 1000000 : UINT64_MAX;
     struct blob blob;
     const char *cause =
         blob_encode(&blob, bytes, format) ? write_blob(path, &blob, deadline_ns) : strerror(ENOMEM);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "common/clock.h"
 #include "crypto/suite/provider.h"
 #include "daemon/api/identities.h"
 #include "daemon/api/watches.h"
@@ -11,7 +12,6 @@
 #include "daemon/server/server.h"
 #include "daemon/trust/health.h"
 #include "daemon/trust/peers.h"
-#include "daemon/util/clock.h"
 #include "daemon/util/log.h"
 #include "proto/frame.h"
 

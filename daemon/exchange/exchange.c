@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "common/clock.h"
 #include "daemon/exchange/state.h"
 #include "daemon/exchange/stock.h"
 #include "daemon/trust/peers.h"
-#include "daemon/util/clock.h"
 #include "daemon/util/log.h"
 #include "daemon/util/metrics.h"
 
@@ -395,21 +395,19 @@ struct exchanges *exchanges_start(struct host *host, struct metrics *metrics)
     struct stock_options options = {host->loop, host->pool, metrics, host->config->stock,
                                     STOCK_LIFE_MS};
     struct stock *stock = all && replays ? stock_start(&options) : NULL;
-    struct timespec now;
 
     if (!stock) {
         replay_cache_free(replays);
         free(all);
         return NULL;
     }
-    clock_gettime(CLOCK_REALTIME, &now);
     *all = (struct exchanges){.host = host, .metrics = metrics, .stock = stock};
     all->ake = (struct ake_host){
         .user = host,
         .find_identity = find_identity,
         .find_peer = find_peer,
         .random = randombytes_buf,
-        .start_time = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec,
+        .start_time = clock_ns(CLOCK_REALTIME),
         .one_time_key_space = host->config->one_time_key_space,
         .replays = replays,
     };

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "daemon/util/clock.h"
+#include "common/clock.h"
 #include "daemon/util/list.h"
 #include "daemon/util/metrics.h"
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
+#include "common/clock.h"
 #include "crypto/ake/gate.h"
 #include "crypto/ake/handshake.h"
 #include "daemon/exchange/exchange.h"
@@ -14,7 +15,6 @@
 #include "daemon/trust/observers.h"
 #include "daemon/trust/peers.h"
 #include "daemon/trust/policy.h"
-#include "daemon/util/clock.h"
 
 struct links {
     struct host *host;

@@ -1,5 +1,6 @@
 #include "daemon/system/systemd.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -27,6 +28,7 @@ uint64_t systemd_alive_interval_ms(void)
 
 #else
 
+#include "common/clock.h"
 #include "daemon/util/list.h"
 
 #include <errno.h>
@@ -86,11 +88,9 @@ uint64_t systemd_alive_interval_ms(void)
 /* Type=notify-reload wants to know when the reload began. */
 void systemd_notify_reloading(void)
 {
-    struct timespec now;
     char state[64];
 
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    snprintf(state, sizeof state, "RELOADING=1\nMONOTONIC_USEC=%lld",
-             now.tv_sec * 1000000LL + now.tv_nsec / 1000);
+    snprintf(state, sizeof state, "RELOADING=1\nMONOTONIC_USEC=%" PRIu64,
+             clock_ns(CLOCK_MONOTONIC) / 1000);
     systemd_notify(state);
 }

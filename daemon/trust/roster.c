@@ -3,12 +3,12 @@
 #include <sodium.h>
 #include <stdlib.h>
 
+#include "common/clock.h"
 #include "daemon/trust/audit.h"
 #include "daemon/trust/health.h"
 #include "daemon/trust/host.h"
 #include "daemon/trust/observers.h"
 #include "daemon/trust/peer_files.h"
-#include "daemon/util/clock.h"
 #include "daemon/util/log.h"
 
 #define ROSTER_MAX_BYTES ((size_t)1 << 30)

@@ -1,5 +1,6 @@
 #include "daemon/util/log_queue.h"
 
+#include "common/clock.h"
 #include "daemon/util/list.h"
 #include "daemon/util/thread.h"
 
@@ -15,7 +16,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#define SECOND_NS UINT64_C(1000000000)
 #define WRITER_STACK_BYTES ((size_t)128 << 10)
 
 /* Vital lines are those without a rate limit. Their room holds the changes of a whole roster. */
@@ -55,14 +55,6 @@ static struct line *spare = (struct line *)spare_bytes;
 /* Marks the place in the queue where lines were lost. It is written as a line with their count. */
 static struct list gap;
 static struct log_losses losses;
-
-static uint64_t now_ns(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
-}
 
 /* JOURNAL_STREAM holds the device and inode of the journal's stream, which may be our stderr. */
 void log_queue_configure(void)
@@ -219,7 +211,7 @@ static bool await_batch(uint64_t until_ns)
 /* False once this second's time for waiting is used up. */
 static bool await_batch_briefly(void)
 {
-    uint64_t start_ns = now_ns();
+    uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
 
     if (start_ns / SECOND_NS != waiting_second) {
         waiting_second = start_ns / SECOND_NS;
@@ -229,7 +221,7 @@ static bool await_batch_briefly(void)
         return false;
 
     bool in_time = await_batch(start_ns + WAIT_NS - waited_ns);
-    waited_ns += now_ns() - start_ns;
+    waited_ns += clock_ns(CLOCK_MONOTONIC) - start_ns;
     return in_time;
 }
 
@@ -277,7 +269,7 @@ void log_queue_add(enum log_level level, bool vital, const char *message)
 
 bool log_wait_for_room(void)
 {
-    uint64_t until_ns = now_ns() + SECOND_NS / 10;
+    uint64_t until_ns = clock_ns(CLOCK_MONOTONIC) + SECOND_NS / 10;
 
     pthread_mutex_lock(&lock);
     while (used[VITAL] > VITAL_ROOM_BYTES / 2 && await_batch(until_ns))
@@ -312,14 +304,15 @@ int log_queue_start(void)
 
 void log_queue_stop(void)
 {
-    uint64_t give_up_ns = now_ns() + STOP_TOTAL_NS;
+    uint64_t give_up_ns = clock_ns(CLOCK_MONOTONIC) + STOP_TOTAL_NS;
 
     if (!started)
         return;
     pthread_mutex_lock(&lock);
     stopping = true;
     pthread_cond_signal(&line_added);
-    while (!all_is_written() && now_ns() < give_up_ns && await_batch(now_ns() + STOP_SILENCE_NS))
+    while (!all_is_written() && clock_ns(CLOCK_MONOTONIC) < give_up_ns &&
+           await_batch(clock_ns(CLOCK_MONOTONIC) + STOP_SILENCE_NS))
         continue;
     bool finished = all_is_written();
     pthread_mutex_unlock(&lock);

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define NEVER UINT64_MAX
+#include "common/clock.h"
 
 struct deadline {
     uint64_t time;
@@ -32,15 +32,5 @@ uint64_t deadlines_next(const struct deadlines *queue);
 struct deadline *deadlines_due(const struct deadlines *queue, uint64_t now);
 
 void deadlines_free(struct deadlines *queue);
-
-static inline uint64_t earlier(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
-static inline uint64_t later(uint64_t a, uint64_t b)
-{
-    return a > b ? a : b;
-}
 
 #endif
