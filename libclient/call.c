@@ -137,9 +137,7 @@ void call_send_detached(isokex *client, Isokex__Request *request)
 
 static void cancel_handle(isokex *client, uint64_t handle)
 {
-    Isokex__Cancel cancel = ISOKEX__CANCEL__INIT;
-    cancel.handle = handle;
-    call_send_detached(client, REQUEST(CANCEL, cancel, &cancel));
+    call_send_detached(client, REQUEST(CANCEL, cancel, MESSAGE(Cancel, cancel, .handle = handle)));
 }
 
 /* Tells the daemon to end the call's handshake or watch, if it has one, and makes the call idle. */
@@ -148,9 +146,8 @@ static void withdraw(isokex_call *call)
     if (call->handle)
         cancel_handle(call->client, call->handle);
     if (call->is_watch && (call->state == CALL_SENT || call->state == CALL_WATCHING)) {
-        Isokex__Unwatch unwatch = ISOKEX__UNWATCH__INIT;
-        unwatch.watch = call->id;
-        call_send_detached(call->client, REQUEST(UNWATCH, unwatch, &unwatch));
+        call_send_detached(call->client,
+                           REQUEST(UNWATCH, unwatch, MESSAGE(Unwatch, unwatch, .watch = call->id)));
     }
     call->handle = 0;
     call->bound = false;

@@ -108,9 +108,8 @@ static void open_connection(isokex *client)
     }
     if (!listen_for(client, EPOLL_CTL_ADD))
         return;
-    Isokex__Hello hello = ISOKEX__HELLO__INIT;
-    hello.version = PROTO_VERSION;
-    Isokex__Request *request = REQUEST(HELLO, hello, &hello);
+    Isokex__Request *request =
+        REQUEST(HELLO, hello, MESSAGE(Hello, hello, .version = PROTO_VERSION));
     request->id = HELLO_ID;
     frame_pack(client->output.bytes, &request->base);
     client->output.size = frame_size(&request->base);

@@ -4,8 +4,6 @@
 #define DEFAULT_KEY_LENGTH 32
 #define KNOWN_FLAGS (ISOKEX_FRESH | ISOKEX_ALLOW_INSECURE | ISOKEX_SECOND_CARD)
 
-#define EMPTY_REQUEST(CASE, field) REQUEST(CASE, field, &(Isokex__Empty)ISOKEX__EMPTY__INIT)
-
 /* protobuf-c's fields are not const, but packing only reads them. It leaves a NULL string out. */
 static char *text(const char *string)
 {
@@ -14,7 +12,7 @@ static char *text(const char *string)
 
 static ProtobufCBinaryData binary(const void *data, size_t size)
 {
-    return (ProtobufCBinaryData){data ? size : 0, (uint8_t *)data};
+    return BYTES(data, data ? size : 0);
 }
 
 static ProtobufCBinaryData optional(const struct isokex_bytes *bytes)
@@ -76,34 +74,27 @@ isokex_call *call_with_options(isokex *client, Isokex__Response__BodyCase expect
 
 static Isokex__Terms terms_of(const struct isokex_options *options)
 {
-    Isokex__Terms terms = ISOKEX__TERMS__INIT;
-    terms.flow = (Isokex__Flow)options->flow;
-    terms.service = text(options->service);
-    terms.context = binary(options->context, options->context_size);
-    terms.length = options->length;
-    terms.timeout_ms = options->timeout_ms;
-    return terms;
+    return *MESSAGE(Terms, terms, .flow = (Isokex__Flow)options->flow,
+                    .service = text(options->service),
+                    .context = binary(options->context, options->context_size),
+                    .length = options->length, .timeout_ms = options->timeout_ms);
 }
 
 isokex_call *isokex_initiate(isokex *client, const char *peer, const struct isokex_options *options)
 {
     isokex_call *call = call_with_options(client, ISOKEX__RESPONSE__BODY_STEP, &options);
     Isokex__Terms terms = terms_of(options);
-    Isokex__Initiate body = ISOKEX__INITIATE__INIT;
-    body.peer = text(peer);
-    body.terms = &terms;
-    return submit(call, REQUEST(INITIATE, initiate, &body));
+    Isokex__Initiate *body = MESSAGE(Initiate, initiate, .peer = text(peer), .terms = &terms);
+    return submit(call, REQUEST(INITIATE, initiate, body));
 }
 
 void submit_respond(isokex_call *call, const char *peer, const void *message, size_t size,
                     const struct isokex_options *options)
 {
     Isokex__Terms terms = terms_of(options);
-    Isokex__Respond body = ISOKEX__RESPOND__INIT;
-    body.message = binary(message, size);
-    body.peer = text(peer);
-    body.terms = &terms;
-    submit(call, REQUEST(RESPOND, respond, &body));
+    Isokex__Respond *body = MESSAGE(Respond, respond, .message = binary(message, size),
+                                    .peer = text(peer), .terms = &terms);
+    submit(call, REQUEST(RESPOND, respond, body));
 }
 
 isokex_call *isokex_respond(isokex *client, const char *peer, const void *message, size_t size,
@@ -124,11 +115,10 @@ void isokex_advance(isokex_call *call, const void *message, size_t size)
         call_fail(call, ISOKEX_DISCONNECTED,
                   "the connection to the daemon ended during the handshake; start a new one");
     } else {
-        Isokex__Advance body = ISOKEX__ADVANCE__INIT;
-        body.handle = call->handle;
-        body.message = binary(message, size);
+        Isokex__Advance *body =
+            MESSAGE(Advance, advance, .handle = call->handle, .message = binary(message, size));
         call->bound = true;
-        call_submit(call, REQUEST(ADVANCE, advance, &body));
+        call_submit(call, REQUEST(ADVANCE, advance, body));
     }
     call->code = ISOKEX_PENDING;
 }
@@ -137,31 +127,23 @@ isokex_call *isokex_nike(isokex *client, const char *peer, const struct isokex_o
 {
     isokex_call *call = call_with_options(client, ISOKEX__RESPONSE__BODY_KEY, &options);
     Isokex__Terms terms = terms_of(options);
-    Isokex__Nike body = ISOKEX__NIKE__INIT;
-    body.peer = text(peer);
-    body.terms = &terms;
-    return submit(call, REQUEST(NIKE, nike, &body));
+    Isokex__Nike *body = MESSAGE(Nike, nike, .peer = text(peer), .terms = &terms);
+    return submit(call, REQUEST(NIKE, nike, body));
 }
 
 isokex_call *isokex_key_new(isokex *client, const char *peer, const struct isokex_options *options)
 {
     isokex_call *call = call_with_options(client, ISOKEX__RESPONSE__BODY_KEY, &options);
-    Isokex__NewKey body = ISOKEX__NEW_KEY__INIT;
-    body.peer = text(peer);
-    body.service = text(options->service);
-    body.length = options->length;
-    body.ttl_ms = options->ttl_ms;
-    body.fresh = (options->flags & ISOKEX_FRESH) != 0;
-    body.timeout_ms = options->timeout_ms;
-    return submit(call, REQUEST(KEY_NEW, key_new, &body));
+    Isokex__NewKey *body =
+        MESSAGE(NewKey, new_key, .peer = text(peer), .service = text(options->service),
+                .length = options->length, .ttl_ms = options->ttl_ms,
+                .fresh = (options->flags & ISOKEX_FRESH) != 0, .timeout_ms = options->timeout_ms);
+    return submit(call, REQUEST(KEY_NEW, key_new, body));
 }
 
 static Isokex__PickKey pick_key(const void *id, size_t size, const struct isokex_options *options)
 {
-    Isokex__PickKey body = ISOKEX__PICK_KEY__INIT;
-    body.id = binary(id, size);
-    body.service = text(options->service);
-    return body;
+    return *MESSAGE(PickKey, pick_key, .id = binary(id, size), .service = text(options->service));
 }
 
 isokex_call *isokex_key_get(isokex *client, const void *id, size_t size,
@@ -187,94 +169,81 @@ isokex_call *isokex_watch(isokex *client, const char *peer, const struct isokex_
     isokex_call *call = call_with_options(client, ISOKEX__RESPONSE__BODY_DONE, &options);
     if (call)
         call->is_watch = true;
-    Isokex__Watch body = ISOKEX__WATCH__INIT;
-    body.peer = text(peer);
-    body.service = text(options->service);
-    body.every_ms = options->every_ms;
-    body.length = options->length;
-    return submit(call, REQUEST(WATCH, watch, &body));
+    Isokex__Watch *body =
+        MESSAGE(Watch, watch, .peer = text(peer), .service = text(options->service),
+                .every_ms = options->every_ms, .length = options->length);
+    return submit(call, REQUEST(WATCH, watch, body));
 }
 
 isokex_call *isokex_ping(isokex *client, const char *peer, const struct isokex_options *options)
 {
     isokex_call *call = call_with_options(client, ISOKEX__RESPONSE__BODY_PING, &options);
-    Isokex__Ping body = ISOKEX__PING__INIT;
-    body.peer = text(peer);
-    body.service = text(options->service);
-    body.timeout_ms = options->timeout_ms;
-    return submit(call, REQUEST(PING, ping, &body));
+    Isokex__Ping *body = MESSAGE(Ping, ping, .peer = text(peer), .service = text(options->service),
+                                 .timeout_ms = options->timeout_ms);
+    return submit(call, REQUEST(PING, ping, body));
 }
 
 isokex_call *isokex_kem_keygen(isokex *client, const char *suite, const char *key_space,
                                uint32_t flags)
 {
-    Isokex__KemKeygen body = ISOKEX__KEM_KEYGEN__INIT;
-    body.suite = text(suite);
-    body.allow_insecure = (flags & ISOKEX_ALLOW_INSECURE) != 0;
-    body.key_space = text(key_space);
-    return start(client, ISOKEX__RESPONSE__BODY_KEM, REQUEST(KEM_KEYGEN, kem_keygen, &body));
+    Isokex__KemKeygen *body = MESSAGE(KemKeygen, kem_keygen, .suite = text(suite),
+                                      .allow_insecure = (flags & ISOKEX_ALLOW_INSECURE) != 0,
+                                      .key_space = text(key_space));
+    return start(client, ISOKEX__RESPONSE__BODY_KEM, REQUEST(KEM_KEYGEN, kem_keygen, body));
 }
 
 isokex_call *isokex_kem_encaps(isokex *client, const char *suite, struct isokex_bytes public_key,
                                uint32_t flags)
 {
-    Isokex__KemEncaps body = ISOKEX__KEM_ENCAPS__INIT;
-    body.suite = text(suite);
-    body.allow_insecure = (flags & ISOKEX_ALLOW_INSECURE) != 0;
-    body.public_key = optional(&public_key);
-    return start(client, ISOKEX__RESPONSE__BODY_KEM, REQUEST(KEM_ENCAPS, kem_encaps, &body));
+    Isokex__KemEncaps *body = MESSAGE(KemEncaps, kem_encaps, .suite = text(suite),
+                                      .allow_insecure = (flags & ISOKEX_ALLOW_INSECURE) != 0,
+                                      .public_key = optional(&public_key));
+    return start(client, ISOKEX__RESPONSE__BODY_KEM, REQUEST(KEM_ENCAPS, kem_encaps, body));
 }
 
 isokex_call *isokex_kem_decaps(isokex *client, const char *suite, struct isokex_bytes secret_key,
                                struct isokex_bytes ciphertext, uint32_t flags)
 {
-    Isokex__KemDecaps body = ISOKEX__KEM_DECAPS__INIT;
-    body.suite = text(suite);
-    body.allow_insecure = (flags & ISOKEX_ALLOW_INSECURE) != 0;
-    body.secret_key = optional(&secret_key);
-    body.ciphertext = optional(&ciphertext);
-    return start(client, ISOKEX__RESPONSE__BODY_KEM, REQUEST(KEM_DECAPS, kem_decaps, &body));
+    Isokex__KemDecaps *body =
+        MESSAGE(KemDecaps, kem_decaps, .suite = text(suite),
+                .allow_insecure = (flags & ISOKEX_ALLOW_INSECURE) != 0,
+                .secret_key = optional(&secret_key), .ciphertext = optional(&ciphertext));
+    return start(client, ISOKEX__RESPONSE__BODY_KEM, REQUEST(KEM_DECAPS, kem_decaps, body));
 }
 
 isokex_call *isokex_csidh(isokex *client, const char *set, const char *key_space,
                           const struct isokex_bytes *secret_key, const struct isokex_bytes *curve)
 {
-    Isokex__Csidh body = ISOKEX__CSIDH__INIT;
-    body.set = text(set);
-    body.key_space = text(key_space);
-    body.secret_key = optional(secret_key);
-    body.public_key = optional(curve);
-    body.generate = !secret_key;
+    Isokex__Csidh *body = MESSAGE(Csidh, csidh, .set = text(set), .key_space = text(key_space),
+                                  .secret_key = optional(secret_key), .public_key = optional(curve),
+                                  .generate = !secret_key);
     /* The daemon takes an empty curve to mean E0. The result would be the caller's own public key,
      * which the caller would mistake for a shared secret. */
-    if (curve && body.public_key.len == 0)
+    if (curve && body->public_key.len == 0)
         return refuse(client, ISOKEX_INVALID, "the curve is empty");
-    return start(client, ISOKEX__RESPONSE__BODY_CSIDH, REQUEST(CSIDH, csidh, &body));
+    return start(client, ISOKEX__RESPONSE__BODY_CSIDH, REQUEST(CSIDH, csidh, body));
 }
 
 isokex_call *isokex_card(isokex *client, const char *suite, const char *address)
 {
-    Isokex__GetCard body = ISOKEX__GET_CARD__INIT;
-    body.suite = text(suite);
-    body.address = text(address);
-    return start(client, ISOKEX__RESPONSE__BODY_IDENTITY, REQUEST(CARD, card, &body));
+    Isokex__GetCard *body =
+        MESSAGE(GetCard, get_card, .suite = text(suite), .address = text(address));
+    return start(client, ISOKEX__RESPONSE__BODY_IDENTITY, REQUEST(CARD, card, body));
 }
 
 isokex_call *isokex_identity_create(isokex *client, const char *suite, const char *sign,
                                     const char *key_space)
 {
-    Isokex__CreateIdentity body = ISOKEX__CREATE_IDENTITY__INIT;
-    body.suite = text(suite);
-    body.sign = text(sign);
-    body.key_space = text(key_space);
+    Isokex__CreateIdentity *body = MESSAGE(CreateIdentity, create_identity, .suite = text(suite),
+                                           .sign = text(sign), .key_space = text(key_space));
     return start(client, ISOKEX__RESPONSE__BODY_IDENTITY,
-                 REQUEST(IDENTITY_CREATE, identity_create, &body));
+                 REQUEST(IDENTITY_CREATE, identity_create, body));
 }
 
 isokex_call *isokex_identity_list(isokex *client)
 {
     return start(client, ISOKEX__RESPONSE__BODY_IDENTITIES,
-                 EMPTY_REQUEST(IDENTITY_LIST, identity_list));
+                 REQUEST(IDENTITY_LIST, identity_list, EMPTY_MESSAGE));
 }
 
 isokex_call *isokex_identity_rotate(isokex *client, const char *suite)
@@ -284,11 +253,10 @@ isokex_call *isokex_identity_rotate(isokex *client, const char *suite)
 
 isokex_call *isokex_identity_rotate_at(isokex *client, const char *suite, const char *address)
 {
-    Isokex__PickIdentity body = ISOKEX__PICK_IDENTITY__INIT;
-    body.suite = text(suite);
-    body.address = text(address);
+    Isokex__PickIdentity *body =
+        MESSAGE(PickIdentity, pick_identity, .suite = text(suite), .address = text(address));
     return start(client, ISOKEX__RESPONSE__BODY_IDENTITY,
-                 REQUEST(IDENTITY_ROTATE, identity_rotate, &body));
+                 REQUEST(IDENTITY_ROTATE, identity_rotate, body));
 }
 
 isokex_call *isokex_identity_retire(isokex *client, const char *suite)
@@ -298,57 +266,53 @@ isokex_call *isokex_identity_retire(isokex *client, const char *suite)
 
 isokex_call *isokex_identity_retire_at(isokex *client, const char *suite, const char *address)
 {
-    Isokex__PickIdentity body = ISOKEX__PICK_IDENTITY__INIT;
-    body.suite = text(suite);
-    body.address = text(address);
+    Isokex__PickIdentity *body =
+        MESSAGE(PickIdentity, pick_identity, .suite = text(suite), .address = text(address));
     return start(client, ISOKEX__RESPONSE__BODY_IDENTITY,
-                 REQUEST(IDENTITY_RETIRE, identity_retire, &body));
+                 REQUEST(IDENTITY_RETIRE, identity_retire, body));
 }
 
 isokex_call *isokex_peer_add(isokex *client, const char *card, const char *address, uint32_t flags)
 {
-    Isokex__AddPeer body = ISOKEX__ADD_PEER__INIT;
-    body.card = text(card);
-    body.address = text(address);
-    body.second_card = (flags & ISOKEX_SECOND_CARD) != 0;
-    return start(client, ISOKEX__RESPONSE__BODY_PEER, REQUEST(PEER_ADD, peer_add, &body));
+    Isokex__AddPeer *body = MESSAGE(AddPeer, add_peer, .card = text(card), .address = text(address),
+                                    .second_card = (flags & ISOKEX_SECOND_CARD) != 0);
+    return start(client, ISOKEX__RESPONSE__BODY_PEER, REQUEST(PEER_ADD, peer_add, body));
 }
 
 isokex_call *isokex_peer_remove(isokex *client, const char *name,
                                 const struct isokex_bytes *fingerprint)
 {
-    Isokex__RemovePeer body = ISOKEX__REMOVE_PEER__INIT;
-    body.name = text(name);
-    body.fingerprint = optional(fingerprint);
+    Isokex__RemovePeer *body =
+        MESSAGE(RemovePeer, remove_peer, .name = text(name), .fingerprint = optional(fingerprint));
     /* The daemon takes an empty fingerprint to mean all of the peer's cards. */
-    if (fingerprint && body.fingerprint.len == 0)
+    if (fingerprint && body->fingerprint.len == 0)
         return refuse(client, ISOKEX_INVALID, "the fingerprint is empty");
-    return start(client, ISOKEX__RESPONSE__BODY_DONE, REQUEST(PEER_REMOVE, peer_remove, &body));
+    return start(client, ISOKEX__RESPONSE__BODY_DONE, REQUEST(PEER_REMOVE, peer_remove, body));
 }
 
 isokex_call *isokex_peer_list(isokex *client, const struct isokex_bytes *cursor)
 {
-    Isokex__ListPeers body = ISOKEX__LIST_PEERS__INIT;
-    body.cursor = optional(cursor);
-    return start(client, ISOKEX__RESPONSE__BODY_PEERS, REQUEST(PEER_LIST, peer_list, &body));
+    return start(
+        client, ISOKEX__RESPONSE__BODY_PEERS,
+        REQUEST(PEER_LIST, peer_list, MESSAGE(ListPeers, list_peers, .cursor = optional(cursor))));
 }
 
 isokex_call *isokex_noop(isokex *client)
 {
-    return start(client, ISOKEX__RESPONSE__BODY_DONE, EMPTY_REQUEST(NOOP, noop));
+    return start(client, ISOKEX__RESPONSE__BODY_DONE, REQUEST(NOOP, noop, EMPTY_MESSAGE));
 }
 
 isokex_call *isokex_status(isokex *client)
 {
-    return start(client, ISOKEX__RESPONSE__BODY_STATUS, EMPTY_REQUEST(STATUS, status));
+    return start(client, ISOKEX__RESPONSE__BODY_STATUS, REQUEST(STATUS, status, EMPTY_MESSAGE));
 }
 
 isokex_call *isokex_health(isokex *client)
 {
-    return start(client, ISOKEX__RESPONSE__BODY_HEALTH, EMPTY_REQUEST(HEALTH, health));
+    return start(client, ISOKEX__RESPONSE__BODY_HEALTH, REQUEST(HEALTH, health, EMPTY_MESSAGE));
 }
 
 isokex_call *isokex_metrics(isokex *client)
 {
-    return start(client, ISOKEX__RESPONSE__BODY_METRICS, EMPTY_REQUEST(METRICS, metrics));
+    return start(client, ISOKEX__RESPONSE__BODY_METRICS, REQUEST(METRICS, metrics, EMPTY_MESSAGE));
 }

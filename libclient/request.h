@@ -3,12 +3,7 @@
 #define ISOKEX_LIBCLIENT_REQUEST_H
 
 #include "libclient/call.h"
-
-/* A Request whose body is the message at `pointer`. It lives to the end of the enclosing block. */
-#define REQUEST(CASE, field, pointer)                                                              \
-    (&(Isokex__Request){.base = PROTOBUF_C_MESSAGE_INIT(&isokex__request__descriptor),             \
-                        .body_case = ISOKEX__REQUEST__BODY_##CASE,                                 \
-                        .field = (pointer)})
+#include "proto/message.h"
 
 /* A new call with these options. If *options is NULL or unusable, it is pointed at the defaults, so
  * it is always safe to read afterwards. Unusable options give a call that has already failed. */

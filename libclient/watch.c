@@ -30,10 +30,9 @@ void watch_expire(isokex_call *call)
 
 static void send_report(const isokex_call *call, const char *problem)
 {
-    Isokex__WatchReport report = ISOKEX__WATCH_REPORT__INIT;
-    report.watch = call->id;
-    report.problem = (char *)problem;
-    call_send_detached(call->client, REQUEST(WATCH_REPORT, watch_report, &report));
+    Isokex__WatchReport *report =
+        MESSAGE(WatchReport, watch_report, .watch = call->id, .problem = (char *)problem);
+    call_send_detached(call->client, REQUEST(WATCH_REPORT, watch_report, report));
 }
 
 void isokex_watch_report(isokex_call *watch, const char *problem)

@@ -39,12 +39,10 @@ static bool grant(struct key_message *message, struct host *host, struct access 
     key->secrecy = standing_on_wire(result->secrecy);
     key->authentication = standing_on_wire(result->authentication);
     key->insecure = result->insecure;
-    key->own_fingerprint =
-        (ProtobufCBinaryData){FINGERPRINT_BYTES, (uint8_t *)result->own_fingerprint};
+    key->own_fingerprint = BYTES(result->own_fingerprint, FINGERPRINT_BYTES);
     if (result->peer_proven) {
         key->peer = (char *)result->peer_name;
-        key->peer_fingerprint =
-            (ProtobufCBinaryData){FINGERPRINT_BYTES, (uint8_t *)result->peer_fingerprint};
+        key->peer_fingerprint = BYTES(result->peer_fingerprint, FINGERPRINT_BYTES);
     }
     return true;
 }
@@ -55,8 +53,8 @@ bool grant_handshake_key(struct key_message *message, struct host *host, struct 
     if (!grant(message, host, access, result, error))
         return false;
     ake_result_key(message->bytes, length, result);
-    message->key.key = (ProtobufCBinaryData){length, message->bytes};
-    message->key.session = (ProtobufCBinaryData){SESSION_BYTES, (uint8_t *)result->session};
+    message->key.key = BYTES(message->bytes, length);
+    message->key.session = BYTES(result->session, SESSION_BYTES);
     return true;
 }
 
@@ -67,8 +65,8 @@ bool grant_link_key(struct key_message *message, struct host *host, struct acces
     key_label_proof(&message->proof, view->label);
     if (!grant(message, host, access, &message->proof, error))
         return false;
-    message->key.id = (ProtobufCBinaryData){LINK_ID_BYTES, (uint8_t *)view->id};
-    message->key.key = (ProtobufCBinaryData){view->length, (uint8_t *)view->key};
+    message->key.id = BYTES(view->id, LINK_ID_BYTES);
+    message->key.key = BYTES(view->key, view->length);
     message->key.expires_in_ms = view->expires_in;
     message->key.made_here = view->label->maker != MADE_BY_PEER;
     return true;

@@ -1,6 +1,7 @@
 #include "daemon/api/identities.h"
 
 #include "daemon/api/changes.h"
+#include "daemon/api/handlers.h"
 #include "daemon/config/insecure.h"
 #include "daemon/trust/identity_changes.h"
 #include "daemon/trust/peers.h"
@@ -14,7 +15,7 @@ static void describe(Isokex__Identity *message, struct suite_name *suite, const 
     isokex__identity__init(message);
     message->name = card->name;
     message->suite = suite->text;
-    message->fingerprint = (ProtobufCBinaryData){FINGERPRINT_BYTES, card->fingerprint};
+    message->fingerprint = BYTES(card->fingerprint, FINGERPRINT_BYTES);
     message->sign = card->has_mldsa ? "ed25519+mldsa65" : "ed25519";
     if (identity->space)
         message->key_space = (char *)identity->space->name;
@@ -98,13 +99,13 @@ bool handle_card(const struct incoming *in)
 
 bool handle_identity_list(const struct incoming *in)
 {
-    Isokex__IdentityList list = ISOKEX__IDENTITY_LIST__INIT;
     struct identity_messages messages;
 
     identities_describe(&messages, in->api->host);
-    list.n_identities = messages.count;
-    list.identities = messages.pointers;
-    return request_reply(in->request, RESPONSE(IDENTITIES, identities, &list));
+    Isokex__IdentityList *list =
+        MESSAGE(IdentityList, identity_list, .n_identities = messages.count,
+                .identities = messages.pointers);
+    return request_reply(in->request, RESPONSE(IDENTITIES, identities, list));
 }
 
 bool handle_identity_create(const struct incoming *in)

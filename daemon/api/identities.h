@@ -1,12 +1,9 @@
-/* `id`, and `identity create`, `list`, `rotate` and `retire`. */
+/* The host's identities, as the API shows them. */
 #ifndef ISOKEX_API_IDENTITIES_H
 #define ISOKEX_API_IDENTITIES_H
 
 #include "daemon/api/api.h"
 #include "daemon/trust/identities.h"
-
-request_handler handle_card, handle_identity_create, handle_identity_list, handle_identity_rotate,
-    handle_identity_retire;
 
 /* The messages for `status` and `identity list`. They point into this and into the identities.
  * A new identity is left out until it can answer every peer. */

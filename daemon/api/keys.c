@@ -1,11 +1,11 @@
-#include "daemon/api/keys.h"
-
+/* Keys by id, and `ping`. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/escape.h"
 #include "daemon/api/grant.h"
+#include "daemon/api/handlers.h"
 #include "daemon/link/core/calls.h"
 #include "daemon/link/service.h"
 #include "daemon/pool/pool.h"
@@ -113,8 +113,7 @@ static bool reply_to_ping(struct request *request, const char *address,
         reply.failed = result->stage;
         reply.detail = (char *)result->error->text;
     }
-    if (address)
-        reply.address = (char *)address;
+    reply.address = (char *)address;
     reply.round_trip_us = result->round_trip_us;
     return request_reply(request, RESPONSE(PING, ping, &reply));
 }

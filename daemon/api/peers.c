@@ -1,8 +1,8 @@
-#include "daemon/api/peers.h"
-
+/* `peer add`, `list` and `remove`. */
 #include <stdlib.h>
 
 #include "daemon/api/changes.h"
+#include "daemon/api/handlers.h"
 #include "daemon/trust/peer_changes.h"
 #include "daemon/trust/peers.h"
 
@@ -14,9 +14,8 @@ static void describe(Isokex__Peer *message, struct suite_name *suite, const stru
     isokex__peer__init(message);
     message->name = card->name;
     message->suite = suite->text;
-    message->fingerprint = (ProtobufCBinaryData){FINGERPRINT_BYTES, card->fingerprint};
-    if (peer->address)
-        message->address = peer->address;
+    message->fingerprint = BYTES(card->fingerprint, FINGERPRINT_BYTES);
+    message->address = peer->address;
     message->from_roster = peer->roster.line != 0;
     message->insecure = suite_is_insecure(card->suite);
     message->ready = peer_is_ready(peer);
@@ -104,7 +103,7 @@ static void fill_page(Isokex__PeerList *list, struct page *page, const struct ho
     if (taken < count) {
         const char *last = page->names[taken - 1];
 
-        list->cursor = (ProtobufCBinaryData){strlen(last), (uint8_t *)last};
+        list->cursor = BYTES(last, strlen(last));
     }
 }
 

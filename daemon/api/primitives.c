@@ -1,9 +1,9 @@
-#include "daemon/api/primitives.h"
-
+/* The stateless calls on a caller's own keys. */
 #include <sodium.h>
 #include <stdlib.h>
 
 #include "crypto/suite/primitives.h"
+#include "daemon/api/handlers.h"
 #include "daemon/config/insecure.h"
 #include "daemon/pool/pool.h"
 #include "daemon/trust/policy.h"
@@ -96,45 +96,35 @@ static bool start_csidh(struct primitive_call *call, struct primitive_start *sta
     return true;
 }
 
-static void reply_kem(const struct primitive_call *call, Isokex__KemReply reply)
+static void reply_kem(const struct primitive_call *call, Isokex__KemReply *reply)
 {
     struct suite_name name = suite_name(call->suite);
 
-    reply.suite = name.text;
-    reply.insecure = suite_is_insecure(call->suite);
-    request_reply(call->request, RESPONSE(KEM, kem, &reply));
+    reply->suite = name.text;
+    reply->insecure = suite_is_insecure(call->suite);
+    request_reply(call->request, RESPONSE(KEM, kem, reply));
 }
 
 static void reply_key_pair(const struct primitive_call *call, ProtobufCBinaryData public_key,
                            ProtobufCBinaryData secret_key)
 {
-    Isokex__KemReply reply = ISOKEX__KEM_REPLY__INIT;
-
-    reply.public_key = public_key;
-    reply.secret_key = secret_key;
-    reply_kem(call, reply);
+    reply_kem(call,
+              MESSAGE(KemReply, kem_reply, .public_key = public_key, .secret_key = secret_key));
 }
 
 static void reply_secret(const struct primitive_call *call, ProtobufCBinaryData ciphertext,
                          ProtobufCBinaryData secret)
 {
-    Isokex__KemReply reply = ISOKEX__KEM_REPLY__INIT;
-
-    reply.ciphertext = ciphertext;
-    reply.secret = secret;
-    reply_kem(call, reply);
+    reply_kem(call, MESSAGE(KemReply, kem_reply, .ciphertext = ciphertext, .secret = secret));
 }
 
 static void reply_curve(const struct primitive_call *call, ProtobufCBinaryData curve,
                         ProtobufCBinaryData secret_key)
 {
-    Isokex__CsidhReply reply = ISOKEX__CSIDH_REPLY__INIT;
-
-    reply.curve = curve;
-    reply.secret_key = secret_key;
-    reply.set = (char *)call->space->set->name;
-    reply.key_space = (char *)call->space->name;
-    request_reply(call->request, RESPONSE(CSIDH, csidh, &reply));
+    Isokex__CsidhReply *reply =
+        MESSAGE(CsidhReply, csidh_reply, .curve = curve, .secret_key = secret_key,
+                .set = (char *)call->space->set->name, .key_space = (char *)call->space->name);
+    request_reply(call->request, RESPONSE(CSIDH, csidh, reply));
 }
 
 static void on_done(void *owner, struct job_list *jobs)
@@ -145,8 +135,8 @@ static void on_done(void *owner, struct job_list *jobs)
     struct error error;
 
     if (call->primitive->finish(&output, jobs, &fault)) {
-        call->primitive->reply(call, (ProtobufCBinaryData){output.public_size, output.public_part},
-                               (ProtobufCBinaryData){output.secret_size, output.secret_part});
+        call->primitive->reply(call, BYTES(output.public_part, output.public_size),
+                               BYTES(output.secret_part, output.secret_size));
     } else {
         error_from_fault(&error, &fault);
         request_refuse(call->request, &error);

@@ -1,10 +1,10 @@
-#include "daemon/api/relay.h"
-
+/* Handshakes whose messages a client carries, and nike, which has no messages. */
 #include <inttypes.h>
 #include <sodium.h>
 #include <stdlib.h>
 
 #include "daemon/api/grant.h"
+#include "daemon/api/handlers.h"
 #include "daemon/config/insecure.h"
 #include "daemon/exchange/exchange.h"
 #include "daemon/trust/peers.h"
@@ -84,11 +84,9 @@ static void forget_lapsed(struct relay *relay)
 static void on_send(void *owner, const uint8_t *message, size_t size)
 {
     struct relay *relay = owner;
-    Isokex__Step step = ISOKEX__STEP__INIT;
-
-    step.handle = relay->handle;
-    step.message = (ProtobufCBinaryData){size, (uint8_t *)message};
-    request_reply(relay->request, RESPONSE(STEP, step, &step));
+    Isokex__Step *step =
+        MESSAGE(Step, step, .handle = relay->handle, .message = BYTES(message, size));
+    request_reply(relay->request, RESPONSE(STEP, step, step));
     relay->request = NULL;
 }
 
@@ -102,8 +100,7 @@ static void on_established(void *owner, const struct exchange_result *result)
     if (grant_handshake_key(&message, relay->host, relay->access, relay->length, result->ake,
                             &error)) {
         step.key = &message.key;
-        step.message =
-            (ProtobufCBinaryData){result->last_message_size, (uint8_t *)result->last_message};
+        step.message = BYTES(result->last_message, result->last_message_size);
         request_reply(relay->request, RESPONSE(STEP, step, &step));
     } else {
         request_refuse(relay->request, &error);

@@ -1,13 +1,7 @@
 #include "crypto/ake/message.h"
 #include "crypto/suite/primitives.h"
-#include "daemon/api/api.h"
-#include "daemon/api/identities.h"
-#include "daemon/api/keys.h"
-#include "daemon/api/peers.h"
-#include "daemon/api/primitives.h"
-#include "daemon/api/relay.h"
-#include "daemon/api/status.h"
-#include "daemon/api/watches.h"
+#include "daemon/api/handlers.h"
+#include "daemon/util/list.h"
 
 /* The longest answers hold a card, a handshake message or a key pair, and a few short fields. */
 #define FITS_AN_ANSWER(size) ((size) + 512 <= OUTPUT_BYTES_PER_REQUEST)

@@ -1,9 +1,9 @@
-#include "daemon/api/status.h"
-
+/* What anyone may ask about the daemon. */
 #include <stdlib.h>
 
 #include "common/clock.h"
 #include "crypto/suite/provider.h"
+#include "daemon/api/handlers.h"
 #include "daemon/api/identities.h"
 #include "daemon/api/watches.h"
 #include "daemon/exchange/exchange.h"
@@ -91,19 +91,15 @@ static uint64_t uptime_ms(const struct api *api)
     return clock_now_ms() - api->metrics->started_ms;
 }
 
+/* The client's version needs no look: every client speaks version 1, the only one there is. */
 bool handle_hello(const struct incoming *in)
 {
     const struct config *config = in->api->host->config;
-    Isokex__HelloReply hello = ISOKEX__HELLO_REPLY__INIT;
-
-    /* The client's version needs no look: every client speaks version 1, the only one there is. */
-    hello.version = PROTO_VERSION;
-    hello.daemon_version = ISOKEX_BUILD_VERSION;
-    hello.max_frame = config->max_frame;
-    hello.max_context = config->max_context;
-    hello.max_in_flight = config->max_requests;
-    hello.watches_are_extra = true;
-    return request_reply(in->request, RESPONSE(HELLO, hello, &hello));
+    Isokex__HelloReply *hello = MESSAGE(
+        HelloReply, hello_reply, .version = PROTO_VERSION, .daemon_version = ISOKEX_BUILD_VERSION,
+        .max_frame = config->max_frame, .max_context = config->max_context,
+        .max_in_flight = config->max_requests, .watches_are_extra = true);
+    return request_reply(in->request, RESPONSE(HELLO, hello, hello));
 }
 
 bool handle_noop(const struct incoming *in)
@@ -121,9 +117,8 @@ bool handle_status(const struct incoming *in)
 
     identities_describe(&identities, api->host);
     for (size_t i = 0; i < MAX_FIGURES && figures.list[i].name; i++) {
-        isokex__counter__init(&counters[i]);
-        counters[i].name = (char *)figures.list[i].name;
-        counters[i].value = figures.list[i].value;
+        counters[i] = *MESSAGE(Counter, counter, .name = (char *)figures.list[i].name,
+                               .value = figures.list[i].value);
         pointers[status.n_counters++] = &counters[i];
     }
 
@@ -209,7 +204,6 @@ static void write_metrics(FILE *out, const struct api *api)
 
 bool handle_metrics(const struct incoming *in)
 {
-    Isokex__Metrics metrics = ISOKEX__METRICS__INIT;
     char *text = NULL;
     size_t size;
     FILE *out = open_memstream(&text, &size);
@@ -219,9 +213,9 @@ bool handle_metrics(const struct incoming *in)
     write_metrics(out, in->api);
     bool ok = !ferror(out);
     ok = fclose(out) == 0 && ok && text;
-    metrics.text = text;
     if (ok)
-        request_reply(in->request, RESPONSE(METRICS, metrics, &metrics));
+        request_reply(in->request,
+                      RESPONSE(METRICS, metrics, MESSAGE(Metrics, metrics, .text = text)));
     free(text);
     return ok || error_no_memory(in->error);
 }

@@ -6,6 +6,7 @@
 
 #include "common/escape.h"
 #include "daemon/api/grant.h"
+#include "daemon/api/handlers.h"
 #include "daemon/link/core/watchers.h"
 #include "daemon/link/service.h"
 #include "daemon/trust/observers.h"
@@ -59,7 +60,7 @@ static void on_event(struct key_watcher *watcher, Isokex__WatchEvent__Kind kind,
         event.key = &message.key;
     }
     event.kind = kind;
-    event.epoch = (ProtobufCBinaryData){view->id ? LINK_ID_BYTES : 0, (uint8_t *)view->id};
+    event.epoch = BYTES(view->id, view->id ? LINK_ID_BYTES : 0);
 
     if (kind == ISOKEX__WATCH_EVENT__KIND__REVOKED) {
         request_reply(subscription->request, RESPONSE(EVENT, event, &event));
@@ -117,7 +118,6 @@ bool handle_watch(const struct incoming *in)
     const Isokex__Watch *asked = in->message->watch;
     struct access access = {"watch", in->caller, .service = asked->service, .peer = asked->peer};
     struct key_watcher watcher = {.notify = on_event};
-    Isokex__Empty accepted = ISOKEX__EMPTY__INIT;
     struct subscription *subscription;
     size_t length;
 
@@ -133,7 +133,7 @@ bool handle_watch(const struct incoming *in)
         return false;
     }
     request_defer(in->request, on_cancel, subscription);
-    request_emit(in->request, RESPONSE(DONE, done, &accepted));
+    request_emit(in->request, RESPONSE(DONE, done, EMPTY_MESSAGE));
     watchers_catch_up(&subscription->watcher);
     return true;
 }

@@ -5,8 +5,6 @@
 #include "daemon/api/api.h"
 #include "daemon/util/findings.h"
 
-request_handler handle_watch, handle_unwatch, handle_watch_report;
-
 /* Needs the links to have started. NULL if memory is short. */
 struct watches *watches_start(struct host *host, struct links *links);
 

@@ -62,11 +62,8 @@ bool connection_send(struct connection *connection, const Isokex__Response *resp
 
 static Isokex__Error describe(const struct error *error)
 {
-    Isokex__Error message = ISOKEX__ERROR__INIT;
-
-    message.code = (Isokex__Error__Code)error->code;
-    message.message = (char *)error->text;
-    return message;
+    return *MESSAGE(Error, error, .code = (Isokex__Error__Code)error->code,
+                    .message = (char *)error->text);
 }
 
 void connection_send_error(struct connection *connection, uint64_t id, const struct error *error)

@@ -143,9 +143,7 @@ bool request_reply(struct request *request, Isokex__Response *response)
 
 bool request_done(struct request *request)
 {
-    Isokex__Empty done = ISOKEX__EMPTY__INIT;
-
-    return request_reply(request, RESPONSE(DONE, done, &done));
+    return request_reply(request, RESPONSE(DONE, done, EMPTY_MESSAGE));
 }
 
 void request_refuse(struct request *request, const struct error *error)

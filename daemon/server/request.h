@@ -8,6 +8,7 @@
 
 #include "daemon/system/credentials.h"
 #include "daemon/util/error.h"
+#include "proto/message.h"
 
 /* The room in a connection's output that each open request has, for a long answer or many events.
  */
@@ -26,12 +27,6 @@ void **request_connection_state(const struct request *request);
 /* Sets the response's id, sends it and ends the request. The caller wipes its own secrets. Returns
  * true, as a handler then must. */
 bool request_reply(struct request *request, Isokex__Response *response);
-
-/* A response with one body: RESPONSE(HEALTH, health, &message). */
-#define RESPONSE(CASE, field, body)                                                                \
-    (&(Isokex__Response){.base = PROTOBUF_C_MESSAGE_INIT(&isokex__response__descriptor),           \
-                         .body_case = ISOKEX__RESPONSE__BODY_##CASE,                               \
-                         .field = (body)})
 
 /* request_reply with the response that says no more than `done`. */
 bool request_done(struct request *request);

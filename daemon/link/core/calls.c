@@ -133,8 +133,8 @@ static void send_probe(struct link *link, struct peer_call *call)
 {
     call->sent_us = link->mesh->callbacks->stopwatch_us(link->mesh->data);
     SEND(link, BODY(PROBE),
-         MESSAGE(Probe, probe, .number = call->number, .service = call->service,
-                 .ttl_ms = call->kind == CALL_FRESH ? call->ttl : 0));
+         FIELD(Probe, probe, .number = call->number, .service = call->service,
+               .ttl_ms = call->kind == CALL_FRESH ? call->ttl : 0));
 }
 
 static void send_call(struct link *link, struct peer_call *call)

@@ -11,9 +11,9 @@
 static void send_offers(struct link *link, const struct key_offer *first, uint32_t more, bool fresh)
 {
     SEND(link, BODY(OFFER),
-         MESSAGE(Offer, offer, .number = first->number, .service = (char *)first->service,
-                 .length = (uint32_t)first->length, .ttl_ms = first->ttl, .fresh = fresh,
-                 .more = more));
+         FIELD(Offer, offer, .number = first->number, .service = (char *)first->service,
+               .length = (uint32_t)first->length, .ttl_ms = first->ttl, .fresh = fresh,
+               .more = more));
 }
 
 void coalesce_end_run(struct link *link)
@@ -28,12 +28,12 @@ void coalesce_end_run(struct link *link)
         send_offers(link, &run->first, length - 1, false);
     else if (run->kind == BODY(ANSWER))
         SEND(link, BODY(ANSWER),
-             MESSAGE(Answer, answer, .number = run->first.number, .verdict = run->verdict,
-                     .more = length - 1));
+             FIELD(Answer, answer, .number = run->first.number, .verdict = run->verdict,
+                   .more = length - 1));
     else
         SEND(link, BODY(RELEASE),
-             MESSAGE(Release, release, .ids = {length * LINK_ID_BYTES, (uint8_t *)run->ids},
-                     .service = run->first.service));
+             FIELD(Release, release, .ids = {length * LINK_ID_BYTES, (uint8_t *)run->ids},
+                   .service = run->first.service));
 }
 
 /* Lengthens the run by one, or starts a new run if the item does not fit. Returns whether it

@@ -80,9 +80,8 @@ static void send_prepare(struct key_watch *watch)
 
     if (prepare(watch, &out->secret, out->number + 1, watch->peer_period))
         SEND(watch->remote->link, BODY(PREPARE),
-             MESSAGE(Prepare, prepare, .number = stream_take_number(out), .service = watch->service,
-                     .length = (uint32_t)watch->length,
-                     .period_ms = watch->epochs.prepared.period));
+             FIELD(Prepare, prepare, .number = stream_take_number(out), .service = watch->service,
+                   .length = (uint32_t)watch->length, .period_ms = watch->epochs.prepared.period));
 }
 
 static void send_acknowledge(struct key_watch *watch)

@@ -17,9 +17,9 @@ static void send_hello(struct link *link)
     struct mesh *mesh = link->mesh;
 
     SEND(link, BODY(HELLO),
-         MESSAGE(Hello, hello, .version = LINK_VERSION, .renew_ms = mesh->limits.renew,
-                 .timeout_ms = mesh->limits.timeout, .instance = mesh->instance,
-                 .serial = link->session->terms.leads ? ++mesh->hello_serial : 0));
+         FIELD(Hello, hello, .version = LINK_VERSION, .renew_ms = mesh->limits.renew,
+               .timeout_ms = mesh->limits.timeout, .instance = mesh->instance,
+               .serial = link->session->terms.leads ? ++mesh->hello_serial : 0));
 }
 
 /* The end whose name sorts first leads. Names stay the same when an identity is replaced, so

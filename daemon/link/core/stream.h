@@ -5,20 +5,16 @@
 #include <sodium.h>
 
 #include "daemon/link/core/coalesce.h"
+#include "proto/message.h"
 
 /* Sends one record:
  *
  *     SEND(link, BODY(ACTIVATE), .activate = number);
- *     SEND(link, BODY(PROBE), MESSAGE(Probe, probe, .number = number, .service = service));
+ *     SEND(link, BODY(PROBE), FIELD(Probe, probe, .number = number, .service = service));
  */
 #define SEND(link, body, ...)                                                                      \
-    stream_send(link, &(Isokex__Link__Record){                                                     \
-                          .base = PROTOBUF_C_MESSAGE_INIT(&isokex__link__record__descriptor),      \
-                          .body_case = (body),                                                     \
-                          __VA_ARGS__})
-#define MESSAGE(Type, field, ...)                                                                  \
-    .field = (&(Isokex__Link__##Type){                                                             \
-        .base = PROTOBUF_C_MESSAGE_INIT(&isokex__link__##field##__descriptor), __VA_ARGS__})
+    stream_send(link, MESSAGE(Link__Record, link__record, .body_case = (body), __VA_ARGS__))
+#define FIELD(Type, field, ...) .field = MESSAGE(Link__##Type, link__##field, __VA_ARGS__)
 
 /* One direction of a link. The two change to a renewed secret at different moments, and the key
  * that a record announces derives from the secret of the stream that carries the record. */

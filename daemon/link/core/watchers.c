@@ -66,8 +66,8 @@ static void subscribe(struct key_watch *watch)
 {
     if (watch->remote->link)
         SEND(watch->remote->link, BODY(SUBSCRIBE),
-             MESSAGE(Subscribe, subscribe, .service = watch->service,
-                     .length = (uint32_t)watch->length, .period_ms = watch->own_period));
+             FIELD(Subscribe, subscribe, .service = watch->service,
+                   .length = (uint32_t)watch->length, .period_ms = watch->own_period));
 }
 
 /* Sets own_period or peer_period, and updates that end's count of subjects. May free the watch. */

@@ -1,0 +1,31 @@
+/* The handler of each request, by the file that defines it. routes.c gives each its row. */
+#ifndef ISOKEX_API_HANDLERS_H
+#define ISOKEX_API_HANDLERS_H
+
+#include "daemon/api/api.h"
+
+/* status.c */
+request_handler handle_hello, handle_noop, handle_status, handle_health, handle_metrics;
+
+/* identities.c */
+request_handler handle_card, handle_identity_create, handle_identity_list, handle_identity_rotate,
+    handle_identity_retire;
+
+/* peers.c */
+request_handler handle_peer_add, handle_peer_list, handle_peer_remove;
+
+/* relay.c. relays_free ends the handshakes of a connection whose requests have ended, and takes
+ * NULL. */
+request_handler handle_initiate, handle_respond, handle_advance, handle_cancel, handle_nike;
+void relays_free(void *relays);
+
+/* primitives.c: kem_keygen, kem_encaps, kem_decaps and csidh. */
+request_handler handle_primitive;
+
+/* keys.c */
+request_handler handle_key_new, handle_key_get, handle_key_release, handle_ping;
+
+/* watches.c */
+request_handler handle_watch, handle_unwatch, handle_watch_report;
+
+#endif
