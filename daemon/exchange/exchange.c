@@ -1,7 +1,6 @@
 #include "daemon/exchange/exchange.h"
 
 #include <inttypes.h>
-#include <sodium.h>
 #include <stdlib.h>
 #include <time.h>
 

@@ -4,7 +4,6 @@
 
 #include "daemon/trust/audit.h"
 #include "daemon/trust/folder.h"
-#include "daemon/trust/host.h"
 #include "daemon/trust/identity_file.h"
 #include "daemon/trust/observers.h"
 #include "daemon/trust/pair_cache.h"

@@ -1,7 +1,6 @@
 #include <malloc.h>
 #include <sodium.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "daemon/link/core/key_store.h"
 #include "daemon/util/secret.h"
