@@ -21,4 +21,8 @@ bool address_fits_card(const char *text);
 /* Writes an IPv4 or IPv6 socket address as address_parse reads it. */
 void address_format(char *text, size_t size, const struct sockaddr *address);
 
+/* A non-blocking TCP socket that listens there, or a negative errno. [::] means both families,
+ * whatever the system's default. */
+int address_listen(const struct sockaddr *address, socklen_t size);
+
 #endif

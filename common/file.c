@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -63,4 +65,23 @@ bool folder_sync(int folder, const char *path)
     if (fd >= 0)
         close(fd);
     return ok;
+}
+
+bool folder_create(const char *path, mode_t mode, mode_t parent_mode)
+{
+    char partial[PATH_MAX];
+
+    for (size_t end = 1; end <= strlen(path) && end < sizeof partial; end++) {
+        if (path[end] != '/' && path[end])
+            continue;
+        snprintf(partial, sizeof partial, "%.*s", (int)end, path);
+        mode_t before = umask(0);
+        bool ok = access(partial, F_OK) == 0 ||
+                  mkdir(partial, path[end] ? parent_mode : mode) == 0 || errno == EEXIST;
+        umask(before);
+        if (!ok || !path[end])
+            return ok;
+    }
+    errno = *path ? ENAMETOOLONG : ENOENT;
+    return false;
 }

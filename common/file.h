@@ -1,9 +1,10 @@
-/* Whole reads and atomic writes. */
+/* Whole reads, atomic writes and folders. */
 #ifndef ISOKEX_COMMON_FILE_H
 #define ISOKEX_COMMON_FILE_H
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/types.h>
 
 /* Reads `size` bytes, or fewer at the end of the file. Returns the count, or -1 with errno. */
 ptrdiff_t file_read(int fd, void *bytes, size_t size);
@@ -20,5 +21,9 @@ int file_replace(int folder, const char *name, const char *temporary, const void
 
 /* Syncs the folder at `path`, which is relative to `folder`. False with errno. */
 bool folder_sync(int folder, const char *path);
+
+/* Creates the folder and its parents where they are missing, with exactly these modes. It changes
+ * the umask for a moment. False with errno. */
+bool folder_create(const char *path, mode_t mode, mode_t parent_mode);
 
 #endif

@@ -52,11 +52,6 @@ static bool resolve(struct cli *cli, struct addrinfo **list, const char *text, i
     return !error || fail(cli, "cannot resolve %s: %s", text, gai_strerror(error));
 }
 
-static int new_socket(const struct addrinfo *place)
-{
-    return socket(place->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-}
-
 static int timeout_or(const struct cli *cli, int fallback_ms)
 {
     uint64_t timeout = cli->args.number[OPT_TIMEOUT];
@@ -66,7 +61,7 @@ static int timeout_or(const struct cli *cli, int fallback_ms)
 /* Returns 0 or an errno, as listen_on() does. */
 static int connect_to(int *fd, const struct addrinfo *place, int timeout_ms)
 {
-    *fd = new_socket(place);
+    *fd = socket(place->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (*fd < 0)
         return errno;
     int error = connect(*fd, place->ai_addr, place->ai_addrlen) == 0 ? 0 : errno;
@@ -104,21 +99,6 @@ bool tcp_connect(struct cli *cli, int *fd, const char *address)
                           address, strerror(error));
 }
 
-static int listen_on(int *fd, const struct addrinfo *place)
-{
-    *fd = new_socket(place);
-    if (*fd < 0)
-        return errno;
-    setsockopt(*fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
-    if (place->ai_family == AF_INET6)
-        setsockopt(*fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
-    if (bind(*fd, place->ai_addr, place->ai_addrlen) == 0 && listen(*fd, 64) == 0)
-        return 0;
-    int error = errno;
-    close(*fd);
-    return error;
-}
-
 static void announce(int fd)
 {
     struct sockaddr_storage bound = {0};
@@ -136,15 +116,15 @@ bool tcp_listen(struct cli *cli, int *fd, const char *address)
     if (!resolve(cli, &list, address, AI_PASSIVE))
         return false;
     /* Without a host, try IPv6's wildcard address first, since it serves IPv4 too. */
-    int error = EADDRNOTAVAIL;
-    for (const struct addrinfo *place = list; place && error; place = place->ai_next)
+    *fd = -EADDRNOTAVAIL;
+    for (const struct addrinfo *place = list; place && *fd < 0; place = place->ai_next)
         if (address[0] == ':' && place->ai_family == AF_INET6)
-            error = listen_on(fd, place);
-    for (const struct addrinfo *place = list; place && error; place = place->ai_next)
-        error = listen_on(fd, place);
+            *fd = address_listen(place->ai_addr, place->ai_addrlen);
+    for (const struct addrinfo *place = list; place && *fd < 0; place = place->ai_next)
+        *fd = address_listen(place->ai_addr, place->ai_addrlen);
     freeaddrinfo(list);
-    if (error)
-        return fail(cli, "cannot listen on %s: %s", address, strerror(error));
+    if (*fd < 0)
+        return fail(cli, "cannot listen on %s: %s", address, strerror(-*fd));
     announce(*fd);
     return true;
 }

@@ -76,25 +76,12 @@ bool port_adopt(struct link_port *port, int descriptor, struct error *error)
 /* Returns a descriptor or a negative errno. A port of 0 becomes the one that was chosen. */
 static int listen_at(struct sockaddr *address, socklen_t size, uint16_t *port)
 {
-    const int yes = 1, no = 0;
     in_port_t *port_field = &((struct sockaddr_in *)address)->sin_port; /* In either family. */
-    int descriptor = socket(address->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
-    if (descriptor < 0)
-        return -errno;
     *port_field = htons(*port);
-    (void)setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
-    /* [::] means both families, whatever the system's default. */
-    if (address->sa_family == AF_INET6)
-        (void)setsockopt(descriptor, IPPROTO_IPV6, IPV6_V6ONLY, &no, sizeof no);
-    if (bind(descriptor, address, size) < 0 || listen(descriptor, SOMAXCONN) < 0 ||
-        getsockname(descriptor, address, &size) < 0) {
-        int cause = errno;
-
-        close(descriptor);
-        return -cause;
-    }
-    *port = ntohs(*port_field);
+    int descriptor = address_listen(address, size);
+    if (descriptor >= 0 && getsockname(descriptor, address, &size) == 0)
+        *port = ntohs(*port_field);
     return descriptor;
 }
 

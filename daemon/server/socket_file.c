@@ -10,6 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "common/file.h"
 #include "daemon/util/log.h"
 
 #define SOCKET_FLAGS (SOCK_NONBLOCK | SOCK_CLOEXEC)
@@ -36,32 +37,11 @@ static void note_folder_mode(struct socket_file *self)
         self->folder_mode = folder.st_mode & ALLPERMS;
 }
 
-static bool make_folders(const struct socket_file *self, struct error *error)
-{
-    const char *path = self->path;
-    struct sockaddr_un prefix;
-
-    for (const char *end = strchr(path + 1, '/'); end; end = strchr(end + 1, '/')) {
-        snprintf(prefix.sun_path, sizeof prefix.sun_path, "%.*s", (int)(end - path), path);
-        if (access(prefix.sun_path, F_OK) == 0)
-            continue;
-
-        mode_t before = umask(0);
-        int status = mkdir(prefix.sun_path, strchr(end + 1, '/') ? FOLDER_MODE : self->folder_mode);
-        umask(before);
-        if (status != 0 && errno != EEXIST)
-            return FAIL(error, 0,
-                        "cannot create the socket's folder %s: %s; choose another --socket",
-                        prefix.sun_path, strerror(errno));
-    }
-    return true;
-}
-
 /* Keeps two daemons that start together from each taking the other's socket for a stale one.
  * Anyone who can read the folder can hold this lock, so it is not waited for without end. */
-static int lock_folder(struct sockaddr_un address, int retries)
+static int lock_folder(const char *path, int retries)
 {
-    int folder = open(dirname(address.sun_path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
     while (folder >= 0 && flock(folder, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
            retries-- > 0)
@@ -136,12 +116,14 @@ static bool bind_and_listen(struct socket_file *self, const struct sockaddr_un *
 
 static bool take_path(struct socket_file *self, int lock_retries, struct error *error)
 {
-    struct sockaddr_un address = address_of(self);
+    struct sockaddr_un address = address_of(self), copy = address;
+    const char *folder = dirname(copy.sun_path);
 
-    if (!make_folders(self, error))
-        return false;
+    if (!folder_create(folder, self->folder_mode, FOLDER_MODE))
+        return FAIL(error, 0, "cannot create the socket's folder %s: %s; choose another --socket",
+                    folder, strerror(errno));
 
-    int lock = lock_folder(address, lock_retries);
+    int lock = lock_folder(folder, lock_retries);
     bool ok = remove_stale(&address, error) && bind_and_listen(self, &address, error);
     if (lock >= 0)
         close(lock);

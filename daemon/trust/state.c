@@ -8,7 +8,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <sys/file.h>
@@ -31,26 +30,6 @@
 #define UNFINISHED "unfinished"
 
 #define PLAIN_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789/._-"
-
-static bool make_folders(const char *path, struct error *error)
-{
-    char partial[PATH_MAX];
-    size_t length = strlen(path);
-
-    if (length >= sizeof partial)
-        return FAIL(error, 0, "the state folder's path is too long; give a shorter --state");
-    for (size_t end = 1; end <= length; end++) {
-        if (path[end] != '/' && path[end])
-            continue;
-        memcpy(partial, path, end);
-        partial[end] = '\0';
-        if (access(partial, F_OK) != 0 && mkdir(partial, 0700) != 0 && errno != EEXIST)
-            return FAIL(error, 0,
-                        "cannot create the state folder %s: %s; choose another with --state", path,
-                        strerror(errno));
-    }
-    return true;
-}
 
 /* Sets *found for any entry but the daemon's socket, which by default may be in this folder and is
  * bound before the folder is opened. */
@@ -135,8 +114,9 @@ static bool take_folder(const struct state *state, struct error *error)
 bool state_open(struct state *state, const char *path, bool writable, struct error *error)
 {
     *state = (struct state){.path = path, .folder = -1, .writable = writable};
-    if (writable && !make_folders(path, error))
-        return false;
+    if (writable && !folder_create(path, 0700, 0700))
+        return FAIL(error, 0, "cannot create the state folder %s: %s; choose another with --state",
+                    path, strerror(errno));
     state->folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (state->folder < 0)
         return (!writable && errno == ENOENT) ||

@@ -1,5 +1,6 @@
 #include "daemon/util/log.h"
 
+#include "common/clock.h"
 #include "daemon/util/log_queue.h"
 
 #include <errno.h>
@@ -8,7 +9,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static enum log_level threshold = LOG_LEVEL_INFO;
@@ -34,13 +34,11 @@ bool log_start(struct error *error)
 
 static bool admit(struct log_site *site, enum log_level level, const char *format)
 {
-    struct timespec now;
-
     if (!site || !lines_per_second)
         return true;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    if (now.tv_sec != site->second) {
-        site->second = now.tv_sec;
+    time_t second = (time_t)(clock_ns(CLOCK_MONOTONIC_COARSE) / SECOND_NS);
+    if (second != site->second) {
+        site->second = second;
         site->written = 0;
     }
     if (site->written++ < lines_per_second)

@@ -203,7 +203,7 @@ static bool all_is_written(void)
 /* False if the time came first. */
 static bool await_batch(uint64_t until_ns)
 {
-    struct timespec until = {(time_t)(until_ns / SECOND_NS), (long)(until_ns % SECOND_NS)};
+    struct timespec until = timespec_of(until_ns);
 
     return pthread_cond_timedwait(&batch_written, &lock, &until) == 0;
 }
