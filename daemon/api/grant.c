@@ -4,22 +4,13 @@
 
 #include "daemon/trust/peers.h"
 
-static Isokex__Standing standing_on_wire(enum standing standing)
-{
-    switch (standing) {
-    case STANDING_BROKEN:
-        return ISOKEX__STANDING__BROKEN;
-    case STANDING_CLASSICAL:
-        return ISOKEX__STANDING__CLASSICAL;
-    case STANDING_DISPUTED:
-        return ISOKEX__STANDING__DISPUTED;
-    case STANDING_STANDARD:
-        return ISOKEX__STANDING__POST_QUANTUM;
-    case STANDING_NONE:
-        break;
-    }
-    return ISOKEX__STANDING__UNKNOWN_STANDING;
-}
+static const Isokex__Standing standings[] = {
+    [STANDING_NONE] = ISOKEX__STANDING__UNKNOWN_STANDING,
+    [STANDING_BROKEN] = ISOKEX__STANDING__BROKEN,
+    [STANDING_CLASSICAL] = ISOKEX__STANDING__CLASSICAL,
+    [STANDING_DISPUTED] = ISOKEX__STANDING__DISPUTED,
+    [STANDING_STANDARD] = ISOKEX__STANDING__POST_QUANTUM,
+};
 
 /* All of the message but the key itself, the session and the id. */
 static bool grant(struct key_message *message, struct host *host, struct access access,
@@ -36,8 +27,8 @@ static bool grant(struct key_message *message, struct host *host, struct access 
     key->proven = result->peer_proven && result->self_proven ? ISOKEX__PROVEN__BOTH
                                                              : ISOKEX__PROVEN__RESPONDER_ONLY;
     key->forward_secrecy = result->forward_secrecy;
-    key->secrecy = standing_on_wire(result->secrecy);
-    key->authentication = standing_on_wire(result->authentication);
+    key->secrecy = standings[result->secrecy];
+    key->authentication = standings[result->authentication];
     key->insecure = result->insecure;
     key->own_fingerprint = BYTES(result->own_fingerprint, FINGERPRINT_BYTES);
     if (result->peer_proven) {

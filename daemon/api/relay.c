@@ -90,17 +90,16 @@ static void on_send(void *owner, const uint8_t *message, size_t size)
     relay->request = NULL;
 }
 
-static void on_established(void *owner, const struct exchange_result *result)
+static void on_established(void *owner, const struct ake_result *result, struct span last)
 {
     struct relay *relay = owner;
     Isokex__Step step = ISOKEX__STEP__INIT;
     struct key_message message;
     struct error error;
 
-    if (grant_handshake_key(&message, relay->host, relay->access, relay->length, result->ake,
-                            &error)) {
+    if (grant_handshake_key(&message, relay->host, relay->access, relay->length, result, &error)) {
         step.key = &message.key;
-        step.message = BYTES(result->last_message, result->last_message_size);
+        step.message = BYTES(last.bytes, last.size);
         request_reply(relay->request, RESPONSE(STEP, step, &step));
     } else {
         request_refuse(relay->request, &error);
@@ -123,8 +122,7 @@ static void on_failed(void *owner, const struct error *error)
     }
     relay->lapse_code = error->code;
     relay->lapse_reason = strdup(error->text);
-    list_remove(&relay->link);
-    list_append(&all->lapsed, &relay->link);
+    list_move_to_end(&all->lapsed, &relay->link);
     if (++all->lapsed_count > MAX_LAPSED)
         forget_lapsed(container_of(all->lapsed.next, struct relay, link));
 }
@@ -230,8 +228,7 @@ static bool start(const struct incoming *in, const struct relay_terms *terms,
         .peer_name = terms->access.peer,
         .purpose = PURPOSE_RELAY,
         .service = relay->service,
-        .context = terms->context.bytes,
-        .context_size = terms->context.size,
+        .context = terms->context,
         .user = in->caller->uid,
         .key_length = (uint32_t)terms->length,
         .timeout_ms = terms->timeout_ms,

@@ -173,7 +173,7 @@ bool handle_health(const struct incoming *in)
 static void write_metrics(FILE *out, const struct api *api)
 {
     struct figures figures = gather_figures(api);
-    struct mesh_ages ages = mesh_ages(links_mesh(api->links));
+    struct mesh_figures links = mesh_figures(links_mesh(api->links));
 
     fprintf(out,
             "# HELP isokex_build_info The version, the back end and the source of ML-KEM.\n"
@@ -197,9 +197,9 @@ static void write_metrics(FILE *out, const struct api *api)
     metrics_write(out, api->metrics);
     health_write_metrics(api->host, out);
     metrics_write_gauge(out, "link_secret_age_seconds", "The age of the oldest link secret.",
-                        (double)ages.link_secret / 1e3);
+                        (double)links.link_secret_age / 1e3);
     metrics_write_gauge(out, "watch_key_age_seconds", "The age of the oldest rotating key.",
-                        (double)ages.watch_key / 1e3);
+                        (double)links.watch_key_age / 1e3);
 }
 
 bool handle_metrics(const struct incoming *in)

@@ -187,15 +187,10 @@ static void set_life(struct exchange *exchange, uint64_t cost_us)
 
 static void establish(struct exchange *exchange, struct handshake_step *step)
 {
-    struct exchange_result result = {
-        .ake = &step->result,
-        .last_message = step->message_size > 0 ? step->message : NULL,
-        .last_message_size = step->message_size,
-    };
-
     histogram_add(&exchange->all->metrics->handshake_time, uv_hrtime() - exchange->started_ns);
     end(exchange, OUTCOME_ESTABLISHED);
-    exchange->events->established(exchange->owner, &result);
+    exchange->events->established(exchange->owner, &step->result,
+                                  SPAN(step->message, step->message_size));
     sodium_memzero(&step->result, sizeof step->result);
 }
 
@@ -363,8 +358,7 @@ struct exchange *exchange_start(struct exchanges *all, const struct exchange_opt
     };
     if (options->peer_name)
         snprintf(exchange->peer_name, sizeof exchange->peer_name, "%s", options->peer_name);
-    context_hash(exchange->context, options->purpose, options->service,
-                 SPAN(options->context, options->context_size));
+    context_hash(exchange->context, options->purpose, options->service, options->context);
     uv_timer_init(all->host->loop, &exchange->timer);
     exchange->timer.data = exchange;
     set_life(exchange, 0);

@@ -13,19 +13,13 @@ struct exchanges;
 struct host;
 struct metrics;
 
-/* Valid during the call that receives it. */
-struct exchange_result {
-    const struct ake_result *ake; /* The master secret, and what was proven. */
-    const uint8_t *last_message;  /* The initiator's M3, still to be sent; else NULL. */
-    size_t last_message_size;
-};
-
 /* Never called from inside exchange_start or exchange_receive. A handshake ends with
  * `established` or `failed`, and is gone by then. */
 struct exchange_events {
     /* M1 or M2. The handshake now waits for exchange_receive. May call exchange_cancel. */
     void (*send)(void *owner, const uint8_t *message, size_t size);
-    void (*established)(void *owner, const struct exchange_result *result);
+    /* `last` is the initiator's M3, which is still to be sent, and is empty for a responder. */
+    void (*established)(void *owner, const struct ake_result *result, struct span last);
     void (*failed)(void *owner, const struct error *error);
 
     /* Optional. Asked once the suite and peer are chosen, before any public-key work. `peer` is
@@ -41,8 +35,7 @@ struct exchange_options {
     const char *peer_name; /* For a responder, NULL means any peer. */
     enum purpose purpose;
     const char *service;
-    const uint8_t *context;
-    size_t context_size;
+    struct span context;
     uint32_t key_length; /* The peer must not ask for another. 0 for a link. */
     uint32_t timeout_ms; /* Unless 0, it applies where it is below handshake-timeout. */
 

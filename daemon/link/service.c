@@ -149,10 +149,9 @@ static void on_send(void *owner, const uint8_t *message, size_t size)
     link_handshake_send(resume(owner), message, size);
 }
 
-static void on_established(void *owner, const struct exchange_result *result)
+static void on_established(void *owner, const struct ake_result *result, struct span last)
 {
-    link_handshake_established(resume(owner), result->ake, result->last_message,
-                               result->last_message_size);
+    link_handshake_established(resume(owner), result, last.size ? last.bytes : NULL, last.size);
     free(owner);
 }
 
@@ -199,8 +198,7 @@ static void *start_handshake(void *world, struct link_handshake *handshake,
         .peer_name = terms->peer,
         .purpose = PURPOSE_LINK,
         .service = terms->label,
-        .context = terms->context,
-        .context_size = terms->context_size,
+        .context = SPAN(terms->context, terms->context_size),
         .timeout_ms = terms->on_link ? 0 : (uint32_t)later(opening_timeout, LINK_MIN_PERIOD_MS),
         .user = terms->uid ? *terms->uid : POOL_USER_NETWORK,
         .on_link = terms->on_link,

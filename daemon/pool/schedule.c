@@ -228,10 +228,8 @@ static void serve(struct schedule *schedule, struct work *work)
 
     if (queue->class != POOL_AHEAD)
         group->pass += (uint64_t)work->cost_us * strides[queue->class];
-    if (!keeps_turn(work)) {
-        list_remove(&queue->link);
-        list_append(&group->queues, &queue->link);
-    }
+    if (!keeps_turn(work))
+        list_move_to_end(&group->queues, &queue->link);
     schedule_remove(schedule, work);
 }
 

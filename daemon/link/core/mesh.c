@@ -71,15 +71,10 @@ void mesh_revoke(struct mesh *mesh, const char *peer)
 struct mesh_figures mesh_figures(const struct mesh *mesh)
 {
     struct mesh_figures figures = mesh->figures;
-
-    figures.keys = key_store_count(&mesh->store);
-    return figures;
-}
-
-struct mesh_ages mesh_ages(const struct mesh *mesh)
-{
     uint64_t now = mesh_now(mesh);
 
-    return (struct mesh_ages){now - earlier(now, renewal_oldest_secret(mesh)),
-                              now - earlier(now, epochs_oldest_key(mesh))};
+    figures.keys = key_store_count(&mesh->store);
+    figures.link_secret_age = now - earlier(now, renewal_oldest_secret(mesh));
+    figures.watch_key_age = now - earlier(now, epochs_oldest_key(mesh));
+    return figures;
 }

@@ -25,15 +25,13 @@ struct mesh_limits {
     size_t keys, keys_per_peer, strangers;
 };
 
-/* The first line counts what exists now, and the second what has happened since the start. */
 struct mesh_figures {
+    /* What exists now. */
     uint64_t links, strangers, keys, watchers, watchers_expired;
+    /* The age of the oldest secret of any link, and of the oldest key of any watch. 0 for none. */
+    uint64_t link_secret_age, watch_key_age;
+    /* What has happened since the start. */
     uint64_t links_made, links_failed, strangers_dropped, renewals, keys_made, keys_taken, epochs;
-};
-
-/* The age of the oldest secret of any link, and of the oldest key of any watch. 0 for none. */
-struct mesh_ages {
-    uint64_t link_secret, watch_key;
 };
 
 /* Only this folder uses the members. */
@@ -76,9 +74,8 @@ void mesh_review(struct mesh *mesh, const struct mesh_limits *limits);
 /* Closes the peer's links, ends its calls and watchers, and withdraws the keys shared with it. */
 void mesh_revoke(struct mesh *mesh, const char *peer);
 
-/* These two take O(1) time. */
+/* Takes O(1) time. */
 struct mesh_figures mesh_figures(const struct mesh *mesh);
-struct mesh_ages mesh_ages(const struct mesh *mesh);
 
 static inline uint64_t mesh_now(const struct mesh *mesh)
 {

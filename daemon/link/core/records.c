@@ -147,11 +147,9 @@ static bool take_record(struct link *link, const Isokex__Link__Record *record)
     case BODY(ACTIVATE):
         return take_epoch_step(link, record->activate, false);
     case BODY(RENEWAL):
-        return take_handshake(link, record->body_case, record->renewal);
     case BODY(FRESH_INITIATOR):
-        return take_handshake(link, record->body_case, record->fresh_initiator);
-    case BODY(FRESH_RESPONDER):
-        return take_handshake(link, record->body_case, record->fresh_responder);
+    case BODY(FRESH_RESPONDER): /* The three are bytes, in one place of the record's union. */
+        return take_handshake(link, record->body_case, record->renewal);
     default:
         return false;
     }

@@ -198,7 +198,7 @@ static void a_link_that_cannot_renew_closes_at_its_age_limit(void **state)
     simulation->network.stalls_renewals = true;
     for (int i = 0; i < 1000; i++) {
         simulation_wait(simulation, 10);
-        uint64_t age = mesh_ages(simulation->network.nodes[i % 2].mesh).link_secret;
+        uint64_t age = mesh_figures(simulation->network.nodes[i % 2].mesh).link_secret_age;
         oldest = age > oldest ? age : oldest;
     }
     assert_in_range(oldest, limits->renew + limits->timeout, limits->renew + 2 * limits->timeout);
