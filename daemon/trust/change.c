@@ -2,13 +2,11 @@
 
 #include <stdlib.h>
 
-#include "daemon/system/background.h"
 #include "daemon/trust/host.h"
 
 struct changes {
     struct list waiting;
     struct change *current;
-    struct background worker;
 };
 
 struct changes *changes_new(void)
@@ -16,29 +14,9 @@ struct changes *changes_new(void)
     return calloc(1, sizeof(struct changes));
 }
 
-void changes_open(struct host *host)
-{
-    background_open(&host->changes->worker, host->loop);
-}
-
 bool changes_are_busy(const struct host *host)
 {
     return host->changes->current != NULL;
-}
-
-void changes_await(struct host *host, unsigned milliseconds)
-{
-    background_await(&host->changes->worker, milliseconds);
-}
-
-void changes_finish(struct host *host)
-{
-    background_finish(&host->changes->worker);
-}
-
-void changes_close(struct host *host)
-{
-    background_close(&host->changes->worker);
 }
 
 static void change_free(struct change *change)
@@ -93,7 +71,7 @@ static void take_step(struct changes *changes)
     struct change *change = changes->current;
 
     bool ok = change->next(change);
-    if (changes->worker.running)
+    if (change->host->change_thread.running)
         return;
     changes->current = NULL;
     if (!ok)
@@ -147,7 +125,7 @@ bool change_run(struct change *change, change_step *work, change_step *next)
 {
     change->work = work;
     change->next = next;
-    background_start(&change->host->changes->worker, do_work, on_worked, change);
+    background_start(&change->host->change_thread, do_work, on_worked, change);
     return true;
 }
 

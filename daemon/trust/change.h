@@ -53,17 +53,9 @@ struct change {
 };
 
 struct changes *changes_new(void);
-void changes_open(struct host *host);
 
 /* Whether a change is under way. */
 bool changes_are_busy(const struct host *host);
-
-/* Blocks the loop for at most this long, and takes the next step if the current work ends. */
-void changes_await(struct host *host, unsigned milliseconds);
-
-/* Both block until every queued change is carried out. */
-void changes_finish(struct host *host);
-void changes_close(struct host *host);
 
 /* A zeroed and paused change of this size, or NULL. `clear` frees what the change holds. It and
  * `client` may be NULL. */

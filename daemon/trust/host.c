@@ -132,8 +132,8 @@ bool host_start(struct host *host, uv_loop_t *loop, struct pool *pool, struct er
     uv_timer_init(loop, &host->tick);
     host->tick.data = host;
     uv_timer_start(&host->tick, on_tick, TICK_MS, TICK_MS);
-    reloads_open(host);
-    changes_open(host);
+    background_open(&host->config_thread, loop);
+    background_open(&host->change_thread, loop);
     pairings_open(host);
     health_log_warnings(host);
     return true;
@@ -147,8 +147,8 @@ void host_stop(struct host *host)
     /* A reload that is still reading gives up. The changes that were asked for are carried out. */
     host->stopping = true;
     pair_cache_save(host);
-    changes_finish(host);
-    reloads_close(host);
-    changes_close(host);
+    background_finish(&host->change_thread);
+    background_close(&host->config_thread);
+    background_close(&host->change_thread);
     pairings_close(host);
 }

@@ -8,6 +8,7 @@
 
 #include "crypto/ake/card.h"
 #include "daemon/config/config.h"
+#include "daemon/system/background.h"
 #include "daemon/trust/state.h"
 
 struct pool;
@@ -18,7 +19,8 @@ struct host {
     struct pool *pool;
     struct state state;
     char name[NAME_MAX_LENGTH + 1];
-    atomic_bool stopping; /* Tells work on other threads to give up. */
+    atomic_bool stopping;                           /* Tells work on other threads to give up. */
+    struct background change_thread, config_thread; /* For change.c and reload.c. */
     uv_timer_t tick;
     uint64_t ticks;
 

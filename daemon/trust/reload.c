@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "daemon/system/background.h"
 #include "daemon/system/systemd.h"
 #include "daemon/trust/folder.h"
 #include "daemon/trust/health.h"
@@ -17,7 +16,6 @@
 #define PATIENCE_MS 5
 
 struct reloads {
-    struct background config_reader;
     uint64_t count;
     bool running, again, failed;
     struct error failure;
@@ -33,16 +31,6 @@ struct reload {
 struct reloads *reloads_new(void)
 {
     return calloc(1, sizeof(struct reloads));
-}
-
-void reloads_open(struct host *host)
-{
-    background_open(&host->reloads->config_reader, host->loop);
-}
-
-void reloads_close(struct host *host)
-{
-    background_close(&host->reloads->config_reader);
 }
 
 uint64_t reloads_count(const struct host *host)
@@ -175,7 +163,7 @@ static void begin(struct host *host)
     host->reloads->running = true;
     host->reloads->again = false;
     if (reload) {
-        background_start(&host->reloads->config_reader, read_config, on_config_read, reload);
+        background_start(&host->config_thread, read_config, on_config_read, reload);
     } else {
         error_no_memory(&error);
         end(host, &error);
@@ -190,6 +178,6 @@ void reload_start(struct host *host)
         return;
     }
     begin(host);
-    background_await(&host->reloads->config_reader, PATIENCE_MS);
-    changes_await(host, PATIENCE_MS);
+    background_await(&host->config_thread, PATIENCE_MS);
+    background_await(&host->change_thread, PATIENCE_MS);
 }

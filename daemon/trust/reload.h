@@ -11,8 +11,6 @@
 struct host;
 
 struct reloads *reloads_new(void);
-void reloads_open(struct host *host);
-void reloads_close(struct host *host);
 
 /* Starts to read the config and the roster again, and logs when that is complete. If either is bad,
  * nothing changes. */
