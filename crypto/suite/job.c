@@ -51,11 +51,6 @@ bool job_is_action(const struct job *job)
     return job->acts && (job->status == CRYPTO_OK || job->status == CRYPTO_WRONG_TAG);
 }
 
-bool job_validates(const struct job *job)
-{
-    return job->validates;
-}
-
 struct span job_agreed(const struct job *job)
 {
     struct span output = job_span(job, SECRET_OUT);

@@ -52,9 +52,8 @@ size_t job_batch_pays_from(const struct backend *backend, const struct job *job)
 /* Roughly its CPU time on a current server's core, when it runs outside a batch. */
 uint32_t job_cost_microseconds(const struct job *job);
 
-/* For counters: whether it is a CSIDH action, and whether that starts with a validation. */
+/* For counters: whether it is a CSIDH action. */
 bool job_is_action(const struct job *job);
-bool job_validates(const struct job *job);
 
 /* Keys made ahead. A one-time key pair ([r]E0, or an SIDH key) does not depend on the peer, so
  * the daemon keeps a stock of finished jobs from handshake_job_ahead. Each can replace one job of

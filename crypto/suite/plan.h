@@ -28,7 +28,7 @@ struct job {
     struct job_kind kind;
     uint8_t variant;       /* Jobs can share a batch if this and the scheme are equal. */
     uint32_t microseconds; /* For job_cost_microseconds. */
-    bool acts, validates;  /* For job_is_action and job_validates. */
+    bool acts, validates;  /* It is a CSIDH action; it validates a curve first. */
     bool replaceable;      /* A job that was made ahead may take its place. */
     bool done;
     enum crypto_status status;

@@ -4,17 +4,6 @@
 
 #include "crypto/suite/kem.h"
 
-const char *standing_name(enum standing standing)
-{
-    static const char *const names[] = {
-        [STANDING_NONE] = "none",           [STANDING_BROKEN] = "broken",
-        [STANDING_CLASSICAL] = "classical", [STANDING_DISPUTED] = "disputed",
-        [STANDING_STANDARD] = "standard",
-    };
-
-    return names[standing];
-}
-
 const struct scheme *suite_component(struct suite suite, enum family family)
 {
     for (const struct scheme *row = components; row < components + component_count; row++) {

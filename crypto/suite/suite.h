@@ -27,14 +27,12 @@ struct suite {
 
 /* How something stands against a quantum computer, weakest first. */
 enum standing {
-    STANDING_NONE,      /* "none": nothing is claimed, as for an anonymous client. */
-    STANDING_BROKEN,    /* "broken": falls to an ordinary computer (SIKE). */
-    STANDING_CLASSICAL, /* "classical": falls to a quantum computer (X25519, Ed25519). */
-    STANDING_DISPUTED,  /* "disputed": unbroken, with no agreed quantum strength (CSIDH). */
-    STANDING_STANDARD,  /* "standard": a NIST post-quantum standard (ML-KEM, ML-DSA). */
+    STANDING_NONE,      /* Nothing is claimed, as for an anonymous client. */
+    STANDING_BROKEN,    /* Falls to an ordinary computer (SIKE). */
+    STANDING_CLASSICAL, /* Falls to a quantum computer (X25519, Ed25519). */
+    STANDING_DISPUTED,  /* Unbroken, with no agreed quantum strength (CSIDH). */
+    STANDING_STANDARD,  /* A NIST post-quantum standard (ML-KEM, ML-DSA). */
 };
-
-const char *standing_name(enum standing standing);
 
 /* Takes the components in any case and order, with or without blanks around them. */
 bool suite_parse(struct suite *suite, const char *text, size_t size, struct fault *fault);

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "crypto/suite/plan.h"
+
 static bool has_fingerprint(const struct card *card, const uint8_t *fingerprint)
 {
     return card != NULL && memcmp(card->fingerprint, fingerprint, FINGERPRINT_BYTES) == 0;
@@ -78,7 +80,7 @@ void test_host_run(struct test_host *host, struct job_list *list)
     job_list_run(host->backend, list);
     for (size_t i = 0; i < pending.count; i++) {
         host->counts.jobs++;
-        host->counts.validations += job_validates(pending.jobs[i]);
+        host->counts.validations += pending.jobs[i]->validates;
         actions += job_is_action(pending.jobs[i]);
     }
     host->counts.actions += actions;

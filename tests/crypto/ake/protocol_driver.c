@@ -10,6 +10,8 @@
 #include "crypto/suite/provider.h"
 #include "tests/crypto/ake/host.h"
 #include "tests/support/lines.h"
+
+static const char *const standing_names[] = {"none", "broken", "classical", "disputed", "standard"};
 #include "tests/support/wrap.h"
 
 static struct test_host host;
@@ -113,8 +115,8 @@ static void reply_result(const struct ake_result *result)
     reply_text(result->peer_name);
     reply_text(flow_name(result->flow));
     reply_text(suite_name(result->suite).text);
-    reply_text(standing_name(result->secrecy));
-    reply_text(standing_name(result->authentication));
+    reply_text(standing_names[result->secrecy]);
+    reply_text(standing_names[result->authentication]);
 }
 
 static bool restart(void)
@@ -161,7 +163,7 @@ static bool describe_suite(void)
     if (!next_suite(&suite))
         return false;
     reply_text(suite_name(suite).text);
-    reply_text(standing_name(kem_of(suite, false).standing));
+    reply_text(standing_names[kem_of(suite, false).standing]);
     reply_text(suite_is_insecure(suite) ? suite_insecure_reason(suite).text : "");
     reply_number(suite.id);
     reply_number(suite_public_bytes(suite));
