@@ -72,7 +72,8 @@ PLANTS = {
         {"ake-taint": "the seed of an action is not secret"},
     ),
     "an action's seed comes from its key": Plant(
-        CSIDH_JOBS, {ACTION_SEED: "keccak_hash(lane->seed, 32, SHAKE256, lane->key, space->set->key_bytes, &on_e0, 1);"},
+        CSIDH_JOBS,
+        {ACTION_SEED: "keccak_hash(lane->seed, 32, SHAKE256, lane->key, space->set->key_bytes, &on_e0, 1);"},
         {"ake-taint": "the seed of an action was used before"},
     ),
     "two actions share a seed": Plant(

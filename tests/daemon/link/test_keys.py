@@ -8,6 +8,7 @@ import time
 import pytest
 
 from support.daemons import DEFAULT_SUITE, frozen, introduce, needs_plain_build, needs_root, settings
+from support.handshakes import agree
 from support.links import (EXPIRED, FOREVER, LOOPBACK, NEW, REVOKED, Watch, address_of, await_common_epoch,
                            check_agreement, endpoint, linked, listening, new_key)
 from support.waiting import until
