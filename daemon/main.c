@@ -6,9 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "common/clock.h"
 #include "crypto/base/dit.h"
-#include "crypto/suite/provider.h"
 #include "crypto/suite/secret_heap.h"
 #include "daemon/api/watches.h"
 #include "daemon/daemon.h"

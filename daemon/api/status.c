@@ -1,8 +1,6 @@
 /* What anyone may ask about the daemon. */
 #include <stdlib.h>
 
-#include "common/clock.h"
-#include "crypto/suite/provider.h"
 #include "daemon/api/handlers.h"
 #include "daemon/api/identities.h"
 #include "daemon/api/watches.h"

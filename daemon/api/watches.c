@@ -7,11 +7,9 @@
 #include "common/escape.h"
 #include "daemon/api/grant.h"
 #include "daemon/api/handlers.h"
-#include "daemon/link/core/watchers.h"
 #include "daemon/link/service.h"
 #include "daemon/trust/observers.h"
 #include "daemon/trust/peers.h"
-#include "daemon/util/tally.h"
 
 #define DEFAULT_PERIOD_MS 120000
 #define MAX_PROBLEM_BYTES 200

@@ -5,7 +5,6 @@
 #include "daemon/config/insecure.h"
 #include "daemon/exchange/state.h"
 #include "daemon/trust/peers.h"
-#include "daemon/util/table.h"
 
 /* More gates than this are scanned on a worker. */
 #define GATES_ON_LOOP 128

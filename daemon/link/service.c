@@ -4,11 +4,8 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
-#include "common/clock.h"
-#include "crypto/ake/gate.h"
 #include "crypto/ake/handshake.h"
 #include "daemon/exchange/exchange.h"
-#include "daemon/link/core/link_handshake.h"
 #include "daemon/link/port.h"
 #include "daemon/pool/pool.h"
 #include "daemon/trust/host.h"

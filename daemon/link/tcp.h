@@ -6,7 +6,6 @@
 
 #include "daemon/link/core/link.h"
 #include "daemon/link/core/mesh.h"
-#include "daemon/link/core/strangers.h"
 
 struct socket;
 

@@ -4,7 +4,6 @@
 #ifndef ISOKEX_TRUST_AUDIT_H
 #define ISOKEX_TRUST_AUDIT_H
 
-#include "crypto/ake/card.h"
 #include "daemon/trust/policy.h"
 
 struct audit *audit_new(void);

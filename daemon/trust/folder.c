@@ -6,10 +6,8 @@
 #include <unistd.h>
 
 #include "daemon/trust/host.h"
-#include "daemon/trust/identities.h"
 #include "daemon/trust/identity_file.h"
 #include "daemon/trust/peer_files.h"
-#include "daemon/trust/peers.h"
 #include "daemon/util/log.h"
 
 /* After a failed write, a trial write is made whenever this many ticks have passed. */

@@ -5,20 +5,14 @@
 #include <unistd.h>
 
 #include "daemon/trust/audit.h"
-#include "daemon/trust/change.h"
 #include "daemon/trust/first_start.h"
 #include "daemon/trust/folder.h"
 #include "daemon/trust/health.h"
-#include "daemon/trust/identities.h"
 #include "daemon/trust/identity_changes.h"
 #include "daemon/trust/observers.h"
 #include "daemon/trust/pair_cache.h"
-#include "daemon/trust/pairings.h"
 #include "daemon/trust/peer_files.h"
-#include "daemon/trust/peers.h"
-#include "daemon/trust/policy.h"
 #include "daemon/trust/reload.h"
-#include "daemon/trust/roster.h"
 #include "daemon/util/log.h"
 
 #define TICK_MS 1000

@@ -7,7 +7,6 @@
 #include "daemon/trust/identity_file.h"
 #include "daemon/trust/observers.h"
 #include "daemon/trust/pair_cache.h"
-#include "daemon/trust/pairings.h"
 #include "daemon/trust/peers.h"
 
 /* A creation, a rotation or a retirement. */

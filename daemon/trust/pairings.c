@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "daemon/pool/pool.h"
 #include "daemon/trust/health.h"
 #include "daemon/trust/host.h"
 #include "daemon/trust/identity_changes.h"

@@ -6,7 +6,6 @@
 
 #include "daemon/trust/pairings.h"
 #include "daemon/trust/roster.h"
-#include "daemon/util/table.h"
 
 #define CARDS_PER_NAME 2
 

@@ -115,9 +115,6 @@ class Layout:
     def best_shape(self, primes: Sequence[int], points: int) -> Shape:
         return min(shapes(primes), key=lambda shape: self.isogeny(primes, shape, points))
 
-    def best_isogeny(self, primes: Sequence[int], points: int) -> float:
-        return self.isogeny(primes, self.best_shape(primes, points), points)
-
 
 STACKED = Layout(ways=1)
 SPREAD = Layout(ways=4)

@@ -11,7 +11,6 @@ from crypto.gen.assembly import Assembly
 
 Number = list[str]
 
-ARGUMENTS = ["rdi", "rsi", "rdx", "rcx", "r8"]
 CALLEE_SAVED = ["rbx", "rbp", "r12", "r13", "r14", "r15"]
 
 # rax is left out, because every routine uses it as scratch. The registers that need no saving come first.

@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "daemon/link/core/link.h"
 #include "daemon/link/core/mesh.h"
 #include "daemon/link/core/throttle.h"
 
