@@ -1,9 +1,8 @@
 #include "cli/bench/histogram.h"
 #include "tests/support/unit.h"
 
-static void percentiles_are_within_one_bucket_above_the_truth(void **state)
+TEST_CASE(percentiles_are_within_one_bucket_above_the_truth)
 {
-    (void)state;
     static struct latency_histogram histogram;
     assert_int_equal(histogram_percentile(&histogram, 500), 0);
     for (uint64_t i = 1; i <= 1000; i++)
@@ -15,9 +14,8 @@ static void percentiles_are_within_one_bucket_above_the_truth(void **state)
     assert_int_equal(histogram_percentile(&histogram, 1000), UINT64_C(7000000000));
 }
 
-static void the_extremes_fit(void **state)
+TEST_CASE(the_extremes_fit)
 {
-    (void)state;
     static struct latency_histogram histogram;
     histogram_add(&histogram, 0);
     histogram_add(&histogram, UINT64_MAX);

@@ -6,7 +6,7 @@
 
 #define LABEL_63 "abcdefghijklmnopqrstuvwxyz-abcdefghijklmnopqrstuvwxyz-012345678"
 
-static void a_good_address_is_split(void **state)
+TEST_CASE(a_good_address_is_split)
 {
     static const struct {
         const char *text, *host;
@@ -26,7 +26,6 @@ static void a_good_address_is_split(void **state)
     };
     struct address address;
 
-    (void)state;
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         assert_null(address_parse(&address, cases[i].text));
         assert_string_equal(address.host, cases[i].host);
@@ -34,7 +33,7 @@ static void a_good_address_is_split(void **state)
     }
 }
 
-static void a_bad_address_gets_its_cause(void **state)
+TEST_CASE(a_bad_address_gets_its_cause)
 {
     static const struct {
         const char *cause, *texts[10];
@@ -51,7 +50,6 @@ static void a_bad_address_gets_its_cause(void **state)
     };
     struct address address;
 
-    (void)state;
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         for (const char *const *text = cases[i].texts; *text; text++) {
             const char *cause = address_parse(&address, *text);
@@ -62,21 +60,20 @@ static void a_bad_address_gets_its_cause(void **state)
     }
 }
 
-static void a_card_may_hold_what_released_versions_let_in(void **state)
+TEST_CASE(a_card_may_hold_what_released_versions_let_in)
 {
     static const char *const good[] = {"a..b:1", "999.1.1.1:065535", "[abc]:1", "[::%]:1",
                                        (LABEL_63 "." LABEL_63 "." LABEL_63 "." LABEL_63 ":1")};
     static const char *const bad[] = {"h:0",   "h:65536", "h",       ":1",   "[]:1",
                                       "::1:1", "a%b:1",   "[a]b]:1", "a b:1"};
 
-    (void)state;
     for (size_t i = 0; i < sizeof good / sizeof *good; i++)
         assert_true(address_fits_card(good[i]));
     for (size_t i = 0; i < sizeof bad / sizeof *bad; i++)
         assert_false(address_fits_card(bad[i]));
 }
 
-static void an_address_is_written_as_it_would_be_given(void **state)
+TEST_CASE(an_address_is_written_as_it_would_be_given)
 {
     static const char *const cases[][3] = {
         {"192.0.2.7", "7440", "192.0.2.7:7440"},
@@ -87,7 +84,6 @@ static void an_address_is_written_as_it_would_be_given(void **state)
     struct addrinfo *found;
     char text[80];
 
-    (void)state;
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         assert_int_equal(getaddrinfo(cases[i][0], cases[i][1], &hints, &found), 0);
         address_format(text, sizeof text, found->ai_addr);

@@ -172,9 +172,8 @@ static void expect_end(isokex_call *call, enum isokex_code code)
     isokex_free(call);
 }
 
-static void answers_find_their_calls_in_any_order(void **state)
+TEST_CASE(answers_find_their_calls_in_any_order)
 {
-    (void)state;
     isokex_call *first = isokex_noop(client), *second = isokex_nike(client, "bob", NULL);
     greet(0);
     uint64_t first_id = expect(ISOKEX__REQUEST__BODY_NOOP)->id;
@@ -191,9 +190,8 @@ static void answers_find_their_calls_in_any_order(void **state)
     expect_end(second, ISOKEX_OK);
 }
 
-static void a_key_says_whether_it_was_made_here(void **state)
+TEST_CASE(a_key_says_whether_it_was_made_here)
 {
-    (void)state;
     isokex_call *calls[] = {isokex_key_get(client, "a", 1, NULL),
                             isokex_key_get(client, "b", 1, NULL)};
     greet(0);
@@ -209,9 +207,8 @@ static void a_key_says_whether_it_was_made_here(void **state)
     }
 }
 
-static void warnings_are_not_problems(void **state)
+TEST_CASE(warnings_are_not_problems)
 {
-    (void)state;
     isokex_call *call = isokex_health(client);
     greet(0);
     Isokex__Health health = ISOKEX__HEALTH__INIT;
@@ -226,9 +223,8 @@ static void warnings_are_not_problems(void **state)
     isokex_free(call);
 }
 
-static void rotating_and_retiring_carry_an_address(void **state)
+TEST_CASE(rotating_and_retiring_carry_an_address)
 {
-    (void)state;
     isokex_call *rotate = isokex_identity_rotate_at(client, NULL, "a:1");
     isokex_call *retire = isokex_identity_retire_at(client, NULL, "b:2");
     greet(0);
@@ -240,9 +236,8 @@ static void rotating_and_retiring_carry_an_address(void **state)
     isokex_free(retire);
 }
 
-static void calls_past_the_daemons_limit_wait_their_turn(void **state)
+TEST_CASE(calls_past_the_daemons_limit_wait_their_turn)
 {
-    (void)state;
     isokex_call *first = isokex_noop(client), *second = isokex_noop(client);
     greet(1);
     uint64_t id = expect(ISOKEX__REQUEST__BODY_NOOP)->id;
@@ -274,17 +269,15 @@ static int calls_sent_at_once(int watch_count, bool watches_are_extra)
     return sent;
 }
 
-static void watches_take_room_only_where_the_daemon_counts_them(void **state)
+TEST_CASE(watches_take_room_only_where_the_daemon_counts_them)
 {
-    (void)state;
     assert_int_equal(calls_sent_at_once(1, false), 2);
     assert_int_equal(calls_sent_at_once(3, false), 1);
     assert_int_equal(calls_sent_at_once(4, true), 3);
 }
 
-static void a_watchs_key_expires_while_the_machine_sleeps(void **state)
+TEST_CASE(a_watchs_key_expires_while_the_machine_sleeps)
 {
-    (void)state;
     isokex_call *watch = isokex_watch(client, "bob", NULL);
     greet(0);
     uint64_t id = expect(ISOKEX__REQUEST__BODY_WATCH)->id;
@@ -307,9 +300,8 @@ static void a_watchs_key_expires_while_the_machine_sleeps(void **state)
     isokex_free(watch);
 }
 
-static void a_call_made_before_the_daemon_starts_is_served(void **state)
+TEST_CASE(a_call_made_before_the_daemon_starts_is_served)
 {
-    (void)state;
     close(listener);
     unlink(address.sun_path);
     isokex_call *call = isokex_noop(client);
@@ -322,9 +314,8 @@ static void a_call_made_before_the_daemon_starts_is_served(void **state)
     assert_null(isokex_trouble(client));
 }
 
-static void a_restart_fails_only_what_was_sent(void **state)
+TEST_CASE(a_restart_fails_only_what_was_sent)
 {
-    (void)state;
     int fd = isokex_fd(client);
     isokex_call *sent = isokex_noop(client);
     greet(0);
@@ -346,9 +337,8 @@ static isokex_call *open_handshake(void)
     return call;
 }
 
-static void a_handle_never_reaches_another_connection(void **state)
+TEST_CASE(a_handle_never_reaches_another_connection)
 {
-    (void)state;
     isokex_call *old = open_handshake(), *new = open_handshake();
     isokex_advance(old, "M2", 2);
     expect_end(old, ISOKEX_DISCONNECTED);
@@ -358,9 +348,8 @@ static void a_handle_never_reaches_another_connection(void **state)
     assert_int_equal(expect(ISOKEX__REQUEST__BODY_CANCEL)->cancel->handle, 7);
 }
 
-static void a_handshake_that_opens_too_late_is_cancelled(void **state)
+TEST_CASE(a_handshake_that_opens_too_late_is_cancelled)
 {
-    (void)state;
     isokex_free(open_handshake());
     expect(ISOKEX__REQUEST__BODY_CANCEL);
     isokex_set_timeout(client, 1);
@@ -369,9 +358,8 @@ static void a_handshake_that_opens_too_late_is_cancelled(void **state)
     assert_int_equal(expect(ISOKEX__REQUEST__BODY_CANCEL)->cancel->handle, 9);
 }
 
-static void a_watch_can_be_waited_for_and_withdrawn(void **state)
+TEST_CASE(a_watch_can_be_waited_for_and_withdrawn)
 {
-    (void)state;
     struct isokex_options options = isokex_defaults();
     options.timeout_ms = 1;
     isokex_call *watch = isokex_watch(client, "bob", &options);
@@ -383,9 +371,8 @@ static void a_watch_can_be_waited_for_and_withdrawn(void **state)
     assert_int_equal(expect(ISOKEX__REQUEST__BODY_UNWATCH)->unwatch->watch, id);
 }
 
-static void bad_arguments_fail_without_troubling_the_daemon(void **state)
+TEST_CASE(bad_arguments_fail_without_troubling_the_daemon)
 {
-    (void)state;
     static const uint8_t huge[FRAME_MAX_BODY];
     expect_end(isokex_nike(client, "b\xff", NULL), ISOKEX_INVALID);
     expect_end(isokex_respond(client, NULL, huge, sizeof huge, NULL), ISOKEX_LIMIT);
@@ -400,9 +387,8 @@ static void bad_arguments_fail_without_troubling_the_daemon(void **state)
     assert_false(readable(listener));
 }
 
-static void options_from_a_later_header_work_until_they_are_used(void **state)
+TEST_CASE(options_from_a_later_header_work_until_they_are_used)
 {
-    (void)state;
     struct {
         struct isokex_options known;
         uint64_t later;
@@ -415,9 +401,8 @@ static void options_from_a_later_header_work_until_they_are_used(void **state)
     isokex_free(call);
 }
 
-static void calls_outlive_their_client(void **state)
+TEST_CASE(calls_outlive_their_client)
 {
-    (void)state;
     isokex_call *open = open_handshake(), *queued = isokex_noop(client);
     isokex_close(client);
     client = NULL;
@@ -445,9 +430,8 @@ static enum isokex_code get_key_with_failure_at(long allocation)
     return code;
 }
 
-static void each_failed_allocation_is_reported_and_survived(void **state)
+TEST_CASE(each_failed_allocation_is_reported_and_survived)
 {
-    (void)state;
     long allocation = 0;
     enum isokex_code code;
     while ((code = get_key_with_failure_at(allocation)) == ISOKEX_NO_MEMORY)
@@ -456,9 +440,8 @@ static void each_failed_allocation_is_reported_and_survived(void **state)
     assert_true(allocation >= 3);
 }
 
-static void the_search_for_freed_secrets_finds_one(void **state)
+TEST_CASE(the_search_for_freed_secrets_finds_one)
 {
-    (void)state;
     __wrap_free(memcpy(__wrap_malloc(32), secret, 32));
     assert_int_equal(secrets_freed--, 1);
 }

@@ -6,9 +6,8 @@
 #include "proto/unpack.h"
 #include "tests/support/unit.h"
 
-static void a_frame_is_judged_by_its_header_alone(void **state)
+TEST_CASE(a_frame_is_judged_by_its_header_alone)
 {
-    (void)state;
     size_t size;
     const uint8_t frame[] = {0, 0, 0, 2, 8, 1};
     for (size_t cut = 0; cut < sizeof frame; cut++)
@@ -40,9 +39,8 @@ static bool accepts_service(const char *service, size_t size)
     return accepted;
 }
 
-static void nested_strings_must_be_whole_utf8(void **state)
+TEST_CASE(nested_strings_must_be_whole_utf8)
 {
-    (void)state;
     const char *good[] = {"", "admin", "\xc2\x80", "\xe2\x82\xac", "\xf4\x8f\xbf\xbf"};
     const char *bad[] = {"\x80",        "\xc0\x80",         "\xe0\x9f\xbf",     "\xed\xa0\x80",
                          "a\xe2\x82",   "\xf0\x8f\xbf\xbf", "\xf4\x90\x80\x80", "\xff",
@@ -54,17 +52,15 @@ static void nested_strings_must_be_whole_utf8(void **state)
     assert_false(accepts_service("adm\0xyz", 7));
 }
 
-static void repair_keeps_what_is_valid(void **state)
+TEST_CASE(repair_keeps_what_is_valid)
 {
-    (void)state;
     char text[] = "\xe2\x82\xac \xff \xe2\x82";
     utf8_repair(text);
     assert_string_equal(text, "\xe2\x82\xac ? ??");
 }
 
-static void a_small_frame_cannot_claim_megabytes(void **state)
+TEST_CASE(a_small_frame_cannot_claim_megabytes)
 {
-    (void)state;
     static uint8_t empty_peers[FRAME_MAX_BODY];
     for (size_t i = 0; i < sizeof empty_peers; i += 2)
         empty_peers[i] = 0x0a;

@@ -233,7 +233,7 @@ def introduce(*daemons):
                 daemon.call("peer_add", card=card, address=address)
 
 
-class Hosts:
+class Hosts(contextlib.AbstractContextManager):
     """Makes daemons, and on leaving checks that each one still running stops cleanly."""
 
     def __init__(self):
@@ -264,9 +264,6 @@ class Hosts:
         daemons = self.start("alice", *flags, **options), self.start("bob", *flags, **options)
         introduce(*daemons)
         return daemons
-
-    def __enter__(self):
-        return self
 
     def __exit__(self, *_):
         with contextlib.ExitStack() as cleanup:

@@ -1,5 +1,6 @@
 """Finds what the build made, and talks to C programs built on lines.h."""
 
+import contextlib
 import os
 import pathlib
 import re
@@ -32,7 +33,7 @@ def vector_text(name):
     return (VECTORS / name).read_text()
 
 
-class Driver:
+class Driver(contextlib.AbstractContextManager):
     """driver("command", b"bytes", 7, "word") returns the reply's fields as bytes."""
 
     def __init__(self, program, *arguments):
@@ -45,9 +46,6 @@ class Driver:
         reply = self.process.stdout.readline()
         assert reply, "the driver died"
         return [bytes.fromhex(field.strip("-")) for field in reply.split()]
-
-    def __enter__(self):
-        return self
 
     def __exit__(self, *_):
         self.process.communicate()

@@ -32,7 +32,7 @@ def call_name(architecture, number):
     return (resolve(architecture, number) or str(number).encode()).decode()
 
 
-class FilterAudit:
+class FilterAudit(contextlib.AbstractContextManager):
     """`refused` lists (name, first three arguments). The `with` block fails if a refusal was unexpected."""
 
     def __init__(self):
@@ -72,9 +72,6 @@ class FilterAudit:
                     listeners.remove(descriptor)
                     poll.unregister(descriptor)
                     os.close(descriptor)
-
-    def __enter__(self):
-        return self
 
     def __exit__(self, *_):
         with self._ours, self._theirs:

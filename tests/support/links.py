@@ -100,7 +100,7 @@ def read_frame(reader):
     return None
 
 
-class Proxy:
+class Proxy(contextlib.AbstractContextManager):
     """Carries links frame by frame. `meddle(number, body)` returns the bodies to send in its place, or None to
     cut the connection; `number` counts the frames of both directions since the connection opened."""
 
@@ -140,9 +140,6 @@ class Proxy:
                 for piece in [bytes([byte]) for byte in data] if self.byte_by_byte else [data]:
                     sink.sendall(piece)
         self.cut(source, sink)
-
-    def __enter__(self):
-        return self
 
     def __exit__(self, *_):
         self.cut(self._listener, *self._sockets)

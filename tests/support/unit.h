@@ -9,6 +9,9 @@
 
 #include <cmocka.h>
 
+/* Begins the definition of a test that does not use cmocka's state. */
+#define TEST_CASE(name) static void name(void **state __attribute__((unused)))
+
 /* An entry for a test that runs between its file's set_up and tear_down. */
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 

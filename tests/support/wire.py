@@ -1,5 +1,6 @@
 """A raw connection to the socket API, which sends invalid requests as readily as valid ones."""
 
+import contextlib
 import socket
 import sys
 
@@ -28,7 +29,7 @@ def body_of(response):
     return getattr(response, response.WhichOneof("body"))
 
 
-class Wire:
+class Wire(contextlib.AbstractContextManager):
     """wire.call("peer_add", card=...) returns the answer's body, or raises Refused."""
 
     def __init__(self, path):
@@ -84,9 +85,6 @@ class Wire:
         except ConnectionResetError:
             return None
         return pb.Response.FromString(self._reader.read(int.from_bytes(prefix, "big"))) if prefix else None
-
-    def __enter__(self):
-        return self
 
     def __exit__(self, *_):
         self.close()

@@ -70,19 +70,17 @@ static size_t harmless_faults(size_t *slack, const char *name, bool cut)
     return harmless;
 }
 
-static void every_fault_changes_a_dummy_free_action(void **state)
+TEST_CASE(every_fault_changes_a_dummy_free_action)
 {
     size_t slack;
 
-    (void)state;
     assert_int_equal(harmless_faults(&slack, "dummy-free", !whole), 0);
 }
 
-static void faults_find_exactly_the_dummy_steps_of_oayt_and_mcr(void **state)
+TEST_CASE(faults_find_exactly_the_dummy_steps_of_oayt_and_mcr)
 {
     size_t slack, harmless;
 
-    (void)state;
     harmless = harmless_faults(&slack, "oayt", !whole);
     assert_int_equal(harmless, slack);
     harmless = harmless_faults(&slack, "mcr", true);

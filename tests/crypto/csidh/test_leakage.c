@@ -69,12 +69,11 @@ static void check_against_the_coins(const struct attempt *attempts, size_t count
     }
 }
 
-static void every_step_obeys_a_fair_coin_of_its_own(void **state)
+TEST_CASE(every_step_obeys_a_fair_coin_of_its_own)
 {
     struct observation observation = {.rig = word_at_the_edge,
                                       .after_round = check_against_the_coins};
 
-    (void)state;
     for (size_t s = 0; s < space_count; s++) {
         for (enum layout layout = 0; layout < LAYOUTS && choose_layout(&observation, layout);
              layout++) {
@@ -113,9 +112,8 @@ static void check_coin(const struct prime_batch *batch)
     }
 }
 
-static void the_coin_levels_every_prime_of_every_batch(void **state)
+TEST_CASE(the_coin_levels_every_prime_of_every_batch)
 {
-    (void)state;
     for (size_t s = 0; s < space_count; s++) {
         for (size_t b = 0; b < spaces[s]->batch_count; b++)
             check_coin(&spaces[s]->batches[b]);
@@ -214,9 +212,8 @@ static unsigned count_outliers(const struct csidh_space *space)
     return outliers;
 }
 
-static void every_key_fails_at_the_same_rate_and_independently(void **state)
+TEST_CASE(every_key_fails_at_the_same_rate_and_independently)
 {
-    (void)state;
     for (size_t s = 0; s < space_count; s++) {
         if (count_outliers(spaces[s]) > 0)
             fail_msg("the failures of %s depend on the key or on each other", spaces[s]->name);
@@ -257,21 +254,19 @@ static struct evidence with_rigged_coin(uint64_t (*rig)(const struct attempt *, 
     return this_space.whole[kind];
 }
 
-static void the_statistics_notice_a_missing_or_shared_coin(void **state)
+TEST_CASE(the_statistics_notice_a_missing_or_shared_coin)
 {
-    (void)state;
     assert_true(is_far(with_rigged_coin(always_heads, LARGEST_PRIMES).rate));
     assert_true(is_far(with_rigged_coin(one_word_for_a_round, ALL_FILLERS).pairs));
 }
 
 /* What is declassified outside actions. */
 
-static void keys_reveal_only_rejected_draws_and_their_validity(void **state)
+TEST_CASE(keys_reveal_only_rejected_draws_and_their_validity)
 {
     const uint8_t seed[CSIDH_SEED_BYTES] = {1};
     int8_t key[CSIDH_MAX_KEY_BYTES] = {0};
 
-    (void)state;
     observer_take_other_reveals();
     csidh_key_from_circl(key, (const uint8_t[CSIDH_CIRCL_KEY_BYTES]){1});
     assert_int_equal(observer_take_other_reveals().masks, 0);
@@ -286,13 +281,12 @@ static void keys_reveal_only_rejected_draws_and_their_validity(void **state)
     }
 }
 
-static void validation_reveals_only_three_facts_about_the_curve(void **state)
+TEST_CASE(validation_reveals_only_three_facts_about_the_curve)
 {
     static const uint8_t e0[CSIDH_MAX_CURVE_BYTES], seed[CSIDH_SEED_BYTES];
     struct csidh_validation validations[BACKEND_MAX_LANES];
     struct observation how;
 
-    (void)state;
     observer_take_other_reveals();
     for (size_t i = 0; i < BACKEND_MAX_LANES; i++)
         validations[i] = (struct csidh_validation){CRYPTO_OK, e0, csidh512.curve_bytes, seed};

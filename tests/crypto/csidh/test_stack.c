@@ -36,12 +36,11 @@ static size_t stack_kib(const struct backend *backend, const struct csidh_set *s
     return kib;
 }
 
-static void every_action_fits_the_stated_stack(void **state)
+TEST_CASE(every_action_fits_the_stated_stack)
 {
     const struct csidh_set *sets[] = {&csidh512, &csidh1024, &csidh2048};
     const struct backend *backend;
 
-    (void)state;
     for (size_t b = 0; (backend = backend_built(b)) != NULL; b++) {
         for (size_t i = 0; i < 3 && backend_runs_here(backend); i++) {
             assert_in_range(stack_kib(backend, sets[i], 1), 1, CSIDH_STACK_BYTES / 1024);
@@ -52,9 +51,8 @@ static void every_action_fits_the_stated_stack(void **state)
     }
 }
 
-static void portable_csidh512_fits_a_microcontroller(void **state)
+TEST_CASE(portable_csidh512_fits_a_microcontroller)
 {
-    (void)state;
     assert_in_range(stack_kib(backend_built(0), &csidh512, 1), 1, 48);
 }
 

@@ -30,11 +30,10 @@ static size_t stack_need(const struct backend *backend, const struct sike_set *s
     return need;
 }
 
-static void every_engine_stays_within_the_stated_stack(void **state)
+TEST_CASE(every_engine_stays_within_the_stated_stack)
 {
     const struct backend *backend;
 
-    (void)state;
     for (size_t i = 0; (backend = backend_built(i)) != NULL; i++) {
         for (size_t prime = 0; prime < SIKE_PRIME_COUNT && backend_runs_here(backend); prime++) {
             size_t alone = stack_need(backend, &sike_sets[prime], 1);

@@ -41,9 +41,8 @@ static struct scheme_sizes sizes_by_its_set(const struct scheme *row)
     }
 }
 
-static void each_row_has_the_sizes_of_its_set(void **state)
+TEST_CASE(each_row_has_the_sizes_of_its_set)
 {
-    (void)state;
     FOR_EACH_ROW(row)
     {
         struct scheme_sizes expected = sizes_by_its_set(row), once = scheme_sizes(row, true);
@@ -56,9 +55,8 @@ static void each_row_has_the_sizes_of_its_set(void **state)
     }
 }
 
-static void each_csidh_set_fits_the_buffers_of_its_family(void **state)
+TEST_CASE(each_csidh_set_fits_the_buffers_of_its_family)
 {
-    (void)state;
     FOR_EACH_ROW(row)
     {
         const struct csidh_set *set = row->set;
@@ -71,9 +69,8 @@ static void each_csidh_set_fits_the_buffers_of_its_family(void **state)
     }
 }
 
-static void each_row_has_the_operations_that_it_needs(void **state)
+TEST_CASE(each_row_has_the_operations_that_it_needs)
 {
-    (void)state;
     FOR_EACH_ROW(row)
     {
         const struct scheme_operations *operations = row->operations;
@@ -102,9 +99,8 @@ static bool has_known_bits_of_different_families(uint32_t id)
     return families != 0 && id == 0;
 }
 
-static void an_id_is_refused_whole_or_keeps_every_component_in_the_order_of_families(void **state)
+TEST_CASE(an_id_is_refused_whole_or_keeps_every_component_in_the_order_of_families)
 {
-    (void)state;
     FOR_EACH_ROW(row) assert_true(1U << row->bit < IDS_TO_TRY / 2);
     assert_false(suite_is_valid((struct suite){SUITE_DEFAULT.id | 1U << 31}));
     for (struct suite suite = {0}; suite.id < IDS_TO_TRY; suite.id++) {
@@ -125,11 +121,10 @@ static void an_id_is_refused_whole_or_keeps_every_component_in_the_order_of_fami
     }
 }
 
-static void the_maxima_are_those_of_the_largest_suites(void **state)
+TEST_CASE(the_maxima_are_those_of_the_largest_suites)
 {
     size_t name = 0, public_key = 0, secret_key = 0, ciphertext = 0;
 
-    (void)state;
     for (struct suite suite = {0}; suite.id < IDS_TO_TRY; suite.id++) {
         if (!suite_is_valid(suite))
             continue;

@@ -80,12 +80,11 @@ static int tear_down(void **state)
     return uv_loop_close(&loop);
 }
 
-static void cancelling_drops_queued_work_and_waits_for_running_work(void **state)
+TEST_CASE(cancelling_drops_queued_work_and_waits_for_running_work)
 {
     struct gated running[2], queued;
     struct pool_task *task = occupy_both_workers(running);
 
-    (void)state;
     pool_cancel(task);
     pool_cancel(submit(&queued));
     await(&queued.finishes);
@@ -99,12 +98,11 @@ static void cancelling_drops_queued_work_and_waits_for_running_work(void **state
     }
 }
 
-static void only_work_that_has_not_begun_is_cancelled_as_waiting(void **state)
+TEST_CASE(only_work_that_has_not_begun_is_cancelled_as_waiting)
 {
     struct gated running[2], queued;
     struct pool_task *task = occupy_both_workers(running);
 
-    (void)state;
     assert_false(pool_cancel_if_waiting(task));
     assert_true(pool_cancel_if_waiting(submit(&queued)));
     for (size_t i = 0; i < 2; i++) {
@@ -114,11 +112,10 @@ static void only_work_that_has_not_begun_is_cancelled_as_waiting(void **state)
     assert_true(queued.cancelled && !queued.ran && !running[0].cancelled);
 }
 
-static void a_stop_finishes_every_call_once(void **state)
+TEST_CASE(a_stop_finishes_every_call_once)
 {
     struct gated calls[50];
 
-    (void)state;
     for (size_t i = 0; i < 50; i++) {
         submit(&calls[i]);
         uv_sem_post(&calls[i].may_end);
@@ -164,11 +161,10 @@ static void finish_litter(void *data, bool cancelled)
     ((struct litter *)data)->finishes += !cancelled;
 }
 
-static void a_worker_has_its_whole_stack_and_wipes_it(void **state)
+TEST_CASE(a_worker_has_its_whole_stack_and_wipes_it)
 {
     struct litter litter = {0};
 
-    (void)state;
     pool_run_call(pool, POOL_NEW, 0, 1, drop_litter, finish_litter, &litter);
     await(&litter.finishes);
     assert_true(litter.seen_by_worker >= 2 * 61);
@@ -189,7 +185,7 @@ static void create_identity(struct identity *identity)
     job_list_clear(&jobs);
 }
 
-static void the_stock_expires_and_is_not_made_again(void **state)
+TEST_CASE(the_stock_expires_and_is_not_made_again)
 {
     struct ake_host host = {.random = randombytes_buf};
     struct stock *stock = stock_start(&(struct stock_options){&loop, pool, &metrics, 3, 1500});
@@ -199,7 +195,6 @@ static void the_stock_expires_and_is_not_made_again(void **state)
     struct handshake_step step;
     struct fault fault;
 
-    (void)state;
     create_identity(&identity);
 
     struct handshake_setup setup = {

@@ -74,40 +74,36 @@ static int tear_down(void **state)
            taken_of(works, work_count) != work_count;
 }
 
-static void started_work_goes_first_and_work_made_ahead_last(void **state)
+TEST_CASE(started_work_goes_first_and_work_made_ahead_last)
 {
-    (void)state;
     for (int class = POOL_AHEAD; class >= POOL_STARTED; class --)
         add(1, (enum pool_class) class, 0, 0);
     for (size_t i = POOL_CLASSES; i-- > 0;)
         assert_ptr_equal(take_one(), &works[i]);
 }
 
-static void work_made_ahead_waits_for_permission(void **state)
+TEST_CASE(work_made_ahead_waits_for_permission)
 {
-    (void)state;
     add(4, POOL_AHEAD, 0, ACTION);
     assert_int_equal(take((struct workforce){.workers = 2, .idle = 1}), 0);
     assert_int_equal(take((struct workforce){.workers = 2, .idle = 1, .may_work_ahead = true}), 4);
 }
 
-static void users_take_turns(void **state)
+TEST_CASE(users_take_turns)
 {
     const struct work *heavy = add(50, POOL_NEW, 1, 0), *light = add(2, POOL_NEW, 2, 0);
 
-    (void)state;
     for (size_t i = 0; i < 2; i++) {
         assert_ptr_equal(take_one(), heavy + i);
         assert_ptr_equal(take_one(), light + i);
     }
 }
 
-static void open_gates_get_a_fifth_and_nothing_starves(void **state)
+TEST_CASE(open_gates_get_a_fifth_and_nothing_starves)
 {
     const struct work *open = add(300, POOL_OPEN, 1, 0),
                       *background = add(300, POOL_BACKGROUND, 1, 0);
 
-    (void)state;
     add(300, POOL_NEW, 1, 0);
     for (size_t i = 0; i < 205; i++)
         take_one();
@@ -115,9 +111,8 @@ static void open_gates_get_a_fifth_and_nothing_starves(void **state)
     assert_int_equal(taken_of(background, 300), 5);
 }
 
-static void an_empty_class_saves_up_no_credit(void **state)
+TEST_CASE(an_empty_class_saves_up_no_credit)
 {
-    (void)state;
     add(500, POOL_NEW, 1, 0);
     for (size_t i = 0; i < 400; i++)
         take_one();
@@ -137,9 +132,8 @@ static size_t fill(enum pool_class class, uint64_t user)
     return count;
 }
 
-static void the_bound_leaves_room_for_other_users_and_classes(void **state)
+TEST_CASE(the_bound_leaves_room_for_other_users_and_classes)
 {
-    (void)state;
     add(20, POOL_STARTED, 1, 0);
     add(200, POOL_BACKGROUND, 1, 0);
     assert_int_equal(fill(POOL_OPEN, 1), 30);
@@ -149,9 +143,8 @@ static void the_bound_leaves_room_for_other_users_and_classes(void **state)
     assert_true(schedule_admits(&schedule, POOL_STARTED, 1, 120 * COST_US));
 }
 
-static void the_bound_counts_the_later_steps_of_queued_work(void **state)
+TEST_CASE(the_bound_counts_the_later_steps_of_queued_work)
 {
-    (void)state;
     schedule_expect_more(&schedule, add(1, POOL_NEW, 1, 0), 99 * COST_US);
     assert_int_equal(fill(POOL_NEW, 1), 20);
     take_one();
@@ -168,11 +161,10 @@ static struct work *add_step(uint64_t peer)
     return first;
 }
 
-static void peers_take_turns_step_by_step(void **state)
+TEST_CASE(peers_take_turns_step_by_step)
 {
     const struct work *greedy = add_step(1);
 
-    (void)state;
     for (size_t i = 0; i < 9; i++)
         add_step(1);
     const struct work *modest = add_step(2);
@@ -182,9 +174,8 @@ static void peers_take_turns_step_by_step(void **state)
         assert_ptr_equal(take_one(), modest + i);
 }
 
-static void all_peers_together_get_as_much_as_the_local_users(void **state)
+TEST_CASE(all_peers_together_get_as_much_as_the_local_users)
 {
-    (void)state;
     for (uint64_t peer = 0; peer < 100; peer++)
         add_step(peer);
     assert_false(schedule_admits(&schedule, POOL_PEER, POOL_USER_PEER | 1, 120 * COST_US));
@@ -195,9 +186,8 @@ static void all_peers_together_get_as_much_as_the_local_users(void **state)
     assert_int_equal(taken_of(works, 500), 50);
 }
 
-static void too_few_like_jobs_run_at_once_and_alone(void **state)
+TEST_CASE(too_few_like_jobs_run_at_once_and_alone)
 {
-    (void)state;
     add(2, POOL_NEW, 1, ACTION);
     add(2, POOL_NEW, 1, ACTION + 1);
     add(4, POOL_AHEAD, 0, ACTION);
@@ -205,9 +195,8 @@ static void too_few_like_jobs_run_at_once_and_alone(void **state)
         assert_ptr_equal(take_one(), &works[i]);
 }
 
-static void no_batch_takes_work_from_an_idle_worker(void **state)
+TEST_CASE(no_batch_takes_work_from_an_idle_worker)
 {
-    (void)state;
     add(5, POOL_NEW, 1, ACTION);
     assert_int_equal(take((struct workforce){.workers = 2, .idle = 1}), 1);
     assert_int_equal(take((struct workforce){.workers = 2, .running_batchable = 1}), 1);
@@ -217,9 +206,8 @@ static void no_batch_takes_work_from_an_idle_worker(void **state)
     assert_int_equal(take((struct workforce){.workers = 2, .running_batchable = 3}), 3);
 }
 
-static void a_batch_spans_users_and_classes_and_the_stock_fills_it(void **state)
+TEST_CASE(a_batch_spans_users_and_classes_and_the_stock_fills_it)
 {
-    (void)state;
     add(1, POOL_STARTED, 1, ACTION);
     add(1, POOL_NEW, 2, ACTION);
     add(1, POOL_OPEN, 3, ACTION);
@@ -229,9 +217,8 @@ static void a_batch_spans_users_and_classes_and_the_stock_fills_it(void **state)
     assert_int_equal(taken_of(works, 4), 4);
 }
 
-static void the_stock_completes_a_batch_that_pays_only_when_full(void **state)
+TEST_CASE(the_stock_completes_a_batch_that_pays_only_when_full)
 {
-    (void)state;
     add(4, POOL_NEW, 1, ACTION);
     add(4, POOL_NEW, 1, ACTION + 1);
     works[0].likeness = ACTION + 2;
@@ -243,9 +230,8 @@ static void the_stock_completes_a_batch_that_pays_only_when_full(void **state)
     assert_int_equal(taken_of(&works[8], 1), 1);
 }
 
-static void removed_work_never_runs(void **state)
+TEST_CASE(removed_work_never_runs)
 {
-    (void)state;
     add(2, POOL_NEW, 1, 0);
     add(1, POOL_NEW, 2, 0);
     schedule_remove(&schedule, &works[0]);

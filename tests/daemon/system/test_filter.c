@@ -55,11 +55,10 @@ static void names_are_still_looked_up_on_a_new_thread(void **state)
 }
 
 /* Each call is harmless if it does get through. */
-static void what_the_daemon_never_does_is_refused(void **state)
+TEST_CASE(what_the_daemon_never_does_is_refused)
 {
     char *const nothing[] = {"", NULL};
 
-    (void)state;
     assert_filtered(execve("/nonexistent", nothing, nothing + 1));
     assert_filtered(ptrace(PTRACE_PEEKDATA, getpid(), NULL, NULL));
     assert_filtered(unshare(0));

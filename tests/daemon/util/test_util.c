@@ -8,7 +8,7 @@
 #include "daemon/util/tally.h"
 #include "tests/support/unit.h"
 
-static void escaping_keeps_text_and_disarms_the_rest(void **state)
+TEST_CASE(escaping_keeps_text_and_disarms_the_rest)
 {
     static const char *const cases[][2] = {
         {"caf\xc3\xa9 \xf0\x9f\x94\x91 \"\\", "caf\xc3\xa9 \xf0\x9f\x94\x91 \"\\"},
@@ -22,7 +22,6 @@ static void escaping_keeps_text_and_disarms_the_rest(void **state)
     };
     char once[64], twice[64];
 
-    (void)state;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         assert_int_equal(escape_line(once, sizeof once, cases[i][0]), strlen(cases[i][1]));
         assert_string_equal(once, cases[i][1]);
@@ -32,12 +31,11 @@ static void escaping_keeps_text_and_disarms_the_rest(void **state)
     assert_string_equal(QUOTE("a\"\\\xc3\xa9"), "\"a\\\"\\\\\\xc3\\xa9\"");
 }
 
-static void long_text_is_cut_between_characters(void **state)
+TEST_CASE(long_text_is_cut_between_characters)
 {
     char text[2000] = "", small[8];
     struct error error;
 
-    (void)state;
     escape_line(small, sizeof small, "1234567");
     assert_string_equal(small, "1234567");
     escape_line(small, sizeof small, "123\xe2\x82\xac\xe2\x82\xac");
@@ -51,14 +49,13 @@ static void long_text_is_cut_between_characters(void **state)
     assert_string_equal(error.text + sizeof error.text - 4, "...");
 }
 
-static void a_table_finds_its_entries_as_it_grows_and_shrinks(void **state)
+TEST_CASE(a_table_finds_its_entries_as_it_grows_and_shrinks)
 {
     enum {
         COUNT = 5000
     };
     struct tally tally = {0};
 
-    (void)state;
     for (uint32_t i = 0; i < COUNT; i++)
         tally_get(&tally, &i, sizeof i)->count = i;
     assert_true(tally.table.mask + 1 >= COUNT);
@@ -75,9 +72,8 @@ static void a_table_finds_its_entries_as_it_grows_and_shrinks(void **state)
     assert_null(tally_find(&tally, &(uint32_t){0}, sizeof(uint32_t)));
 }
 
-static void secret_blocks_of_every_size_are_apart_and_come_back_zeroed(void **state)
+TEST_CASE(secret_blocks_of_every_size_are_apart_and_come_back_zeroed)
 {
-    (void)state;
     for (size_t size = 1; size < 300000; size += 1 + size / 19) {
         for (int round = 0; round < 2; round++) {
             uint8_t *first = secret_alloc(size), *second = secret_alloc(size);

@@ -63,9 +63,8 @@ static unsigned play_with_mishap(uint64_t seed, enum mishap mishap, size_t frame
     return simulation_end(simulation);
 }
 
-static void each_mishap_at_each_frame_is_survived(void **state)
+TEST_CASE(each_mishap_at_each_frame_is_survived)
 {
-    (void)state;
     for (uint64_t seed = 0; seed < 3 * effort; seed++) {
         struct simulation *clean = simulation_new(seed);
         size_t frames = play_script(clean, seed);
@@ -109,9 +108,8 @@ static unsigned play_storm(struct simulation *simulation)
     return simulation_end(simulation);
 }
 
-static void storms_of_mishaps_are_survived(void **state)
+TEST_CASE(storms_of_mishaps_are_survived)
 {
-    (void)state;
     for (uint64_t seed = 0; seed < 150 * effort; seed++) {
         unsigned violations = play_storm(simulation_new(seed));
 
@@ -120,11 +118,10 @@ static void storms_of_mishaps_are_survived(void **state)
     }
 }
 
-static void the_invariants_notice_sabotage(void **state)
+TEST_CASE(the_invariants_notice_sabotage)
 {
     struct simulation *simulation = simulation_new(1);
 
-    (void)state;
     simulation->network.stuck_coins = true; /* Every link then has the same secret. */
     assert_int_equal(play_storm(simulation) & (TWO_KEYS | SEEN_TWICE), TWO_KEYS | SEEN_TWICE);
 
@@ -139,9 +136,8 @@ static void the_invariants_notice_sabotage(void **state)
     assert_int_equal(simulation_end(simulation), NOT_RECOVERED);
 }
 
-static void dialling_at_once_leaves_one_link_and_loses_no_epoch(void **state)
+TEST_CASE(dialling_at_once_leaves_one_link_and_loses_no_epoch)
 {
-    (void)state;
     for (uint64_t seed = 0; seed < 300 * effort; seed++) {
         struct simulation *simulation = watching_pair(seed, 2000);
 
@@ -157,9 +153,8 @@ static void dialling_at_once_leaves_one_link_and_loses_no_epoch(void **state)
     }
 }
 
-static void a_stall_of_any_length_with_a_record_queued_is_survived(void **state)
+TEST_CASE(a_stall_of_any_length_with_a_record_queued_is_survived)
 {
-    (void)state;
     for (uint64_t stall = 0; stall < 4000; stall += 100) {
         struct simulation *simulation = watching_pair(stall, 5000);
 
@@ -171,11 +166,10 @@ static void a_stall_of_any_length_with_a_record_queued_is_survived(void **state)
     }
 }
 
-static void a_slow_renewal_delays_no_key(void **state)
+TEST_CASE(a_slow_renewal_delays_no_key)
 {
     struct simulation *simulation = watching_pair(1, 400);
 
-    (void)state;
     simulation_settle(simulation);
     simulation->network.max_handshake_step = 300;
     uint64_t renewals = figures_of(simulation, ALICE).renewals;
@@ -188,13 +182,12 @@ static void a_slow_renewal_delays_no_key(void **state)
     assert_int_equal(simulation_end(simulation), 0);
 }
 
-static void a_link_that_cannot_renew_closes_at_its_age_limit(void **state)
+TEST_CASE(a_link_that_cannot_renew_closes_at_its_age_limit)
 {
     struct simulation *simulation = watching_pair(1, 400);
     const struct mesh_limits *limits = &simulation->network.limits;
     uint64_t oldest = 0;
 
-    (void)state;
     simulation->network.stalls_renewals = true;
     for (int i = 0; i < 1000; i++) {
         simulation_wait(simulation, 10);
@@ -206,11 +199,10 @@ static void a_link_that_cannot_renew_closes_at_its_age_limit(void **state)
     assert_int_equal(simulation_end(simulation), 0);
 }
 
-static void an_unused_link_closes_and_its_keys_last_until_they_expire(void **state)
+TEST_CASE(an_unused_link_closes_and_its_keys_last_until_they_expire)
 {
     struct simulation *simulation = simulation_new(1);
 
-    (void)state;
     network_start(&simulation->network);
     simulation_call(simulation, BOB, CALL_NEW);
     simulation_wait(simulation, KEY_TTL);
@@ -226,9 +218,8 @@ static void an_unused_link_closes_and_its_keys_last_until_they_expire(void **sta
     assert_int_equal(simulation_end(simulation), 0);
 }
 
-static void the_shorter_period_wins_and_both_ends_see_every_epoch(void **state)
+TEST_CASE(the_shorter_period_wins_and_both_ends_see_every_epoch)
 {
-    (void)state;
     for (int shorter = ALICE; shorter <= BOB; shorter++) {
         struct simulation *simulation = watching_pair(1, 5000);
 
@@ -246,12 +237,11 @@ static void the_shorter_period_wins_and_both_ends_see_every_epoch(void **state)
     }
 }
 
-static void dialling_backs_off(void **state)
+TEST_CASE(dialling_backs_off)
 {
     struct simulation *simulation = simulation_new(1);
     struct network *network = &simulation->network;
 
-    (void)state;
     network->limits.timeout = 15000;
     network->refuses_connections = true;
     network_start(network);
@@ -290,9 +280,8 @@ static unsigned watch_for_a_minute(struct simulation *simulation)
     return simulation->network.nodes[ALICE].handshakes;
 }
 
-static void a_peer_that_renews_early_keeps_its_link_at_our_pace(void **state)
+TEST_CASE(a_peer_that_renews_early_keeps_its_link_at_our_pace)
 {
-    (void)state;
     for (int dialler = ALICE; dialler <= BOB; dialler++) {
         struct simulation *simulation = default_pair(dialler);
 
@@ -304,9 +293,8 @@ static void a_peer_that_renews_early_keeps_its_link_at_our_pace(void **state)
     }
 }
 
-static void a_peer_whose_timeout_is_tiny_too_gets_a_tenth_of_a_core(void **state)
+TEST_CASE(a_peer_whose_timeout_is_tiny_too_gets_a_tenth_of_a_core)
 {
-    (void)state;
     for (int dialler = ALICE; dialler <= BOB; dialler++) {
         for (uint64_t timeout = 100; timeout <= 1600; timeout *= 2) {
             struct simulation *simulation = default_pair(dialler);
@@ -321,22 +309,20 @@ static void a_peer_whose_timeout_is_tiny_too_gets_a_tenth_of_a_core(void **state
     }
 }
 
-static void our_own_short_renewal_is_not_held_back(void **state)
+TEST_CASE(our_own_short_renewal_is_not_held_back)
 {
     struct simulation *simulation = default_pair(BOB);
 
-    (void)state;
     simulation->network.limits.renew = 100;
     assert_in_range(watch_for_a_minute(simulation), 300, 600);
     assert_int_equal(simulation_end(simulation), 0);
 }
 
-static void a_peer_that_reconnects_at_once_waits_for_its_share_and_is_served(void **state)
+TEST_CASE(a_peer_that_reconnects_at_once_waits_for_its_share_and_is_served)
 {
     struct simulation *simulation = default_pair(BOB);
     struct network *network = &simulation->network;
 
-    (void)state;
     network_start(network);
     for (unsigned keys = 1; keys <= 45; keys++) {
         simulation_call(simulation, BOB, CALL_NEW);
@@ -350,9 +336,8 @@ static void a_peer_that_reconnects_at_once_waits_for_its_share_and_is_served(voi
     assert_int_equal(simulation_end(simulation), 0);
 }
 
-static void a_peer_that_watches_on_and_off_cannot_hurry_our_epochs(void **state)
+TEST_CASE(a_peer_that_watches_on_and_off_cannot_hurry_our_epochs)
 {
-    (void)state;
     for (int restless = ALICE; restless <= BOB; restless++) {
         struct simulation *simulation = watching_pair(1, 60000);
 
@@ -374,14 +359,13 @@ static void count_new_keys(struct key_watcher *watcher, Isokex__WatchEvent__Kind
     new_keys += kind == ISOKEX__WATCH_EVENT__KIND__NEW;
 }
 
-static void the_period_follows_the_shortest_of_a_crowd_as_it_leaves(void **state)
+TEST_CASE(the_period_follows_the_shortest_of_a_crowd_as_it_leaves)
 {
     static struct key_watcher crowd[20000];
     struct simulation *simulation = watching_pair(1, 1000000);
     struct mesh *mesh = simulation->network.nodes[ALICE].mesh;
     struct error error;
 
-    (void)state;
     for (size_t i = 0; i < COUNT_OF(crowd); i++) {
         crowd[i] = (struct key_watcher){.period = 1000 + i, .notify = count_new_keys};
         assert_true(watchers_add(mesh, &crowd[i], "bob", "vpn", 32, &error));
@@ -398,12 +382,11 @@ static void the_period_follows_the_shortest_of_a_crowd_as_it_leaves(void **state
     assert_int_equal(simulation_end(simulation), 0);
 }
 
-static void a_peer_cannot_have_a_crowd_notified_ten_times_a_second(void **state)
+TEST_CASE(a_peer_cannot_have_a_crowd_notified_ten_times_a_second)
 {
     static struct key_watcher crowd[20000];
     struct error error;
 
-    (void)state;
     for (int end = ALICE; end <= BOB; end++) {
         struct simulation *simulation = watching_pair(1, 60000);
         struct node *node = &simulation->network.nodes[end];
@@ -423,14 +406,13 @@ static void a_peer_cannot_have_a_crowd_notified_ten_times_a_second(void **state)
     }
 }
 
-static void a_reload_dials_many_peers_in_slices(void **state)
+TEST_CASE(a_reload_dials_many_peers_in_slices)
 {
     static struct key_watcher crowd[500];
     struct simulation *simulation = simulation_new(1);
     struct node *alice = &simulation->network.nodes[ALICE];
     struct error error;
 
-    (void)state;
     simulation->network.refuses_connections = true;
     network_start(&simulation->network);
     for (size_t i = 0; i < COUNT_OF(crowd); i++) {
@@ -450,9 +432,8 @@ static void a_reload_dials_many_peers_in_slices(void **state)
     assert_int_equal(simulation_end(simulation), 0);
 }
 
-static void revocation_ends_calls_keys_and_watches_at_any_moment(void **state)
+TEST_CASE(revocation_ends_calls_keys_and_watches_at_any_moment)
 {
-    (void)state;
     for (uint64_t moment = 0; moment < 400; moment += 3) {
         struct simulation *simulation = watching_pair(moment, 100);
 
@@ -471,11 +452,10 @@ static void revocation_ends_calls_keys_and_watches_at_any_moment(void **state)
     }
 }
 
-static void a_burst_beyond_the_window_is_served_in_full(void **state)
+TEST_CASE(a_burst_beyond_the_window_is_served_in_full)
 {
     struct simulation *simulation = simulation_new(1);
 
-    (void)state;
     network_start(&simulation->network);
     for (int i = 0; i < 10000; i++)
         simulation_call(simulation, ALICE, CALL_PING);
@@ -485,11 +465,10 @@ static void a_burst_beyond_the_window_is_served_in_full(void **state)
     assert_int_equal(simulation_end(simulation), 0);
 }
 
-static void keys_of_calls_that_timed_out_are_released_at_the_peer(void **state)
+TEST_CASE(keys_of_calls_that_timed_out_are_released_at_the_peer)
 {
     struct simulation *simulation = watching_pair(1, 400);
 
-    (void)state;
     simulation_settle(simulation);
     simulation->call_timeout = 1;
     simulation_call(simulation, ALICE, CALL_NEW);
