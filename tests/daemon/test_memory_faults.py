@@ -184,5 +184,5 @@ def test_long_the_same_at_every_site(hosts):
     assert scene.persist(lambda: alice.call("nike", peer="bob").key == bob.call("nike", peer="alice").key)
     assert scene.persist(lambda: alice.call("csidh", generate=True)).curve
     take_the_byways(scene, alice, bob)
-    missed = [site for site in scene.sites_missed() if site[1] != "heap.c"]  # The daemon replaces that allocator.
+    missed = [site for site in scene.sites_missed() if site[1] != "secret_heap.c"]  # The daemon replaces it.
     assert not missed, f"never failed: {missed}"
