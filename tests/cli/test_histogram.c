@@ -25,9 +25,5 @@ TEST_CASE(the_extremes_fit)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(percentiles_are_within_one_bucket_above_the_truth),
-        cmocka_unit_test(the_extremes_fit),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_test_cases(NULL, NULL);
 }

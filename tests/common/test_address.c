@@ -94,12 +94,5 @@ TEST_CASE(an_address_is_written_as_it_would_be_given)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_good_address_is_split),
-        cmocka_unit_test(a_bad_address_gets_its_cause),
-        cmocka_unit_test(a_card_may_hold_what_released_versions_let_in),
-        cmocka_unit_test(an_address_is_written_as_it_would_be_given),
-    };
-
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_test_cases(NULL, NULL);
 }

@@ -448,29 +448,10 @@ TEST_CASE(the_search_for_freed_secrets_finds_one)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        TEST(answers_find_their_calls_in_any_order),
-        TEST(a_key_says_whether_it_was_made_here),
-        TEST(warnings_are_not_problems),
-        TEST(rotating_and_retiring_carry_an_address),
-        TEST(calls_past_the_daemons_limit_wait_their_turn),
-        TEST(watches_take_room_only_where_the_daemon_counts_them),
-        TEST(a_watchs_key_expires_while_the_machine_sleeps),
-        TEST(a_call_made_before_the_daemon_starts_is_served),
-        TEST(a_restart_fails_only_what_was_sent),
-        TEST(a_handle_never_reaches_another_connection),
-        TEST(a_handshake_that_opens_too_late_is_cancelled),
-        TEST(a_watch_can_be_waited_for_and_withdrawn),
-        TEST(bad_arguments_fail_without_troubling_the_daemon),
-        TEST(options_from_a_later_header_work_until_they_are_used),
-        TEST(calls_outlive_their_client),
-        TEST(each_failed_allocation_is_reported_and_survived),
-        TEST(the_search_for_freed_secrets_finds_one),
-    };
     if (!mkdtemp(folder))
         return 1;
     snprintf(address.sun_path, sizeof address.sun_path, "%s/socket", folder);
-    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    int failures = run_test_cases(set_up, tear_down);
     rmdir(folder);
     return failures;
 }

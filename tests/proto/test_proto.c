@@ -76,11 +76,5 @@ TEST_CASE(a_small_frame_cannot_claim_megabytes)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_frame_is_judged_by_its_header_alone),
-        cmocka_unit_test(nested_strings_must_be_whole_utf8),
-        cmocka_unit_test(repair_keeps_what_is_valid),
-        cmocka_unit_test(a_small_frame_cannot_claim_megabytes),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_test_cases(NULL, NULL);
 }

@@ -1,4 +1,4 @@
-/* cmocka, after the headers that it needs and does not include itself. */
+/* cmocka, after the headers that it needs, and tests that need no list of their names. */
 #ifndef ISOKEX_TESTS_UNIT_H
 #define ISOKEX_TESTS_UNIT_H
 
@@ -9,10 +9,26 @@
 
 #include <cmocka.h>
 
-/* Begins the definition of a test that does not use cmocka's state. */
-#define TEST_CASE(name) static void name(void **state __attribute__((unused)))
+static struct CMUnitTest unit_tests[64]; /* cmocka passes over the unused ones. */
+static size_t unit_test_count;
 
-/* An entry for a test that runs between its file's set_up and tear_down. */
-#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+/* Begins the definition of a test, and adds it to those that run_test_cases runs. */
+#define TEST_CASE(name)                                                                            \
+    static void name(void **state);                                                                \
+    __attribute__((constructor)) static void add_##name(void)                                      \
+    {                                                                                              \
+        unit_tests[unit_test_count++] = (struct CMUnitTest)cmocka_unit_test(name);                 \
+    }                                                                                              \
+    static void name(void **state __attribute__((unused)))
+
+/* Runs each between these two, which may be NULL. Returns 1 if any failed, or if there is none. */
+static inline int run_test_cases(CMFixtureFunction set_up, CMFixtureFunction tear_down)
+{
+    for (size_t i = 0; i < unit_test_count; i++) {
+        unit_tests[i].setup_func = set_up;
+        unit_tests[i].teardown_func = tear_down;
+    }
+    return unit_test_count == 0 || cmocka_run_group_tests(unit_tests, NULL, NULL) != 0;
+}
 
 #endif

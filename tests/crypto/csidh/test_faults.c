@@ -89,11 +89,6 @@ TEST_CASE(faults_find_exactly_the_dummy_steps_of_oayt_and_mcr)
 
 int main(int argc, char **argv)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_fault_changes_a_dummy_free_action),
-        cmocka_unit_test(faults_find_exactly_the_dummy_steps_of_oayt_and_mcr),
-    };
-
     whole = argc > 1 && strcmp(argv[1], "whole") == 0;
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_test_cases(NULL, NULL);
 }

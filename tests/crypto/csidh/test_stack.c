@@ -58,10 +58,5 @@ TEST_CASE(portable_csidh512_fits_a_microcontroller)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_action_fits_the_stated_stack),
-        cmocka_unit_test(portable_csidh512_fits_a_microcontroller),
-    };
-
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_test_cases(NULL, NULL);
 }

@@ -50,9 +50,5 @@ TEST_CASE(every_engine_stays_within_the_stated_stack)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_engine_stays_within_the_stated_stack),
-    };
-
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_test_cases(NULL, NULL);
 }

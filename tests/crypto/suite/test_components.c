@@ -144,13 +144,5 @@ TEST_CASE(the_maxima_are_those_of_the_largest_suites)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(each_row_has_the_sizes_of_its_set),
-        cmocka_unit_test(each_csidh_set_fits_the_buffers_of_its_family),
-        cmocka_unit_test(each_row_has_the_operations_that_it_needs),
-        cmocka_unit_test(an_id_is_refused_whole_or_keeps_every_component_in_the_order_of_families),
-        cmocka_unit_test(the_maxima_are_those_of_the_largest_suites),
-    };
-
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_test_cases(NULL, NULL);
 }

@@ -219,13 +219,5 @@ TEST_CASE(the_stock_expires_and_is_not_made_again)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        TEST(cancelling_drops_queued_work_and_waits_for_running_work),
-        TEST(only_work_that_has_not_begun_is_cancelled_as_waiting),
-        TEST(a_stop_finishes_every_call_once),
-        TEST(a_worker_has_its_whole_stack_and_wipes_it),
-        TEST(the_stock_expires_and_is_not_made_again),
-    };
-
-    return sodium_init() < 0 || cmocka_run_group_tests(tests, NULL, NULL) != 0;
+    return sodium_init() < 0 || run_test_cases(set_up, tear_down);
 }

@@ -242,22 +242,5 @@ TEST_CASE(removed_work_never_runs)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        TEST(started_work_goes_first_and_work_made_ahead_last),
-        TEST(work_made_ahead_waits_for_permission),
-        TEST(users_take_turns),
-        TEST(open_gates_get_a_fifth_and_nothing_starves),
-        TEST(an_empty_class_saves_up_no_credit),
-        TEST(the_bound_leaves_room_for_other_users_and_classes),
-        TEST(the_bound_counts_the_later_steps_of_queued_work),
-        TEST(peers_take_turns_step_by_step),
-        TEST(all_peers_together_get_as_much_as_the_local_users),
-        TEST(too_few_like_jobs_run_at_once_and_alone),
-        TEST(no_batch_takes_work_from_an_idle_worker),
-        TEST(a_batch_spans_users_and_classes_and_the_stock_fills_it),
-        TEST(the_stock_completes_a_batch_that_pays_only_when_full),
-        TEST(removed_work_never_runs),
-    };
-
-    return sodium_init() < 0 || cmocka_run_group_tests(tests, NULL, NULL) != 0;
+    return sodium_init() < 0 || run_test_cases(set_up, tear_down);
 }

@@ -94,12 +94,5 @@ TEST_CASE(secret_blocks_of_every_size_are_apart_and_come_back_zeroed)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(escaping_keeps_text_and_disarms_the_rest),
-        cmocka_unit_test(long_text_is_cut_between_characters),
-        cmocka_unit_test(a_table_finds_its_entries_as_it_grows_and_shrinks),
-        cmocka_unit_test(secret_blocks_of_every_size_are_apart_and_come_back_zeroed),
-    };
-
-    return sodium_init() < 0 || cmocka_run_group_tests(tests, NULL, NULL);
+    return sodium_init() < 0 || run_test_cases(NULL, NULL);
 }

@@ -59,7 +59,7 @@ static size_t bytes_in_use(void)
     return heap.uordblks + heap.hblkhd + secrets.locked + secrets.unlocked;
 }
 
-static void a_million_keys_fit_in_256_bytes_each(void **state)
+TEST_CASE(a_million_keys_fit_in_256_bytes_each)
 {
     struct key_label label = label_of("bob", "orders", 0);
     size_t before = bytes_in_use();
@@ -73,7 +73,7 @@ static void a_million_keys_fit_in_256_bytes_each(void **state)
     assert_int_equal(add(*state, MILLION, label, 100, ample), KEY_STORE_OK);
 }
 
-static void keys_expire_in_any_order_and_not_before(void **state)
+TEST_CASE(keys_expire_in_any_order_and_not_before)
 {
     struct key_store *store = *state;
 
@@ -89,7 +89,7 @@ static void keys_expire_in_any_order_and_not_before(void **state)
     assert_int_equal(store->groups.count + store->accounts.count, 0);
 }
 
-static void a_key_is_found_only_by_its_service_and_in_its_life(void **state)
+TEST_CASE(a_key_is_found_only_by_its_service_and_in_its_life)
 {
     add(*state, 1, label_of("bob", "orders", 0), 100, ample);
     assert_non_null(find(*state, 1, "orders", 99));
@@ -98,7 +98,7 @@ static void a_key_is_found_only_by_its_service_and_in_its_life(void **state)
     assert_null(find(*state, 2, "orders", 0));
 }
 
-static void each_maker_has_a_quota_of_its_own(void **state)
+TEST_CASE(each_maker_has_a_quota_of_its_own)
 {
     const struct key_limits one = {MILLION, 1};
 
@@ -117,7 +117,7 @@ static void each_maker_has_a_quota_of_its_own(void **state)
     assert_int_equal(add(*state, 2, label_of("eve", "b", 1000), 9, one), KEY_STORE_OK);
 }
 
-static void a_peer_cannot_make_a_label_for_every_key(void **state)
+TEST_CASE(a_peer_cannot_make_a_label_for_every_key)
 {
     for (unsigned i = 0; i <= MAX_LABELS_PER_PEER; i++) {
         char service[16];
@@ -141,7 +141,7 @@ static size_t fill(struct key_store *store, struct key_label label, struct key_l
     return store->expiries.count - before;
 }
 
-static void peers_leave_room_for_listed_services_and_local_users(void **state)
+TEST_CASE(peers_leave_room_for_listed_services_and_local_users)
 {
     const struct key_limits limits = {80, 40};
     struct key_label bob = label_of("bob", "a", MADE_BY_PEER),
@@ -167,7 +167,7 @@ static void sweep_in_slices(struct key_store *store, uint64_t now)
     }
 }
 
-static void revoked_keys_are_gone_at_once_and_wiped_in_slices(void **state)
+TEST_CASE(revoked_keys_are_gone_at_once_and_wiped_in_slices)
 {
     struct key_store *store = *state;
     const uint64_t many = 20000;
@@ -189,7 +189,7 @@ static void revoked_keys_are_gone_at_once_and_wiped_in_slices(void **state)
     assert_non_null(find(store, many + 1, "orders", 0));
 }
 
-static void keys_that_expire_together_are_wiped_in_slices(void **state)
+TEST_CASE(keys_that_expire_together_are_wiped_in_slices)
 {
     for (uint64_t i = 0; i < 20000; i++)
         add(*state, i, label_of("bob", "orders", 0), 100, ample);
@@ -199,16 +199,5 @@ static void keys_that_expire_together_are_wiped_in_slices(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        TEST(a_million_keys_fit_in_256_bytes_each),
-        TEST(keys_expire_in_any_order_and_not_before),
-        TEST(a_key_is_found_only_by_its_service_and_in_its_life),
-        TEST(each_maker_has_a_quota_of_its_own),
-        TEST(a_peer_cannot_make_a_label_for_every_key),
-        TEST(peers_leave_room_for_listed_services_and_local_users),
-        TEST(revoked_keys_are_gone_at_once_and_wiped_in_slices),
-        TEST(keys_that_expire_together_are_wiped_in_slices),
-    };
-
-    return sodium_init() < 0 || cmocka_run_group_tests(tests, NULL, NULL) != 0;
+    return sodium_init() < 0 || run_test_cases(set_up, tear_down);
 }

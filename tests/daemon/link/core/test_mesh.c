@@ -483,34 +483,10 @@ TEST_CASE(keys_of_calls_that_timed_out_are_released_at_the_peer)
 
 int main(int argc, char **argv)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(each_mishap_at_each_frame_is_survived),
-        cmocka_unit_test(storms_of_mishaps_are_survived),
-        cmocka_unit_test(the_invariants_notice_sabotage),
-        cmocka_unit_test(dialling_at_once_leaves_one_link_and_loses_no_epoch),
-        cmocka_unit_test(a_stall_of_any_length_with_a_record_queued_is_survived),
-        cmocka_unit_test(a_slow_renewal_delays_no_key),
-        cmocka_unit_test(a_link_that_cannot_renew_closes_at_its_age_limit),
-        cmocka_unit_test(an_unused_link_closes_and_its_keys_last_until_they_expire),
-        cmocka_unit_test(the_shorter_period_wins_and_both_ends_see_every_epoch),
-        cmocka_unit_test(dialling_backs_off),
-        cmocka_unit_test(a_peer_that_renews_early_keeps_its_link_at_our_pace),
-        cmocka_unit_test(a_peer_whose_timeout_is_tiny_too_gets_a_tenth_of_a_core),
-        cmocka_unit_test(our_own_short_renewal_is_not_held_back),
-        cmocka_unit_test(a_peer_that_reconnects_at_once_waits_for_its_share_and_is_served),
-        cmocka_unit_test(a_peer_that_watches_on_and_off_cannot_hurry_our_epochs),
-        cmocka_unit_test(the_period_follows_the_shortest_of_a_crowd_as_it_leaves),
-        cmocka_unit_test(a_peer_cannot_have_a_crowd_notified_ten_times_a_second),
-        cmocka_unit_test(a_reload_dials_many_peers_in_slices),
-        cmocka_unit_test(revocation_ends_calls_keys_and_watches_at_any_moment),
-        cmocka_unit_test(a_burst_beyond_the_window_is_served_in_full),
-        cmocka_unit_test(keys_of_calls_that_timed_out_are_released_at_the_peer),
-    };
-
     if (sodium_init() < 0)
         return 1;
     if (argc > 1)
         effort = strtoull(argv[1], NULL, 10);
     log_configure(LOG_LEVEL_ERROR, 0);
-    return cmocka_run_group_tests(tests, NULL, NULL) != 0;
+    return run_test_cases(NULL, NULL);
 }
