@@ -283,10 +283,9 @@ static struct relay *find(const struct incoming *in, uint64_t handle)
             if (relay->handle == handle)
                 return relay;
     }
-    error_set(in->error, ERROR_CODE(NOT_FOUND),
-              "this connection has no handshake %" PRIu64 "; it may have ended or timed out",
-              handle);
-    return NULL;
+    return FAIL_WITH(NULL, in->error, ERROR_CODE(NOT_FOUND),
+                     "this connection has no handshake %" PRIu64 "; it may have ended or timed out",
+                     handle);
 }
 
 bool handle_advance(const struct incoming *in)

@@ -98,10 +98,9 @@ struct gate_set *gate_index_get(struct gate_index *index, struct suite suite, co
             return set;
         }
     }
-    if (index->live_sets >= MAX_LIVE_SETS) {
-        error_set(error, ERROR_CODE(BUSY), "the daemon is busy loading peers; try again later");
-        return NULL;
-    }
+    if (index->live_sets >= MAX_LIVE_SETS)
+        return FAIL_WITH(NULL, error, ERROR_CODE(BUSY),
+                         "the daemon is busy loading peers; try again later");
     struct gate_set *set = set_new(index, suite, NULL, error);
     if (set) {
         set->references++;

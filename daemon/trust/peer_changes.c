@@ -231,24 +231,21 @@ static struct peer *find_removed(const struct host *host, const struct removal *
 {
     struct peer *peer = peers_find(host, removal->name);
 
-    if (!peer) {
-        error_set(error, ERROR_CODE(NOT_FOUND), "no peer named %s; see: isokex peer list",
-                  QUOTE(removal->name));
-        return NULL;
-    }
+    if (!peer)
+        return FAIL_WITH(NULL, error, ERROR_CODE(NOT_FOUND),
+                         "no peer named %s; see: isokex peer list", QUOTE(removal->name));
     if (!removal->fingerprint_size)
         return peer;
-    if (removal->fingerprint_size != FINGERPRINT_BYTES) {
-        error_set(error, ERROR_CODE(INVALID), "a fingerprint has %d bytes, and this one has %zu",
-                  FINGERPRINT_BYTES, removal->fingerprint_size);
-        return NULL;
-    }
+    if (removal->fingerprint_size != FINGERPRINT_BYTES)
+        return FAIL_WITH(NULL, error, ERROR_CODE(INVALID),
+                         "a fingerprint has %d bytes, and this one has %zu", FINGERPRINT_BYTES,
+                         removal->fingerprint_size);
     peer = peers_find_fingerprint(host, removal->fingerprint);
     if (peer && strcmp(peer->card->name, removal->name) == 0)
         return peer;
-    error_set(error, ERROR_CODE(NOT_FOUND),
-              "\"%s\" has no card with that fingerprint; see: isokex peer list", removal->name);
-    return NULL;
+    return FAIL_WITH(NULL, error, ERROR_CODE(NOT_FOUND),
+                     "\"%s\" has no card with that fingerprint; see: isokex peer list",
+                     removal->name);
 }
 
 static bool answer_removal(struct change *change)

@@ -66,28 +66,24 @@ static bool lists_peer(const struct service *service, const char *peer)
 static const char *judge_section(const struct service *service, const struct access *access,
                                  struct error *error)
 {
-    if (access->peer && !lists_peer(service, access->peer)) {
-        error_set(error, ERROR_CODE(DENIED),
-                  "the policy does not allow the peer %s for this service; add it to peers in "
-                  "[service %s]",
-                  QUOTE(access->peer), service->name);
-        return "peer";
-    }
-    if (access->anonymous && !service->anonymous) {
-        error_set(error, ERROR_CODE(DENIED),
-                  "the policy does not allow anonymous clients (optls) for this service; set "
-                  "anonymous = yes in [service %s]",
-                  service->name);
-        return "anonymous";
-    }
-    if (access->insecure && !service->insecure) {
-        error_set(
-            error, ERROR_CODE(INSECURE),
+    if (access->peer && !lists_peer(service, access->peer))
+        return FAIL_WITH(
+            "peer", error, ERROR_CODE(DENIED),
+            "the policy does not allow the peer %s for this service; add it to peers in "
+            "[service %s]",
+            QUOTE(access->peer), service->name);
+    if (access->anonymous && !service->anonymous)
+        return FAIL_WITH(
+            "anonymous", error, ERROR_CODE(DENIED),
+            "the policy does not allow anonymous clients (optls) for this service; set "
+            "anonymous = yes in [service %s]",
+            service->name);
+    if (access->insecure && !service->insecure)
+        return FAIL_WITH(
+            "insecure", error, ERROR_CODE(INSECURE),
             "the policy does not allow an insecure suite for this service; set insecure = yes "
             "in [service %s]",
             service->name);
-        return "insecure";
-    }
     return NULL;
 }
 
@@ -98,32 +94,27 @@ static const char *judge(const struct host *host, const struct access *access, s
     const struct service *service = config_service(host->config, name);
     const struct credentials *caller = access->caller;
 
-    if (!name_is_valid(name, strlen(name))) {
-        error_set(error, ERROR_CODE(INVALID),
-                  "%s is not a service's name: use 1 to 63 of A-Z a-z 0-9 . _ -", QUOTE(name));
-        return "name";
-    }
+    if (!name_is_valid(name, strlen(name)))
+        return FAIL_WITH("name", error, ERROR_CODE(INVALID),
+                         "%s is not a service's name: use 1 to 63 of A-Z a-z 0-9 . _ -",
+                         QUOTE(name));
     /* The same words with or without a section, so that outsiders learn nothing of the config. */
-    if (caller && !caller->is_owner && !(service && is_granted(service, caller))) {
-        error_set(error, ERROR_CODE(DENIED),
-                  "the policy does not grant the service \"%s\" to uid %u; an administrator can "
-                  "add it to users or groups in [service %s]",
-                  name, caller->uid, name);
-        return "user";
-    }
-    if (!service && !host->config->allow_unlisted_services) {
-        error_set(error, ERROR_CODE(DENIED),
-                  "the policy allows only services that have a section in the config; add "
-                  "[service %s], or set allow-unlisted-services = yes",
-                  name);
-        return "service";
-    }
-    if (access->insecure && !host->config->allow_insecure) {
-        error_set(error, ERROR_CODE(INSECURE),
-                  "the suite is insecure, having neither CSIDH nor ML-KEM; to use it all the "
-                  "same, " CURE_DAEMON_FLAG);
-        return "insecure";
-    }
+    if (caller && !caller->is_owner && !(service && is_granted(service, caller)))
+        return FAIL_WITH(
+            "user", error, ERROR_CODE(DENIED),
+            "the policy does not grant the service \"%s\" to uid %u; an administrator can "
+            "add it to users or groups in [service %s]",
+            name, caller->uid, name);
+    if (!service && !host->config->allow_unlisted_services)
+        return FAIL_WITH("service", error, ERROR_CODE(DENIED),
+                         "the policy allows only services that have a section in the config; add "
+                         "[service %s], or set allow-unlisted-services = yes",
+                         name);
+    if (access->insecure && !host->config->allow_insecure)
+        return FAIL_WITH(
+            "insecure", error, ERROR_CODE(INSECURE),
+            "the suite is insecure, having neither CSIDH nor ML-KEM; to use it all the "
+            "same, " CURE_DAEMON_FLAG);
     return service ? judge_section(service, access, error) : NULL;
 }
 
@@ -151,11 +142,11 @@ static const char *charge_rate(struct host *host, const struct access *access, s
     }
     if (entry->count++ < service->rate)
         return NULL;
-    error_set(error, ERROR_CODE(BUSY),
-              "uid %u is over the quota of %u requests a second; try again, or raise rate in "
-              "[service %s]",
-              access->caller->uid, service->rate, service->name);
-    return "rate";
+    return FAIL_WITH(
+        "rate", error, ERROR_CODE(BUSY),
+        "uid %u is over the quota of %u requests a second; try again, or raise rate in "
+        "[service %s]",
+        access->caller->uid, service->rate, service->name);
 }
 
 static void audit_service(struct host *host, const struct access *access, const char *cause)

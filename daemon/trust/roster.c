@@ -52,12 +52,10 @@ static struct roster_member *get_member(struct roster *roster, const char *name,
 
     if (member)
         return member;
-    if (roster->by_name.count == roster->max_peers) {
-        error_set(error, 0,
-                  "this line makes %zu peers, and max-peers is %u; raise it, or list fewer",
-                  roster->by_name.count + 1, roster->max_peers);
-        return NULL;
-    }
+    if (roster->by_name.count == roster->max_peers)
+        return FAIL_WITH(NULL, error, 0,
+                         "this line makes %zu peers, and max-peers is %u; raise it, or list fewer",
+                         roster->by_name.count + 1, roster->max_peers);
     member = calloc(1, sizeof *member);
     if (!member) {
         error_no_memory(error);

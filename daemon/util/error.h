@@ -23,7 +23,10 @@ void error_set(struct error *error, int code, const char *format, ...) PRINTF_LI
 void error_prefix(struct error *error, const char *format, ...) PRINTF_LIKE(2);
 
 /* error_set as an expression that is false: `return FAIL(error, code, "...");` */
-#define FAIL(...) (error_set(__VA_ARGS__), false)
+#define FAIL(...) FAIL_WITH(false, __VA_ARGS__)
+
+/* The same with another value: `return FAIL_WITH(NULL, error, code, "...");` */
+#define FAIL_WITH(value, ...) (error_set(__VA_ARGS__), value)
 
 /* Both return false. The first takes over a failure of crypto/. */
 bool error_from_fault(struct error *error, const struct fault *fault);
