@@ -216,6 +216,7 @@ static bool run(struct cli *cli, const struct subcommand *command)
     if (sodium_init() < 0)
         return fail(cli, "libsodium cannot start");
     cli->client = cli_open(cli, cli->args.text[OPT_SOCKET]);
+    cli->options = cli_options(cli);
     bool ok = command->run(cli);
     isokex_free(cli->call);
     isokex_close(cli->client);

@@ -55,7 +55,7 @@ static void plan(struct bench *bench, struct cli *cli)
     uint64_t duration_ms = number[OPT_DURATION] ? number[OPT_DURATION] : DEFAULT_DURATION_MS;
     bench->cli = cli;
     bench->op = (enum bench_op)number[OPT_OP];
-    bench->options = cli_options(cli);
+    bench->options = cli->options;
     if (bench->op == OP_NEW && !bench->options.ttl_ms)
         bench->options.ttl_ms = UNRELEASED_TTL_MS;
     bench->rate = cli->args.rate;

@@ -62,9 +62,8 @@ static bool await_step(struct demo *demo, size_t role)
 static bool exchange(struct demo *demo)
 {
     const struct scratch_daemon *daemons = demo->set.daemons;
-    struct isokex_options options = cli_options(demo->cli);
     narrate(demo, "This command carries the handshake between them:\n");
-    demo->calls[0] = isokex_initiate(daemons[0].client, daemons[1].name, &options);
+    demo->calls[0] = isokex_initiate(daemons[0].client, daemons[1].name, &demo->cli->options);
     for (size_t role = 0;; role = 1 - role) {
         bool ok = await_step(demo, role);
         const struct isokex_bytes *message = isokex_result_message(demo->calls[role]);
@@ -73,8 +72,8 @@ static bool exchange(struct demo *demo)
         if (demo->calls[1])
             isokex_advance(demo->calls[1 - role], message->data, message->size);
         else
-            demo->calls[1] =
-                isokex_respond(daemons[1].client, NULL, message->data, message->size, &options);
+            demo->calls[1] = isokex_respond(daemons[1].client, NULL, message->data, message->size,
+                                            &demo->cli->options);
     }
 }
 

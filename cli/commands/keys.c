@@ -57,11 +57,10 @@ static bool await_key(struct cli *cli, isokex_call *call)
 bool run_initiate(struct cli *cli)
 {
     const char *peer = cli->args.operands[0], *address = cli->args.operands[1];
-    struct isokex_options options = cli_options(cli);
     int fd = -1;
     /* `respond` accepts only one connection, so connect only once the first message is ready. */
     if (!check_transport(cli, address) ||
-        !cli_await(cli, isokex_initiate(cli->client, peer, &options)) ||
+        !cli_await(cli, isokex_initiate(cli->client, peer, &cli->options)) ||
         (!is_stdio(address) && !tcp_connect(cli, &fd, address)))
         return false;
     isokex_relay(cli->call, fd < 0 ? STDIN_FILENO : fd, fd < 0 ? STDOUT_FILENO : fd);
@@ -92,16 +91,16 @@ static bool check_terms(struct cli *cli, const char *from, const struct isokex_o
 bool run_respond(struct cli *cli)
 {
     const char *address = cli->args.operands[0], *from = cli->args.text[OPT_FROM];
-    struct isokex_options options = cli_options(cli);
     int fd = -1;
     if (!check_transport(cli, address))
         return false;
-    if (from && options.flow == ISOKEX_FLOW_OPTLS)
+    if (from && cli->options.flow == ISOKEX_FLOW_OPTLS)
         return fail_usage(cli, "--from cannot work with optls, whose initiator is anonymous");
-    if (!check_terms(cli, from, &options) || (!is_stdio(address) && !accept_one(cli, &fd, address)))
+    if (!check_terms(cli, from, &cli->options) ||
+        (!is_stdio(address) && !accept_one(cli, &fd, address)))
         return false;
     isokex_call *call = isokex_handshake(cli->client, ISOKEX_RESPONDER, fd < 0 ? STDIN_FILENO : fd,
-                                         fd < 0 ? STDOUT_FILENO : fd, from, &options);
+                                         fd < 0 ? STDOUT_FILENO : fd, from, &cli->options);
     if (fd >= 0)
         close(fd);
     return await_key(cli, call);
@@ -109,18 +108,16 @@ bool run_respond(struct cli *cli)
 
 bool run_nike(struct cli *cli)
 {
-    struct isokex_options options = cli_options(cli);
-    if (options.flow != ISOKEX_FLOW_DEFAULT && options.flow != ISOKEX_FLOW_NIKE)
+    if (cli->options.flow != ISOKEX_FLOW_DEFAULT && cli->options.flow != ISOKEX_FLOW_NIKE)
         return fail_usage(cli, "nike is a flow of its own, so it cannot run %s",
                           cli->args.text[OPT_FLOW]);
-    options.flow = ISOKEX_FLOW_DEFAULT;
-    return await_key(cli, isokex_nike(cli->client, cli->args.operands[0], &options));
+    cli->options.flow = ISOKEX_FLOW_DEFAULT;
+    return await_key(cli, isokex_nike(cli->client, cli->args.operands[0], &cli->options));
 }
 
 bool run_new(struct cli *cli)
 {
-    struct isokex_options options = cli_options(cli);
-    return await_key(cli, isokex_key_new(cli->client, cli->args.operands[0], &options));
+    return await_key(cli, isokex_key_new(cli->client, cli->args.operands[0], &cli->options));
 }
 
 /* Decodes the operand in place. */
@@ -138,18 +135,16 @@ static bool parse_id(struct cli *cli, struct isokex_bytes *id)
 
 bool run_get(struct cli *cli)
 {
-    struct isokex_options options = cli_options(cli);
     struct isokex_bytes id;
     return parse_id(cli, &id) &&
-           await_key(cli, isokex_key_get(cli->client, id.data, id.size, &options));
+           await_key(cli, isokex_key_get(cli->client, id.data, id.size, &cli->options));
 }
 
 bool run_release(struct cli *cli)
 {
-    struct isokex_options options = cli_options(cli);
     struct isokex_bytes id;
     if (!parse_id(cli, &id) ||
-        !cli_await(cli, isokex_key_release(cli->client, id.data, id.size, &options)))
+        !cli_await(cli, isokex_key_release(cli->client, id.data, id.size, &cli->options)))
         return false;
     report_open(cli, NULL);
     report_bytes(cli, "released", id);
@@ -161,8 +156,7 @@ bool run_ping(struct cli *cli)
 {
     static const char *const stages[] = {"", "dns", "connect", "handshake", "policy"};
     char *peer = cli->args.operands[0];
-    struct isokex_options options = cli_options(cli);
-    if (!cli_await(cli, isokex_ping(cli->client, peer, &options)))
+    if (!cli_await(cli, isokex_ping(cli->client, peer, &cli->options)))
         return false;
     const struct isokex_diagnosis *diagnosis = isokex_result_diagnosis(cli->call);
     bool ok = diagnosis->failed == ISOKEX_STAGE_NONE;

@@ -86,7 +86,7 @@ bool run_peer_list(struct cli *cli)
 static bool add_card(struct cli *cli, struct pages *pages, const char *card, const char *place)
 {
     isokex_call *call =
-        isokex_peer_add(cli->client, card, cli->args.text[OPT_ADDRESS], cli_options(cli).flags);
+        isokex_peer_add(cli->client, card, cli->args.text[OPT_ADDRESS], cli->options.flags);
     if (exit_status_of(cli_try(cli, call)) == EXIT_FAILED && place) {
         fail_call_at(cli, call, place);
         if (pages->count > 0)

@@ -95,7 +95,7 @@ bool run_kem_keygen(struct cli *cli)
     const struct arguments *args = &cli->args;
     return check_distinct(cli) && prepare_new_key(cli) && prepare_output(cli, OPT_PUBLIC) &&
            cli_await(cli, isokex_kem_keygen(cli->client, args->operands[0],
-                                            args->text[OPT_KEY_SPACE], cli_options(cli).flags)) &&
+                                            args->text[OPT_KEY_SPACE], cli->options.flags)) &&
            save_output(cli, OPT_KEY, isokex_result_primitive(cli->call)->secret_key) &&
            save_output(cli, OPT_PUBLIC, isokex_result_primitive(cli->call)->public_key) &&
            report_kem(cli);
@@ -104,11 +104,10 @@ bool run_kem_keygen(struct cli *cli)
 bool run_kem_encaps(struct cli *cli)
 {
     struct key_file public_key = {0};
-    bool ok =
-        check_distinct(cli) && prepare_output(cli, OPT_CIPHERTEXT) &&
-        load_input(cli, &public_key, OPT_PUBLIC) &&
-        cli_await(cli, isokex_kem_encaps(cli->client, cli->args.operands[0],
-                                         blob_view(&public_key.bytes), cli_options(cli).flags));
+    bool ok = check_distinct(cli) && prepare_output(cli, OPT_CIPHERTEXT) &&
+              load_input(cli, &public_key, OPT_PUBLIC) &&
+              cli_await(cli, isokex_kem_encaps(cli->client, cli->args.operands[0],
+                                               blob_view(&public_key.bytes), cli->options.flags));
     blob_free(&public_key.bytes);
     return ok && save_output(cli, OPT_CIPHERTEXT, isokex_result_primitive(cli->call)->ciphertext) &&
            report_kem(cli);
@@ -121,7 +120,7 @@ bool run_kem_decaps(struct cli *cli)
         check_distinct(cli) && load_input(cli, &key, OPT_KEY) &&
         load_input(cli, &ciphertext, OPT_CIPHERTEXT) &&
         cli_await(cli, isokex_kem_decaps(cli->client, cli->args.operands[0], blob_view(&key.bytes),
-                                         blob_view(&ciphertext.bytes), cli_options(cli).flags));
+                                         blob_view(&ciphertext.bytes), cli->options.flags));
     blob_free(&key.bytes);
     blob_free(&ciphertext.bytes);
     return ok && report_kem(cli);

@@ -302,9 +302,8 @@ static bool run_watcher(struct watch_command *watcher)
     if (signal_fd < 0)
         return fail(cli, "cannot wait for signals: %s", strerror(errno));
 
-    struct isokex_options options = cli_options(cli);
     isokex_free(cli->call);
-    cli->call = isokex_watch(cli->client, watcher->peer, &options);
+    cli->call = isokex_watch(cli->client, watcher->peer, &cli->options);
     if (watcher->wg)
         set_key(watcher, ISOKEX_EVENT_EXPIRED, NULL);
     bool ok = cli->call ? follow(watcher, signal_fd) : fail_call(cli, NULL);

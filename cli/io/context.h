@@ -20,8 +20,9 @@ struct cli {
     struct arguments args; /* Its operands start after the command's name. */
     const char *command;
     isokex *client;
-    isokex_call *call; /* The latest call, whose results are still needed. */
-    FILE *stream;      /* Where results go: stdout, unless that carries something else. */
+    struct isokex_options options; /* For its calls, as the command line gives them. */
+    isokex_call *call;             /* The latest call, whose results are still needed. */
+    FILE *stream; /* Where results go: stdout, unless that carries something else. */
     bool json;
     bool warned;              /* It has warned of an insecure suite. */
     enum exit_status failure; /* The exit status, should the command return false. */
@@ -34,7 +35,7 @@ struct cli {
 /* Opens a client of the daemon, with the command line's --timeout and --wait. */
 isokex *cli_open(const struct cli *cli, const char *socket_path);
 
-/* The options of a call, as the command line gives them. */
+/* What belongs in cli->options. */
 struct isokex_options cli_options(const struct cli *cli);
 
 /* Waits for the call, which replaces cli->call. The previous one is freed. */
