@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "bench/cpu_time.h"
+#include "common/clock.h"
 #include "tests/crypto/csidh/sets.h"
 
 struct timed_action {
@@ -40,10 +40,10 @@ static double time_once(const struct backend *backend, const struct csidh_space 
             .curve = job->curve, .size = space->set->curve_bytes, .seed = job->seed};
         actions[i] = (struct csidh_action){job->curve, job->key, job->curve, job->seed};
     }
-    double start = cpu_nanoseconds();
+    double start = (double)clock_ns(CLOCK_THREAD_CPUTIME_ID);
     csidh_validate_batch(backend, space->set, validations, count);
     csidh_act_batch(backend, space, actions, act ? count : 0);
-    double elapsed = cpu_nanoseconds() - start;
+    double elapsed = (double)clock_ns(CLOCK_THREAD_CPUTIME_ID) - start;
 
     for (size_t i = 0; i < count; i++) {
         if (validations[i].status != CRYPTO_OK) {

@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "bench/cpu_time.h"
+#include "common/clock.h"
 #include "crypto/base/ct.h"
 #include "tests/crypto/field/driver.h"
 
@@ -61,22 +61,22 @@ static double nanoseconds_per_call(const struct field_operation *operation, unsi
                strcmp(operation->name, "is_square") == 0) {
         operands[1] = memory[1];
     }
-    double start = cpu_nanoseconds();
+    double start = (double)clock_ns(CLOCK_THREAD_CPUTIME_ID);
     for (unsigned long i = 0; i < count; i++)
         operation->run(operands);
-    return (cpu_nanoseconds() - start) / (double)count;
+    return ((double)clock_ns(CLOCK_THREAD_CPUTIME_ID) - start) / (double)count;
 }
 
 static double nanoseconds_per_cycle(void)
 {
     const unsigned additions = 1 << 19;
     uint64_t sum = 0, step = ct_barrier(1);
-    double start = cpu_nanoseconds();
+    double start = (double)clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
 #pragma GCC unroll 16
     for (unsigned i = 0; i < additions; i++)
         sum = ct_barrier(sum + step);
-    double elapsed = cpu_nanoseconds() - start;
+    double elapsed = (double)clock_ns(CLOCK_THREAD_CPUTIME_ID) - start;
     return elapsed / (double)sum;
 }
 

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "bench/cpu_time.h"
+#include "common/clock.h"
 #include "tests/crypto/sike/jobs.h"
 
 struct timed_case {
@@ -44,10 +44,10 @@ static bool time_once(double *total, const struct backend *backend, const struct
     for (size_t i = 0; i < trial->width; i++)
         randombytes_buf(exchanges[i].coins, sizeof exchanges[i].coins);
     for (enum sike_operation step = SIKE_KEYGEN; step <= trial->operation; step++) {
-        start = cpu_nanoseconds();
+        start = (double)clock_ns(CLOCK_THREAD_CPUTIME_ID);
         good &= exchanges_run(backend, trial->set, step, exchanges, trial->width);
     }
-    *total += cpu_nanoseconds() - start;
+    *total += (double)clock_ns(CLOCK_THREAD_CPUTIME_ID) - start;
     for (size_t i = 0; trial->operation == SIKE_DECAPS && i < trial->width; i++)
         good &= memcmp(exchanges[i].sent, exchanges[i].received, trial->set->shared_bytes) == 0;
     return good;
