@@ -152,7 +152,6 @@ static void report_own_health(const struct server *server, struct findings *find
 
 bool handle_health(const struct incoming *in)
 {
-    Isokex__Health health = ISOKEX__HEALTH__INIT;
     struct findings findings = {0};
     char *problems[MAX_FINDINGS], *warnings[MAX_FINDINGS];
 
@@ -160,12 +159,11 @@ bool handle_health(const struct incoming *in)
     health_report(in->api->host, in->caller, &findings);
     links_report_health(in->api->links, &findings);
     watches_report_health(in->api->watches, in->caller, &findings);
-    health.n_problems = list_sentences(problems, &findings.problems);
-    health.problems = problems;
-    health.n_warnings = list_sentences(warnings, &findings.warnings);
-    health.warnings = warnings;
-    health.healthy = health.n_problems == 0;
-    return request_reply(in->request, RESPONSE(HEALTH, health, &health));
+    Isokex__Health *health =
+        MESSAGE(Health, health, .healthy = findings.problems.count == 0,
+                .n_problems = list_sentences(problems, &findings.problems), .problems = problems,
+                .n_warnings = list_sentences(warnings, &findings.warnings), .warnings = warnings);
+    return request_reply(in->request, RESPONSE(HEALTH, health, health));
 }
 
 static void write_metrics(FILE *out, const struct api *api)
