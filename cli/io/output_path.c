@@ -88,8 +88,7 @@ static const char *expand_link(struct output_path *target, struct path_walk *wal
 static const char *follow_link(struct output_path *target, struct path_walk *walk)
 {
     bool in_proc = is_in_proc(target);
-    /* In a user namespace these two links, like /dev/null, appear to belong to the user "nobody".
-     */
+    /* In a user namespace these two links, like /dev/null, seem to belong to "nobody". */
     bool is_self =
         in_proc && (!strcmp(target->name, "self") || !strcmp(target->name, "thread-self"));
     if (!is_self && !was_put_by_us(target))

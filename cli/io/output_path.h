@@ -22,8 +22,7 @@ struct output_path {
     bool is_absent;          /* The name, or a folder on the way to it, does not exist. */
 };
 
-/* Returns NULL, or a clause that says why the path is refused. Call output_path_close either way.
- */
+/* Returns NULL, or a clause that says why it is refused. Call output_path_close either way. */
 const char *output_path_find(struct output_path *target, const char *path);
 void output_path_close(struct output_path *target);
 

@@ -19,8 +19,7 @@
 
 static const int fatal_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 
-/* The janitor cleans up when this pipe closes. These are global because a signal handler uses them.
- */
+/* The janitor cleans up when this pipe closes. Global, since a signal handler uses them. */
 static volatile sig_atomic_t janitor_fd = -1, janitor_pid;
 
 static void dismiss_janitor(void)

@@ -15,8 +15,7 @@
 #define REFUSAL_PAUSE_MS 50
 
 /* Accepts two forms that address_parse refuses: no host, and any host in brackets, which is what
- * "[$host]:$port" gives in a script. This address is never stored, so no other program sees them.
- */
+ * "[$host]:$port" gives in a script. This address is never stored, so no other program sees it. */
 static bool parse(struct cli *cli, struct address *address, const char *text)
 {
     char plain[sizeof address->host + sizeof ":65535"];

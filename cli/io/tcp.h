@@ -10,8 +10,7 @@ bool check_address(struct cli *cli, const char *address);
  * started together. */
 bool tcp_connect(struct cli *cli, int *fd, const char *address);
 
-/* Prints on stderr where it listens. Port 0 picks a free port. An empty host means all addresses.
- */
+/* Prints on stderr where it listens. Port 0 picks a free one. An empty host means all addresses. */
 bool tcp_listen(struct cli *cli, int *fd, const char *address);
 
 bool tcp_accept(struct cli *cli, int *fd, int listener);

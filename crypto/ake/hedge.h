@@ -1,6 +1,5 @@
 /* A handshake's randomness is hedged: it mixes the system's with secrets of the identity, by the
- * twisted PRF of Fujioka, Suzuki, Xagawa and Yoneyama. It stays secret while either of them does.
- */
+ * twisted PRF of Fujioka, Suzuki, Xagawa and Yoneyama. It stays secret while either does. */
 #ifndef ISOKEX_AKE_HEDGE_H
 #define ISOKEX_AKE_HEDGE_H
 

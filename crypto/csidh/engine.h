@@ -13,8 +13,7 @@ struct csidh_engine {
                      size_t count);
 };
 
-/* A back end's engines: for one job, and for a job in each lane. With one lane they are the same.
- */
+/* A back end's engines: for one job, and for a job in each lane. With one lane, the same. */
 struct csidh_engines {
     const struct csidh_engine *alone, *stacked;
 };

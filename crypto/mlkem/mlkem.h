@@ -1,5 +1,4 @@
-/* ML-KEM (FIPS 203), deterministic in its coins. mlkem.c is compiled once for each parameter set.
- */
+/* ML-KEM (FIPS 203), deterministic in its coins. mlkem.c is compiled once for each size. */
 #ifndef ISOKEX_MLKEM_H
 #define ISOKEX_MLKEM_H
 

@@ -46,8 +46,7 @@ void poly_sub(poly *r, const poly *a)
 
 void poly_reduce(poly *r)
 {
-    /* A shift by a hidden count: the optimiser cannot see a sign test here, and still vectorises.
-     */
+    /* A shift by a hidden count: the optimiser sees no sign test here, and still vectorises. */
     const unsigned sign_shift = (unsigned)ct_barrier(15) & 15;
 
     for (size_t i = 0; i < POLY_N; i++) {

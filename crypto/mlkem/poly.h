@@ -48,8 +48,7 @@ void poly_compress(poly *r, unsigned bits);
 /* r = round(r * q / 2^bits).  Needs r in [0, 2^bits); gives r in [0, q). */
 void poly_decompress(poly *r, unsigned bits);
 
-/* SampleNTT(seed || first || second), algorithm 7.  Time depends on the seed, which must be public.
- */
+/* SampleNTT(seed || first || second), algorithm 7.  Its time depends on the public seed. */
 void poly_sample_uniform_vartime(poly *r, const uint8_t seed[POLY_SEED_BYTES], uint8_t first,
                                  uint8_t second);
 

@@ -19,8 +19,7 @@ struct kem {
     uint64_t microseconds;  /* Of one job for each component. */
 
     /* The components that do Diffie-Hellman: the classical one and CSIDH. Only they enter the pair
-     * secret, and so the flow nike. If there are none, the id is 0 and the pair secret is public.
-     */
+     * secret, and so the flow nike. Without any, the id is 0 and the pair secret is public. */
     struct suite nike_part;
 };
 

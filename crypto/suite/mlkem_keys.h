@@ -7,8 +7,7 @@
 #include "crypto/suite/scheme.h"
 
 /* From the seed d || z, the expanded key, or PKCS #8 around either or both. Parts that repeat each
- * other must agree. Reveals only the form. The caller checks the result, and wipes it either way.
- */
+ * other must agree. Reveals only the form. The caller checks the result, and always wipes it. */
 bool mlkem_import_secret(uint8_t *expanded, const struct scheme *scheme, struct span given,
                          struct fault *fault);
 

@@ -43,8 +43,7 @@ static bool look_up(uint32_t *id, const char *name, bool is_group, struct error 
                 is_group ? "group" : "user", QUOTE(name));
 }
 
-/* Looks up the names that have no id yet. A lookup may be slow, so it can be cancelled between two.
- */
+/* Looks up the names that have no id yet. Lookups may be slow, so it can stop between two. */
 static bool resolve(const struct parser *parser, struct ids *ids, const struct words *names,
                     bool is_group)
 {

@@ -40,8 +40,7 @@ struct exchange_options {
     uint32_t timeout_ms; /* Unless 0, it applies where it is below handshake-timeout. */
 
     /* Who the work is charged to: the uid of the local user who asked, or else POOL_USER_NETWORK.
-     * The latter becomes the peer once we have named it, or its first message has passed the gate.
-     */
+     * The latter becomes the peer once we have named it, or its first message passes the gate. */
     uint32_t user;
 
     /* It runs inside an authenticated link, which bounds the number of such handshakes. It waits

@@ -10,8 +10,7 @@
 #include "daemon/util/error.h"
 #include "proto/message.h"
 
-/* The room in a connection's output that each open request has, for a long answer or many events.
- */
+/* Each open request's room in its connection's output, for a long answer or many events. */
 #define OUTPUT_BYTES_PER_REQUEST 8192
 
 struct connection;
@@ -20,8 +19,7 @@ struct request;
 /* Valid until the request ends. */
 const struct credentials *request_caller(const struct request *request);
 
-/* A place for what handlers keep from one request of a connection to the next. It starts as NULL.
- */
+/* What handlers keep from one request of a connection to the next. It starts as NULL. */
 void **request_connection_state(const struct request *request);
 
 /* Sets the response's id, sends it and ends the request. The caller wipes its own secrets. Returns

@@ -1,6 +1,5 @@
 /* Accepts from a listening socket. libuv's own way would overwrite an inherited backlog, accept
- * without a bound in one pass of the loop, and drop connections silently when descriptors run out.
- */
+ * without a bound in one pass of the loop, and drop connections silently if out of descriptors. */
 #ifndef ISOKEX_SYSTEM_ACCEPTOR_H
 #define ISOKEX_SYSTEM_ACCEPTOR_H
 

@@ -24,8 +24,7 @@ struct change_result {
     const char *address; /* To be printed on the identity's card. */
 };
 
-/* Whoever asked for a change. It gets one of `reply` and `refuse`, unless it abandons the change.
- */
+/* Whoever asked for a change. It gets one of `reply` and `refuse`, unless it abandons it. */
 struct change_client {
     void *request; /* Passed to the callbacks. NULL if there is no client, or it has left. */
     uid_t uid;

@@ -194,8 +194,7 @@ static void on_jobs_done(void *owner, struct job_list *jobs)
     struct fault fault;
 
     leave_work(peer);
-    /* Meanwhile the identity may have been retired, or `peer add` may have supplied this pairing.
-     */
+    /* Meanwhile the identity may have been retired, or `peer add` supplied this pairing. */
     if (identity && !peer_pairing(peer, identity) && !finish(peer, identity, jobs, &fault))
         fail(peer, &fault);
     else

@@ -117,8 +117,7 @@ static bool apply(struct change *change)
     config_update(host->config, &reload->config);
     reload->applied = true;
     log_configure(host->config->log_level, host->config->log_rate);
-    /* With many new cards this step holds up the loop long enough, so it makes no pairing itself.
-     */
+    /* With many new cards this step is long enough already, so it makes no pairing itself. */
     pairings_catch_up(host, reload->roster.new_cards > PAIRINGS_AT_ONCE ? 0 : PAIRINGS_AT_ONCE);
     observers_tell_change(host);
     return change_run(change, tidy_up, save_pairings);

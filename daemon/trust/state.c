@@ -25,8 +25,7 @@
 #define FORMAT_VERSION 1
 #define LARGEST_FILE ((size_t)1 << 29)
 
-/* The temporary file of every write. One name is enough, since the folder's lock admits one writer.
- */
+/* The temporary file of every write. One name will do: the folder's lock admits one writer. */
 #define UNFINISHED "unfinished"
 
 #define PLAIN_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789/._-"

@@ -8,8 +8,7 @@
 #define OPERAND_COUNT 6
 #define OPERAND_MAX_BYTES 32768
 
-/* Works in place on some of the operands, which may alias. Each has room for FP_DOT_MAX elements.
- */
+/* Works in place on some of the operands, which may alias. Each holds FP_DOT_MAX elements. */
 struct field_operation {
     const char *name;
     void (*run)(void *const operands[OPERAND_COUNT]);
