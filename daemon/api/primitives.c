@@ -96,26 +96,26 @@ static bool start_csidh(struct primitive_call *call, struct primitive_start *sta
     return true;
 }
 
-static void reply_kem(const struct primitive_call *call, Isokex__KemReply *reply)
+static void reply_kem(const struct primitive_call *call, Isokex__KemReply reply)
 {
     struct suite_name name = suite_name(call->suite);
 
-    reply->suite = name.text;
-    reply->insecure = suite_is_insecure(call->suite);
-    request_reply(call->request, RESPONSE(KEM, kem, reply));
+    reply.suite = name.text;
+    reply.insecure = suite_is_insecure(call->suite);
+    request_reply(call->request, RESPONSE(KEM, kem, &reply));
 }
 
 static void reply_key_pair(const struct primitive_call *call, ProtobufCBinaryData public_key,
                            ProtobufCBinaryData secret_key)
 {
     reply_kem(call,
-              MESSAGE(KemReply, kem_reply, .public_key = public_key, .secret_key = secret_key));
+              *MESSAGE(KemReply, kem_reply, .public_key = public_key, .secret_key = secret_key));
 }
 
 static void reply_secret(const struct primitive_call *call, ProtobufCBinaryData ciphertext,
                          ProtobufCBinaryData secret)
 {
-    reply_kem(call, MESSAGE(KemReply, kem_reply, .ciphertext = ciphertext, .secret = secret));
+    reply_kem(call, *MESSAGE(KemReply, kem_reply, .ciphertext = ciphertext, .secret = secret));
 }
 
 static void reply_curve(const struct primitive_call *call, ProtobufCBinaryData curve,

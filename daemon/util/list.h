@@ -15,7 +15,7 @@ struct list {
 /* For a node: whether it is in no list. */
 static inline bool list_empty(const struct list *list)
 {
-    return !list->next;
+    return !list->next || list->next == list;
 }
 
 /* Given a node in place of a head, inserts before that node. */
@@ -35,9 +35,8 @@ static inline void list_remove(struct list *node)
 {
     if (list_empty(node))
         return;
-    bool only_head_stays = node->next == node->previous;
-    node->previous->next = only_head_stays ? NULL : node->next;
-    node->next->previous = only_head_stays ? NULL : node->previous;
+    node->previous->next = node->next;
+    node->next->previous = node->previous;
     *node = (struct list){0};
 }
 
@@ -53,8 +52,11 @@ static inline struct list *list_pop(struct list *head)
 {
     struct list *node = head->next;
 
-    if (node)
-        list_remove(node);
+    if (list_empty(head))
+        return NULL;
+    head->next = node->next;
+    node->next->previous = head;
+    *node = (struct list){0};
     return node;
 }
 

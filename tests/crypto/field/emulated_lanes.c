@@ -1,5 +1,7 @@
 /* The back end that -Dtest_lanes adds. It runs the portable kernels on one lane after another, so
  * it is slow; it is there to test the generic code at a width that no real back end has. */
+#ifdef FP_INSTANCE /* The linter also reads this file in builds without that option. */
+
 #include "crypto/field/residue.h"
 
 /* An fp_packed has the same bytes as an element of the portable back end. */
@@ -90,3 +92,5 @@ void fp_add_sub_loose_kernel(fp *sum, fp *difference, const fp *a, const fp *b)
     fp_sub_loose_kernel(difference, a, b);
     *sum = kept;
 }
+
+#endif

@@ -4,7 +4,7 @@
 #include "crypto/suite/kem.h"
 #include "tests/support/unit.h"
 
-#define FOR_EACH_ROW(row)                                                                          \
+#define FOR_EACH_ROW(row) /* NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator. */          \
     for (const struct scheme *row = components; row < components + component_count; row++)
 
 /* Past the highest bit in use, so that unknown bits are tried too. */
