@@ -162,6 +162,7 @@ static bool launch(struct primitive_call *call, struct primitive_start *start)
         !pool_admits(host->pool, POOL_NEW, caller->uid, start->in->error))
         return false;
     randombytes_buf(start->seed, sizeof start->seed);
+    /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): routes.c sends only listed requests. */
     bool started = call->primitive->start(call, start);
     sodium_memzero(start->seed, sizeof start->seed);
     if (!started)
