@@ -51,7 +51,7 @@ static struct attempt *add_attempt(size_t batch, size_t job)
     *attempt = (struct attempt){
         .job = job,
         .batch = batch,
-        .kind = running->first_kind + job,
+        .kind = (running->first_kind + job) % KINDS,
         .earlier_tries = so_far->tries,
         .smallest = running->space->batches[batch].primes[0].value,
         .degree = so_far->successes < so_far->real_steps ? so_far->degree : 0,
@@ -154,7 +154,7 @@ WRAP(void, ct_declassify_bytes, void *bytes, size_t size)
 static void make_key(int8_t *key, size_t job)
 {
     const struct csidh_space *space = running->space;
-    enum key_kind kind = running->first_kind + job;
+    enum key_kind kind = (running->first_kind + job) % KINDS;
     bool dummy_free = space->method == CSIDH_DUMMY_FREE;
 
     memset(key, 0, space->set->key_bytes);

@@ -32,7 +32,7 @@ struct observation {
     const struct backend *backend;
     const struct csidh_space *space;
     size_t jobs;
-    enum key_kind first_kind; /* The other jobs have the next kinds. */
+    enum key_kind first_kind; /* The other jobs have the next kinds, in rotation. */
 
     /* May be NULL. Gives the coin's word for an attempt, in place of the one that was drawn. */
     uint64_t (*rig)(const struct attempt *attempt, uint64_t drawn);

@@ -148,16 +148,16 @@ static void add(struct sum *sum, struct sum term)
 
 static void gather(const struct attempt *attempts, size_t count)
 {
-    struct sum earlier[KINDS] = {0};
+    struct sum earlier[BACKEND_MAX_LANES] = {0};
 
     for (const struct attempt *each = attempts; each < attempts + count; each++) {
         enum key_kind kind = each->kind;
         double p = 1.0 / each->smallest;
         struct sum term = {each->failed - p, p * (1 - p)};
-        struct sum pairs = {term.value * earlier[kind].value,
-                            term.variance * earlier[kind].variance};
+        struct sum pairs = {term.value * earlier[each->job].value,
+                            term.variance * earlier[each->job].variance};
 
-        add(&earlier[kind], term);
+        add(&earlier[each->job], term);
         add(&this_space.batch_rates[kind][each->batch], term);
         add(&this_space.whole[kind].rate, term);
         add(&this_space.whole[kind].pairs, pairs);
