@@ -73,7 +73,8 @@ PLANTS = {
     ),
     "an action's seed comes from its key": Plant(
         CSIDH_JOBS,
-        {ACTION_SEED: "keccak_hash(lane->seed, 32, SHAKE256, lane->key, space->set->key_bytes, &on_e0, 1);"},
+        {ACTION_SEED: "keccak_hash(lane->seed, 32, SHAKE256, lane->key, space->set->key_bytes, &on_e0, 1);"}
+        | before("#include <sodium.h>", '#include "crypto/base/keccak.h"\n'),
         {"ake-taint": "the seed of an action was used before"},
     ),
     "two actions share a seed": Plant(

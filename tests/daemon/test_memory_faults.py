@@ -39,11 +39,18 @@ class Scene:
             places = run("addr2line", "-fse", FAULTY_ISOKEXD, *(hex(at - 1) for at in returns)).stdout
             return set(re.findall(r"(\w+)\n(\S+):(\d+)", places))
 
+        def after(instruction, code):
+            return {int(at, 16) for at in re.findall(instruction + r"\n +([0-9a-f]+):", code)}
+
         code = run("objdump", "-d", "--no-show-raw-insn", FAULTY_ISOKEXD).stdout
-        calls = re.findall(r"<__wrap_\w*(?:alloc|dup|printf|memstream)\w*>\n +([0-9a-f]+):", code)
+        allocator = r"<__wrap_\w*(?:alloc|dup|printf|memstream)\w*>"
         failed = {word & 0xffffffff for word in memoryview(self.record.read_bytes()).cast("Q") if word}
-        assert len(calls) > 50
-        return lines_of(int(at, 16) for at in calls) - lines_of(failed)
+        # An allocation that is a function's tail call returns straight to that function's caller.
+        for name, body in re.findall(r"(<\w+>):\n(.*?)\n\n", code, re.DOTALL):
+            if (tail_calls := after(r"\t(?:jmp|b)\s+\w+ " + allocator, body)) and failed & after(name, code):
+                failed |= tail_calls
+        assert len(calls := after(allocator, code)) > 50
+        return lines_of(calls) - lines_of(failed)
 
     def start(self, daemon):
         for _ in range(MOST_TRIES):
