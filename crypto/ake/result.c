@@ -22,7 +22,7 @@ void result_describe(struct ake_result *result, enum flow flow, bool initiating,
     result->suite = flow == FLOW_NIKE ? kem_of(own->suite, false).nike_part : own->suite;
     result->insecure = suite_is_insecure(result->suite);
     result->forward_secrecy = shape->one_time;
-    result->secrecy = kem_of(result->suite, false).standing;
+    result->secrecy = suite_standing(result->suite);
     result->self_proven = !initiating || shape->signs || shape->to_initiator;
     result->peer_proven = peer != NULL;
     result->authentication = STANDING_NONE;

@@ -19,9 +19,7 @@ struct kem kem_of(struct suite suite, bool one_time)
         kem.secret_bytes += sizes.secret_key;
         kem.ciphertext_bytes += sizes.ciphertext;
         kem.shared_bytes = kem.count == 1 ? sizes.shared : COMPONENT_SHARED_BYTES;
-        kem.standing = LARGER_OF(kem.standing, component->standing);
         kem.nike_part.id |= (uint32_t)(sizes.agreed > 0) << component->bit;
-        kem.pairs_slowly |= sizes.agreed > 0 && component->operations->is_slow;
         kem.microseconds += component->microseconds;
     }
     return kem;

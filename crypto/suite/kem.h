@@ -14,9 +14,7 @@ struct kem {
     const struct scheme *components[SUITE_MAX_COMPONENTS]; /* In the order of their families. */
     struct scheme_sizes sizes[SUITE_MAX_COMPONENTS];
     size_t public_bytes, secret_bytes, ciphertext_bytes, shared_bytes;
-    enum standing standing; /* The best of its components'. */
-    bool pairs_slowly;      /* See suite_pairs_slowly. */
-    uint64_t microseconds;  /* Of one job for each component. */
+    uint64_t microseconds; /* Of one job for each component. */
 
     /* The components that do Diffie-Hellman: the classical one and CSIDH. Only they enter the pair
      * secret, and so the flow nike. Without any, the id is 0 and the pair secret is public. */

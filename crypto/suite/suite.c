@@ -39,14 +39,16 @@ bool suite_parse(struct suite *suite, const char *text, size_t size, struct faul
 
 struct suite_name suite_name(struct suite suite)
 {
-    struct kem kem = kem_of(suite, false);
     struct suite_name name = {{0}};
     uint8_t *end = (uint8_t *)name.text;
 
-    for (size_t i = 0; i < kem.count; i++) {
-        if (i > 0)
+    for (enum family family = 0; family < SUITE_MAX_COMPONENTS; family++) {
+        const struct scheme *component = suite_component(suite, family);
+
+        if (component && name.text[0])
             *end++ = '+';
-        end = span_append(end, span_of_text(kem.components[i]->name));
+        if (component)
+            end = span_append(end, span_of_text(component->name));
     }
     return name;
 }
@@ -56,9 +58,20 @@ size_t suite_public_bytes(struct suite suite)
     return kem_of(suite, false).public_bytes;
 }
 
+enum standing suite_standing(struct suite suite)
+{
+    enum standing best = STANDING_NONE;
+
+    for (const struct scheme *row = components; row < components + component_count; row++) {
+        if ((suite.id >> row->bit & 1) && row->standing > best)
+            best = row->standing;
+    }
+    return best;
+}
+
 bool suite_is_insecure(struct suite suite)
 {
-    return kem_of(suite, false).standing < STANDING_DISPUTED;
+    return suite_standing(suite) < STANDING_DISPUTED;
 }
 
 struct suite_weakness suite_insecure_reason(struct suite suite)
@@ -77,7 +90,11 @@ struct suite_weakness suite_insecure_reason(struct suite suite)
 
 bool suite_pairs_slowly(struct suite suite)
 {
-    return kem_of(suite, false).pairs_slowly;
+    for (const struct scheme *row = components; row < components + component_count; row++) {
+        if ((suite.id >> row->bit & 1) && row->sizes.agreed > 0 && row->operations->is_slow)
+            return true;
+    }
+    return false;
 }
 
 bool suite_key_space(const struct csidh_space **space, struct suite suite, const char *name,

@@ -163,7 +163,7 @@ static bool describe_suite(void)
     if (!next_suite(&suite))
         return false;
     reply_text(suite_name(suite).text);
-    reply_text(standing_names[kem_of(suite, false).standing]);
+    reply_text(standing_names[suite_standing(suite)]);
     reply_text(suite_is_insecure(suite) ? suite_insecure_reason(suite).text : "");
     reply_number(suite.id);
     reply_number(suite_public_bytes(suite));
