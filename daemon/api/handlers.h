@@ -20,7 +20,7 @@ request_handler handle_initiate, handle_respond, handle_advance, handle_cancel, 
 void relays_free(void *relays);
 
 /* primitives.c: kem_keygen, kem_encaps, kem_decaps and csidh. */
-request_handler handle_primitive;
+request_handler handle_kem_keygen, handle_kem_encaps, handle_kem_decaps, handle_csidh;
 
 /* keys.c */
 request_handler handle_key_new, handle_key_get, handle_key_release, handle_ping;

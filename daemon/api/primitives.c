@@ -162,7 +162,6 @@ static bool launch(struct primitive_call *call, struct primitive_start *start)
         !pool_admits(host->pool, POOL_NEW, caller->uid, start->in->error))
         return false;
     randombytes_buf(start->seed, sizeof start->seed);
-    /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): routes.c sends only listed requests. */
     bool started = call->primitive->start(call, start);
     sodium_memzero(start->seed, sizeof start->seed);
     if (!started)
@@ -171,18 +170,8 @@ static bool launch(struct primitive_call *call, struct primitive_start *start)
     return call->task || error_no_memory(start->in->error);
 }
 
-bool handle_primitive(const struct incoming *in)
+static bool handle(const struct incoming *in, const struct primitive *primitive)
 {
-    static const struct primitive primitives[] = {
-        [ISOKEX__REQUEST__BODY_KEM_KEYGEN] = {"keygen", start_keygen, kem_keygen_finish,
-                                              reply_key_pair},
-        [ISOKEX__REQUEST__BODY_KEM_ENCAPS] = {"encaps", start_encaps, kem_encaps_finish,
-                                              reply_secret},
-        [ISOKEX__REQUEST__BODY_KEM_DECAPS] = {"decaps", start_decaps, kem_decaps_finish,
-                                              reply_secret},
-        [ISOKEX__REQUEST__BODY_CSIDH] = {"csidh", start_csidh, csidh_call_finish, reply_curve},
-    };
-    const struct primitive *primitive = &primitives[in->message->body_case];
     struct primitive_call *call = malloc(sizeof *call);
 
     if (!call)
@@ -194,4 +183,35 @@ bool handle_primitive(const struct incoming *in)
     }
     request_defer(in->request, on_cancel, call);
     return true;
+}
+
+bool handle_kem_keygen(const struct incoming *in)
+{
+    static const struct primitive keygen = {"keygen", start_keygen, kem_keygen_finish,
+                                            reply_key_pair};
+
+    return handle(in, &keygen);
+}
+
+bool handle_kem_encaps(const struct incoming *in)
+{
+    static const struct primitive encaps = {"encaps", start_encaps, kem_encaps_finish,
+                                            reply_secret};
+
+    return handle(in, &encaps);
+}
+
+bool handle_kem_decaps(const struct incoming *in)
+{
+    static const struct primitive decaps = {"decaps", start_decaps, kem_decaps_finish,
+                                            reply_secret};
+
+    return handle(in, &decaps);
+}
+
+bool handle_csidh(const struct incoming *in)
+{
+    static const struct primitive csidh = {"csidh", start_csidh, csidh_call_finish, reply_curve};
+
+    return handle(in, &csidh);
 }

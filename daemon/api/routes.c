@@ -34,10 +34,10 @@ static const struct route routes[] = {
     [BODY(CANCEL)] = {handle_cancel, .immediate = true},
     [BODY(NIKE)] = {handle_nike, .immediate = true},
 
-    [BODY(KEM_KEYGEN)] = {.handler = handle_primitive},
-    [BODY(KEM_ENCAPS)] = {.handler = handle_primitive},
-    [BODY(KEM_DECAPS)] = {.handler = handle_primitive},
-    [BODY(CSIDH)] = {.handler = handle_primitive},
+    [BODY(KEM_KEYGEN)] = {.handler = handle_kem_keygen},
+    [BODY(KEM_ENCAPS)] = {.handler = handle_kem_encaps},
+    [BODY(KEM_DECAPS)] = {.handler = handle_kem_decaps},
+    [BODY(CSIDH)] = {.handler = handle_csidh},
 
     [BODY(KEY_NEW)] = {.handler = handle_key_new},
     [BODY(KEY_GET)] = {.handler = handle_key_get},
