@@ -4,10 +4,15 @@
 
 #include "crypto/suite/kem.h"
 
+static bool suite_has(struct suite suite, const struct scheme *row)
+{
+    return suite.id >> row->bit & 1;
+}
+
 const struct scheme *suite_component(struct suite suite, enum family family)
 {
     for (const struct scheme *row = components; row < components + component_count; row++) {
-        if ((suite.id >> row->bit & 1) && row->operations->family == family)
+        if (suite_has(suite, row) && row->operations->family == family)
             return row;
     }
     return NULL;
@@ -29,7 +34,7 @@ bool suite_parse(struct suite *suite, const char *text, size_t size, struct faul
     for (const struct scheme *row = components; row < components + component_count; row++) {
         const struct scheme *first = suite_component(parsed, row->operations->family);
 
-        if ((parsed.id >> row->bit & 1) && row != first)
+        if (suite_has(parsed, row) && row != first)
             return fault_set(fault, FAULT_INVALID, "a suite takes at most one %s; choose %s or %s",
                              row->operations->family_noun, first->name, row->name);
     }
@@ -45,10 +50,11 @@ struct suite_name suite_name(struct suite suite)
     for (enum family family = 0; family < SUITE_MAX_COMPONENTS; family++) {
         const struct scheme *component = suite_component(suite, family);
 
-        if (component && name.text[0])
+        if (component == NULL)
+            continue;
+        if (name.text[0])
             *end++ = '+';
-        if (component)
-            end = span_append(end, span_of_text(component->name));
+        end = span_append(end, span_of_text(component->name));
     }
     return name;
 }
@@ -63,7 +69,7 @@ enum standing suite_standing(struct suite suite)
     enum standing best = STANDING_NONE;
 
     for (const struct scheme *row = components; row < components + component_count; row++) {
-        if ((suite.id >> row->bit & 1) && row->standing > best)
+        if (suite_has(suite, row) && row->standing > best)
             best = row->standing;
     }
     return best;
@@ -91,7 +97,7 @@ struct suite_weakness suite_insecure_reason(struct suite suite)
 bool suite_pairs_slowly(struct suite suite)
 {
     for (const struct scheme *row = components; row < components + component_count; row++) {
-        if ((suite.id >> row->bit & 1) && row->sizes.agreed > 0 && row->operations->is_slow)
+        if (suite_has(suite, row) && row->sizes.agreed > 0 && row->operations->is_slow)
             return true;
     }
     return false;

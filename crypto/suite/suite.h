@@ -53,7 +53,7 @@ struct suite_name suite_name(struct suite suite);
 
 size_t suite_public_bytes(struct suite suite);
 
-/* The best of its components'. */
+/* The standing of the suite's strongest component. */
 enum standing suite_standing(struct suite suite);
 
 /* Whether no component is thought to resist a quantum computer. It is for the caller to refuse

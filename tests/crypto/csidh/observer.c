@@ -36,6 +36,11 @@ static struct {
 
 static struct other_reveals other;
 
+static enum key_kind kind_of(size_t job)
+{
+    return (running->first_kind + job) % KINDS;
+}
+
 static bool has_steps_left(size_t batch, size_t job)
 {
     return progress[batch][job].successes < running->space->bounds[batch];
@@ -51,7 +56,7 @@ static struct attempt *add_attempt(size_t batch, size_t job)
     *attempt = (struct attempt){
         .job = job,
         .batch = batch,
-        .kind = (running->first_kind + job) % KINDS,
+        .kind = kind_of(job),
         .earlier_tries = so_far->tries,
         .smallest = running->space->batches[batch].primes[0].value,
         .degree = so_far->successes < so_far->real_steps ? so_far->degree : 0,
@@ -154,7 +159,7 @@ WRAP(void, ct_declassify_bytes, void *bytes, size_t size)
 static void make_key(int8_t *key, size_t job)
 {
     const struct csidh_space *space = running->space;
-    enum key_kind kind = (running->first_kind + job) % KINDS;
+    enum key_kind kind = kind_of(job);
     bool dummy_free = space->method == CSIDH_DUMMY_FREE;
 
     memset(key, 0, space->set->key_bytes);
