@@ -47,7 +47,8 @@ static inline void list_move_to_end(struct list *head, struct list *node)
     list_append(head, node);
 }
 
-/* Unlinks and returns the first node, or NULL. */
+/* Unlinks and returns the first node, or NULL. It does not call list_remove, because clang's
+ * analyser would then miss that the head has changed. */
 static inline struct list *list_pop(struct list *head)
 {
     struct list *node = head->next;
