@@ -1,7 +1,7 @@
+#include "common/list.h"
 #include "crypto/ake/message.h"
 #include "crypto/suite/primitives.h"
 #include "daemon/api/handlers.h"
-#include "daemon/util/list.h"
 
 /* The longest answers hold a card, a handshake message or a key pair, and a few short fields. */
 #define FITS_AN_ANSWER(size) ((size) + 512 <= OUTPUT_BYTES_PER_REQUEST)

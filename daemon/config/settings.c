@@ -1,7 +1,7 @@
 #include "daemon/config/settings.h"
 
+#include "common/list.h"
 #include "common/number.h"
-#include "daemon/util/list.h"
 #include "daemon/util/log.h"
 
 #include <ctype.h>

@@ -3,8 +3,8 @@
 
 #include "common/address.h"
 #include "common/escape.h"
+#include "common/list.h"
 #include "crypto/ake/identity.h"
-#include "daemon/util/list.h"
 
 #include <string.h>
 

@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-#include "daemon/util/list.h"
+#include "common/list.h"
 
 struct share_place {
     struct share_holder *holder; /* NULL unless taken. */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "common/clock.h"
-#include "daemon/util/list.h"
+#include "common/list.h"
 #include "daemon/util/metrics.h"
 
 struct stock {

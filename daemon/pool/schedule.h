@@ -3,8 +3,8 @@
 #ifndef ISOKEX_POOL_SCHEDULE_H
 #define ISOKEX_POOL_SCHEDULE_H
 
+#include "common/list.h"
 #include "daemon/pool/pool.h"
-#include "daemon/util/list.h"
 #include "daemon/util/table.h"
 
 struct work {

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "daemon/util/list.h"
+#include "common/list.h"
 #include "daemon/util/log.h"
 
 #define PAUSE_MS 100

@@ -27,7 +27,7 @@ bool filter_system_calls(struct error *error)
 
 #else
 
-#include "daemon/util/list.h"
+#include "common/list.h"
 
 #include <errno.h>
 #include <sched.h>

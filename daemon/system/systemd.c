@@ -28,7 +28,7 @@ uint64_t systemd_alive_interval_ms(void)
 #else
 
 #include "common/clock.h"
-#include "daemon/util/list.h"
+#include "common/list.h"
 
 #include <errno.h>
 #include <fcntl.h>

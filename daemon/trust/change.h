@@ -10,8 +10,8 @@
 
 #include <sys/types.h>
 
+#include "common/list.h"
 #include "daemon/trust/state.h"
-#include "daemon/util/list.h"
 
 struct change;
 struct host;

@@ -4,8 +4,8 @@
 #ifndef ISOKEX_TRUST_IDENTITIES_H
 #define ISOKEX_TRUST_IDENTITIES_H
 
+#include "common/list.h"
 #include "crypto/ake/identity.h"
-#include "daemon/util/list.h"
 
 struct host;
 

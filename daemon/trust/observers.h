@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "daemon/util/list.h"
+#include "common/list.h"
 
 struct host;
 

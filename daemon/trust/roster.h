@@ -4,9 +4,9 @@
 #ifndef ISOKEX_TRUST_ROSTER_H
 #define ISOKEX_TRUST_ROSTER_H
 
+#include "common/list.h"
 #include "daemon/config/config.h"
 #include "daemon/config/line_reader.h"
-#include "daemon/util/list.h"
 #include "daemon/util/table.h"
 
 struct host;

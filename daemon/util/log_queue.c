@@ -1,7 +1,7 @@
 #include "daemon/util/log_queue.h"
 
 #include "common/clock.h"
-#include "daemon/util/list.h"
+#include "common/list.h"
 #include "daemon/util/thread.h"
 
 #include <errno.h>

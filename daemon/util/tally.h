@@ -2,7 +2,7 @@
 #ifndef ISOKEX_UTIL_TALLY_H
 #define ISOKEX_UTIL_TALLY_H
 
-#include "daemon/util/list.h"
+#include "common/list.h"
 #include "daemon/util/table.h"
 
 struct tally_entry {

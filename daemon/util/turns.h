@@ -4,7 +4,7 @@
 #ifndef ISOKEX_UTIL_TURNS_H
 #define ISOKEX_UTIL_TURNS_H
 
-#include "daemon/util/list.h"
+#include "common/list.h"
 
 struct turns {
     struct list woken, unfinished;

@@ -2,8 +2,8 @@
  * by xor. Unless every tag is forged too, no end that was sent a change may establish a key. */
 #include <sodium.h>
 
+#include "common/list.h"
 #include "crypto/ake/handshake.h"
-#include "daemon/util/list.h"
 #include "tests/fuzz/fuzz.h"
 
 static const char *const suites[] = {"x25519", "mlkem768", "x25519+mlkem768", "x25519+sikep434"};

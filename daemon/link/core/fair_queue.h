@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-#include "daemon/util/list.h"
+#include "common/list.h"
 
 /* Moves the item from its present list to the end of its user's items. If memory runs out, it
  * leaves the item where it is and returns false. */

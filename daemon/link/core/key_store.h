@@ -3,10 +3,10 @@
 #ifndef ISOKEX_LINK_CORE_KEY_STORE_H
 #define ISOKEX_LINK_CORE_KEY_STORE_H
 
+#include "common/list.h"
 #include "crypto/ake/link_keys.h"
 #include "daemon/link/core/deadlines.h"
 #include "daemon/link/core/key_label.h"
-#include "daemon/util/list.h"
 #include "daemon/util/table.h"
 
 /* A peer chooses the service's name, so without a limit it could give each key its own label. */

@@ -4,8 +4,8 @@
 #ifndef ISOKEX_LINK_CORE_RENEWAL_H
 #define ISOKEX_LINK_CORE_RENEWAL_H
 
+#include "common/list.h"
 #include "daemon/link/core/link_handshake.h"
-#include "daemon/util/list.h"
 
 struct mesh;
 

@@ -3,8 +3,8 @@
 #ifndef ISOKEX_LINK_CORE_TIMER_H
 #define ISOKEX_LINK_CORE_TIMER_H
 
+#include "common/list.h"
 #include "daemon/link/core/deadlines.h"
-#include "daemon/util/list.h"
 
 struct timer {
     struct deadline deadline;

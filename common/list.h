@@ -1,6 +1,6 @@
 /* Intrusive doubly linked lists. A zeroed head is an empty list, and a zeroed node is in none. */
-#ifndef ISOKEX_UTIL_LIST_H
-#define ISOKEX_UTIL_LIST_H
+#ifndef ISOKEX_COMMON_LIST_H
+#define ISOKEX_COMMON_LIST_H
 
 #include <stdbool.h>
 #include <stddef.h>
