@@ -8,6 +8,7 @@
 
 #include "crypto/base/dit.h"
 #include "crypto/suite/secret_heap.h"
+#include "daemon/api/grant_watches.h"
 #include "daemon/api/watches.h"
 #include "daemon/daemon.h"
 #include "daemon/exchange/exchange.h"
@@ -154,7 +155,8 @@ static bool start(struct daemon *daemon, struct error *error)
         return error_no_memory(error);
     if (!links_start(&api->links, api->host, api->exchanges, &inherited, error))
         return false;
-    if (!(api->watches = watches_start(api->host, api->links)))
+    if (!(api->watches = watches_start(api->host, api->links)) ||
+        !(api->grant_watches = grant_watches_start(api->host)))
         return error_no_memory(error);
     daemon->server =
         (struct server){api->host, api->metrics, &daemon->socket_file, &api_routes, .api = api};
@@ -165,6 +167,7 @@ static void stop(struct daemon *daemon)
 {
     server_stop(&daemon->server);
     socket_file_close(&daemon->socket_file);
+    grant_watches_stop(daemon->api.grant_watches);
     watches_stop(daemon->api.watches);
     links_stop(daemon->api.links);
     exchanges_stop(daemon->api.exchanges);

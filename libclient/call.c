@@ -119,6 +119,7 @@ static void destroy(isokex_call *call)
     if (call->client)
         TAILQ_REMOVE(&call->client->all, call, all_link);
     free(call->watch.problem);
+    free(call->watch.cards);
     free(call);
 }
 
@@ -231,7 +232,7 @@ static bool answers(const struct reply *reply, const isokex_call *call)
 {
     if (call->key_length && reply->key.secret.data && reply->key.secret.size != call->key_length)
         return false;
-    if (call->state == CALL_WATCHING)
+    if (call->state == CALL_WATCHING && !watch_is_of_grant(call))
         return reply->response->body_case == ISOKEX__RESPONSE__BODY_EVENT;
     return reply->response->body_case == call->expected;
 }

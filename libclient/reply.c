@@ -82,6 +82,21 @@ static bool view_event(struct reply *reply, const Isokex__WatchEvent *event)
     return event->epoch.len == EPOCH_SIZE && view_key(reply, event->key);
 }
 
+static bool view_grant(struct reply *reply, const Isokex__Grant *grant)
+{
+    size_t count = grant->n_fingerprints;
+    struct isokex_bytes *fingerprints = arena_alloc(&reply->arena, count * sizeof *fingerprints);
+    if (!fingerprints)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        if (grant->fingerprints[i].len != FINGERPRINT_SIZE)
+            return false;
+        fingerprints[i] = view(grant->fingerprints[i]);
+    }
+    reply->grant = (struct isokex_grant){true, fingerprints, count};
+    return true;
+}
+
 static bool view_identities(struct reply *reply, Isokex__Identity *const *list, size_t count)
 {
     reply->identities = arena_alloc(&reply->arena, count * sizeof *reply->identities);
@@ -208,6 +223,8 @@ static bool view_response(struct reply *reply, const Isokex__Response *response)
         return response->csidh->curve.len > 0;
     case ISOKEX__RESPONSE__BODY_EVENT:
         return view_event(reply, response->event);
+    case ISOKEX__RESPONSE__BODY_GRANT:
+        return view_grant(reply, response->grant);
     case ISOKEX__RESPONSE__BODY_PING:
         reply->diagnosis = (struct isokex_diagnosis){
             (enum isokex_stage)response->ping->failed, response->ping->detail,

@@ -9,6 +9,7 @@
 #include "proto/isokex.pb-c.h"
 
 #define EPOCH_SIZE 16
+#define FINGERPRINT_SIZE 32
 
 /* The public structs point into the response. Both, and this struct too, live in `arena`. */
 struct reply {
@@ -27,6 +28,7 @@ struct reply {
         struct isokex_diagnosis diagnosis;
         struct isokex_primitive primitive;
         struct isokex_daemon daemon;
+        struct isokex_grant grant;
         uint8_t expired_epoch[EPOCH_SIZE];
     };
 };

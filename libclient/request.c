@@ -131,6 +131,17 @@ isokex_call *isokex_nike(isokex *client, const char *peer, const struct isokex_o
     return submit(call, REQUEST(NIKE, nike, body));
 }
 
+isokex_call *isokex_watch_grant(isokex *client, const char *peer,
+                                const struct isokex_options *options)
+{
+    isokex_call *call = call_with_options(client, ISOKEX__RESPONSE__BODY_GRANT, &options);
+    if (call)
+        call->is_watch = true;
+    Isokex__WatchGrant *body =
+        MESSAGE(WatchGrant, watch_grant, .peer = text(peer), .service = text(options->service));
+    return submit(call, REQUEST(WATCH_GRANT, watch_grant, body));
+}
+
 isokex_call *isokex_key_new(isokex *client, const char *peer, const struct isokex_options *options)
 {
     isokex_call *call = call_with_options(client, ISOKEX__RESPONSE__BODY_KEY, &options);

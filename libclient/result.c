@@ -63,6 +63,11 @@ const struct isokex_event *isokex_result_event(const isokex_call *call)
     return reply_of(call)->event.kind ? &call->reply->event : NULL;
 }
 
+const struct isokex_grant *isokex_result_grant(const isokex_call *call)
+{
+    return holds(call, ISOKEX__RESPONSE__BODY_GRANT) ? &call->reply->grant : NULL;
+}
+
 const struct isokex_diagnosis *isokex_result_diagnosis(const isokex_call *call)
 {
     return holds(call, ISOKEX__RESPONSE__BODY_PING) ? &call->reply->diagnosis : NULL;

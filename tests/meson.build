@@ -33,7 +33,7 @@ python_tests = {
     'cli': ['command_addresses', 'commands', 'key_files', 'mock', 'out', 'usage'],
     'common': ['text'],
     'daemon': ['memory', 'memory_faults'],
-    'daemon/api': ['primitives', 'relay', 'status'],
+    'daemon/api': ['grant_watches', 'primitives', 'relay', 'status'],
     'daemon/config': ['config'],
     'daemon/exchange': ['model', 'stock'],
     'daemon/link': ['faults', 'keys', 'late_address', 'port', 'records', 'suspend', 'warnings'],

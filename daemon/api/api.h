@@ -11,6 +11,7 @@ struct api {
     struct exchanges *exchanges;
     struct links *links;
     struct watches *watches;
+    struct grant_watches *grant_watches;
     const struct server *server;
 };
 

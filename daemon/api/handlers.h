@@ -19,6 +19,9 @@ request_handler handle_peer_add, handle_peer_list, handle_peer_remove;
 request_handler handle_initiate, handle_respond, handle_advance, handle_cancel, handle_nike;
 void relays_free(void *relays);
 
+/* grant_watches.c */
+request_handler handle_watch_grant;
+
 /* primitives.c: kem_keygen, kem_encaps, kem_decaps and csidh. */
 request_handler handle_kem_keygen, handle_kem_encaps, handle_kem_decaps, handle_csidh;
 

@@ -1,8 +1,10 @@
 /* Handshakes whose messages a client carries, and nike, which has no messages. */
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <sodium.h>
 #include <stdlib.h>
 
+#include "common/escape.h"
 #include "daemon/api/grant.h"
 #include "daemon/api/handlers.h"
 #include "daemon/config/insecure.h"
@@ -11,6 +13,7 @@
 #include "daemon/util/metrics.h"
 
 #define MAX_LAPSED 256
+#define MAX_PATTERN_LENGTH 127
 
 /* One connection's handshakes. A handshake that fails between two requests has lapsed. The latest
  * of those are kept, so that the next request can be told why. */
@@ -23,6 +26,7 @@ struct relays {
 /* What a caller asked for, checked. */
 struct relay_terms {
     struct access access;
+    const char *pattern; /* That the initiator's name must match, or NULL. */
     enum flow flow;
     struct span context;
     size_t length;
@@ -36,6 +40,7 @@ struct relay {
     uint64_t handle;
     struct access access; /* Points to the two names below. Its peer is NULL until known. */
     char service[NAME_MAX_LENGTH + 1], peer[NAME_MAX_LENGTH + 1];
+    char pattern[MAX_PATTERN_LENGTH + 1]; /* "" for none. */
     size_t length;
 
     struct exchange *exchange; /* NULL once it has lapsed. */
@@ -90,6 +95,13 @@ static void on_send(void *owner, const uint8_t *message, size_t size)
     relay->request = NULL;
 }
 
+static bool is_wanted(const struct relay *relay, const char *peer, struct error *error)
+{
+    return !relay->pattern[0] || fnmatch(relay->pattern, peer, 0) == 0 ||
+           FAIL(error, ERROR_CODE(DENIED), "the initiator is %s, which does not match %s",
+                QUOTE(peer), QUOTE(relay->pattern));
+}
+
 static void on_established(void *owner, const struct ake_result *result, struct span last)
 {
     struct relay *relay = owner;
@@ -97,7 +109,9 @@ static void on_established(void *owner, const struct ake_result *result, struct 
     struct key_message message;
     struct error error;
 
-    if (grant_handshake_key(&message, relay->host, relay->access, relay->length, result, &error)) {
+    /* In sigma-i, the initiator's name is known only now. */
+    if (is_wanted(relay, result->peer_name, &error) &&
+        grant_handshake_key(&message, relay->host, relay->access, relay->length, result, &error)) {
         step.key = &message.key;
         step.message = BYTES(last.bytes, last.size);
         request_reply(relay->request, RESPONSE(STEP, step, &step));
@@ -146,7 +160,7 @@ static bool allows(void *owner, const char *peer, bool insecure, struct error *e
     if (peer)
         name_peer(relay, peer);
     relay->access.insecure = insecure;
-    return permits(relay->host, &relay->access, error);
+    return permits(relay->host, &relay->access, error) && (!peer || is_wanted(relay, peer, error));
 }
 
 static const struct exchange_events events = {on_send, on_established, on_failed, allows};
@@ -160,17 +174,22 @@ static void wait_for_step(struct relay *relay, struct request *request)
 static bool read_handshake(struct relay_terms *terms, const struct incoming *in, bool initiator,
                            const char *peer, const Isokex__Terms *given)
 {
+    /* No name has these characters. */
+    terms->pattern = !initiator && strpbrk(peer, "*?[") ? peer : NULL;
     terms->access = (struct access){
         .action = initiator ? "initiate" : "respond",
-        .peer = initiator || peer[0] ? peer : NULL,
+        .peer = initiator || (peer[0] && !terms->pattern) ? peer : NULL,
     };
+    if (terms->pattern && strlen(peer) > MAX_PATTERN_LENGTH)
+        return FAIL(in->error, ERROR_CODE(LIMIT), "a pattern of peers has at most %d characters",
+                    MAX_PATTERN_LENGTH);
     if (!read_terms(terms, in, given))
         return false;
     if (terms->flow < FLOW_FSXY || terms->flow > FLOW_SIGMA_I)
         return FAIL(in->error, ERROR_CODE(INVALID),
                     "flow %d is not a handshake; use fsxy, bcnp, optls or sigma-i", terms->flow);
     terms->access.anonymous = !initiator && terms->flow == FLOW_OPTLS;
-    if (terms->access.anonymous && terms->access.peer)
+    if (terms->access.anonymous && peer[0])
         return FAIL(in->error, ERROR_CODE(INVALID),
                     "an optls client is anonymous, so no peer can be required; use another flow");
     return true;
@@ -219,6 +238,8 @@ static bool start(const struct incoming *in, const struct relay_terms *terms,
     };
     snprintf(relay->service, sizeof relay->service, "%s", terms->access.service);
     relay->access.service = relay->service;
+    if (terms->pattern)
+        snprintf(relay->pattern, sizeof relay->pattern, "%s", terms->pattern);
     if (terms->access.peer)
         name_peer(relay, terms->access.peer);
 

@@ -33,6 +33,7 @@ static const struct route routes[] = {
     [BODY(ADVANCE)] = {.handler = handle_advance},
     [BODY(CANCEL)] = {handle_cancel, .immediate = true},
     [BODY(NIKE)] = {handle_nike, .immediate = true},
+    [BODY(WATCH_GRANT)] = {handle_watch_grant, .immediate = true},
 
     [BODY(KEM_KEYGEN)] = {.handler = handle_kem_keygen},
     [BODY(KEM_ENCAPS)] = {.handler = handle_kem_encaps},

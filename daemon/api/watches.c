@@ -6,6 +6,7 @@
 
 #include "common/escape.h"
 #include "daemon/api/grant.h"
+#include "daemon/api/grant_watches.h"
 #include "daemon/api/handlers.h"
 #include "daemon/link/service.h"
 #include "daemon/trust/observers.h"
@@ -148,8 +149,12 @@ static struct subscription *find_subscription(const struct incoming *in, uint64_
 
 bool handle_unwatch(const struct incoming *in)
 {
-    struct subscription *subscription = find_subscription(in, in->message->unwatch->watch);
+    uint64_t id = in->message->unwatch->watch;
 
+    if (grant_watch_end(in->request, id))
+        return request_done(in->request);
+
+    struct subscription *subscription = find_subscription(in, id);
     if (!subscription)
         return false;
     request_end(subscription->request);

@@ -159,6 +159,8 @@ const struct setting daemon_settings[] = {
         "longest life that a caller may give a key", RANGE(10, 30 * DAY)),
     KEY("max-watches-per-user", NUMBER, max_watches_per_user, RELOADED, "1024",
         "most watches by one user", RANGE(1, MILLION)),
+    KEY("max-grant-watches-per-user", NUMBER, max_grant_watches_per_user, RELOADED, "20000",
+        "most peers that one user's tunnels and TLS programs follow", RANGE(1, MILLION)),
     KEY("max-strangers", NUMBER, max_strangers, RELOADED, "1024",
         "most TCP connections not yet authenticated", RANGE(1, MILLION)),
     KEY("link-renew", TIME, link_renew_ms, RELOADED, "2m", "time between a link's handshakes",

@@ -204,7 +204,7 @@ enum isokex_role {
 /* Runs a whole handshake, blocking until it ends, and returns its finished call. For a connected
  * socket, give the same descriptor twice. It reads nothing past the handshake, and changes no
  * descriptor's flags. It can raise SIGPIPE only if write_fd is a pipe. A responder's `peer` may be
- * NULL, to accept any peer that the service allows. */
+ * a shell pattern such as "web-*", or NULL to accept any peer that the service allows. */
 isokex_call *isokex_handshake(isokex *client, enum isokex_role role, int read_fd, int write_fd,
                               const char *peer, const struct isokex_options *options);
 
@@ -226,6 +226,25 @@ enum isokex_code isokex_relay(isokex_call *call, int read_fd, int write_fd);
 
 /* Derives a key from the two hosts' long-term keys: no messages, and no forward secrecy. */
 isokex_call *isokex_nike(isokex *client, const char *peer, const struct isokex_options *options);
+
+/* ---- Whether keys that you hold may still be used ---- */
+
+struct isokex_grant {
+    /* False while the daemon is away, and so cannot tell of a revocation. Erase the keys that you
+     * keep for later use. The library asks again when the daemon is back. */
+    bool confirmed;
+
+    /* Of the peer's cards. Start nothing new with a key whose peer_fingerprint is not here. */
+    const struct isokex_bytes *fingerprints;
+    size_t fingerprint_count;
+};
+
+/* Follows the right to share keys with the peer in options->service, or with a NULL peer the right
+ * to use that service. The call has a result at once and another at each change. It fails when the
+ * right ends, or the peer has lost every card that it had: close your connections with it then. */
+isokex_call *isokex_watch_grant(isokex *client, const char *peer,
+                                const struct isokex_options *options);
+const struct isokex_grant *isokex_result_grant(const isokex_call *call);
 
 /* ---- Keys from the link between two daemons ---- */
 

@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "daemon/api/grant_watches.h"
 #include "daemon/api/watches.h"
 #include "daemon/daemon.h"
 #include "daemon/exchange/exchange.h"
@@ -59,6 +60,7 @@ static void start(void)
     REQUIRE((api->exchanges = exchanges_start(api->host, api->metrics)));
     REQUIRE(links_start(&api->links, api->host, api->exchanges, &none, &error));
     REQUIRE((api->watches = watches_start(api->host, api->links)));
+    REQUIRE((api->grant_watches = grant_watches_start(api->host)));
     REQUIRE(server_start(&served.server, &error));
 }
 
@@ -72,6 +74,7 @@ static bool pool_is_busy(void)
 static void stop(void)
 {
     server_stop(&served.server);
+    grant_watches_stop(served.api.grant_watches);
     watches_stop(served.api.watches);
     links_stop(served.api.links);
     exchanges_stop(served.api.exchanges);
