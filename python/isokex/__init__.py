@@ -3,10 +3,13 @@
     with isokex.Client() as client:
         key = client.new_key("db-1", service="orders-db")
 
-Python cannot wipe its memory, so a key may outlive its last use there.
+AsyncClient has the same calls for asyncio. Python cannot wipe its memory, so a key may outlive its last use there.
 """
 
-from .client import Client, Event, Health, Key, Terms
-from .connection import Error
+from .async_client import AsyncClient, AsyncWatch
+from .client import Client, Watch
+from .error import Error
+from .requests import Terms
+from .results import Event, Grant, Health, Key
 
-__all__ = ["Client", "Error", "Event", "Health", "Key", "Terms"]
+__all__ = ["AsyncClient", "AsyncWatch", "Client", "Error", "Event", "Grant", "Health", "Key", "Terms", "Watch"]

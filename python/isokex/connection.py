@@ -1,159 +1,146 @@
-"""One connection to the daemon: finding its socket, sending requests and reading responses."""
+"""One connection to the daemon. A subclass says how to wait for it: by blocking, or on an event loop."""
 
 from __future__ import annotations
 
+import abc
 import contextlib
-import importlib.resources
-import math
+import copy
 import os
-import select
 import socket
-import time
-from typing import Any
+import threading
+from typing import Any, Iterator
 
-# Debian packages no type stubs for protobuf.
-from google.protobuf import descriptor_pb2, message, message_factory  # type: ignore[import]
+from .clock import now, time_left
+from .error import Error
+from .multiplexer import Call, Multiplexer
+from .schema import MAX_FRAME
 
-MAX_FRAME = 65536
-BACKLOG_RETRY_SECONDS = 0.004
+# A wait's timeout stands still while the machine is suspended, so none is longer than this.
 CLOCK_CHECK_SECONDS = 1.0
 
-_SCHEMA = descriptor_pb2.FileDescriptorSet.FromString(
-    importlib.resources.files(__name__.rpartition(".")[0]).joinpath("isokex.desc").read_bytes())
-_MESSAGES: dict[str, Any] = message_factory.GetMessages(list(_SCHEMA.file))
 
+class Connection(abc.ABC):
+    def __init__(self, connected: socket.socket) -> None:
+        """`connected` must be non-blocking."""
+        self._socket = connected
+        self._pid = os.getpid()
+        self._lock = threading.RLock()  # Guards the socket and the multiplexer.
+        self._multiplexer = Multiplexer()
 
-class Error(Exception):
-    """`code` is a stable name such as "not_found". The text gives the cause and the cure."""
+    @staticmethod
+    @abc.abstractmethod
+    async def sleep(seconds: float) -> None:
+        """Pauses in this kind of connection's way."""
 
-    def __init__(self, code: str, text: str) -> None:
-        super().__init__(text)
-        self.code = code
+    @abc.abstractmethod
+    async def _wait(self, call: Call, seconds: float) -> None:
+        """Keeps the data moving until `call` has an answer or the time is up. It may return early."""
 
-
-def enum_name(body: Any, field: str, unknown: str = "unknown") -> str:
-    value = body.DESCRIPTOR.fields_by_name[field].enum_type.values_by_number.get(getattr(body, field))
-    return str(value.name).lower() if value and not value.name.startswith("UNKNOWN") else unknown
-
-
-def now() -> float:
-    """Seconds on a clock that keeps running while the machine is suspended, since a key expires then too."""
-    return time.clock_gettime(time.CLOCK_BOOTTIME)
-
-
-def default_socket() -> str:
-    if os.environ.get("ISOKEX_SOCKET"):
-        return os.environ["ISOKEX_SOCKET"]
-    state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
-    folders = [os.environ.get("XDG_RUNTIME_DIR", ""), state] if os.geteuid() != 0 else []
-    own = (f"{folder}/isokex/isokex.sock" for folder in folders if os.path.isabs(folder))
-    return next(filter(os.path.exists, own), "/run/isokex/isokex.sock")
-
-
-def send_frame(stream: socket.socket, body: bytes) -> None:
-    stream.sendall(len(body).to_bytes(4, "big") + body)
-
-
-def _receive_exactly(stream: socket.socket, size: int) -> bytes:
-    data = bytearray()
-    while len(data) < size:
-        chunk = stream.recv(size - len(data))
-        if not chunk:
-            raise ConnectionError("the other side hung up")
-        data += chunk
-    return bytes(data)
-
-
-def receive_frame(stream: socket.socket) -> bytes:
-    size = int.from_bytes(_receive_exactly(stream, 4), "big")
-    if not 0 < size <= MAX_FRAME:
-        raise Error("protocol", f"the other side announced {size} bytes, so it does not speak isokex")
-    return _receive_exactly(stream, size)
-
-
-class Connection:
-    """Sends one request at a time. An error that the daemon answers leaves it open; any other failure closes it."""
-
-    def __init__(self, path: str | None, timeout: float | None) -> None:
-        path = path or default_socket()
-        self._id = 0
-        self._timeout = timeout
-        self._socket = socket.socket(socket.AF_UNIX)
-        self._socket.settimeout(timeout)
+    async def ask(self, request: Any, deadline: float) -> Any:
+        """Returns the Response, or raises its Error."""
+        call = self.submit(request)
         try:
-            self._connect(path, now() + (math.inf if timeout is None else timeout))
-        except BlockingIOError as error:
-            self.close()
-            raise Error("timeout", f"the daemon at {path} did not accept a connection in time") from error
-        except OSError as error:
-            self.close()
-            raise Error("no_daemon", f"no daemon at {path} ({error}); start isokexd. If it is running, see its log "
-                        "for where its socket is or why it is gone") from error
+            return await self.receive(call, deadline)
+        finally:
+            self.abandon(call)
 
-    def _connect(self, path: str, deadline: float) -> None:
-        """Retries while the daemon's backlog is full, because a Unix socket with a timeout fails at once then."""
-        while True:
-            try:
-                return self._socket.connect(path)
-            except BlockingIOError:
-                if now() >= deadline:
-                    raise
-            time.sleep(BACKLOG_RETRY_SECONDS)
+    def submit(self, request: Any) -> Call:
+        self._require_ours()
+        with self._writing():
+            return self._multiplexer.submit(request)
 
-    def await_input(self, deadline: float) -> None:
-        """Checks the clock every second, because a socket's timeout stands still while the machine is suspended."""
-        poll = select.poll()
-        poll.register(self._socket, select.POLLIN)
-        while not poll.poll(1000 * min(max(deadline - now(), 0), CLOCK_CHECK_SECONDS)):
-            if now() >= deadline:
+    async def receive(self, call: Call, deadline: float) -> Any:
+        """Returns the call's next Response, or raises its Error."""
+        self._require_ours()
+        while not call.answers:
+            await self._wait(call, min(time_left(deadline), CLOCK_CHECK_SECONDS))
+            if not call.answers and now() >= deadline:
                 raise Error("timeout", "the daemon did not answer in time")
+        with self._lock:
+            answer = call.answers.popleft()
+        if isinstance(answer, Error):
+            raise copy.copy(answer)  # Several calls may fail with one error, and each needs its own traceback.
+        return answer
+
+    def tell(self, request: Any) -> None:
+        """Sends a request whose answer does not matter."""
+        if self._is_open():
+            with self._writing():
+                self._multiplexer.tell(request)
+
+    def abandon(self, call: Call) -> None:
+        if self._is_open():
+            with self._writing():
+                self._multiplexer.abandon(call)
 
     def is_usable(self) -> bool:
-        """The daemon sends nothing between requests, so anything to read then means that it has gone."""
-        try:
-            self._socket.settimeout(0)
-            self._socket.recv(1, socket.MSG_PEEK)
-        except BlockingIOError:
-            return True
-        except OSError:
-            pass
+        if self._is_open() and self._is_ours():
+            self._pump()  # The daemon may have gone since we last read.
+            return self._is_open()
         return False
 
-    def call(self, kind: str, fields: dict[str, Any]) -> Any:
-        self._id += 1
-        request = _MESSAGES["isokex.Request"](id=self._id, **{kind: fields}).SerializeToString()
-        if len(request) > MAX_FRAME:
-            raise Error("limit", "the request is larger than the daemon's limit of 64 KiB")
-        return self.receive(self._timeout, request)
+    def close(self) -> None:
+        if self._is_open() and self._is_ours():
+            self._fail(Error("cancelled", "the client was closed"))
+        self._close_socket()
 
-    def receive(self, timeout: float | None, request: bytes = b"") -> Any:
-        """Sends `request` unless it is empty. Returns the body of the next response to the latest request."""
-        try:
-            response = self._exchange(timeout, request)
-        except BaseException:
-            self.close()
-            raise
-        if response.HasField("error"):
-            raise Error(enum_name(response.error, "code", "internal"), response.error.message)
-        return getattr(response, response.WhichOneof("body"))
+    def _is_open(self) -> bool:
+        """False in a forked child, which must leave its parent's socket and lock alone."""
+        return self._pid == os.getpid() and not self._multiplexer.failure
 
-    def _exchange(self, timeout: float | None, request: bytes) -> Any:
+    def _is_ours(self) -> bool:
+        """Whether the caller may wait on this connection."""
+        return self._pid == os.getpid()
+
+    def _require_ours(self) -> None:
+        if not self._is_ours():
+            raise Error("disconnected", "the connection stayed with the process or the event loop that made it")
+
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
+        """Locks the multiplexer, and afterwards writes what it has queued."""
+        with self._lock:
+            try:
+                yield
+                self._write()
+            except Error as error:
+                self._fail(error)
+            except BaseException:  # Such as KeyboardInterrupt. We cannot tell how much was read or written.
+                self._fail(Error("disconnected", "an exception interrupted the connection to the daemon"))
+                raise
+
+    def _pump(self) -> None:
+        with self._writing():
+            self._read()
+
+    def _read(self) -> None:
         try:
-            self._socket.settimeout(timeout)
-            if request:
-                # A daemon that refuses the connection sends an error before it closes, so go on to read that.
-                with contextlib.suppress(BrokenPipeError):
-                    send_frame(self._socket, request)
-            response = _MESSAGES["isokex.Response"].FromString(receive_frame(self._socket))
-        except socket.timeout as error:
-            raise Error("timeout", "the daemon did not answer in time") from error
+            while data := self._socket.recv(MAX_FRAME):
+                self._multiplexer.feed(data)
+        except BlockingIOError:
+            return
         except OSError as error:
             raise Error("disconnected", f"the connection to the daemon ended: {error}") from error
-        except message.DecodeError as error:
-            raise Error("protocol", "the daemon's answer is malformed") from error
-        if not response.WhichOneof("body") or response.id not in (0, self._id):
-            raise Error("protocol", "the daemon's answer does not fit the request")
-        return response
+        raise Error("disconnected", "the daemon closed the connection; see its log")
 
-    def close(self) -> None:
+    def _write(self) -> None:
+        output = self._multiplexer.output
+        try:
+            while output:
+                del output[:self._socket.send(output, socket.MSG_NOSIGNAL)]
+        except BlockingIOError:
+            pass
+        except OSError as error:
+            self._read()  # A daemon that refuses the connection says why before it closes.
+            raise Error("disconnected", f"the daemon stopped reading: {error}") from error
+
+    def _fail(self, error: Error) -> None:
+        with self._lock:
+            self._multiplexer.fail(self._multiplexer.failure or error)
+            # Unlike close(), this wakes a thread that polls, and reaches the daemon while a child has a copy.
+            with contextlib.suppress(OSError):
+                self._socket.shutdown(socket.SHUT_RDWR)
+            self._close_socket()
+
+    def _close_socket(self) -> None:
         self._socket.close()

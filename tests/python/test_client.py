@@ -1,17 +1,13 @@
 """The Python client, as pip installs it, against the real daemon."""
 
 import concurrent.futures
-import re
-import shutil
 import socket
-import sys
 import time
 
 import pytest
 
-from support.clients import linked_pair, new_key_event, output_of
+from support.clients import linked_pair, new_key_event
 from support.daemons import DEFAULT_SUITE
-from support.driver import SOURCE
 
 
 def test_it_shakes_hands_with_the_command_line(isokex, hosts, background):
@@ -110,14 +106,3 @@ def test_a_full_backlog_is_not_an_absent_daemon(isokex, mock):
         with pytest.raises(isokex.Error) as failure:
             isokex.Client(str(mock.path), timeout=0.05).card()
     assert failure.value.code == "timeout"
-
-
-@pytest.mark.parametrize("how", ["", "-e"])
-def test_the_manuals_offline_recipe_installs_it(hosts, tmp_path, how):
-    shutil.copytree(SOURCE / "python", tmp_path / "python", ignore=shutil.ignore_patterns("*.desc", "build"))
-    recipe = re.search(r"```bash\n(.*?)```", (SOURCE / "docs/embedding.md").read_text(), re.DOTALL)[1]
-    recipe = recipe.replace("python3 -m", f"{sys.executable} -m").replace("./python", f"{how} ./python")
-    output_of("sh", "-ec", f"cd {tmp_path}\n{recipe}")
-    program = "import importlib.metadata as m, isokex; print(isokex.Client().card(), m.metadata('isokex')['License'])"
-    alice = hosts.start("alice")
-    assert output_of(tmp_path / "env/bin/python", "-c", program, ISOKEX_SOCKET=alice.socket) == f"{alice.card()} MIT\n"

@@ -1,0 +1,103 @@
+"""What each call asks the daemon, and how it reads the answer, for both clients.
+
+These coroutines do no I/O of their own. They await a Connection and a Stream, which either block or use asyncio.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Protocol
+
+from .clock import now
+from .dialer import Dialer
+from .error import Error
+from .requests import Terms, build, milliseconds, seconds, terms_fields, timeout_ms
+from .results import Health, Key, decode_key
+from .schema import HEADER_SIZE, body_size, frame
+
+# The daemon gives up on a peer a little before we give up on the daemon, so that its explanation arrives in time.
+DAEMONS_SHARE_OF_TIMEOUT = 0.9
+
+
+class Stream(Protocol):
+    """The caller's connection to the other side of a handshake. Its own failures raise OSError."""
+
+    async def write(self, data: bytes, deadline: float) -> None: ...
+
+    async def read_exactly(self, size: int, deadline: float) -> bytes: ...
+
+
+def other_side_is_late() -> Error:
+    return Error("timeout", "the other side of the handshake did not answer in time")
+
+
+async def _read_message(stream: Stream, deadline: float) -> bytes:
+    return await stream.read_exactly(body_size(await stream.read_exactly(HEADER_SIZE, deadline)), deadline)
+
+
+class Calls:
+    def __init__(self, dialer: Dialer, default_timeout: float | None) -> None:
+        self._dialer = dialer
+        self._default_timeout = seconds("timeout", default_timeout)
+
+    async def call(self, kind: str, /, timeout: float | None = None, **fields: Any) -> Any:
+        response = await self._ask(build(kind, **fields), timeout)
+        return getattr(response, response.WhichOneof("body"))
+
+    async def card(self, suite: str, address: str, timeout: float | None) -> str:
+        return str((await self._ask(build("card", suite=suite, address=address), timeout)).identity.card)
+
+    async def health(self, timeout: float | None) -> Health:
+        body = (await self._ask(build("health"), timeout)).health
+        return Health(body.healthy, tuple(body.problems), tuple(body.warnings))
+
+    async def add_peer(self, card: str, address: str, timeout: float | None) -> str:
+        return str((await self._ask(build("peer_add", card=card, address=address), timeout)).peer.name)
+
+    async def nike(self, peer: str, terms: Terms | None, timeout: float | None, **overrides: Any) -> Key:
+        return await self._ask_for_key(build("nike", peer=peer, terms=terms_fields(terms, **overrides)), timeout)
+
+    async def new_key(self, peer: str, service: str, length: int, ttl: float, fresh: bool,
+                      timeout: float | None) -> Key:
+        request = build("key_new", peer=peer, service=service, length=length, ttl_ms=milliseconds("ttl", ttl),
+                        fresh=fresh, timeout_ms=timeout_ms(timeout, DAEMONS_SHARE_OF_TIMEOUT))
+        return await self._ask_for_key(request, timeout)
+
+    async def get_key(self, key_id: bytes, service: str, timeout: float | None) -> Key:
+        return await self._ask_for_key(build("key_get", id=key_id, service=service), timeout)
+
+    async def release_key(self, key_id: bytes, service: str, timeout: float | None) -> None:
+        await self._ask(build("key_release", id=key_id, service=service), timeout)
+
+    async def handshake(self, role: str, stream: Stream, peer: str, terms: Terms | None, timeout: float | None,
+                        **overrides: Any) -> Key:
+        """`role` is "initiate" or "respond"."""
+        request = build(role, peer=peer, terms=terms_fields(terms, timeout_ms=timeout_ms(timeout), **overrides))
+        deadline = now() + seconds("timeout", timeout)
+
+        def daemons_deadline() -> float:
+            return now() + self._default_timeout if timeout is None else deadline
+
+        if role == "respond":
+            request.respond.message = await _read_message(stream, deadline)
+        connection = await self._dialer.connect(daemons_deadline())  # A handle is valid only on its connection.
+        handle = 0
+        try:
+            while True:
+                step = (await connection.ask(request, daemons_deadline())).step
+                handle = step.handle
+                if step.message:
+                    await stream.write(frame(step.message), deadline)
+                if not handle:
+                    return decode_key(step.key)
+                request = build("advance", handle=handle, message=await _read_message(stream, deadline))
+        finally:
+            if handle:
+                connection.tell(build("cancel", handle=handle))
+
+    async def _ask_for_key(self, request: Any, timeout: float | None) -> Key:
+        return decode_key((await self._ask(request, timeout)).key)
+
+    async def _ask(self, request: Any, timeout: float | None) -> Any:
+        deadline = now() + (self._default_timeout if timeout is None else seconds("timeout", timeout))
+        connection = await self._dialer.connect(deadline)
+        return await connection.ask(request, deadline)

@@ -1,0 +1,68 @@
+"""What the calls return."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from .error import Error
+from .schema import enum_name
+
+
+@dataclass(frozen=True)
+class Key:
+    secret: bytes = field(repr=False)
+    session: bytes  # From a handshake or nike: public, and equal at both ends.
+    id: bytes  # From a link: the public key id or epoch.
+    peer: str | None  # None for an optls responder, whose client is anonymous.
+    suite: str
+    mutual: bool
+    forward_secrecy: bool
+    secrecy: str  # "post-quantum", "disputed", "classical" or "broken".
+    authentication: str
+    insecure: bool
+    made_here: bool = False  # This host's own new_key() made it. A server must refuse such a key.
+
+    # Equality ignores the rest, so that a key equals itself fetched later, or built from the fields above.
+    peer_fingerprint: bytes = field(default=b"", compare=False)
+    own_fingerprint: bytes = field(default=b"", compare=False)
+    flow: str = field(default="unknown", compare=False)
+    proven: str = field(default="unknown", compare=False)  # "both" or "responder-only".
+    expires_in: float | None = field(default=None, compare=False)  # From a link: the seconds left when it was sent.
+
+
+@dataclass(frozen=True)
+class Health:
+    healthy: bool
+    problems: tuple[str, ...]
+    warnings: tuple[str, ...]  # Warnings do not make the daemon unhealthy.
+
+
+@dataclass(frozen=True)
+class Event:
+    """A change of a rotating key."""
+
+    kind: str  # "new", "expired" or "revoked".
+    epoch: bytes
+    key: Key | None = None
+
+
+@dataclass(frozen=True)
+class Grant:
+    """A change of the right to share keys with a peer."""
+
+    kind: str  # "granted", "lost" (the daemon is gone) or "revoked".
+    fingerprints: tuple[bytes, ...] = ()  # Of the peer's cards, when granted.
+
+
+def decode_key(body: Any) -> Key:
+    def label(name: str) -> str:
+        return enum_name(body, name).replace("_", "-")
+
+    if not 16 <= len(body.key) <= 64:
+        raise Error("protocol", "the daemon's answer holds no key")
+    return Key(secret=body.key, session=body.session, id=body.id, peer=body.peer or None, suite=body.suite,
+               mutual=label("proven") == "both", forward_secrecy=body.forward_secrecy, secrecy=label("secrecy"),
+               authentication=label("authentication"), insecure=body.insecure, made_here=body.made_here,
+               peer_fingerprint=body.peer_fingerprint, own_fingerprint=body.own_fingerprint, flow=label("flow"),
+               proven=label("proven"), expires_in=body.expires_in_ms / 1000 if body.id else None)
