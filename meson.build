@@ -46,11 +46,11 @@ endif
 
 python = import('python').find_installation()
 sodium_dep = dependency('libsodium')
-uv_dep = dependency('libuv')
 threads_dep = dependency('threads')
 
 subdir('crypto')
 subdir('daemon')
+subdir('libtls')
 subdir('cli')
 subdir('examples')
 subdir('deploy')

@@ -16,6 +16,9 @@
 #define KEY_OUTPUT (ONE(OUT) | ONE(FORMAT))
 #define TERMS (ONE(FLOW) | ONE(SERVICE) | ONE(CONTEXT) | ONE(LENGTH) | KEY_OUTPUT)
 #define SCRATCH_DAEMONS (ONE(SUITE) | ONE(FLOW) | ONE(KEY_SPACE) | ONE(WORKERS) | ONE(BACKEND))
+#define TUNNEL                                                                                     \
+    (ONE(LISTEN) | ONE(SERVICE) | ONE(UNSAFE_PLAIN) | ONE(METRICS) | ONE(DRAIN) | ONE(KEY_LIFE) |  \
+     ONE(HALF_CLOSE_TIMEOUT) | ONE(MAX_CONNECTIONS))
 
 struct subcommand {
     const char *group; /* A heading in the help, set only on the first command below it. */
@@ -56,6 +59,16 @@ static const struct subcommand commands[] = {
      "Next, give peers the new card (peer add --second-card), and then retire the old key."},
     {NULL, "identity retire", "[SUITE]", 0, 1, ONE(SUITE) | ONE(ADDRESS), 0, run_identity_retire,
      "drop the older key of a rotation", "Peers that lack the new card can then get no more keys."},
+
+    {"Protect a service", "tunnel serve", "", 0, 0,
+     TUNNEL | ONE(TO) | ONE(FROM) | ONE(PROXY_PROTOCOL) | ONE(MAX_STRANGERS), ONE(TO),
+     run_tunnel_serve, "let peers reach a local service, over TLS",
+     "It listens at --listen, and passes each peer's connection on to --to. The two hosts need each\n"
+     "other's cards, and no link. Removing a peer closes its connections."},
+    {NULL, "tunnel connect", "PEER HOST:PORT", 2, 2, TUNNEL, 0, run_tunnel_connect,
+     "let local programs reach a peer's service",
+     "It listens at --listen, and passes each connection on to `isokex tunnel serve` at HOST:PORT.\n"
+     "Every local user who can connect to --listen reaches the service as this host."},
 
     {"Keys from a handshake that this command carries", "initiate", "PEER HOST:PORT|-", 2, 2, TERMS, 0,
      run_initiate, "start a handshake with `isokex respond`",
@@ -146,7 +159,7 @@ static void print_help(const struct subcommand *command)
            command->operands);
     for (enum option option = 0; option < OPTION_COUNT; option++)
         if (command->required >> option & 1)
-            printf(" --%s %s", option_name(option), option == OPT_WG_PEER ? "KEY" : "FILE");
+            printf(" --%s %s", option_name(option), option_placeholder(option));
     printf(" [OPTION...]\n\n%c%s.\n", command->summary[0] - 'a' + 'A', command->summary + 1);
     if (command->details)
         puts(command->details);

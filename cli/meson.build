@@ -2,8 +2,20 @@ microhttpd_dep = dependency('libmicrohttpd', version: '>= 0.9.71', required: get
 
 histogram_source = files('bench/histogram.c')
 isokex_needs = [base_dep, common_dep, proto_dep, sodium_dep, microhttpd_dep]
+isokex_includes = [isokex_include]
+library_objects = [libisokex.extract_all_objects(recursive: false)]
+tunnel_sources = []
+if openssl_dep.found()
+  isokex_needs += [acceptor_dep, isokex_tls_needs, systemd_dep]
+  isokex_includes += isokex_tls_include
+  library_objects += libisokex_tls.extract_all_objects(recursive: false)
+  tunnel_sources = files(
+    'tunnel/complaints.c', 'tunnel/connections.c', 'tunnel/counters.c', 'tunnel/destination.c', 'tunnel/listeners.c',
+    'tunnel/places.c', 'tunnel/proxy_header.c', 'tunnel/pump.c', 'tunnel/standard_streams.c', 'tunnel/tunnel.c',
+  )
+endif
 
-# It carries libisokex's objects, so that it runs from any prefix without a library path.
+# It carries our libraries' objects, so that it runs from any prefix without a library path.
 isokex = executable('isokex',
   'main.c',
   'commands/bench.c', 'commands/demo.c', 'commands/identities.c', 'commands/key_report.c', 'commands/keys.c',
@@ -12,11 +24,17 @@ isokex = executable('isokex',
   'io/blob.c', 'io/card_list.c', 'io/context.c', 'io/key_encoding.c', 'io/key_file.c', 'io/key_text.c',
   'io/options.c', 'io/output_path.c', 'io/pem.c', 'io/read_file.c', 'io/report.c', 'io/scratch_daemons.c',
   'io/subprocess.c', 'io/tcp.c', 'io/write_file.c',
-  objects: libisokex.extract_all_objects(recursive: false),
-  c_args: '-DHAVE_MICROHTTPD=@0@'.format(microhttpd_dep.found().to_int()),
-  include_directories: isokex_include,
+  'io/metrics_server.c', 'commands/tunnel.c', tunnel_sources,
+  objects: library_objects,
+  c_args: [
+    '-DHAVE_MICROHTTPD=@0@'.format(microhttpd_dep.found().to_int()),
+    '-DHAVE_SYSTEMD=@0@'.format(systemd_dep.found().to_int()),
+    '-DHAVE_TLS=@0@'.format(openssl_dep.found().to_int()),
+  ],
+  include_directories: isokex_includes,
   dependencies: isokex_needs,
   install: true,
+  install_rpath: kem_install_rpath,
 )
 
 install_data('isokex.bash', rename: 'isokex',

@@ -115,6 +115,19 @@ void address_format(char *text, size_t size, const struct sockaddr *address)
     snprintf(text, size, six ? "[%s]:%s" : "%s:%s", host, port);
 }
 
+void address_source(uint8_t source[ADDRESS_SOURCE_BYTES], const struct sockaddr *address)
+{
+    const struct sockaddr_in6 *six = (const struct sockaddr_in6 *)address;
+
+    memset(source, 0, ADDRESS_SOURCE_BYTES);
+    if (address->sa_family == AF_INET)
+        memcpy(source + 12, &((const struct sockaddr_in *)address)->sin_addr, 4);
+    else if (address->sa_family == AF_INET6 && IN6_IS_ADDR_V4MAPPED(&six->sin6_addr))
+        memcpy(source + 12, six->sin6_addr.s6_addr + 12, 4);
+    else if (address->sa_family == AF_INET6)
+        memcpy(source, six->sin6_addr.s6_addr, 8);
+}
+
 int address_listen(const struct sockaddr *address, socklen_t size)
 {
     int listener = socket(address->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);

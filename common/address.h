@@ -21,6 +21,12 @@ bool address_fits_card(const char *text);
 /* Writes an IPv4 or IPv6 socket address as address_parse reads it. */
 void address_format(char *text, size_t size, const struct sockaddr *address);
 
+#define ADDRESS_SOURCE_BYTES 16
+
+/* What stands for one host in a limit: an IPv4 address, or the /64 that one IPv6 host can fill.
+ * Zeros for any other family. */
+void address_source(uint8_t source[ADDRESS_SOURCE_BYTES], const struct sockaddr *address);
+
 /* A non-blocking TCP socket that listens there, or a negative errno. [::] means both families,
  * whatever the system's default. */
 int address_listen(const struct sockaddr *address, socklen_t size);

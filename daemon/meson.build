@@ -1,5 +1,5 @@
 daemon_args = get_option('b_sanitize') == 'none' ? [] : ['-DSANITIZED']
-daemon_needs = [uv_dep]
+daemon_needs = [acceptor_dep]
 daemon_sources = []
 foreach layer : ['util', 'system', 'config', 'pool', 'trust', 'exchange', 'link', 'server', 'api']
   subdir(layer)

@@ -1,49 +1,33 @@
-/* Sends its input to echo_server over an encrypted channel, and prints what comes back.
+/* Sends each line of its input to echo_server over TLS, and prints what comes back.
  *
  *     echo_client PEER IPV4 PORT
  */
-#include <arpa/inet.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
+#include <isokex-tls.h>
 
-#include "channel.h"
-
-static bool converse(struct echo_channel *channel)
-{
-    uint8_t record[CHANNEL_MAX_RECORD];
-    ssize_t size;
-    do {
-        size = read(STDIN_FILENO, record, sizeof record);
-        if (size < 0 || !channel_send(channel, record, (size_t)size) ||
-            (size = channel_receive(channel, record)) < 0) {
-            fputs("the stream was cut or forged\n", stderr);
-            return false;
-        }
-        fwrite(record, 1, (size_t)size, stdout);
-        fflush(stdout);
-    } while (size > 0);
-    return true;
-}
+#include "echo_socket.h"
 
 int main(int argc, char **argv)
 {
-    struct sockaddr_in server = {.sin_family = AF_INET};
-    if (argc != 4 || inet_pton(AF_INET, argv[2], &server.sin_addr) != 1) {
-        fputs("usage: echo_client PEER IPV4 PORT\n", stderr);
-        return 2;
-    }
-    server.sin_port = htons((uint16_t)strtoul(argv[3], NULL, 10));
-    int fd = socket(AF_INET, SOCK_STREAM, 0);
-    if (sodium_init() < 0 || connect(fd, (struct sockaddr *)&server, sizeof server) != 0) {
-        perror("cannot connect");
-        return 1;
-    }
+    if (argc != 4)
+        quit("usage: echo_client PEER IPV4 PORT");
+    isokex_tls *tls = isokex_tls_open(ISOKEX_INITIATOR, NULL);
+    isokex_tls_connection *connection =
+        isokex_tls_handshake(tls, connect_to(argv[2], argv[3]), argv[1]);
+    SSL *ssl = isokex_tls_ssl(connection);
+    if (!ssl)
+        quit(isokex_tls_error(connection));
 
-    isokex *client = isokex_open(NULL);
-    struct echo_channel channel;
-    bool ok = channel_open(&channel, client, ISOKEX_INITIATOR, fd, argv[1]) && converse(&channel);
-    channel_close(&channel);
-    isokex_close(client);
-    return ok ? 0 : 1;
+    char line[4096];
+    while (fgets(line, sizeof line, stdin) && SSL_write(ssl, line, (int)strlen(line)) > 0)
+        for (int left = (int)strlen(line), got; left > 0; left -= got) {
+            if ((got = SSL_read(ssl, line, left)) <= 0)
+                quit("the connection was cut");
+            fwrite(line, 1, (size_t)got, stdout);
+            fflush(stdout);
+        }
+    /* The first call ends our data, and the second waits for the end of the server's. */
+    if (!feof(stdin) || SSL_shutdown(ssl) < 0 || SSL_shutdown(ssl) != 1)
+        quit("the connection was cut");
+    isokex_tls_free(connection);
+    isokex_tls_close(tls);
 }

@@ -2,8 +2,8 @@
 # What the scripts share: the lists of Debian packages, and how to install them and configure a build.
 
 build_packages=(gcc libc6-dev meson ninja-build pkg-config python3 protobuf-compiler protobuf-c-compiler
-    libprotobuf-c-dev libsodium-dev libuv1-dev)
-optional_packages=(libsystemd-dev libseccomp-dev libmicrohttpd-dev libssl-dev scdoc)
+    libprotobuf-c-dev libsodium-dev libuv1-dev libssl-dev libmicrohttpd-dev libsystemd-dev)
+optional_packages=(libseccomp-dev scdoc)
 test_packages=(libcmocka-dev python3-protobuf python3-pytest)
 
 # Usage: as_root COMMAND...

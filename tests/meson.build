@@ -31,6 +31,7 @@ test('soak', python, args: [pytest, '-s', files('soak/test_soak.py')], env: test
 python_tests = {
   'service': {
     'cli': ['command_addresses', 'commands', 'key_files', 'mock', 'out', 'usage'],
+    'cli/tunnel': ['attacks', 'carrying', 'changes', 'limits', 'starting'],
     'common': ['text'],
     'daemon': ['memory', 'memory_faults'],
     'daemon/api': ['grant_watches', 'primitives', 'relay', 'status'],
@@ -57,7 +58,8 @@ python_tests = {
     'deploy': ['build_options', 'install', 'old_cpus', 'units'],
     'docs': ['guides', 'manual', 'reference', 'tls_guide'],
     'libclient': ['embedding'],
-    'python': ['client'],
+    'go': ['go'],
+    'python': ['client', 'python_asyncio', 'python_calls', 'python_manual', 'python_watches'],
     'support': ['contained'],
   },
   # These compare today's tree with each release. tests/release/build makes what they need.

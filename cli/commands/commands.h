@@ -33,6 +33,10 @@ bool run_ping(struct cli *cli);
 bool run_watch(struct cli *cli);
 bool run_wg(struct cli *cli);
 
+/* tunnel.c */
+bool run_tunnel_serve(struct cli *cli);
+bool run_tunnel_connect(struct cli *cli);
+
 /* primitives.c */
 bool run_kem_keygen(struct cli *cli);
 bool run_kem_encaps(struct cli *cli);

@@ -74,6 +74,7 @@ static bool accept_one(struct cli *cli, int *fd, const char *address)
     int listener;
     if (!tcp_listen(cli, &listener, address))
         return false;
+    tcp_announce(listener);
     bool ok = tcp_accept(cli, fd, listener);
     close(listener);
     return ok;

@@ -87,6 +87,30 @@ static const struct definition definitions[OPTION_COUNT] = {
     [OPT_PEER] = {"peer", "NAME", "the peer of the running daemon at --socket", .kind = TEXT},
     [OPT_PEER_SOCKET] = {"peer-socket", "PATH", "that peer's socket", .kind = TEXT},
     [OPT_LISTEN] = {"listen", "HOST:PORT", "serve /metrics over HTTP", .kind = TEXT},
+    [OPT_TO] = {"to", "TARGET", "the service: HOST:PORT or unix:PATH", .kind = TEXT},
+    [OPT_PROXY_PROTOCOL] = {"proxy-protocol", "",
+                            "tell the target the peer's address and name, in PROXY version 2",
+                            .kind = SWITCH},
+    [OPT_UNSAFE_PLAIN] = {"unsafe-plain", "",
+                          "let the unprotected side be on another address than loopback",
+                          .kind = SWITCH},
+    [OPT_METRICS] = {"metrics", "HOST:PORT", "serve the tunnel's counters at /metrics, over HTTP",
+                     .kind = TEXT},
+    [OPT_DRAIN] = {"drain", "TIME",
+                   "after SIGTERM, let open connections go on this long (default: 10s)",
+                   .kind = TIME, 0, 30 * DAY_MS},
+    [OPT_KEY_LIFE] = {"key-life", "TIME",
+                      "how long one handshake's key opens connections, 1s to 2m (default: 2m)",
+                      .kind = TIME, 1000, 120000},
+    [OPT_HALF_CLOSE_TIMEOUT] =
+        {"half-close-timeout", "TIME",
+         "reset a half-closed connection that is silent this long (default: 10m)", .kind = TIME, 1,
+         30 * DAY_MS},
+    [OPT_MAX_CONNECTIONS] = {"max-connections", "N", "refuse more than N at once (default: 10000)",
+                             .kind = NUMBER, 1, 1000000},
+    [OPT_MAX_STRANGERS] = {"max-strangers", "N",
+                           "keep at most N that are not yet authenticated (default: 4096)",
+                           .kind = NUMBER, 1, 1000000},
     [OPT_OUT] = {"out", "FILE", "write the key there, atomically and with mode 0600; - is stdout",
                  .kind = TEXT},
     [OPT_FORMAT] = {"format", "FORM", "how to write the key: hex, base64 or raw (default: hex)",
@@ -121,11 +145,20 @@ static const struct {
     {"wg", OPT_WAIT, "has no effect: it waits for the daemon without limit"},
     {"kem keygen", OPT_FORMAT, "how to write the files: hex, base64 or raw (default: raw)"},
     {"metrics", OPT_TIMEOUT, "give up after this long (default: 5s with --listen, else 2m)"},
+    {"tunnel serve", OPT_LISTEN, "where peers connect, unless systemd passes a socket"},
+    {"tunnel connect", OPT_LISTEN,
+     "where local programs connect; or unix:PATH, or - for stdin and stdout"},
+    {"tunnel", OPT_TIMEOUT, "limit each dial, and each opening of a connection (default: 15s)"},
 };
 
 const char *option_name(enum option option)
 {
     return definitions[option].name;
+}
+
+const char *option_placeholder(enum option option)
+{
+    return definitions[option].value;
 }
 
 const char *option_word(enum option option, uint64_t place)
@@ -136,10 +169,17 @@ const char *option_word(enum option option, uint64_t place)
     return *word ? *word : "unknown";
 }
 
+/* "tunnel" also stands for each command that starts with that word. */
+static bool stands_for(const char *name, const char *command)
+{
+    size_t length = strlen(name);
+    return strncmp(name, command, length) == 0 && (!command[length] || command[length] == ' ');
+}
+
 static const char *help_for(enum option option, const char *command)
 {
     for (size_t i = 0; i < sizeof rewordings / sizeof *rewordings; i++)
-        if (rewordings[i].option == option && strcmp(rewordings[i].command, command) == 0)
+        if (rewordings[i].option == option && stands_for(rewordings[i].command, command))
             return rewordings[i].help;
     return definitions[option].help;
 }
@@ -192,8 +232,9 @@ static void describe_values(char *text, size_t size, const struct definition *op
                  option->max);
     else if (option->kind == TIME)
         snprintf(text, size,
-                 "a time such as 90, 250ms, 90s or 2m, from %" PRIu64 "ms to %" PRIu64 "d",
-                 option->min, option->max / DAY_MS);
+                 "a time such as 90, 250ms, 90s or 2m, from %" PRIu64 "ms to %" PRIu64 "%s",
+                 option->min, option->max / (option->max < DAY_MS ? 1000 : DAY_MS),
+                 option->max < DAY_MS ? "s" : "d");
     else if (option->kind == RATE)
         snprintf(text, size, "a number from 0.001 to 100000000");
     else

@@ -41,6 +41,15 @@ enum option {
     OPT_PEER,
     OPT_PEER_SOCKET,
     OPT_LISTEN,
+    OPT_TO,
+    OPT_PROXY_PROTOCOL,
+    OPT_UNSAFE_PLAIN,
+    OPT_METRICS,
+    OPT_DRAIN,
+    OPT_KEY_LIFE,
+    OPT_HALF_CLOSE_TIMEOUT,
+    OPT_MAX_CONNECTIONS,
+    OPT_MAX_STRANGERS,
     OPT_OUT,
     OPT_FORMAT,
     OPT_SOCKET,
@@ -86,6 +95,9 @@ bool options_parse(struct arguments *arguments, char *error, size_t error_size, 
                    char **argv);
 
 const char *option_name(enum option option);
+
+/* What stands for its value in the help, such as "FILE". */
+const char *option_placeholder(enum option option);
 
 /* The word at that place in the option's list, or "unknown". */
 const char *option_word(enum option option, uint64_t place);

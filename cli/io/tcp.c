@@ -1,14 +1,13 @@
 #include "cli/io/tcp.h"
 
 #include <errno.h>
-#include <netdb.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include "cli/io/report.h"
-#include "common/address.h"
 
 #define CONNECT_TIMEOUT_MS 10000
 #define REFUSAL_PATIENCE_MS 3000
@@ -16,7 +15,7 @@
 
 /* Accepts two forms that address_parse refuses: no host, and any host in brackets, which is what
  * "[$host]:$port" gives in a script. This address is never stored, so no other program sees it. */
-static bool parse(struct cli *cli, struct address *address, const char *text)
+bool tcp_parse(struct cli *cli, struct address *address, const char *text)
 {
     char plain[sizeof address->host + sizeof ":65535"];
     size_t host_end = strcspn(text, ":]");
@@ -36,13 +35,13 @@ static bool parse(struct cli *cli, struct address *address, const char *text)
 
 bool check_address(struct cli *cli, const char *address)
 {
-    return parse(cli, &(struct address){0}, address);
+    return tcp_parse(cli, &(struct address){0}, address);
 }
 
-static bool resolve(struct cli *cli, struct addrinfo **list, const char *text, int flags)
+bool tcp_resolve(struct cli *cli, struct addrinfo **list, const char *text, int flags)
 {
     struct address address;
-    if (!parse(cli, &address, text))
+    if (!tcp_parse(cli, &address, text))
         return false;
     char port[sizeof "65535"];
     snprintf(port, sizeof port, "%u", address.port);
@@ -78,7 +77,7 @@ static int connect_to(int *fd, const struct addrinfo *place, int timeout_ms)
 bool tcp_connect(struct cli *cli, int *fd, const char *address)
 {
     struct addrinfo *list = NULL;
-    if (!resolve(cli, &list, address, 0))
+    if (!tcp_resolve(cli, &list, address, 0))
         return false;
     int error = EADDRNOTAVAIL, patience = timeout_or(cli, REFUSAL_PATIENCE_MS);
     for (int waited = 0;; waited += REFUSAL_PAUSE_MS) {
@@ -98,21 +97,35 @@ bool tcp_connect(struct cli *cli, int *fd, const char *address)
                           address, strerror(error));
 }
 
-static void announce(int fd)
+struct address_text address_text_of(const struct sockaddr_storage *address)
+{
+    const struct sockaddr_un *local = (const struct sockaddr_un *)address;
+    struct address_text result = {""};
+    if (address->ss_family == AF_UNIX)
+        snprintf(result.text, sizeof result.text, "unix:%.*s", (int)sizeof local->sun_path,
+                 local->sun_path);
+    else
+        address_format(result.text, sizeof result.text, (const struct sockaddr *)address);
+    return result;
+}
+
+struct sockaddr_storage bound_address(int fd)
 {
     struct sockaddr_storage bound = {0};
-    socklen_t size = sizeof bound;
-    char text[NI_MAXHOST];
-    if (getsockname(fd, (struct sockaddr *)&bound, &size) != 0)
-        return;
-    address_format(text, sizeof text, (struct sockaddr *)&bound);
-    notice("listening on %s", text);
+    (void)getsockname(fd, (struct sockaddr *)&bound, &(socklen_t){sizeof bound});
+    return bound;
+}
+
+struct address_text bound_address_text(int fd)
+{
+    struct sockaddr_storage bound = bound_address(fd);
+    return address_text_of(&bound);
 }
 
 bool tcp_listen(struct cli *cli, int *fd, const char *address)
 {
     struct addrinfo *list = NULL;
-    if (!resolve(cli, &list, address, AI_PASSIVE))
+    if (!tcp_resolve(cli, &list, address, AI_PASSIVE))
         return false;
     /* Without a host, try IPv6's wildcard address first, since it serves IPv4 too. */
     *fd = -EADDRNOTAVAIL;
@@ -122,10 +135,12 @@ bool tcp_listen(struct cli *cli, int *fd, const char *address)
     for (const struct addrinfo *place = list; place && *fd < 0; place = place->ai_next)
         *fd = address_listen(place->ai_addr, place->ai_addrlen);
     freeaddrinfo(list);
-    if (*fd < 0)
-        return fail(cli, "cannot listen on %s: %s", address, strerror(-*fd));
-    announce(*fd);
-    return true;
+    return *fd >= 0 || fail(cli, "cannot listen on %s: %s", address, strerror(-*fd));
+}
+
+void tcp_announce(int listener)
+{
+    notice("listening on %s", bound_address_text(listener).text);
 }
 
 bool tcp_accept(struct cli *cli, int *fd, int listener)

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/acceptor.h"
 #include "common/address.h"
-#include "daemon/system/acceptor.h"
 #include "daemon/util/log.h"
 
 #define ACCEPTS_PER_TURN 32
@@ -18,16 +18,11 @@ struct port_listener {
     struct tcp *tcp;
 };
 
-/* An IPv4 address, or the /64 that one IPv6 host can fill. */
-static void source_of(uint8_t source[LINK_SOURCE_BYTES], const struct sockaddr_in6 *address)
+_Static_assert(LINK_SOURCE_BYTES == ADDRESS_SOURCE_BYTES, "a link's source is an address's");
+
+static void complain_of_accepting(const char *cause)
 {
-    memset(source, 0, LINK_SOURCE_BYTES);
-    if (address->sin6_family == AF_INET)
-        memcpy(source + 12, &((const struct sockaddr_in *)address)->sin_addr, 4);
-    else if (IN6_IS_ADDR_V4MAPPED(&address->sin6_addr))
-        memcpy(source + 12, address->sin6_addr.s6_addr + 12, 4);
-    else
-        memcpy(source, address->sin6_addr.s6_addr, 8);
+    log_warning("cannot accept on the link port for now: %s", cause);
 }
 
 static void on_connection(struct acceptor *acceptor)
@@ -41,7 +36,7 @@ static void on_connection(struct acceptor *acceptor)
             acceptor_failed(acceptor, descriptor);
             return;
         }
-        source_of(source, &address);
+        address_source(source, (struct sockaddr *)&address);
         tcp_adopt(container_of(acceptor, struct port_listener, acceptor)->tcp, descriptor, source);
     }
 }
@@ -55,8 +50,7 @@ bool port_adopt(struct link_port *port, int descriptor, struct error *error)
 
     if (listener)
         *listener = (struct port_listener){
-            {descriptor, "cannot accept on the link port for now", .ready = on_connection},
-            port->tcp};
+            {descriptor, complain_of_accepting, .ready = on_connection}, port->tcp};
     int status = listener ? acceptor_open(&listener->acceptor, port->tcp->loop) : UV_ENOMEM;
     if (status < 0) {
         free(listener);

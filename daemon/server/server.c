@@ -141,6 +141,11 @@ void server_schedule(struct server *server, struct connection *connection)
         uv_idle_start(&server->idle, on_idle);
 }
 
+static void complain_of_accepting(const char *cause)
+{
+    log_warning("cannot accept a client: %s", cause);
+}
+
 static void on_client(struct acceptor *acceptor)
 {
     struct server *server = container_of(acceptor, struct server, acceptor);
@@ -198,8 +203,8 @@ bool server_start(struct server *server, struct error *error)
     uv_loop_t *loop = server->host->loop;
 
     server->max_connections = connection_limit(server->host->config->max_connections);
-    server->acceptor = (struct acceptor){server->socket_file->socket, "cannot accept a client",
-                                         .ready = on_client};
+    server->acceptor =
+        (struct acceptor){server->socket_file->socket, complain_of_accepting, .ready = on_client};
     int status = acceptor_open(&server->acceptor, loop);
     if (status != 0)
         return FAIL(error, 0, "cannot watch the socket: %s", uv_strerror(status));

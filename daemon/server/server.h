@@ -2,10 +2,10 @@
 #ifndef ISOKEX_SERVER_SERVER_H
 #define ISOKEX_SERVER_SERVER_H
 
+#include "common/acceptor.h"
 #include "daemon/server/route.h"
 #include "daemon/server/socket_file.h"
 #include "daemon/server/users.h"
-#include "daemon/system/acceptor.h"
 #include "daemon/trust/host.h"
 #include "daemon/util/metrics.h"
 

@@ -11,6 +11,4 @@ if have_filter
   daemon_args += '-DHAVE_SECCOMP'
 endif
 
-daemon_sources += files(
-  'acceptor.c', 'background.c', 'credentials.c', 'harden.c', 'seccomp.c', 'systemd.c',
-)
+daemon_sources += files('background.c', 'credentials.c', 'harden.c', 'seccomp.c', 'systemd.c')

@@ -165,13 +165,11 @@ def test_a_key_expires_even_if_the_daemon_has_frozen(mock, background):
 
 
 def test_a_key_expires_while_the_machine_sleeps(mock, background, folder):
-    with open(folder / "slept", "wb", buffering=0) as slept:
-        slept.write(bytes(8))
-        command = background("watch", "bob", "--json", "--socket", mock.path, env={"ISOKEX_SLEPT": slept.name},
-                             program=BUILD / "tests/support/isokex_with_suspend")
-        mock.answer(mock.serve("watch", done={}), event=new_key_event(1, life_ms=3_600_000))
-        assert next_event(command) == ("new", 1)
-        os.pwrite(slept.fileno(), struct.pack("Q", 7_200_000), 0)
+    clock = MovableClock(folder)
+    command = background("watch", "bob", "--json", "--socket", mock.path, **clock.for_command())
+    mock.answer(mock.serve("watch", done={}), event=new_key_event(1, life_ms=3_600_000))
+    assert next_event(command) == ("new", 1)
+    clock.advance(7200)
     assert next_event(command) == ("expired", 1)
     command.stop()
 

@@ -95,6 +95,24 @@ class Lines:
         return "\n".join(self.lines)
 
 
+class MovableClock:
+    """For the builds of isokexd and isokex that have suspend.c in them."""
+
+    def __init__(self, folder):
+        self.path = folder / "slept"
+        self.path.write_bytes(bytes(8))
+        self.variables = {"ISOKEX_SLEPT": str(self.path)}
+
+    def for_command(self):
+        """Options for Background."""
+        return {"program": BUILD / "tests/support/isokex_with_suspend", "env": os.environ | self.variables}
+
+    def advance(self, seconds):
+        """At once, the program's clocks read as if the machine had slept for so long."""
+        with open(self.path, "r+b") as file, mmap.mmap(file.fileno(), 8) as slept:
+            ctypes.c_uint64.from_buffer(slept).value += round(seconds * 1000)
+
+
 class Daemon:
     """One host. `program`, `flags`, `config`, `prefix` (a wrapping command) and `popen` may change between starts."""
 
@@ -112,16 +130,11 @@ class Daemon:
         return [str(word) for word in words]
 
     def allow_suspend(self):
-        """Switches to the build of isokexd whose clocks `suspend` can move. Call it before `start`."""
-        (self.folder / "slept").write_bytes(bytes(8))
-        self.program = BUILD / "tests" / "support" / "isokexd_with_suspend"
-        self.popen["env"] = self.popen.get("env", os.environ) | {"ISOKEX_SLEPT": str(self.folder / "slept")}
+        """Switches to the build of isokexd whose clocks `suspend(seconds)` moves. Call it before `start`."""
+        clock = MovableClock(self.folder)
+        self.program, self.suspend = BUILD / "tests" / "support" / "isokexd_with_suspend", clock.advance
+        self.popen["env"] = self.popen.get("env", os.environ) | clock.variables
         return self
-
-    def suspend(self, seconds):
-        """At once, the daemon's clocks read as if the machine had slept for so long."""
-        with open(self.folder / "slept", "r+b") as file, mmap.mmap(file.fileno(), 8) as slept:
-            ctypes.c_uint64.from_buffer(slept).value += round(seconds * 1000)
 
     def spawn(self):
         options = self.audit.popen_options(self.popen) if self.audit else self.popen

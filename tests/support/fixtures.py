@@ -11,11 +11,18 @@ import pytest
 from support.clients import Background, MockDaemon, install_python_client, output_of
 from support.daemons import Hosts
 from support.driver import SOURCE
+from support.tunnels import Tunnels
 
 
 @pytest.fixture
 def hosts():
     with Hosts() as made:
+        yield made
+
+
+@pytest.fixture
+def tunnels(hosts):
+    with Tunnels(hosts) as made:
         yield made
 
 

@@ -39,7 +39,7 @@ endif
 
 isokexd_objects = isokexd.extract_all_objects(recursive: false)
 libisokex_objects = libisokex.extract_all_objects(recursive: false)
-isokex_objects = [isokex.extract_all_objects(recursive: false), libisokex_objects]
+isokex_objects = [isokex.extract_all_objects(recursive: false), library_objects]
 
 fault_wraps = []
 foreach name : ['openat64', 'write', 'close', 'fsync', 'renameat', 'unlinkat', 'malloc', 'calloc', 'realloc',

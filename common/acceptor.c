@@ -1,9 +1,8 @@
-#include "daemon/system/acceptor.h"
+#include "common/acceptor.h"
 
 #include <errno.h>
 
 #include "common/list.h"
-#include "daemon/util/log.h"
 
 #define PAUSE_MS 100
 
@@ -57,7 +56,7 @@ void acceptor_failed(struct acceptor *acceptor, int status)
 {
     if (status == -EAGAIN || status == -EINTR || status == -ECONNABORTED)
         return;
-    log_warning("%s: %s", acceptor->complaint, uv_strerror(status));
+    acceptor->complain(uv_strerror(status));
     acceptor_stop(acceptor);
     uv_timer_start(&acceptor->pause, on_pause_over, PAUSE_MS, 0);
 }

@@ -1,14 +1,14 @@
 /* Accepts from a listening socket. libuv's own way would overwrite an inherited backlog, accept
  * without a bound in one pass of the loop, and drop connections silently if out of descriptors. */
-#ifndef ISOKEX_SYSTEM_ACCEPTOR_H
-#define ISOKEX_SYSTEM_ACCEPTOR_H
+#ifndef ISOKEX_COMMON_ACCEPTOR_H
+#define ISOKEX_COMMON_ACCEPTOR_H
 
 #include <uv.h>
 
 struct acceptor {
     /* The caller fills in these three. The socket stays the caller's. */
     int socket;
-    const char *complaint;                    /* The log's words for a failure, before its cause. */
+    void (*complain)(const char *cause);      /* Accepting has failed, and pauses. */
     void (*ready)(struct acceptor *acceptor); /* A connection waits. */
 
     void (*closed)(struct acceptor *acceptor);
@@ -26,8 +26,8 @@ void acceptor_resume(struct acceptor *acceptor);
 /* A non-blocking descriptor, or a negative errno. `from` may be NULL. */
 int acceptor_take(const struct acceptor *acceptor, struct sockaddr_in6 *from);
 
-/* Call it with an error from acceptor_take. If the connection is still waiting, it warns and stops
- * watching for a moment, or the loop would spin. */
+/* Call it with an error from acceptor_take. If the connection is still waiting, it complains and
+ * stops watching for a moment, or the loop would spin. */
 void acceptor_failed(struct acceptor *acceptor, int status);
 
 /* The acceptor's memory must last until the loop calls `closed`, which may be NULL. */

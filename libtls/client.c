@@ -1,0 +1,158 @@
+/* A client's steps in opening a connection. */
+#include "common/clock.h"
+#include "libtls/connection.h"
+#include "libtls/opening.h"
+
+/* A daemon's link port starts by sending a frame of this size. */
+#define LINK_CHALLENGE_BYTES 32
+
+static opening_step choose_key;
+
+static struct psk_index index_of(const struct tls_opening *opening)
+{
+    struct psk_index index = {opening->connection->peer, {0}};
+
+    memcpy(index.name, opening->greeting.fields.name, sizeof index.name);
+    return index;
+}
+
+static struct psk *find_key(const struct tls_opening *opening)
+{
+    return psks_find(&opening->connection->tls->psks, index_of(opening));
+}
+
+bool client_read_greeting(struct tls_opening *opening)
+{
+    isokex_tls_connection *connection = opening->connection;
+    const struct tunnel_greeting *greeting = &opening->greeting.fields;
+    struct span frame;
+
+    if (!wire_read_frame(&frame, connection, MAX_GREETING_BYTES))
+        return false;
+    if (frame.size == LINK_CHALLENGE_BYTES)
+        return connection_fail(connection, ISOKEX_HANDSHAKE_FAILED,
+                               "the server seems to be a daemon's link port; connect to the port "
+                               "of `isokex tunnel serve`");
+    span_append(opening->greeting.bytes, frame);
+    opening->greeting_size = frame.size;
+    if (frame.size < sizeof *greeting || greeting->version < TUNNEL_VERSION ||
+        memcmp(greeting->label, TUNNEL_LABEL, sizeof greeting->label) != 0)
+        return opening_fail_as_foreign(connection);
+    return opening_go_to(opening, choose_key);
+}
+
+/* ---- With a key ---- */
+
+static bool read_verdict(struct tls_opening *opening)
+{
+    enum frame_type type;
+    struct span payload;
+
+    if (!opening_read_frame(opening, &type, &payload))
+        return false;
+    if (payload.size > 0 || (type != FRAME_ACCEPTED && type != FRAME_UNKNOWN))
+        return opening_fail_as_foreign(opening->connection);
+    if (type == FRAME_ACCEPTED)
+        return opening_go_to(opening, opening_run_tls);
+
+    /* Another connection may already have replaced the key that the server has lost. */
+    struct psk *psk = find_key(opening);
+    if (psk && memcmp(psk->id, opening->offer.id, sizeof psk->id) == 0)
+        psk_erase(psk);
+    return opening_go_to(opening, choose_key);
+}
+
+/* The ClientHello does not wait for the verdict, which saves a round trip. */
+static bool offer_key(struct tls_opening *opening, const struct psk *psk)
+{
+    isokex_tls_connection *connection = opening->connection;
+
+    opening_derive(opening, psk);
+    return wire_queue_frame(connection, FRAME_OFFER,
+                            SPAN(&opening->offer, sizeof opening->offer)) &&
+           tls_session_begin(connection) && opening_go_to(opening, read_verdict);
+}
+
+/* ---- Without one ---- */
+
+static bool keep_key(struct tls_opening *opening)
+{
+    uint64_t theirs = later(load_le32(opening->greeting.fields.key_life_ms), MIN_KEY_LIFE_MS);
+    uint64_t life_ms = earlier(theirs, opening->connection->tls->key_life_ms);
+
+    if (!opening_keep_key(opening, index_of(opening), (uint32_t)life_ms))
+        return false;
+    opening_stop_leading(opening);
+    return opening_go_to(opening, choose_key);
+}
+
+/* If the followers had the key any sooner, their offers could overtake M3. */
+static bool read_ready(struct tls_opening *opening)
+{
+    enum frame_type type;
+    struct span payload;
+
+    if (!opening_read_frame(opening, &type, &payload))
+        return false;
+    if (type != FRAME_READY || payload.size > 0)
+        return opening_fail_as_foreign(opening->connection);
+    return opening_go_to(opening, keep_key);
+}
+
+static bool send_third(struct tls_opening *opening)
+{
+    return opening_relay_result(opening) && opening_key(opening) &&
+           opening_go_to(opening, read_ready);
+}
+
+static bool read_second(struct tls_opening *opening)
+{
+    return opening_relay_message(opening) && opening_go_to(opening, send_third);
+}
+
+static bool send_first(struct tls_opening *opening)
+{
+    return opening_relay_result(opening) && opening_go_to(opening, read_second);
+}
+
+static bool lead_handshake(struct tls_opening *opening)
+{
+    struct tls_peer *peer = opening->connection->peer;
+    struct isokex_options terms = opening_terms(opening);
+
+    list_append(&peer->leaders, &opening->in_leaders);
+    return opening_adopt_call(opening, isokex_initiate(peer->tls->daemon, peer->name, &terms)) &&
+           opening_go_to(opening, send_first);
+}
+
+static struct tls_opening *find_leader(const struct tls_opening *opening)
+{
+    const uint8_t *name = opening->greeting.fields.name;
+
+    list_for_each_entry(struct tls_opening, leader, &opening->connection->peer->leaders, in_leaders)
+        if (memcmp(leader->greeting.fields.name, name, SERVER_NAME_BYTES) == 0)
+            return leader;
+    return NULL;
+}
+
+static bool choose_key(struct tls_opening *opening)
+{
+    struct tls_opening *leader = find_leader(opening);
+    struct psk *psk = find_key(opening);
+    uint64_t now = clock_now_ms();
+
+    list_remove(&opening->in_followers);
+    if (!psk && leader) {
+        list_append(&leader->followers, &opening->in_followers);
+        return opening_wait(opening);
+    }
+    if (!opening_count_attempt(opening))
+        return false;
+    if (psk && (leader || now < psk->renew_at || opening->connection->details.handshakes > 0))
+        return offer_key(opening, psk);
+    /* This connection renews the key, while the others go on with the old one. If it fails, the
+     * next try comes when half of the remaining life has passed. */
+    if (psk)
+        psk->renew_at = (now + psk->expires_at) / 2;
+    return lead_handshake(opening);
+}
