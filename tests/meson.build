@@ -9,7 +9,7 @@ endforeach
 if core_only
   subdir_done()
 endif
-foreach folder : ['crypto/ake', 'daemon', 'cli', 'libclient', 'fuzz']
+foreach folder : ['crypto/ake', 'daemon', 'cli', 'libclient', 'libtls', 'fuzz']
   subdir(folder)
 endforeach
 
@@ -31,7 +31,7 @@ test('soak', python, args: [pytest, '-s', files('soak/test_soak.py')], env: test
 python_tests = {
   'service': {
     'cli': ['command_addresses', 'commands', 'key_files', 'mock', 'out', 'usage'],
-    'cli/tunnel': ['attacks', 'carrying', 'changes', 'limits', 'starting'],
+    'cli/tunnel': ['attacks', 'carrying', 'changes', 'costs', 'starting'],
     'common': ['text'],
     'daemon': ['memory', 'memory_faults'],
     'daemon/api': ['grant_watches', 'primitives', 'relay', 'status'],
@@ -44,12 +44,14 @@ python_tests = {
     'daemon/util': ['log'],
     'docs': ['recipes'],
     'libclient': ['exports'],
+    'libtls': ['tls'],
     'proto': ['schema'],
     'scripts': ['layers'],
     'support': ['filter_audit'],
   },
   'extra': {
     'cli': ['wireguard'],
+    'cli/tunnel': ['others', 'programs'],
     'daemon/api': ['status'],
     'daemon/config': ['workers'],
     'daemon/link': ['addresses', 'networks'],
@@ -58,6 +60,7 @@ python_tests = {
     'deploy': ['build_options', 'install', 'old_cpus', 'units'],
     'docs': ['guides', 'manual', 'reference', 'tls_guide'],
     'libclient': ['embedding'],
+    'libtls': ['tls'],
     'go': ['go'],
     'python': ['client', 'python_asyncio', 'python_calls', 'python_manual', 'python_watches'],
     'support': ['contained'],

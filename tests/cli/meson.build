@@ -21,3 +21,11 @@ if have_taint
     ],
   )
 endif
+
+tunnel_load = executable('tunnel_load', '../../bench/tunnel_load.c',
+  include_directories: top_include,
+  dependencies: threads_dep,
+)
+benchmark('tunnel', python, args: [files('../../bench/tunnel.py'), tunnel_load],
+  env: test_env, depends: [isokexd, isokex, proto_python], timeout: 600,
+)

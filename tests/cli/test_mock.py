@@ -3,13 +3,12 @@
 import base64
 import os
 import random
-import struct
 import subprocess
 
 import pytest
 
 from support.clients import new_key_event
-from support.driver import BUILD
+from support.daemons import MovableClock
 from support.wire import frame, pb
 
 KEY = bytes(range(32))

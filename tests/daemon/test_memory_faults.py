@@ -108,6 +108,7 @@ def watch_an_epoch(alice, bob):
         near.call("watch_report", watch=ends[0][1], problem="the sink is full")
         near.call("health")
         near.call("unwatch", watch=ends[0][1])
+        assert near.call("watch_grant", peer="bob", service="s").fingerprints
 
 
 def manage(scene, alice, bob):

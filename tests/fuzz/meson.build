@@ -10,11 +10,15 @@ fuzz_targets = {
   'roster': {},
   'state': {},
 }
+if openssl_dep.found()
+  fuzz_targets += {'opening': {'wraps': ['dial_daemon'], 'objects': library_objects, 'needs': openssl_dep}}
+endif
 
 fuzz_common = static_library('fuzz', 'fuzz.c', dependencies: daemon_parts)
 foreach name, target : fuzz_targets
+  needs = [daemon_parts, target.get('needs', [])]
   if not get_option('fuzz')
-    static_library('fuzz_' + name, name + '.c', dependencies: daemon_parts, include_directories: isokex_include)
+    static_library('fuzz_' + name, name + '.c', dependencies: needs, include_directories: isokex_includes)
     continue
   endif
   link_args = ['-fsanitize=fuzzer']
@@ -23,8 +27,8 @@ foreach name, target : fuzz_targets
   endforeach
   executable('fuzz_' + name, name + '.c', target.get('sources', []),
     objects: target.get('objects', []),
-    include_directories: isokex_include,
-    dependencies: daemon_parts,
+    include_directories: isokex_includes,
+    dependencies: needs,
     link_whole: fuzz_common,
     link_args: link_args,
   )

@@ -71,11 +71,14 @@ static void read_facts(const isokex_call *call)
 {
     const struct isokex_diagnosis *diagnosis = isokex_result_diagnosis(call);
     const struct isokex_daemon *daemon = isokex_result_daemon(call);
+    const struct isokex_grant *grant = isokex_result_grant(call);
     const struct isokex_identity *identity;
     const struct isokex_peer *peer;
 
     if (diagnosis)
         READ_TEXTS(diagnosis->detail, diagnosis->address);
+    for (size_t i = 0; grant && i < grant->fingerprint_count; i++)
+        read_bytes(&grant->fingerprints[i]);
     if (daemon)
         READ_TEXTS(daemon->version, daemon->name, daemon->backend, daemon->listen);
     for (size_t i = 0; (identity = isokex_result_identity(call, i)); i++) {
@@ -149,6 +152,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     calls[count++] = isokex_key_get(client, id, sizeof id, NULL);
     calls[count++] = isokex_watch(client, "peer", NULL);
     calls[count++] = isokex_ping(client, "peer", NULL);
+    calls[count++] = isokex_watch_grant(client, "peer", NULL);
     process();
     send_input(daemon_end, input, framed, process);
     shutdown(daemon_end, SHUT_RDWR);

@@ -88,6 +88,9 @@ def requests():
          ("key_get", {"id": key_id, "service": "s"}), ("key_release", {"id": key_id}), ("ping", {"peer": "peer"})],
         [("watch", {"peer": "peer", "service": "s", "every_ms": 500}), ("watch_report", {"watch": 1, "problem": "x"}),
          ("health", {}), ("unwatch", {"watch": 1})],
+        [("peer_add", {"card": guest}), ("watch_grant", {"peer": "guest"}), ("watch_grant", {"service": "s"}),
+         ("watch_grant", {"peer": "peer", "service": "s"}), ("unwatch", {"watch": 3}), ("peer_remove", {"name": "guest"}),
+         ("respond", {"message": message(1, 1, 2392), "peer": "p*", "terms": terms})],
     ]
     for scene in scenes:
         messages = [api.Request(id=i, **{kind: body}).SerializeToString() for i, (kind, body) in enumerate(scene, 1)]
@@ -108,12 +111,13 @@ def responses():
         ("identities", {"identities": [identity] * 2}), ("peer", peer), ("peers", {"peers": [peer], "cursor": b"c"}),
         ("step", step), ("step", step), ("key", key), ("kem", {"suite": "s", "secret": bytes(32)}),
         ("csidh", {"curve": bytes(64), "secret_key": bytes(74)}), ("key", key), ("key", key), ("done", {}),
-        ("ping", {"failed": 2, "detail": "d"}),
+        ("ping", {"failed": 2, "detail": "d"}), ("grant", {"fingerprints": [bytes(32)]}),
     ]
-    watch, first_advance = 17, 19
+    watch, grant, first_advance = 17, 19, 20
     scenes = [[(i + 2, kind, fields)] for i, (kind, fields) in enumerate(in_call_order)] + [
         [(10, "step", step), (first_advance, "step", {"message": b"m", "key": key})],
         [(watch, "done", {})] + [(watch, "event", {"kind": k, "epoch": bytes(16), "key": key}) for k in (1, 1, 2, 3)],
+        [(grant, "grant", {"fingerprints": [bytes([i]) * 32 for i in cards]}) for cards in ([0], [1, 0], [1], [2])],
         [(3, "error", {"code": 6, "message": "m"}), (0, "error", {"code": 7, "message": "m"})],
     ]
     for scene in scenes:
@@ -154,9 +158,24 @@ def links():
         yield b"\0" + MARK.join([bytes([call, 0]), bytes([wait, delay]), bytes([wire + end]) + framed([bytes(32)])])
 
 
+def openings():
+    frame, raw, reconnect, change_card, revoke, lose_daemon = range(0, 24, 4)
+    greeting = b"isokex-tunnel\1" + bytes(48) + (120_000).to_bytes(4, "little")
+    hello = b"\x16\3\3\0\4\1\0\0\0"
+    message, ready, offer, accepted, unknown = b"\1m", b"\2", b"\3" + bytes(32), b"\4", b"\5"
+    client = [(frame, greeting), (frame + 1, greeting), (frame, message), (frame, ready), (frame + 1, unknown),
+              (frame + 2, greeting), (frame + 1, message), (frame + 1, ready), (frame, accepted), (raw, hello)]
+    server = [(frame + 1, offer), (raw + 1, hello), (frame + 1, message), (frame + 1, message), (frame + 2, offer),
+              (raw + 2, hello), (frame + 1, offer), (frame + 3, b"\1!")]
+    for mode, moves in (0, client), (1, server), (3, server), (7, server):
+        for place, upset in itertools.product(range(2, len(moves)), (reconnect, change_card, revoke, lose_daemon)):
+            scene = moves[:place] + [(upset, b"")] + moves[place:]
+            yield bytes([mode]) + MARK.join(bytes([move]) + payload for move, payload in scene)
+
+
 def main():
-    targets = {"card": cards, "config": configs, "handshake": handshakes, "link": links, "request": requests,
-               "response": responses, "roster": rosters, "state": states}
+    targets = {"card": cards, "config": configs, "handshake": handshakes, "link": links, "opening": openings,
+               "request": requests, "response": responses, "roster": rosters, "state": states}
     for target, seeds in targets.items():
         folder = pathlib.Path(sys.argv[1]) / target
         folder.mkdir(parents=True, exist_ok=True)

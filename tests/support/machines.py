@@ -134,7 +134,7 @@ class Network(dict):
             for language, block in re.findall(r"^```(\w+)\n(.*?)^```", section, re.M | re.S):
                 if language == "console":
                     printed += "".join(self._type(*line.split("$ ", 1)) for line in block.splitlines())
-                else:
+                elif language != "sh":  # Those need a network or systemd.
                     for machine in self.values():
                         machine.write(block.split()[1], block)
         return printed
@@ -150,6 +150,8 @@ class Network(dict):
         job = machine.start(command[:-2])
         if "isokexd" in command:
             job.output.wait_for("ready on ")
+        elif "isokex tunnel" in command:
+            job.output.wait_for("listening on ")
         elif "wireguard-go" in command:
             machine.await_wireguard()
         elif re.search("s_server|echo_server|haproxy", command):
