@@ -6,21 +6,10 @@
 
 #include "crypto/suite/kem.h"
 
-bool name_is_valid(const char *name, size_t size)
-{
-    for (size_t i = 0; i < size; i++) {
-        char c = name[i];
-        if (!(c >= 'a' && c <= 'z') && !(c >= 'A' && c <= 'Z') && !(c >= '0' && c <= '9') &&
-            c != '.' && c != '_' && c != '-')
-            return false;
-    }
-    return size >= 1 && size <= NAME_MAX_LENGTH;
-}
-
 bool name_check(struct span name, struct fault *fault)
 {
     return name_is_valid((const char *)name.bytes, name.size) ||
-           fault_set(fault, FAULT_INVALID, "\"%s\" is not a name: use 1 to %d of A-Z a-z 0-9 . _ -",
+           fault_set(fault, FAULT_INVALID, "\"%s\" is not a name: use 1 to %d of " NAME_CHARACTERS,
                      fault_quote((const char *)name.bytes, name.size).text, NAME_MAX_LENGTH);
 }
 

@@ -5,9 +5,9 @@
 #ifndef ISOKEX_AKE_CARD_H
 #define ISOKEX_AKE_CARD_H
 
+#include "common/name.h"
 #include "crypto/suite/signatures.h"
 
-#define NAME_MAX_LENGTH 63
 #define FINGERPRINT_BYTES 32
 #define CARD_MAX_ADDRESS_LENGTH 261 /* A DNS name, a colon and a port. */
 #define CARD_MAX_KEYS_BYTES (SUITE_MAX_PUBLIC_BYTES + SIGNING_MAX_PUBLIC_BYTES)
@@ -28,8 +28,7 @@ struct card {
     uint8_t keys[]; /* The KEM public key, then the signing key. */
 };
 
-/* 1 to 63 of A-Z a-z 0-9 . _ - : the rule for hosts and for services. */
-bool name_is_valid(const char *name, size_t size);
+/* name_is_valid, with a fault that states the rule. */
 bool name_check(struct span name, struct fault *fault);
 
 /* Reads the one card in a text: a roster's line, an argument or a whole file. Skips a BOM, blank
