@@ -94,6 +94,14 @@ _LOAD_ stands for --op _OP_ --concurrency _N_ --rate _R_ --duration _TIME_ --cou
 	without it. So that no traffic passes until then, give the WireGuard peer a
 	different random PresharedKey in each end's config.
 
+*isokex wg* _IFACE_ --peers _FILE_ [--check] [--service _NAME_] [--every _TIME_]
+	Do the same for up to 1024 peers, from one process. A line of _FILE_ is a
+	peer's name and its WireGuard public key, and # opens a comment. SIGHUP
+	reads it again: a peer whose line is gone gets a random key, and its session
+	is ended. A bad file changes nothing. A peer that the daemon refuses is cut
+	off until the daemon allows it, and the others go on. With --check, only
+	read _FILE_, and print the number of peers or the first fault.
+
 *isokex ping* _PEER_ [--service _NAME_]
 	Say which step of the link fails: DNS, connect, handshake or policy.
 

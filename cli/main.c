@@ -19,6 +19,7 @@
 #define TUNNEL                                                                                     \
     (ONE(LISTEN) | ONE(SERVICE) | ONE(UNSAFE_PLAIN) | ONE(METRICS) | ONE(DRAIN) | ONE(KEY_LIFE) |  \
      ONE(HALF_CLOSE_TIMEOUT) | ONE(MAX_CONNECTIONS))
+#define WG_HUB (ONE(PEERS) | ONE(CHECK) | ONE(SERVICE) | ONE(EVERY))
 
 struct subcommand {
     const char *group; /* A heading in the help, set only on the first command below it. */
@@ -91,12 +92,14 @@ static const struct subcommand commands[] = {
      "revoked), $ISOKEX_EPOCH and $ISOKEX_PEER. When a key ends, CMD gets a random one in its\n"
      "place, and the --out file is removed. A CMD that fails, or outlasts --timeout, is retried\n"
      "and shows in `isokex health`."},
-    {NULL, "wg", "IFACE PEER", 2, 2, ONE(WG_PEER) | ONE(SERVICE) | ONE(EVERY), ONE(WG_PEER), run_wg,
+    {NULL, "wg", "IFACE PEER", 2, 2, ONE(WG_PEER) | WG_HUB, ONE(WG_PEER), run_wg,
      "keep a WireGuard peer's preshared key rotating",
      "Run it at both ends. Whenever there is no shared key, and on exit, it sets a random one.\n"
      "It checks once a second, and puts back a key that was cleared or replaced. Give the peer a\n"
      "different random PresharedKey in each end's WireGuard config, so that no traffic passes\n"
-     "until a shared key is set."},
+     "until a shared key is set.\n\n"
+     "`isokex wg IFACE --peers FILE` serves a whole interface from one process. A line of FILE is\n"
+     "a peer's name and its WireGuard public key, and SIGHUP reads it again."},
     {NULL, "ping", "PEER", 1, 1, ONE(SERVICE), 0, run_ping,
      "check the link, and say which step fails", NULL},
 
@@ -124,6 +127,10 @@ static const struct subcommand commands[] = {
     {NULL, "metrics", "", 0, 0, ONE(LISTEN), 0, run_metrics,
      "print or serve its metrics for Prometheus", NULL},
 };
+
+/* The second form of wg, which shares the help of the first. */
+static const struct subcommand wg_peers =
+    {NULL, "wg --peers", "IFACE", 1, 1, WG_HUB, 0, run_wg_peers, NULL, NULL};
 /* clang-format on */
 
 #define COMMANDS_END (commands + sizeof commands / sizeof *commands)
@@ -259,7 +266,7 @@ static bool dispatch(struct cli *cli, int argc, char **argv)
     else if (!valid)
         return fail_usage(cli, "%s", error);
     else if (command)
-        return run(cli, command);
+        return run(cli, command->run == run_wg && args->text[OPT_PEERS] ? &wg_peers : command);
     else if (is_family && args->operand_count > 1)
         return fail_usage(cli, "unknown command \"%s %s\"", args->operands[0], args->operands[1]);
     else if (!is_family && args->operand_count > 0)

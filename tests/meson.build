@@ -30,7 +30,7 @@ test('soak', python, args: [pytest, '-s', files('soak/test_soak.py')], env: test
 # gives the other one its cases named test_long_* or test_extra_*.
 python_tests = {
   'service': {
-    'cli': ['command_addresses', 'commands', 'key_files', 'mock', 'out', 'usage'],
+    'cli': ['command_addresses', 'commands', 'key_files', 'mock', 'out', 'peers_file', 'usage'],
     'cli/tunnel': ['attacks', 'carrying', 'changes', 'costs', 'starting'],
     'common': ['text'],
     'daemon': ['memory', 'memory_faults'],

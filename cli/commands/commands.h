@@ -29,9 +29,10 @@ bool run_get(struct cli *cli);
 bool run_release(struct cli *cli);
 bool run_ping(struct cli *cli);
 
-/* watch.c */
+/* watch.c and wg.c */
 bool run_watch(struct cli *cli);
 bool run_wg(struct cli *cli);
+bool run_wg_peers(struct cli *cli);
 
 /* tunnel.c */
 bool run_tunnel_serve(struct cli *cli);

@@ -1,244 +1,160 @@
 #include "cli/commands/wireguard.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "cli/io/report.h"
 
-#define KEY_LENGTH (WIREGUARD_TEXT_SIZE - 1)
-#define ABSENT "(none)"
-
-/* The columns of a peer's line in `wg show IFACE dump`. `wg show IFACE preshared-keys` prints only
- * the first two. */
-enum column {
-    PUBLIC_KEY,
-    PRESHARED_KEY,
-    ENDPOINT,
-    ALLOWED_IPS,
-    LATEST_HANDSHAKE,
-    BYTES_RECEIVED,
-    BYTES_SENT,
-    KEEPALIVE,
-    COLUMN_COUNT,
+/* Changes that wait to be made by one run of `wg set`. */
+struct wg_batch {
+    const struct wg_tool *tool;
+    struct wg_change changes[WG_MAX_CHANGES];
+    struct wireguard_peer *peers[WG_MAX_CHANGES];
+    size_t count;
 };
 
-/* The output of `wg show`, and our peer's columns in it. It holds other peers' keys too. */
-struct listing {
-    char *text;
-    size_t size;
-    char *columns[COLUMN_COUNT];
+/* One of the two passes over the peers. */
+struct wg_pass {
+    enum wg_column last_column;
+    bool (*concerns)(const struct wireguard_peer *peer);
+    void (*visit)(struct wg_batch *batch, struct wireguard_peer *peer, const struct wg_row *row);
 };
 
-bool wireguard_init(struct wireguard *wg, const char *interface, const char *peer,
-                    struct child runner)
+static void run_batch(struct wg_batch *batch)
 {
-    uint8_t key[WIREGUARD_KEY_SIZE];
-    size_t size = 0;
-    *wg = (struct wireguard){.interface = interface, .runner = runner, .in_place_at = time(NULL)};
-    if (sodium_base642bin(key, sizeof key, peer, strlen(peer), " \t\r\n", &size, NULL,
-                          sodium_base64_VARIANT_ORIGINAL) != 0 ||
-        size != sizeof key)
-        return false;
-    sodium_bin2base64(wg->peer, sizeof wg->peer, key, size, sodium_base64_VARIANT_ORIGINAL);
-    return true;
-}
-
-static bool cannot_run(char *problem)
-{
-    snprintf(problem, PROBLEM_SIZE, "cannot run wg: %s", strerror(errno));
-    return false;
-}
-
-/* Captures the stderr of `wg` in `problem`, so that it is logged once and not at every retry. */
-static bool run_wg_tool(struct child child, char *problem)
-{
-    child.error_fd = memfd_create("wg errors", MFD_CLOEXEC);
-    if (child.error_fd < 0)
-        return cannot_run(problem);
-    char complaint[PROBLEM_SIZE / 2] = "";
-    bool done = child_run(&child, problem);
-    if (!done && pread(child.error_fd, complaint, sizeof complaint - 1, 0) > 0) {
-        size_t used = strlen(problem);
-        snprintf(problem + used, PROBLEM_SIZE - used, " (%.*s)", (int)strcspn(complaint, "\n"),
-                 complaint);
+    char problem[PROBLEM_SIZE] = "";
+    bool done = batch->count == 0 || wg_set(batch->tool, batch->changes, batch->count, problem);
+    for (size_t i = 0; i < batch->count; i++) {
+        struct wireguard_peer *peer = batch->peers[i];
+        bool remade = batch->changes[i].remake_from;
+        if (remade)
+            peer->remake_alone = !done;
+        if (!done) {
+            memcpy(peer->problem, problem, sizeof problem);
+        } else if (remade) {
+            notice("ended the session of %s with %s, which may have been made without a valid key",
+                   batch->tool->interface, peer->name[0] ? peer->name : peer->public_key);
+            peer->to_end = END_NO_SESSION;
+        } else {
+            memcpy(peer->installed, peer->wanted, sizeof peer->installed);
+        }
     }
-    close(child.error_fd);
-    return done;
+    batch->count = 0;
 }
 
-/* Maps the file as a string. Unlike a copy, a mapping lets us wipe the file itself. */
-static bool map_listing(struct listing *listing, int fd)
+static void add_to_batch(struct wg_batch *batch, struct wireguard_peer *peer,
+                         const struct wg_row *remake_from)
 {
-    off_t size = write(fd, "", 1) == 1 ? lseek(fd, 0, SEEK_END) : -1;
-    char *text =
-        size > 0 ? mmap(NULL, (size_t)size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0) : MAP_FAILED;
-    if (text != MAP_FAILED)
-        *listing = (struct listing){.text = text, .size = (size_t)size};
-    return text != MAP_FAILED;
-}
-
-static void free_listing(struct listing *listing)
-{
-    if (!listing->text)
-        return;
-    sodium_memzero(listing->text, listing->size);
-    munmap(listing->text, listing->size);
-}
-
-/* The timing of this shows nothing of the keys: their base64 has a fixed length, and no tab or
- * newline. */
-static bool find_peer(struct listing *listing, const char *peer, enum column last)
-{
-    char *rest = listing->text;
-    if (last > PRESHARED_KEY)
-        strsep(&rest, "\n"); /* A dump's first line starts with the private key. */
-    for (char *line; (line = strsep(&rest, "\n"));) {
-        for (size_t i = 0; i <= last; i++)
-            listing->columns[i] = strsep(&line, "\t");
-        if (listing->columns[last] && strcmp(listing->columns[PUBLIC_KEY], peer) == 0)
-            return true;
-    }
-    return false;
-}
-
-/* Gets the peer's columns up to `last`. Free the listing either way. */
-static bool show_peer(struct listing *listing, const struct wireguard *wg, enum column last,
-                      char *problem)
-{
-    const char *argv[] = {"wg", "show", wg->interface,
-                          last > PRESHARED_KEY ? "dump" : "preshared-keys", NULL};
-    struct child child = wg->runner;
-    child.label = "wg show";
-    child.argv = argv;
-    child.output_fd = memfd_create("wg show", MFD_CLOEXEC);
-    *listing = (struct listing){0};
-    if (child.output_fd < 0)
-        return cannot_run(problem);
-    bool ran = run_wg_tool(child, problem);
-    bool listed = (map_listing(listing, child.output_fd) || cannot_run(problem)) && ran;
-    close(child.output_fd);
-    if (!listed || find_peer(listing, wg->peer, last))
-        return listed;
-    snprintf(problem, PROBLEM_SIZE, "%s has no WireGuard peer %s", wg->interface, wg->peer);
-    return false;
-}
-
-/* The key goes through stdin, since every user can read a command line. */
-static bool run_set(const struct wireguard *wg, const char *const *argv, const char *key,
-                    char *problem)
-{
-    struct child child = wg->runner;
-    child.label = "wg set";
-    child.argv = argv;
-    child.input = (struct isokex_bytes){(const uint8_t *)key, KEY_LENGTH};
-    return run_wg_tool(child, problem);
+    /* `wg` may refuse one peer's settings, and must not go on failing the others for that. */
+    bool alone = remake_from && peer->remake_alone;
+    if (alone)
+        run_batch(batch);
+    batch->changes[batch->count] = (struct wg_change){peer->public_key, peer->wanted, remake_from};
+    batch->peers[batch->count++] = peer;
+    if (alone || batch->count == WG_MAX_CHANGES)
+        run_batch(batch);
 }
 
 static bool is_key(const char *shown, const char *key)
 {
-    return strlen(shown) == KEY_LENGTH && sodium_memcmp(shown, key, KEY_LENGTH) == 0;
+    return strlen(shown) == WG_TEXT_LENGTH && sodium_memcmp(shown, key, WG_TEXT_LENGTH) == 0;
 }
 
-static void note_loss(struct wireguard *wg, const char *shown)
+static void note_loss(struct wireguard_peer *peer, const char *interface, const char *shown)
 {
-    bool cleared = strlen(shown) != KEY_LENGTH;
-    if (wg->installed[0] && wg->to_end == END_NO_SESSION)
-        notice("something %s the preshared key of %s; putting it back",
-               cleared ? "cleared" : "replaced", wg->interface);
+    bool cleared = strlen(shown) != WG_TEXT_LENGTH;
+    if (peer->installed[0] && peer->to_end == END_NO_SESSION)
+        notice("something %s the preshared key of %s%s%s; putting it back",
+               cleared ? "cleared" : "replaced", interface, peer->name[0] ? " with " : "",
+               peer->name);
     if (cleared)
-        wg->to_end = END_ALL_SESSIONS;
-    else if (wg->to_end == END_NO_SESSION)
-        wg->to_end = END_RECENT_SESSIONS;
+        peer->to_end = END_ALL_SESSIONS;
+    else if (peer->to_end == END_NO_SESSION)
+        peer->to_end = END_RECENT_SESSIONS;
 }
 
-/* Reads the peer's key before it sets one. That also keeps `wg set` from adding a mistyped peer. */
-static bool install(struct wireguard *wg, const char *key, char *problem)
+static void install_key(struct wg_batch *batch, struct wireguard_peer *peer,
+                        const struct wg_row *row)
 {
-    const char *argv[] = {"wg",     "set",           wg->interface, "peer",
-                          wg->peer, "preshared-key", "/dev/stdin",  NULL};
-    struct listing listing;
-    bool done = show_peer(&listing, wg, PRESHARED_KEY, problem);
-    if (done && !is_key(listing.columns[PRESHARED_KEY], key)) {
-        if (!is_key(listing.columns[PRESHARED_KEY], wg->installed))
-            note_loss(wg, listing.columns[PRESHARED_KEY]);
-        done = run_set(wg, argv, key, problem);
+    const char *shown = row->columns[WG_PRESHARED_KEY];
+    if (is_key(shown, peer->wanted)) {
+        memcpy(peer->installed, peer->wanted, sizeof peer->installed);
+        return;
     }
-    if (done)
-        memcpy(wg->installed, key, sizeof wg->installed);
-    free_listing(&listing);
-    return done;
-}
-
-/* WireGuard ends a peer's sessions only when the peer is removed. One command removes it and adds
- * it with the same settings, so there is no moment between two commands at which it can be lost. */
-static bool remake_peer(const struct wireguard *wg, char *const *columns, char *problem)
-{
-    const char *start[] = {"wg",
-                           "set",
-                           wg->interface,
-                           "peer",
-                           wg->peer,
-                           "remove",
-                           "peer",
-                           wg->peer,
-                           "preshared-key",
-                           "/dev/stdin",
-                           "persistent-keepalive",
-                           columns[KEEPALIVE]};
-    char *addresses = strcmp(columns[ALLOWED_IPS], ABSENT) != 0 ? columns[ALLOWED_IPS] : NULL;
-    size_t count = sizeof start / sizeof *start;
-    const char **argv = calloc(count + 3 + strlen(columns[ALLOWED_IPS]), sizeof *argv);
-    if (!argv)
-        return cannot_run(problem);
-    memcpy(argv, start, sizeof start);
-    if (strcmp(columns[ENDPOINT], ABSENT) != 0) {
-        argv[count++] = "endpoint";
-        argv[count++] = columns[ENDPOINT];
-    }
-    /* Each address is an argument of its own, since Linux limits the length of one argument. */
-    while (addresses) {
-        argv[count++] = "allowed-ips";
-        argv[count++] = strsep(&addresses, ",");
-    }
-    bool done = run_set(wg, argv, wg->installed, problem);
-    free(argv);
-    return done;
+    if (!is_key(shown, peer->installed))
+        note_loss(peer, batch->tool->interface, shown);
+    add_to_batch(batch, peer, NULL);
 }
 
 /* A session outlives the preshared key that it was made with, by up to three minutes. If the key
  * was cleared, any packet from the peer may have begun a session without a key, even if `wg` shows
  * no handshake yet. If it was replaced, the other key is usually a placeholder that the peer lacks,
  * so only a session made since then is ended. */
-static bool end_sessions(struct wireguard *wg, char *problem)
+static void end_sessions(struct wg_batch *batch, struct wireguard_peer *peer,
+                         const struct wg_row *row)
 {
-    struct listing listing;
-    bool done = show_peer(&listing, wg, KEEPALIVE, problem);
-    if (done && (wg->to_end == END_ALL_SESSIONS
-                     ? strcmp(listing.columns[BYTES_RECEIVED], "0") != 0
-                     : strtoll(listing.columns[LATEST_HANDSHAKE], NULL, 10) >= wg->in_place_at)) {
-        done = remake_peer(wg, listing.columns, problem);
-        if (done)
-            notice("ended the session of %s with %s, which may have been made without a valid key",
-                   wg->interface, wg->peer);
-    }
-    if (done)
-        wg->to_end = END_NO_SESSION;
-    free_listing(&listing);
-    return done;
+    if (peer->to_end == END_ALL_SESSIONS
+            ? strcmp(row->columns[WG_BYTES_RECEIVED], "0") != 0
+            : strtoll(row->columns[WG_LATEST_HANDSHAKE], NULL, 10) >= peer->in_place_at)
+        add_to_batch(batch, peer, row);
+    else
+        peer->to_end = END_NO_SESSION;
 }
 
-bool wireguard_keep(struct wireguard *wg, const uint8_t key[WIREGUARD_KEY_SIZE],
-                    char problem[PROBLEM_SIZE])
+static bool has_no_problem(const struct wireguard_peer *peer)
 {
-    char text[WIREGUARD_TEXT_SIZE];
+    return !peer->problem[0];
+}
+
+static bool has_sessions_to_end(const struct wireguard_peer *peer)
+{
+    return has_no_problem(peer) && peer->to_end != END_NO_SESSION;
+}
+
+static bool concerns_any(const struct wg_pass *pass, const struct list *peers)
+{
+    list_for_each_entry(struct wireguard_peer, peer, peers, link) {
+        if (pass->concerns(peer))
+            return true;
+    }
+    return false;
+}
+
+/* Reads the interface before it changes it. That also keeps `wg set` from adding a mistyped peer.
+ */
+static void run_pass(const struct wg_pass *pass, const struct wg_tool *tool, struct list *peers)
+{
+    if (!concerns_any(pass, peers))
+        return;
+    struct wg_batch batch = {.tool = tool};
+    struct wg_listing listing;
+    char problem[PROBLEM_SIZE];
+    bool listed = wg_show(&listing, tool, pass->last_column, problem);
+    list_for_each_entry(struct wireguard_peer, peer, peers, link) {
+        if (!pass->concerns(peer))
+            continue;
+        const struct wg_row *row = listed ? wg_find(&listing, peer->public_key) : NULL;
+        peer->absent = listed && !row;
+        if (row)
+            pass->visit(&batch, peer, row);
+        else if (listed)
+            snprintf(peer->problem, PROBLEM_SIZE, "%s has no WireGuard peer %s", tool->interface,
+                     peer->public_key);
+        else
+            memcpy(peer->problem, problem, sizeof problem);
+    }
+    run_batch(&batch);
+    wg_listing_free(&listing);
+}
+
+void wireguard_keep(const struct wg_tool *tool, struct list *peers)
+{
     time_t now = time(NULL);
-    sodium_bin2base64(text, sizeof text, key, WIREGUARD_KEY_SIZE, sodium_base64_VARIANT_ORIGINAL);
-    bool done =
-        install(wg, text, problem) && (wg->to_end == END_NO_SESSION || end_sessions(wg, problem));
-    if (done)
-        wg->in_place_at = now;
-    sodium_memzero(text, sizeof text);
-    return done;
+    list_for_each_entry(struct wireguard_peer, peer, peers, link)
+        peer->problem[0] = '\0';
+    run_pass(&(struct wg_pass){WG_PRESHARED_KEY, has_no_problem, install_key}, tool, peers);
+    run_pass(&(struct wg_pass){WG_KEEPALIVE, has_sessions_to_end, end_sessions}, tool, peers);
+    list_for_each_entry(struct wireguard_peer, peer, peers, link) {
+        if (has_no_problem(peer))
+            peer->in_place_at = now;
+    }
 }

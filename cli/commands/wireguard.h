@@ -1,26 +1,27 @@
-/* Keeping a preshared key in one WireGuard peer, through wg(8). Anything may take it out again:
+/* Keeping preshared keys in the peers of a WireGuard interface. Anything may take one out again:
  * `wg setconf`, `wg syncconf`, or making the peer or the interface anew. */
 #ifndef ISOKEX_CLI_COMMANDS_WIREGUARD_H
 #define ISOKEX_CLI_COMMANDS_WIREGUARD_H
 
-#include <sodium.h>
 #include <time.h>
 
-#include "cli/io/subprocess.h"
+#include "cli/io/wg_tool.h"
+#include "common/list.h"
 
-#define WIREGUARD_KEY_SIZE 32
-#define WIREGUARD_TEXT_SIZE                                                                        \
-    sodium_base64_ENCODED_LEN(WIREGUARD_KEY_SIZE, sodium_base64_VARIANT_ORIGINAL)
+/* It holds keys, so wipe it. The caller sets the first group of fields, and may raise `to_end`. */
+struct wireguard_peer {
+    struct list link;
+    const char *name; /* For the log, or "" if the interface's name says enough. */
+    char public_key[WG_TEXT_SIZE];
+    char wanted[WG_TEXT_SIZE]; /* The preshared key that it should have. */
 
-/* It holds a key, so wipe it. */
-struct wireguard {
-    const char *interface;
-    char peer[WIREGUARD_TEXT_SIZE];
-    struct child runner; /* The timeout and the descriptors for each run of `wg`. */
+    /* The outcome of the last wireguard_keep. */
+    char problem[PROBLEM_SIZE]; /* Empty if all is done. */
+    bool absent;                /* The problem is that the interface has no such peer. */
 
-    char installed[WIREGUARD_TEXT_SIZE]; /* The key that we last set. */
-    time_t
-        in_place_at; /* When it was last seen in place, by the wall clock, which WireGuard uses. */
+    char installed[WG_TEXT_SIZE]; /* The key that we last set. */
+    time_t in_place_at; /* When that was last seen there, by the wall clock, as WireGuard uses. */
+    bool remake_alone;  /* A run that should have ended its sessions failed. */
 
     /* Which of the peer's sessions must still be ended. */
     enum {
@@ -30,13 +31,9 @@ struct wireguard {
     } to_end;
 };
 
-/* False unless `peer` is a public key in base64. */
-bool wireguard_init(struct wireguard *wg, const char *interface, const char *peer,
-                    struct child runner);
-
-/* Sets the key unless the peer has it. Then ends any session that may have been made while the peer
- * had no key from isokex. Never adds a peer. After a failure, the next call does what is left. */
-bool wireguard_keep(struct wireguard *wg, const uint8_t key[WIREGUARD_KEY_SIZE],
-                    char problem[PROBLEM_SIZE]);
+/* Sets each peer's key unless it has it. Then ends any session that may have been made while a peer
+ * had no key from isokex. Never adds a peer. After a failure, the next call does what is left.
+ * If nothing needs to change, this is one run of `wg`, however many peers there are. */
+void wireguard_keep(const struct wg_tool *tool, struct list *peers);
 
 #endif

@@ -20,6 +20,8 @@ enum option {
     OPT_EVERY,
     OPT_EXEC,
     OPT_WG_PEER,
+    OPT_PEERS,
+    OPT_CHECK,
     OPT_ADDRESS,
     OPT_SECOND_CARD,
     OPT_FINGERPRINT,

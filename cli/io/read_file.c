@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/io/report.h"
@@ -57,10 +58,8 @@ bool load_file(struct cli *cli, struct blob *blob, const char *path, size_t limi
     return blob->size || fail(cli, "%s is empty", is_stdin ? "the input" : path);
 }
 
-bool load_text(struct cli *cli, struct blob *text, const char *path)
+static bool decode(struct cli *cli, struct blob *text, const char *path)
 {
-    if (!load_file(cli, text, path, MAX_TEXT_SIZE))
-        return false;
     char *content = (char *)text->bytes;
     const char *cause;
     size_t line = text_decode(&content, text->size, text_encoding(content, text->size),
@@ -68,4 +67,25 @@ bool load_text(struct cli *cli, struct blob *text, const char *path)
     size_t size = strlen(content);
     *text = (struct blob){(uint8_t *)content, size, size + 1};
     return !line || fail(cli, "%s:%zu: %s", path, line, cause);
+}
+
+bool load_text(struct cli *cli, struct blob *text, const char *path)
+{
+    return load_file(cli, text, path, MAX_TEXT_SIZE) && decode(cli, text, path);
+}
+
+bool load_settings(struct cli *cli, struct blob *text, const char *path, size_t limit)
+{
+    *text = (struct blob){0};
+    struct stat status;
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    bool special = fd >= 0 && fstat(fd, &status) == 0 && !S_ISREG(status.st_mode);
+    int error = fd < 0 ? errno : special ? 0 : read_all(text, fd, limit);
+    if (fd >= 0)
+        close(fd);
+    if (special)
+        return fail(cli, "%s is not a plain file; give one that a reload can read again", path);
+    if (error == EFBIG)
+        return fail(cli, "%s is larger than the limit of %zu KiB; shorten it", path, limit >> 10);
+    return error ? fail(cli, "cannot read %s: %s", path, strerror(error)) : decode(cli, text, path);
 }

@@ -38,20 +38,27 @@ static int spawn(pid_t *pid, const struct child *child, int input_fd)
     return error;
 }
 
-/* Returns 0 or an errno. The input fits the pipe's buffer, so a child that never reads cannot block
- * us. */
-static int start(pid_t *pid, const struct child *child)
+/* The input fits the pipe's buffer, so a child that never reads cannot block us. */
+int pipe_holding(struct isokex_bytes input, int flags)
 {
     int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return errno;
-    int error = 0;
-    if (child->input.size > 0 && write(ends[1], child->input.data, child->input.size) < 0)
-        error = errno;
+    if (pipe2(ends, flags) != 0)
+        return -1;
+    bool written = input.size == 0 || write(ends[1], input.data, input.size) >= 0;
     close(ends[1]);
-    if (!error)
-        error = spawn(pid, child, ends[0]);
-    close(ends[0]);
+    if (!written)
+        close(ends[0]);
+    return written ? ends[0] : -1;
+}
+
+/* Returns 0 or an errno. */
+static int start(pid_t *pid, const struct child *child)
+{
+    int input_fd = pipe_holding(child->input, O_CLOEXEC);
+    if (input_fd < 0)
+        return errno;
+    int error = spawn(pid, child, input_fd);
+    close(input_fd);
     return error;
 }
 

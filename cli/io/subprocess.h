@@ -18,4 +18,8 @@ struct child {
  * Otherwise `problem` says what happened. */
 bool child_run(const struct child *child, char problem[PROBLEM_SIZE]);
 
+/* The reading end of a pipe that holds the input, or -1 with errno. The input is less than
+ * PIPE_BUF. Unless `flags` is O_CLOEXEC, children inherit the pipe. */
+int pipe_holding(struct isokex_bytes input, int flags);
+
 #endif
