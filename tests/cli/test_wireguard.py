@@ -8,7 +8,7 @@ import signal
 import pytest
 
 from support.contained import contained
-from support.driver import SOURCE
+from support.driver import BUILD
 from support.machines import Network
 from support.waiting import until
 
@@ -159,7 +159,7 @@ def test_revoking_the_peer_ends_its_session(network):
 
 
 def test_the_units_user_and_capabilities_reach_wireguard_go(network):
-    web, unit = network["web-1"], (SOURCE / "deploy/systemd/isokex-wg@.service.in").read_text()
+    web, unit = network["web-1"], (BUILD / "deploy/isokex-wg@.service").read_text()
     capabilities = re.search("^AmbientCapabilities=(.*)", unit, re.MULTILINE)[1].lower().replace("cap_", "+").split()
     powers = " ".join(f"--{kind}-caps={','.join(capabilities)}" for kind in ("inh", "ambient"))
     web.run(f"setpriv --reuid=65534 --regid=65534 --clear-groups {powers} wg show wg0 preshared-keys")

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from support.driver import BUILD, SOURCE
 
-SERVICES = ["isokex.service", "isokex-wg@db.service"]
+SERVICES = ["isokex.service", "isokex-wg@db.service", "isokex-wg-hub@db.service"]
 
 
 @pytest.fixture
