@@ -50,7 +50,7 @@ python_tests = {
     'support': ['filter_audit'],
   },
   'extra': {
-    'cli': ['wireguard'],
+    'cli': ['wireguard', 'wireguard_hub'],
     'cli/tunnel': ['others', 'programs'],
     'daemon/api': ['status'],
     'daemon/config': ['workers'],
