@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #define NAME_MAX_LENGTH 63
+#define NAME_PATTERN_MAX_LENGTH 127         /* Of a shell pattern of names, such as "web-*". */
 #define NAME_CHARACTERS "A-Z a-z 0-9 . _ -" /* For messages. */
 
 static inline bool name_is_valid(const char *name, size_t size)

@@ -41,17 +41,25 @@ bool client_read_greeting(struct tls_opening *opening)
     return opening_go_to(opening, choose_key);
 }
 
+/* Reads a frame that is only a type, which must be one of these two. */
+static bool read_word(struct tls_opening *opening, enum frame_type *type, enum frame_type one,
+                      enum frame_type other)
+{
+    struct span payload;
+
+    return opening_read_frame(opening, type, &payload) &&
+           ((payload.size == 0 && (*type == one || *type == other)) ||
+            opening_fail_as_foreign(opening->connection));
+}
+
 /* ---- With a key ---- */
 
 static bool read_verdict(struct tls_opening *opening)
 {
     enum frame_type type;
-    struct span payload;
 
-    if (!opening_read_frame(opening, &type, &payload))
+    if (!read_word(opening, &type, FRAME_ACCEPTED, FRAME_UNKNOWN))
         return false;
-    if (payload.size > 0 || (type != FRAME_ACCEPTED && type != FRAME_UNKNOWN))
-        return opening_fail_as_foreign(opening->connection);
     if (type == FRAME_ACCEPTED)
         return opening_go_to(opening, opening_run_tls);
 
@@ -90,13 +98,8 @@ static bool keep_key(struct tls_opening *opening)
 static bool read_ready(struct tls_opening *opening)
 {
     enum frame_type type;
-    struct span payload;
 
-    if (!opening_read_frame(opening, &type, &payload))
-        return false;
-    if (type != FRAME_READY || payload.size > 0)
-        return opening_fail_as_foreign(opening->connection);
-    return opening_go_to(opening, keep_key);
+    return read_word(opening, &type, FRAME_READY, FRAME_READY) && opening_go_to(opening, keep_key);
 }
 
 static bool send_third(struct tls_opening *opening)

@@ -21,7 +21,7 @@ struct isokex_tls_connection {
     _Atomic enum isokex_code code;
     bool opened;
     char *error; /* NULL if memory was short. */
-    char peer_name[MAX_NAME_LENGTH + 1];
+    char peer_name[NAME_MAX_LENGTH + 1];
     struct suite_text suite;
     struct isokex_tls_details details;
 };

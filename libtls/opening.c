@@ -45,7 +45,7 @@ static void count_as_stranger(struct tls_opening *opening)
 void opening_begin(isokex_tls_connection *connection, const char *peer)
 {
     isokex_tls *tls = connection->tls;
-    size_t longest = tls->is_server ? MAX_PATTERN_LENGTH : MAX_NAME_LENGTH;
+    size_t longest = tls->is_server ? NAME_PATTERN_MAX_LENGTH : NAME_MAX_LENGTH;
     struct tls_opening *opening = connection->opening = malloc(sizeof *opening);
 
     if (!opening) {
@@ -230,8 +230,8 @@ const struct isokex_key *opening_key(struct tls_opening *opening)
     const struct isokex_key *key = isokex_result_key(opening->call);
 
     if (!key || !key->mutual || key->secret.size != PSK_BYTES || key->session.size < PSK_ID_BYTES ||
-        key->peer_fingerprint.size != CARD_ID_BYTES || !key->peer[0] ||
-        strlen(key->peer) > MAX_NAME_LENGTH) {
+        key->peer_fingerprint.size != CARD_ID_BYTES ||
+        !name_is_valid(key->peer, strlen(key->peer))) {
         connection_fail(opening->connection, ISOKEX_PROTOCOL,
                         "the daemon's answer does not fit the request");
         return NULL;

@@ -10,10 +10,9 @@
 #ifndef ISOKEX_LIBTLS_OPENING_H
 #define ISOKEX_LIBTLS_OPENING_H
 
+#include "common/name.h"
 #include "libtls/tls_session.h"
 #include "libtls/wire.h"
-
-#define MAX_PATTERN_LENGTH 127
 
 struct tls_opening;
 
@@ -46,7 +45,7 @@ struct tls_opening {
 
     /* A server's. */
     struct tls_stranger stranger;
-    char pattern[MAX_PATTERN_LENGTH + 1]; /* Of the peers that it accepts; "" for all. */
+    char pattern[NAME_PATTERN_MAX_LENGTH + 1]; /* Of the peers that it accepts; "" for all. */
 
     /* A client's. One opening leads a handshake, and those that need the same key follow it. */
     struct list in_leaders, followers, in_followers;

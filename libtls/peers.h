@@ -2,12 +2,11 @@
 #ifndef ISOKEX_LIBTLS_PEERS_H
 #define ISOKEX_LIBTLS_PEERS_H
 
+#include "common/name.h"
 #include "libtls/endpoint.h"
 
-#define MAX_NAME_LENGTH 63
-
 struct tls_peer {
-    char name[MAX_NAME_LENGTH + 1]; /* First, so that a name alone can be looked up in the tree. */
+    char name[NAME_MAX_LENGTH + 1]; /* First, so that a name alone can be looked up in the tree. */
     isokex_tls *tls;
     struct tls_caller caller;
     isokex_call *watch;

@@ -9,13 +9,13 @@
 
 #include "cli/tunnel/tunnel.h"
 #include "common/clock.h"
+#include "common/name.h"
 
 #define DEFAULT_TIMEOUT_MS 15000
 #define DEFAULT_DRAIN_MS 10000
 #define DEFAULT_HALF_CLOSE_MS 600000
 #define DEFAULT_MAX_CONNECTIONS 10000
 #define DEFAULT_MAX_STRANGERS 4096
-#define MAX_PATTERN_LENGTH 127
 
 /* For the listeners, the loop, the daemon, name lookups, and strangers that are on their way out.
  */
@@ -84,8 +84,8 @@ static bool run_tunnel(struct cli *cli, bool is_server)
         return fail_usage(cli, "only tunnel connect can use stdin and stdout");
     if (settings.on_streams)
         cli->stream = stderr;
-    if (is_server && settings.peer && strlen(settings.peer) > MAX_PATTERN_LENGTH)
-        return fail_usage(cli, "--from has at most %d characters", MAX_PATTERN_LENGTH);
+    if (is_server && settings.peer && strlen(settings.peer) > NAME_PATTERN_MAX_LENGTH)
+        return fail_usage(cli, "--from has at most %d characters", NAME_PATTERN_MAX_LENGTH);
     return set_limits(cli, &settings) && tunnel_run(cli, &settings);
 }
 

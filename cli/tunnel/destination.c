@@ -25,8 +25,8 @@ struct tunnel_dial {
     size_t first, tried; /* Indexes of the destination's places. */
     const char *cause;   /* Of the last failure. */
 
-    uv_poll_t *poll; /* NULL between attempts. A handle cannot move to another socket. */
-    int socket;
+    int socket;      /* -1 between attempts. */
+    uv_poll_t *poll; /* Allocated for each, since a handle cannot move to another socket. */
 };
 
 static void free_handle_data(uv_handle_t *handle)
@@ -42,16 +42,18 @@ static void free_handle(uv_handle_t *handle)
 /* Returns the attempt's socket, or -1. */
 static int end_attempt(struct tunnel_dial *dial)
 {
-    if (!dial->poll)
-        return -1;
-    uv_close((uv_handle_t *)dial->poll, free_handle);
+    int socket = dial->socket;
+
+    if (dial->poll)
+        uv_close((uv_handle_t *)dial->poll, free_handle);
     dial->poll = NULL;
-    return dial->socket;
+    dial->socket = -1;
+    return socket;
 }
 
 static void abandon_attempt(struct tunnel_dial *dial)
 {
-    if (dial->poll)
+    if (dial->socket >= 0)
         close(end_attempt(dial));
 }
 
@@ -90,6 +92,14 @@ static size_t place_to_try(const struct tunnel_dial *dial)
     return (dial->first + dial->tried) % dial->destination->places.count;
 }
 
+static void succeed(uv_timer_t *timer)
+{
+    struct tunnel_dial *dial = timer->data;
+
+    dial->destination->preferred = place_to_try(dial);
+    finish(dial, end_attempt(dial));
+}
+
 static void on_connected(uv_poll_t *poll, int status, int events)
 {
     struct tunnel_dial *dial = poll->data;
@@ -97,38 +107,44 @@ static void on_connected(uv_poll_t *poll, int status, int events)
 
     (void)events;
     /* A target may have accepted, said why it refuses, and reset, all before we looked. */
-    if (status != 0 && (ioctl(dial->socket, FIONREAD, &unread) != 0 || unread == 0)) {
-        (void)getsockopt(dial->socket, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error});
-        fail_attempt(dial, error);
+    if (status == 0 || (ioctl(dial->socket, FIONREAD, &unread) == 0 && unread > 0)) {
+        succeed(&dial->timer);
         return;
     }
-    dial->destination->preferred = place_to_try(dial);
-    finish(dial, end_attempt(dial));
+    (void)getsockopt(dial->socket, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error});
+    fail_attempt(dial, error);
 }
 
-/* Returns 0 or an errno. */
-static int begin_attempt(struct tunnel_dial *dial, const struct sockaddr_storage *place)
+/* Returns 0 or an errno, as does the next function. */
+static int begin_connecting(struct tunnel_dial *dial, const struct sockaddr_storage *place)
 {
-    uv_poll_t *poll = NULL;
+    struct sockaddr_storage far_end;
 
     dial->socket = socket(place->ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (dial->socket < 0)
         return errno;
+    if (connect(dial->socket, (const struct sockaddr *)place, place_size(place)) != 0 &&
+        errno != EINPROGRESS)
+        return errno;
+    /* On loopback the connection is made by now, whatever connect() has said. */
+    return getpeername(dial->socket, (struct sockaddr *)&far_end, &(socklen_t){sizeof far_end}) == 0
+               ? 0
+               : EINPROGRESS;
+}
 
-    int error =
-        connect(dial->socket, (const struct sockaddr *)place, place_size(place)) ? errno : 0;
-    if (error == 0 || error == EINPROGRESS) {
-        poll = malloc(sizeof *poll);
-        error = poll ? -uv_poll_init(dial->destination->loop, poll, dial->socket) : ENOMEM;
-    }
-    if (error != 0) {
+static int await_connection(struct tunnel_dial *dial, uint64_t timeout_ms)
+{
+    uv_poll_t *poll = malloc(sizeof *poll);
+    int status = poll ? uv_poll_init(dial->destination->loop, poll, dial->socket) : UV_ENOMEM;
+
+    if (status != 0) {
         free(poll);
-        close(dial->socket);
-        return error;
+        return -status;
     }
     dial->poll = poll;
     poll->data = dial;
     uv_poll_start(poll, UV_WRITABLE, on_connected);
+    uv_timer_start(&dial->timer, on_timeout, timeout_ms, 0);
     return 0;
 }
 
@@ -137,14 +153,19 @@ static void attempt(struct tunnel_dial *dial)
     const struct places *places = &dial->destination->places;
     const struct sockaddr_storage *place = &places->all[place_to_try(dial)];
     uint64_t time_left = (uint64_t)poll_timeout(dial->deadline);
-    int error = begin_attempt(dial, place);
+    int error = begin_connecting(dial, place);
 
-    if (error == 0) /* An address that never answers must leave time for the others. */
-        uv_timer_start(&dial->timer, on_timeout, time_left / (places->count - dial->tried), 0);
-    else if (error == EAGAIN && place->ss_family == AF_UNIX && time_left > 0)
+    if (error == 0)
+        uv_timer_start(&dial->timer, succeed, 0, 0);
+    /* An address that never answers must leave time for the others. */
+    if (error == EINPROGRESS)
+        error = await_connection(dial, time_left / (places->count - dial->tried));
+    if (error == EAGAIN && place->ss_family == AF_UNIX && time_left > 0) {
+        abandon_attempt(dial);
         uv_timer_start(&dial->timer, try_next, BACKLOG_RETRY_MS, 0);
-    else
+    } else if (error != 0) {
         fail_attempt(dial, error);
+    }
 }
 
 static void try_next(uv_timer_t *timer)
@@ -203,6 +224,7 @@ struct tunnel_dial *dial_start(struct destination *destination, uint64_t timeout
                                  owner,
                                  .deadline = now + timeout_ms,
                                  .first = destination->preferred,
+                                 .socket = -1,
                                  .cause = "its name was not resolved in time"};
     uv_timer_init(destination->loop, &dial->timer);
     dial->timer.data = dial;

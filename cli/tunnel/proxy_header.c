@@ -6,7 +6,6 @@
 
 #define SIGNATURE "\r\n\r\n\0\r\nQUIT\n"
 #define FIXED_BYTES 16
-#define MAX_NAME_BYTES 63
 
 enum {
     VERSION_2_PROXIED = 0x21,
@@ -50,7 +49,7 @@ struct proxy_header proxy_header_for(const struct sockaddr_storage *from,
 {
     struct proxied_end source = end_of(from), target = end_of(to);
     bool has_addresses = source.family != FAMILY_UNKNOWN && source.family == target.family;
-    uint8_t name_size = (uint8_t)strnlen(peer, MAX_NAME_BYTES);
+    uint8_t name_size = (uint8_t)strnlen(peer, NAME_MAX_LENGTH);
     struct proxy_header header = {0};
 
     append(&header, SIGNATURE, sizeof SIGNATURE - 1);

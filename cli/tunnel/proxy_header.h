@@ -5,8 +5,11 @@
 #include <stdint.h>
 #include <sys/socket.h>
 
+#include "common/name.h"
+
 struct proxy_header {
-    uint8_t bytes[16 + 36 + 3 + 63]; /* The fixed part, IPv6 addresses, and the longest name. */
+    uint8_t bytes[16 + 36 + 3 +
+                  NAME_MAX_LENGTH]; /* The fixed part, IPv6 addresses, and the longest name. */
     size_t size;
 };
 

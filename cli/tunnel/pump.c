@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 /* The most that one read takes, and so about the most that a direction holds. */
-#define CHUNK_BYTES (128 * 1024)
+#define CHUNK_BYTES (256 * 1024)
 
 /* RFC 8446 lets one AES-GCM key protect 2^24.5 records. Changing it much sooner costs little. */
 #define RECORDS_PER_KEY (1 << 14)

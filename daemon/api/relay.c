@@ -13,7 +13,6 @@
 #include "daemon/util/metrics.h"
 
 #define MAX_LAPSED 256
-#define MAX_PATTERN_LENGTH 127
 
 /* One connection's handshakes. A handshake that fails between two requests has lapsed. The latest
  * of those are kept, so that the next request can be told why. */
@@ -40,7 +39,7 @@ struct relay {
     uint64_t handle;
     struct access access; /* Points to the two names below. Its peer is NULL until known. */
     char service[NAME_MAX_LENGTH + 1], peer[NAME_MAX_LENGTH + 1];
-    char pattern[MAX_PATTERN_LENGTH + 1]; /* "" for none. */
+    char pattern[NAME_PATTERN_MAX_LENGTH + 1]; /* "" for none. */
     size_t length;
 
     struct exchange *exchange; /* NULL once it has lapsed. */
@@ -180,9 +179,9 @@ static bool read_handshake(struct relay_terms *terms, const struct incoming *in,
         .action = initiator ? "initiate" : "respond",
         .peer = initiator || (peer[0] && !terms->pattern) ? peer : NULL,
     };
-    if (terms->pattern && strlen(peer) > MAX_PATTERN_LENGTH)
+    if (terms->pattern && strlen(peer) > NAME_PATTERN_MAX_LENGTH)
         return FAIL(in->error, ERROR_CODE(LIMIT), "a pattern of peers has at most %d characters",
-                    MAX_PATTERN_LENGTH);
+                    NAME_PATTERN_MAX_LENGTH);
     if (!read_terms(terms, in, given))
         return false;
     if (terms->flow < FLOW_FSXY || terms->flow > FLOW_SIGMA_I)

@@ -13,6 +13,7 @@ INSTALLED_FILES = [
     "bin/isokex",
     "bin/isokexd",
     "include/isokex.h",
+    "include/isokex-tls.h",
     "share/isokex/isokex.proto",
     "share/isokex/alerts.yml",
     "share/bash-completion/completions/isokex",
@@ -32,6 +33,8 @@ def check_installation(folder, install, prefix, afterwards=""):
         ls {" ".join(f"{prefix}/{name}" for name in INSTALLED_FILES)}
         cc -o example/blocking example/blocking.c $(pkg-config --cflags --libs isokex)
         ldd example/blocking | grep 'libisokex.so.1 => /'
+        cc -o example/echo_client example/echo_client.c $(pkg-config --cflags --libs isokex-tls)
+        ldd example/echo_client | grep 'libisokex-tls.so.1 => /'
         {prefix}/bin/isokex demo --json >demo.json
         {afterwards}
     """
@@ -44,12 +47,13 @@ def check_installation(folder, install, prefix, afterwards=""):
 def test_the_debian_packages_install_run_and_keep_the_state_when_purged(tmp_path):
     subprocess.run([SOURCE / "deploy/build-deb", tmp_path / "packages"], check=True, timeout=900)
     afterwards = """
-        getent passwd isokex isokex-wg
+        getent passwd isokex isokex-wg isokex-tunnel
+        test -e /lib/systemd/system/isokex-tunnel-serve@.service
         isokexd --check
         test -L /etc/systemd/system/sockets.target.wants/isokex.socket
         test ! -L /etc/systemd/system/sockets.target.wants/isokex-link.socket
         install -D /dev/null /var/lib/isokex/kept
-        dpkg --purge isokex libisokex-dev libisokex1
+        dpkg --purge isokex libisokex-dev libisokex1 libisokex-tls-dev libisokex-tls1
         test -e /var/lib/isokex/kept
     """
     check_installation(tmp_path, "dpkg --install packages/*.deb", "/usr", afterwards)

@@ -7,7 +7,8 @@ import subprocess
 import pytest
 from support.driver import BUILD, SOURCE
 
-SERVICES = ["isokex.service", "isokex-wg@db.service", "isokex-wg-hub@db.service"]
+SERVICES = ["isokex.service", "isokex-wg@db.service", "isokex-wg-hub@db.service",
+            "isokex-tunnel-serve@db.service", "isokex-tunnel-connect@db.service"]
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Who and what must never reach the target."""
 
+import contextlib
 import random
 import socket
 
@@ -10,6 +11,7 @@ from support.daemons import CHEAP_SUITE, introduce, settings
 from support.handshakes import Model
 from support.tunnels import (ANY_PORT, assert_dropped, assert_reset, dial, echo, echoes, needs_tunnels,
                              read_to_end, receive)
+from support.waiting import until
 from support.wire import frame
 
 pytestmark = needs_tunnels
@@ -137,8 +139,9 @@ def flipped(data, place, bit=1):
 
 @pytest.mark.parametrize("by_client", [True, False])
 @pytest.mark.parametrize("spoil", [
-    lambda record: flipped(record, 0), lambda record: flipped(record, 7), lambda record: flipped(record, -1 % len(record)),
-    lambda record: record[:-1], lambda record: b"", lambda record: record[:5] + record,
+    lambda record: flipped(record, 0), lambda record: flipped(record, 7),
+    lambda record: flipped(record, len(record) - 1), lambda record: record[:-1],
+    lambda record: b"", lambda record: record[:5] + record,
 ], ids=["type", "text", "tag", "cut inside", "cut before", "header twice"])
 def test_a_flipped_or_cut_record_ends_the_connection_as_an_error(tunnels, by_client, spoil):
     ends = tunnels.both()
@@ -150,14 +153,10 @@ def test_a_flipped_or_cut_record_ends_the_connection_as_an_error(tunnels, by_cli
 
     pieces = [spoil, lambda _: None]
     tap.tamper = lambda data, from_client: pieces.pop(0)(data) if from_client == by_client else data
-    sent = len(tap.streams[0][not by_client])
     sender.sendall(b"spoilt")
-    while len(pieces) == 2:
-        assert len(tap.streams[0][not by_client]) >= sent
-    try:
+    until(lambda: len(pieces) == 1)
+    with contextlib.suppress(OSError):  # The reset may already have come back.
         sender.shutdown(socket.SHUT_WR)
-    except OSError:
-        pass  # The reset has already come back.
     assert assert_reset(receiver) == b""
     assert ends.server.endings() == {"cut": 1}
 
@@ -168,7 +167,8 @@ def test_garbage_is_dropped_at_once_with_the_cause(tunnels):
     for garbage, cause in [
         (b"GET / HTTP/1.1\r\n\r\n", "does not speak"), (bytes(4), "does not speak"), (A_RECORD, "does not speak"),
         ((8193).to_bytes(4, "big"), "does not speak"), (frame(b"\x09"), "does not speak"),
-        (frame(bytes([tunnel.OFFER]) + bytes(31)), "does not speak"), (offer + b"\x17\x03\x03\x00\x01x", "does not speak"),
+        (frame(bytes([tunnel.OFFER]) + bytes(31)), "does not speak"),
+        (offer + b"\x17\x03\x03\x00\x01x", "does not speak"),
         (frame(bytes([tunnel.HANDSHAKE])), "empty"), (frame(bytes([tunnel.HANDSHAKE]) + coins.randbytes(2392)), "from"),
         ((offer + A_RECORD) * 7, "no common key in 6 attempts"),
     ]:
