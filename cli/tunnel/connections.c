@@ -230,6 +230,9 @@ void tunnel_connection_hear(struct tunnel_connection *connection)
 
     if (code == ISOKEX_OK) {
         on_opened(connection);
+    } else if (code == ISOKEX_TRANSPORT && connection->tunnel->settings.is_server) {
+        finish(connection,
+               ENDING_OPENING); /* Not logged, since each check by a balancer ends so. */
     } else if (deserves_redial(connection, code)) {
         isokex_tls_free(connection->wire);
         connection->wire = NULL;

@@ -13,6 +13,7 @@ struct pump_side {
     uv_poll_t poll;
     int socket, events;
     bool input_ended, output_ended;
+    bool is_gone;  /* It was reset, but the kernel may still hold its last input. */
     uint8_t *held; /* What is still to be written to this side is from held_from to held_size. */
     size_t held_from, held_size;
 };
@@ -151,6 +152,7 @@ static ssize_t send_some(struct pump *pump, struct pump_side *side, const uint8_
 
     if (sent >= 0 || errno == EAGAIN || errno == EINTR)
         return sent < 0 ? 0 : sent;
+    side->is_gone = true;
     note_cut(pump, side, strerror(errno));
     return -1;
 }
@@ -205,13 +207,22 @@ static bool forward(struct pump *pump, struct pump_side *source)
            ok;
 }
 
+static void drain_gone(struct pump *pump, struct pump_side *side)
+{
+    while (side->is_gone && can_read(pump, side) && forward(pump, side))
+        continue;
+}
+
 static void on_poll(uv_poll_t *poll, int status, int events);
 
 static void watch(struct pump *pump, struct pump_side *side)
 {
     int events = (can_read(pump, side) ? UV_READABLE : 0) | (side->held ? UV_WRITABLE : 0);
 
-    if (events != side->events)
+    /* Polling for urgent data, which never comes, is how libuv can watch only for a reset. */
+    if (side == &pump->wire && events == 0)
+        events = UV_PRIORITIZED;
+    if (events != side->events && !side->is_gone)
         uv_poll_start(&side->poll, events, on_poll);
     side->events = events;
 }
@@ -228,6 +239,9 @@ static void review(struct pump *pump)
 {
     struct pump_side *plain = &pump->plain, *wire = &pump->wire;
 
+    /* What a side sent before a reset, such as an error message, is still passed on. */
+    drain_gone(pump, plain);
+    drain_gone(pump, wire);
     wire->output_ended = plain->input_ended && !wire->held;
     if (wire->input_ended && !plain->held && !plain->output_ended && !pump->cut[0]) {
         shutdown(plain->socket, SHUT_WR);
@@ -249,11 +263,13 @@ static void on_poll(uv_poll_t *poll, int status, int events)
     struct pump *pump = poll->data;
     struct pump_side *side = poll == &pump->plain.poll ? &pump->plain : &pump->wire;
 
-    if (status != 0) {
-        note_cut(pump, side, strerror(ECONNRESET));
-        /* What it sent before the reset, such as an error message, is still there to read. */
-        while (can_read(pump, side) && forward(pump, side))
-            continue;
+    if (status != 0 || events & UV_PRIORITIZED) {
+        uv_poll_stop(poll);
+        side->is_gone = true;
+        /* A peer that has sent everything and closed may forget the connection before a slow reader
+         * here has caught up. Then it is the wire's last record that tells an end from a cut. */
+        if (side != &pump->wire || !side->output_ended)
+            note_cut(pump, side, strerror(ECONNRESET));
     }
     if (events & UV_WRITABLE && side->held)
         write_held(pump, side);

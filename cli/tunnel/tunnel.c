@@ -89,7 +89,8 @@ static void drain(struct tunnel *tunnel)
     uv_timer_start(&tunnel->drain_timer, on_drained, tunnel->settings.drain_ms, 0);
     if (!tunnel->streams)
         complain("stopping; %" PRIu64 " connections have %g s to end",
-                 tunnel->counters.open + tunnel->counters.opening, tunnel->settings.drain_ms / 1e3);
+                 tunnel->counters.open + tunnel->counters.opening,
+                 (double)tunnel->settings.drain_ms / 1e3);
     tunnel_review(tunnel);
 }
 

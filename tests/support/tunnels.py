@@ -123,6 +123,13 @@ def echo(connection):
         connection.sendall(data)
 
 
+def pass_on(source, sink):
+    """Copies until the source ends, in either way. It does not pass that end on."""
+    with contextlib.suppress(OSError):
+        while data := source.recv(1 << 16):
+            sink.sendall(data)
+
+
 class Tap(Listener):
     """Passes connections on to `onward`, and keeps what each one's client and server sent.
 

@@ -1,5 +1,6 @@
 """Bytes, ends and cuts through a tunnel, on each kind of plain side."""
 
+import fcntl
 import hashlib
 import os
 import random
@@ -7,12 +8,14 @@ import signal
 import socket
 import struct
 import subprocess
+import termios
 
 import pytest
 from support.daemons import ISOKEX, run_isokex
 from support.programs import PATIENCE
-from support.tunnels import (assert_reset, connected, dial, echo, echoes, in_background, needs_tunnels, read_to_end,
-                             receive, reset)
+from support.tunnels import (assert_reset, connected, dial, echo, echoes, in_background, needs_tunnels, pass_on,
+                             read_to_end, receive, reset)
+from support.waiting import until
 
 pytestmark = needs_tunnels
 
@@ -76,6 +79,32 @@ def test_a_reset_passes_through_as_a_reset_after_the_last_words(tunnels, first):
     pair[first].sendall(b"goodbye")
     reset(pair[first])
     assert assert_reset(pair[1 - first]) == b"goodbye"
+
+
+@pytest.mark.parametrize("whole", [True, False])
+def test_a_slow_reader_gets_all_that_arrived_before_the_server_forgot_the_connection(tunnels, folder, whole):
+    ends, door, data = tunnels.both(), tunnels.listener(), random.Random(2).randbytes(260_000)
+    client = tunnels.connect(ends.web, door.address, "--listen", f"unix:{folder}/door")  # It buffers less than `data`.
+    near, wire, onward = client.dial(), door.accept(), ends.server.dial()
+    in_background(pass_on, wire, onward)
+    back = in_background(pass_on, onward, wire)
+    near.shutdown(socket.SHUT_WR)
+    with ends.target.accept() as far:
+        assert far.recv(1) == b""
+        far.sendall(data)
+        if not whole:
+            ends.server.await_metric("sent_bytes_total", len(data))
+            reset(far)
+    back.join()
+    until(lambda: unacknowledged(wire) == 0)
+    wire.shutdown(socket.SHUT_RD)
+    reset(wire)
+    assert data.startswith(got := read_to_end(near)) and (got == data or not whole)
+    assert client.endings() == {"clean" if whole else "cut": 1}
+
+
+def unacknowledged(connection):
+    return struct.unpack("i", fcntl.ioctl(connection, termios.TIOCOUTQ, bytes(4)))[0]
 
 
 @pytest.mark.parametrize("victim", ["client", "server"])

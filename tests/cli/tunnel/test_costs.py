@@ -4,7 +4,6 @@ import contextlib
 import os
 import resource
 import select
-import socket
 import subprocess
 
 import pytest
@@ -74,7 +73,7 @@ def test_revocation_closes_a_stalled_connection(tunnels):
     near, far = connected(ends)
     fill(far)
     ends.db.call("peer_remove", name="alice")
-    assert ends.server.endings() == {"revoked": 1}
+    assert ends.server.endings() == {"revoked": 1} and ends.client.endings() == {"cut": 1}
     assert_reset(far)
     assert_reset(near)
 
@@ -144,8 +143,8 @@ def test_with_few_descriptors_strangers_cannot_take_them_all(tunnels):
     strangers = [server.dial(source="127.0.0.2") for _ in range(400)]
     assert tunnels.connect(web, server.address).echoes() and strangers
     assert "cannot accept" not in str(server.err)
-    refused = db.cli("tunnel", "serve", "--listen", ANY_PORT, "--to", "[::1]:1", "--max-connections", "500", status=1, **few)
-    assert "may have 300" in refused.stderr
+    command = "tunnel", "serve", "--listen", ANY_PORT, "--to", "[::1]:1", "--max-connections", "500"
+    assert "may have 300" in db.cli(*command, status=1, **few).stderr
 
 
 def test_a_log_that_nobody_reads_stops_nothing(tunnels):
@@ -153,14 +152,15 @@ def test_a_log_that_nobody_reads_stops_nothing(tunnels):
     reader, writer = os.pipe()
     command = [ISOKEX, "tunnel", "serve", "--listen", ANY_PORT, "--to", tunnels.listener().serve(echo).address,
                "--socket", db.socket, "--drain", "0"]
-    with subprocess.Popen(command, stderr=writer) as server, open(reader, "rb", 0) as log, open(writer, "wb", 0) as full:
+    server = subprocess.Popen(command, stderr=writer)
+    with open(reader, "rb", 0) as log, open(writer, "wb", 0) as full, server:
         try:
             address = log.readline().split()[-1].decode()
             while select.select([], [full], [], 0)[1]:
                 full.write(bytes(4096))
             for _ in range(30):
                 with dial(address) as stranger:
-                    stranger.shutdown(socket.SHUT_WR)
+                    stranger.sendall(b"garbage")
                     assert_dropped(stranger)
             assert tunnels.connect(web, address).echoes()
         finally:

@@ -1,6 +1,7 @@
 """A tunnel with other people's programs: HAProxy before and behind it, and OpenSSL's own client and server."""
 
 import base64
+import contextlib
 import shutil
 import socket
 import subprocess
@@ -10,7 +11,8 @@ import tunnel
 from support.daemons import CHEAP_SUITE
 from support.handshakes import Model
 from support.programs import run
-from support.tunnels import Load, assert_reset, dial, echo, echoes, in_background, needs_tunnels, read_to_end, receive
+from support.tunnels import (Load, assert_reset, dial, echo, echoes, in_background, needs_tunnels, pass_on, read_to_end,
+                             receive)
 
 pytestmark = needs_tunnels
 
@@ -77,22 +79,20 @@ def test_haproxy_reads_the_proxy_header(tunnels, background, folder):
 # ---- The model's opening, and then the openssl command's TLS ----
 
 
-def psk_file(folder, secret):
-    """A session of TLS 1.3 with AES-256-GCM in OpenSSL's DER, which is how its commands take a PSK for SHA-384."""
-    fields = bytes.fromhex("020101 02020304 04021302 0400 0430") + secret
+def psk_flags(folder, key, greeting, secret=None):
+    """OpenSSL's commands take a PSK for SHA-384 as a session in DER: here of TLS 1.3, with AES-256-GCM."""
+    fields = bytes.fromhex("020101 02020304 04021302 0400 0430") + (secret or key.tls_psk(greeting))
     text = base64.encodebytes(bytes([0x30, len(fields)]) + fields).decode()
-    (folder / "psk.pem").write_text(f"-----BEGIN SSL SESSION PARAMETERS-----\n{text}-----END SSL SESSION PARAMETERS-----\n")
-    return folder / "psk.pem"
+    label = "SSL SESSION PARAMETERS"
+    (folder / "psk.pem").write_text(f"-----BEGIN {label}-----\n{text}-----END {label}-----\n")
+    return "-psk_identity", key.tls_identity(greeting), "-psk_session", folder / "psk.pem"
 
 
 def splice(one, other):
     def copy(source, sink):
-        try:
-            while data := source.recv(1 << 16):
-                sink.sendall(data)
+        pass_on(source, sink)
+        with contextlib.suppress(OSError):
             sink.shutdown(socket.SHUT_WR)
-        except OSError:
-            sink.close()
 
     back = in_background(copy, other, one)
     copy(one, other)
@@ -113,7 +113,8 @@ def certificate(folder):
 
 
 def s_server(background, *flags):
-    server = background("s_server", "-accept", "127.0.0.1:0", "-tls1_3", *flags, program="openssl", stdin=subprocess.PIPE)
+    server = background("s_server", "-accept", "127.0.0.1:0", "-tls1_3", *flags, program="openssl",
+                        stdin=subprocess.PIPE)
     return server, server.out.wait_for("^ACCEPT").split()[1]
 
 
@@ -135,8 +136,7 @@ def test_openssls_client_gets_in_with_the_documented_psk_and_gets_no_ticket(tunn
     ends = tunnels.both(handle=lambda far: far.sendall(receive(far, 6).upper()))
     client = ModelClient(ends)
     wire, greeting = client.offer()
-    done = s_client(tunnels, wire, "-psk_identity", client.key.tls_identity(greeting), "-psk_session",
-                    psk_file(folder, client.key.tls_psk(greeting)), "-sess_out", folder / "ticket", "-msg")
+    done = s_client(tunnels, wire, *psk_flags(folder, client.key, greeting), "-sess_out", folder / "ticket", "-msg")
     assert "HELLO" in done.stdout and "TLS_AES_256_GCM_SHA384" in done.stdout and "X25519" in done.stdout
     assert "Finished" in done.stdout and "NewSessionTicket" not in done.stdout and not (folder / "ticket").exists()
 
@@ -153,10 +153,8 @@ def test_a_tls_client_with_a_ticket_or_another_psk_never_reaches_the_target(tunn
     ends.server.err.wait_for("does not speak")
     old_greeting = client.offer()[1]
     for flags in [lambda _: ["-sess_in", folder / "ticket"], lambda _: [],
-                  lambda greeting: ["-psk_identity", client.key.tls_identity(greeting),
-                                    "-psk_session", psk_file(folder, client.key.tls_psk(old_greeting))],
-                  lambda _: ["-psk_identity", client.key.tls_identity(old_greeting),
-                             "-psk_session", psk_file(folder, client.key.tls_psk(old_greeting))]]:
+                  lambda greeting: psk_flags(folder, client.key, greeting, client.key.tls_psk(old_greeting)),
+                  lambda _: psk_flags(folder, client.key, old_greeting)]:
         wire, greeting = client.offer()
         assert s_client(tunnels, wire, *flags(greeting)).returncode != 0
         ends.server.err.wait_for("the TLS handshake failed")
@@ -172,7 +170,7 @@ def test_the_client_takes_openssls_server_with_the_psk_and_not_with_a_certificat
     fake.close()
     key, greeting = opening.respond(model.me, [model.peer]), opening.greeting
     assert opening.receive_frame()[0] == tunnel.OFFER
-    psk = "-nocert", "-psk_identity", key.tls_identity(greeting), "-psk_session", psk_file(folder, key.tls_psk(greeting))
+    psk = "-nocert", *psk_flags(folder, key, greeting)
     _, address = s_server(background, "-rev", *(psk if with_psk else ("-cert", certificate)))
     opening.send_frame(tunnel.ACCEPTED)
     in_background(splice, opening.connection, dial(address))

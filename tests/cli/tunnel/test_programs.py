@@ -92,8 +92,8 @@ def test_psql_reaches_postgresql_and_ssh_runs_through_proxycommand(network):
 
     printed = network.follow("tunnel.md", "Other services")
     assert " it works\n" in printed and printed.endswith("\ndb-1\n")
-    rows = "psql -h /run -U postgres -Atc \"select count(*), repeat('ledger', 99) from generate_series(1, 9) g group by g\""
-    assert web.run(rows).stdout == f"1|{'ledger' * 99}\n" * 9
+    query = "select repeat('ledger', 99) from generate_series(1, 9)"
+    assert web.run("psql -h /run -U postgres -At", stdin=query).stdout == f"{'ledger' * 99}\n" * 9
     proxy = "-o ProxyCommand='isokex tunnel connect db-1 db-1:2222 --listen - --service ssh'"
     assert web.run(f"head -c 3000000 /dev/zero | ssh {proxy} db-1 wc -c").stdout == "3000000\n"
     captures.assert_hidden(b"it works", b"ledger", b"generate_series", b"SSH-2.0-OpenSSH", b"ssh-ed25519")
