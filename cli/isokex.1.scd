@@ -30,6 +30,7 @@ CSIDH nor ML-KEM is insecure, and every result from it says so.
 
 _OUTPUT_ stands for --out _FILE_ --format _FORM_.++
 _TERMS_ stands for --flow _FLOW_ --service _NAME_ --context _TEXT_ --length _N_.++
+_TUNNEL_ stands for --listen _HOST:PORT_ --service _NAME_ --unsafe-plain --metrics _HOST:PORT_ --drain _TIME_ --key-life _TIME_ --half-close-timeout _TIME_ --max-connections _N_.++
 _DAEMONS_ stands for --suite _SUITE_ --flow _FLOW_ --key-space _NAME_ --workers _N_ --backend _NAME_.++
 _LOAD_ stands for --op _OP_ --concurrency _N_ --rate _R_ --duration _TIME_ --count _N_ --peer _NAME_ --peer-socket _PATH_ --service _NAME_ --fresh --ttl _TIME_ --compare-every _N_.
 
@@ -62,10 +63,25 @@ _LOAD_ stands for --op _OP_ --concurrency _N_ --rate _R_ --duration _TIME_ --cou
 *isokex identity retire* [_SUITE_] [--suite _SUITE_] [--address _HOST:PORT_]
 	Drop the old key, once every peer has the new card.
 
+*isokex tunnel serve* --to _TARGET_ [--from _PATTERN_] [--proxy-protocol] [--max-strangers _N_] [_TUNNEL_]
+	Accept peers at --listen over TLS, and pass each connection on to _TARGET_,
+	which is _HOST:PORT_ or unix:_PATH_. Removing a peer resets its connections.
+	With --proxy-protocol, a PROXY header of version 2 gives the target the
+	peer's address, and its name as type 0xE0.
+
+*isokex tunnel connect* _PEER_ _HOST:PORT_ [_TUNNEL_]
+	Pass each local connection at --listen on to the peer's tunnel serve. That
+	address may also be unix:_PATH_, or - for one connection on stdin and stdout.
+
+	At both ends, sockets from systemd take the place of --listen, and the
+	unprotected side must be loopback or a Unix socket unless --unsafe-plain is
+	given. SIGTERM lets open connections go on for --drain, and SIGINT resets
+	them at once.
+
 *isokex initiate* _PEER_ _HOST:PORT_|- [_TERMS_] [_OUTPUT_]
 	Start a handshake over TCP, or over stdin and stdout.
 
-*isokex respond* _HOST:PORT_|- [--from _PEER_] [_TERMS_] [_OUTPUT_]
+*isokex respond* _HOST:PORT_|- [--from _PATTERN_] [_TERMS_] [_OUTPUT_]
 	Listen, and answer one handshake.
 
 *isokex nike* _PEER_ [_TERMS_] [_OUTPUT_]
@@ -165,6 +181,11 @@ _LOAD_ stands for --op _OP_ --concurrency _N_ --rate _R_ --duration _TIME_ --cou
 *--ttl*: 5m++
 *--ttl* of bench: 500ms with --op new, else 5m++
 *--every*: 2m++
+*--drain*: 10s++
+*--key-life*: 2m++
+*--half-close-timeout*: 10m++
+*--max-connections*: 10000++
+*--max-strangers*: 4096++
 *--sign*: ed25519++
 *--key-space*: ctidh++
 *--format*: hex++
@@ -178,6 +199,8 @@ _LOAD_ stands for --op _OP_ --concurrency _N_ --rate _R_ --duration _TIME_ --cou
 *--socket* of bench: private daemons++
 *--timeout*: 2m++
 *--timeout* of respond: 2m, once a connection has come++
+*--timeout* of tunnel serve: 15s++
+*--timeout* of tunnel connect: 15s++
 *--timeout* of watch: 30s++
 *--timeout* of wg: 30s++
 *--timeout* of metrics: 5s with --listen, else 2m
@@ -188,4 +211,4 @@ _LOAD_ stands for --op _OP_ --concurrency _N_ --rate _R_ --duration _TIME_ --cou
 
 # SEE ALSO
 
-*isokexd*(8), *wg*(8), and commands.md and glossary.md in the manual.
+*isokexd*(8), *wg*(8), and commands.md, tunnel.md and glossary.md in the manual.

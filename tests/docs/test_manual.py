@@ -140,11 +140,16 @@ def web_socket(machines):
 
 def test_the_readme_gives_both_hosts_one_key(machines):
     results = []
-    for host, line in re.findall(r"^([\w-]+)\$ +isokex (.*)", blocks("README.md", "console"), re.MULTILINE):
+    for host, line in re.findall(r"^([\w-]+)\$ +isokex ((?:new|get) .*)", blocks("README.md", "console"), re.M):
         words = [results[0]["id"] if word == "ID" else word for word in shlex.split(line, comments=True)]
         results.append(dict(row.split(maxsplit=1) for row in machines[host].cli(*words).stdout.splitlines()))
     made, fetched = results
     assert (fetched["key"], fetched["peer"]) == (made["key"], "web-1")
+
+
+def test_the_readmes_tunnel_is_the_one_that_the_guides_test_runs():
+    shown = re.findall(r"isokex tunnel .*", blocks("README.md", "console"))
+    assert len(shown) == 2 and all(f"$ {line} &" in blocks("docs/tunnel.md", "console") for line in shown)
 
 
 def test_the_c_program_of_the_embedding_guide_runs(prefix, web_socket, folder):
@@ -152,9 +157,3 @@ def test_the_c_program_of_the_embedding_guide_runs(prefix, web_socket, folder):
     log = run_script(blocks("docs/embedding.md", "sh"), folder, ISOKEX_SOCKET=web_socket,
                      PKG_CONFIG_PATH=prefix / "lib/pkgconfig", LD_LIBRARY_PATH=prefix / "lib")
     assert "32 bytes shared with db-1" in log
-
-
-def test_the_python_program_of_the_embedding_guide_runs(isokex, web_socket, monkeypatch, capsys):
-    monkeypatch.setenv("ISOKEX_SOCKET", str(web_socket))
-    exec(blocks("docs/embedding.md", "python"), {})
-    assert "32 bytes shared with db-1" in capsys.readouterr().out

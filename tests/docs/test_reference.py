@@ -32,7 +32,7 @@ def own_options(command):
 def test_each_synopsis_has_exactly_the_operands_and_options_of_its_command(page):
     groups = dict(re.findall(r"([A-Z]+) stands for (.*)", plain(page)))
     for command in commands():
-        synopsis = " ".join(re.findall(rf"^{command}(?=$|\t| [A-Z[]).*?(?=\t|$)", plain(page), re.MULTILINE))
+        synopsis = " ".join(re.findall(rf"^{command}(?=$|\t| [-A-Z[]).*?(?=\t|$)", plain(page), re.MULTILINE))
         usage = re.match(r"Usage: isokex (.*) \[OPTION", help_of(ISOKEX, *command.split()))[1]
         assert synopsis.startswith(usage)
         synopsis = re.sub(r"\[([A-Z]+)\]", lambda group: groups.get(group[1], ""), synopsis)

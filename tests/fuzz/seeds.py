@@ -89,8 +89,8 @@ def requests():
         [("watch", {"peer": "peer", "service": "s", "every_ms": 500}), ("watch_report", {"watch": 1, "problem": "x"}),
          ("health", {}), ("unwatch", {"watch": 1})],
         [("peer_add", {"card": guest}), ("watch_grant", {"peer": "guest"}), ("watch_grant", {"service": "s"}),
-         ("watch_grant", {"peer": "peer", "service": "s"}), ("unwatch", {"watch": 3}), ("peer_remove", {"name": "guest"}),
-         ("respond", {"message": message(1, 1, 2392), "peer": "p*", "terms": terms})],
+         ("watch_grant", {"peer": "peer", "service": "s"}), ("unwatch", {"watch": 3}),
+         ("peer_remove", {"name": "guest"}), ("respond", {"message": message(1, 1, 2392), "peer": "p*"})],
     ]
     for scene in scenes:
         messages = [api.Request(id=i, **{kind: body}).SerializeToString() for i, (kind, body) in enumerate(scene, 1)]
