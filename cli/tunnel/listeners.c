@@ -158,7 +158,10 @@ bool tunnel_listeners_open(struct cli *cli, struct tunnel_listeners *listeners, 
     if (!places_resolve(cli, &places, text, AI_PASSIVE) ||
         (only_local && !places_require_local(cli, &places)))
         return false;
-    /* Without a host the places are two wildcards, which overlap. */
+    /* Both forms mean every address: one socket for IPv6 and IPv4, or for IPv4 if there is no IPv6.
+     */
+    if (strncmp(text, "[::]:", strlen("[::]:")) == 0)
+        text += strlen("[::]");
     if (text[0] == ':')
         return tcp_listen(cli, &socket, text) && adopt(cli, listeners, loop, socket);
 
