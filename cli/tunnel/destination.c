@@ -194,7 +194,8 @@ static void on_looked_up(uv_getaddrinfo_t *lookup, int status, struct addrinfo *
     if (status == 0 && !(destination->only_local && places_find_exposed(&found)))
         destination->places = found;
     list_for_each_entry(struct tunnel_dial, dial, &destination->waiting, in_waiting) {
-        dial->cause = uv_strerror(status);
+        if (status != 0)
+            dial->cause = uv_strerror(status);
         list_remove(&dial->in_waiting);
         uv_timer_start(&dial->timer, try_next, 0, 0);
     }
