@@ -115,7 +115,7 @@ static void serve_daemon(void)
     ssize_t got = recv(daemon_end, bytes, sizeof bytes, 0);
     size_t size;
 
-    for (uint8_t *frame = bytes; frame < bytes + got; frame += FRAME_HEADER_SIZE + size) {
+    for (uint8_t *frame = bytes; frame - bytes < got; frame += FRAME_HEADER_SIZE + size) {
         struct arena arena = {0};
 
         REQUIRE(frame_peek(&size, frame, (size_t)(bytes + got - frame), FRAME_MAX_BODY) ==
