@@ -90,7 +90,8 @@ def test_revocation_closes_connections_within_a_second_and_erases_the_key(tunnel
 
     daemon.reconfigure("")
     introduce(ends.web, ends.db)
-    assert connected(ends) and handshakes(ends.client) == 2
+    ends.target.serve(echo)
+    assert ends.client.echoes() and handshakes(ends.client) == 2
 
 
 def test_revoking_one_peer_leaves_the_others(tunnels):
