@@ -10,7 +10,7 @@ from typing import Any, Protocol
 from .clock import now
 from .dialer import Dialer
 from .error import Error
-from .requests import Terms, build, milliseconds, seconds, terms_fields, timeout_ms
+from .requests import Terms, build, life_ms, seconds, terms_fields, timeout_ms
 from .results import Health, Key, decode_key
 from .schema import HEADER_SIZE, body_size, frame
 
@@ -58,7 +58,7 @@ class Calls:
 
     async def new_key(self, peer: str, service: str, length: int, ttl: float, fresh: bool,
                       timeout: float | None) -> Key:
-        request = build("key_new", peer=peer, service=service, length=length, ttl_ms=milliseconds("ttl", ttl),
+        request = build("key_new", peer=peer, service=service, length=length, ttl_ms=life_ms(ttl),
                         fresh=fresh, timeout_ms=timeout_ms(timeout, DAEMONS_SHARE_OF_TIMEOUT))
         return await self._ask_for_key(request, timeout)
 

@@ -78,6 +78,11 @@ def milliseconds(name: str, value: float | None) -> int:
     return max(round(value * 1000), 1)
 
 
+def life_ms(ttl: float) -> int:
+    """A life that has already run out, as `deadline - now` may give, asks for the shortest one."""
+    return 1 if isinstance(ttl, (int, float)) and ttl < 0 else milliseconds("ttl", ttl)
+
+
 def timeout_ms(timeout: float | None, share: float = 1) -> int:
     """That share of a call's timeout, for the daemon to keep to."""
     if timeout is None:

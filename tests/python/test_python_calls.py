@@ -1,5 +1,6 @@
 """The calls of both Python clients: their arguments, their keys, and many of them at once."""
 
+import concurrent.futures
 import dataclasses
 import inspect
 import os
@@ -47,6 +48,14 @@ def test_a_key_by_id_tells_its_life_and_stays_equal_to_itself(hosts, client_of):
     until(lambda: alice.get_key(key.id).expires_in < key.expires_in)
     assert alice.get_key(key.id) == key
     bob.release_key(key.id)
+
+
+def test_a_life_that_has_run_out_asks_for_a_millisecond_as_in_the_release(mock, client_of):
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        asked = pool.submit(client_of(mock.path).new_key, "bob", ttl=-0.5)
+        request = mock.accept("key_new")
+        mock.answer(request, key={"key": bytes(32)})
+        assert request.key_new.ttl_ms == 1 and asked.result().secret == bytes(32)
 
 
 def test_a_key_has_every_field_of_the_schema(isokex):
