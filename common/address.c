@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #define DIGITS "0123456789"
-#define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz" DIGITS "._-"
+#define HOST_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz" DIGITS "._-"
 #define MAX_LABEL_LENGTH 63
 
 /* Labels between dots, with an optional final dot. No top-level domain is a number, so a host that
@@ -20,7 +20,7 @@ static bool is_name_or_ipv4(const char *text)
 {
     struct in_addr parsed;
 
-    if (text[strspn(text, NAME_CHARACTERS)])
+    if (text[strspn(text, HOST_CHARACTERS)])
         return false;
     for (const char *label = text;;) {
         size_t length = strcspn(label, ".");
@@ -101,7 +101,7 @@ bool address_fits_card(const char *text)
     uint16_t port;
 
     return !split(&length, &port, text) && port != 0 &&
-           strspn(text + bracketed, bracketed ? NAME_CHARACTERS ":%" : NAME_CHARACTERS) == length;
+           strspn(text + bracketed, bracketed ? HOST_CHARACTERS ":%" : HOST_CHARACTERS) == length;
 }
 
 void address_format(char *text, size_t size, const struct sockaddr *address)

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -84,4 +85,15 @@ bool folder_create(const char *path, mode_t mode, mode_t parent_mode)
     }
     errno = *path ? ENAMETOOLONG : ENOENT;
     return false;
+}
+
+uint64_t descriptors_raise_limit(void)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return 0;
+    if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) != 0)
+        return limit.rlim_cur;
+    return limit.rlim_max;
 }

@@ -1,9 +1,10 @@
-/* Whole reads, atomic writes and folders. */
+/* Whole reads, atomic writes, folders, and the limit on descriptors. */
 #ifndef ISOKEX_COMMON_FILE_H
 #define ISOKEX_COMMON_FILE_H
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 /* Reads `size` bytes, or fewer at the end of the file. Returns the count, or -1 with errno. */
@@ -25,5 +26,9 @@ bool folder_sync(int folder, const char *path);
 /* Creates the folder and its parents where they are missing, with exactly these modes. It changes
  * the umask for a moment. False with errno. */
 bool folder_create(const char *path, mode_t mode, mode_t parent_mode);
+
+/* Lets the process have as many descriptors as its hard limit allows. Returns how many it may have,
+ * or 0 if the system does not say. */
+uint64_t descriptors_raise_limit(void);
 
 #endif

@@ -3,9 +3,9 @@
 #include <signal.h>
 #include <sodium.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
+#include "common/file.h"
 #include "crypto/base/dit.h"
 #include "crypto/suite/secret_heap.h"
 #include "daemon/api/grant_watches.h"
@@ -90,7 +90,6 @@ static void on_watchdog(uv_timer_t *timer)
 
 static void prepare_process(void)
 {
-    struct rlimit files;
     int descriptor;
 
     /* Fills any closed standard descriptor, or a socket could become stderr and get the log. */
@@ -98,10 +97,7 @@ static void prepare_process(void)
         continue;
     if (descriptor >= 0)
         close(descriptor);
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max;
-        (void)setrlimit(RLIMIT_NOFILE, &files);
-    }
+    descriptors_raise_limit();
     signal(SIGPIPE, SIG_IGN);
     map_loop_stack();
 }

@@ -42,8 +42,8 @@ bool client_read_greeting(struct tls_opening *opening)
 }
 
 /* Reads a frame that is only a type, which must be one of these two. */
-static bool read_word(struct tls_opening *opening, enum frame_type *type, enum frame_type one,
-                      enum frame_type other)
+static bool read_bare_frame(struct tls_opening *opening, enum frame_type *type, enum frame_type one,
+                            enum frame_type other)
 {
     struct span payload;
 
@@ -58,7 +58,7 @@ static bool read_verdict(struct tls_opening *opening)
 {
     enum frame_type type;
 
-    if (!read_word(opening, &type, FRAME_ACCEPTED, FRAME_UNKNOWN))
+    if (!read_bare_frame(opening, &type, FRAME_ACCEPTED, FRAME_UNKNOWN))
         return false;
     if (type == FRAME_ACCEPTED)
         return opening_go_to(opening, opening_run_tls);
@@ -99,7 +99,8 @@ static bool read_ready(struct tls_opening *opening)
 {
     enum frame_type type;
 
-    return read_word(opening, &type, FRAME_READY, FRAME_READY) && opening_go_to(opening, keep_key);
+    return read_bare_frame(opening, &type, FRAME_READY, FRAME_READY) &&
+           opening_go_to(opening, keep_key);
 }
 
 static bool send_third(struct tls_opening *opening)

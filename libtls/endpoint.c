@@ -1,5 +1,4 @@
-/* Opening and closing an isokex_tls, and driving it from the caller's loop or from its own thread.
- */
+/* Opening and closing an isokex_tls, and driving it from the caller's loop or its own thread. */
 #include "libtls/endpoint.h"
 
 #include <poll.h>
@@ -36,9 +35,10 @@ static const char *find_flaw(const struct isokex_tls_options *options)
     return NULL;
 }
 
-static bool watch(const isokex_tls *tls, int descriptor, void *tag)
+/* Its events point to nothing, unlike those of a socket, which point to its opening. */
+static bool watch(const isokex_tls *tls, int descriptor)
 {
-    struct epoll_event event = {.events = EPOLLIN, .data.ptr = tag};
+    struct epoll_event event = {.events = EPOLLIN, .data.ptr = NULL};
 
     return epoll_ctl(tls->epoll_fd, EPOLL_CTL_ADD, descriptor, &event) == 0;
 }
@@ -74,8 +74,8 @@ isokex_tls *isokex_tls_open(enum isokex_role role, const struct isokex_tls_optio
     /* An opening has its own deadline, which covers a wait for a daemon that is restarting. */
     isokex_set_patience(tls->daemon, UINT32_MAX);
     isokex_set_timeout(tls->daemon, UINT32_MAX);
-    if (tls->service && tls->ssl_context && tls->bio_method &&
-        watch(tls, isokex_fd(tls->daemon), NULL) && watch(tls, tls->timer_fd, NULL))
+    if (tls->service && tls->ssl_context && tls->bio_method && watch(tls, isokex_fd(tls->daemon)) &&
+        watch(tls, tls->timer_fd))
         return tls;
     isokex_tls_close(tls);
     return NULL;

@@ -1,12 +1,12 @@
 /* bench: checks the options, starts the daemons, runs cli/bench/ and reports. */
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 
 #include "cli/bench/bench.h"
 #include "cli/commands/commands.h"
 #include "cli/io/report.h"
 #include "cli/io/scratch_daemons.h"
+#include "common/file.h"
 
 #define DEFAULT_CONCURRENCY 8
 #define DEFAULT_DURATION_MS 5000
@@ -194,9 +194,7 @@ static bool measure(struct bench *bench)
     if (!ok)
         return false;
     /* Each client pair takes four descriptors. */
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    descriptors_raise_limit();
     bench_run_load(bench);
     return report_results(bench);
 }

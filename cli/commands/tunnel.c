@@ -5,10 +5,10 @@
 #if HAVE_TLS
 
 #include <inttypes.h>
-#include <sys/resource.h>
 
 #include "cli/tunnel/tunnel.h"
 #include "common/clock.h"
+#include "common/file.h"
 #include "common/name.h"
 
 #define DEFAULT_TIMEOUT_MS 15000
@@ -17,8 +17,7 @@
 #define DEFAULT_MAX_CONNECTIONS 10000
 #define DEFAULT_MAX_STRANGERS 4096
 
-/* For the listeners, the loop, the daemon, name lookups, and strangers that are on their way out.
- */
+/* For the listeners, the loop, the daemon, name lookups, and strangers that are being dropped. */
 #define SPARE_DESCRIPTORS 64
 
 static uint64_t number_or(const struct cli *cli, enum option option, uint64_t fallback)
@@ -26,21 +25,11 @@ static uint64_t number_or(const struct cli *cli, enum option option, uint64_t fa
     return cli->args.text[option] ? cli->args.number[option] : fallback;
 }
 
-static uint64_t raise_descriptor_limit(void)
-{
-    struct rlimit limit = {0};
-
-    getrlimit(RLIMIT_NOFILE, &limit);
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-    getrlimit(RLIMIT_NOFILE, &limit);
-    return limit.rlim_cur;
-}
-
 /* A connection takes two descriptors, and a stranger one. Defaults shrink to fit, so that strangers
  * can never use up the descriptors that a peer's connection needs. */
 static bool set_limits(struct cli *cli, struct tunnel_settings *settings)
 {
-    uint64_t limit = raise_descriptor_limit();
+    uint64_t limit = descriptors_raise_limit();
     uint64_t spare = SPARE_DESCRIPTORS + (settings->metrics ? METRICS_MAX_CONNECTIONS : 0);
     uint64_t room = later(limit, spare) - spare;
     uint64_t usual_strangers =

@@ -105,10 +105,10 @@ static void abort_for_limit(struct tunnel_connection *connection)
                      connection->tunnel->settings.max_connections);
 }
 
-void tunnel_connections_reset(struct tunnel *tunnel, const char *cause)
+void tunnel_connections_reset(struct tunnel *tunnel)
 {
     list_for_each_entry(struct tunnel_connection, connection, &tunnel->connections, link)
-        abort_connection(connection, ENDING_STOPPED, "%s", cause);
+        abort_connection(connection, ENDING_STOPPED, "the tunnel has stopped");
 }
 
 /* ---- Pumping ---- */

@@ -13,6 +13,7 @@ void tunnel_connection_begin(struct tunnel *tunnel, int socket,
 /* libisokex-tls has news of its wire. */
 void tunnel_connection_hear(struct tunnel_connection *connection);
 
-void tunnel_connections_reset(struct tunnel *tunnel, const char *cause);
+/* Resets all that are left, because the tunnel stops. */
+void tunnel_connections_reset(struct tunnel *tunnel);
 
 #endif

@@ -8,9 +8,8 @@
 #include "cli/io/report.h"
 #include "common/clock.h"
 
-/* Addresses older than the first are looked up again. Dials wait for that only after the second. */
-#define FRESH_MS 5000
-#define USABLE_MS 60000
+#define FRESH_MS 5000   /* A dial has older addresses looked up again, and meanwhile uses them. */
+#define USABLE_MS 60000 /* If they are older than this, it waits for the lookup. */
 
 /* For a Unix socket whose backlog is full, which cannot be polled. */
 #define BACKLOG_RETRY_MS 10

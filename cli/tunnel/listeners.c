@@ -158,8 +158,8 @@ bool tunnel_listeners_open(struct cli *cli, struct tunnel_listeners *listeners, 
     if (!places_resolve(cli, &places, text, AI_PASSIVE) ||
         (only_local && !places_require_local(cli, &places)))
         return false;
-    /* Both forms mean every address: one socket for IPv6 and IPv4, or for IPv4 if there is no IPv6.
-     */
+    /* [::]:PORT and :PORT both mean every address. tcp_listen serves them with one socket, which is
+     * for IPv4 alone if the kernel has no IPv6. */
     if (strncmp(text, "[::]:", strlen("[::]:")) == 0)
         text += strlen("[::]");
     if (text[0] == ':')

@@ -61,7 +61,7 @@ static void stop(struct tunnel *tunnel)
 {
     tunnel->stopped = true;
     tunnel_listeners_close(&tunnel->listeners);
-    tunnel_connections_reset(tunnel, "the tunnel has stopped");
+    tunnel_connections_reset(tunnel);
     uv_stop(&tunnel->loop);
 }
 
@@ -98,8 +98,8 @@ static void on_signal(uv_signal_t *handle, int number)
 {
     struct tunnel *tunnel = handle->data;
 
-    /* ssh sends SIGHUP to its ProxyCommand as it leaves, before the connection has had time to end.
-     */
+    /* ssh sends SIGHUP to its ProxyCommand as it leaves, so on stdin and stdout that signal
+     * drains the connection, which can then end cleanly. */
     if (number == SIGHUP && !tunnel->streams)
         complain("a tunnel has nothing to reload; it follows the daemon's peers and policy");
     else if (number == SIGINT || tunnel->draining)

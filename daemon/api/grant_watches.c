@@ -36,8 +36,7 @@ static void grant_watch_free(void *owner)
 {
     struct grant_watch *watch = owner;
 
-    if (--watch->of_user->count == 0)
-        tally_drop(&watch->all->by_user, watch->of_user);
+    tally_release(&watch->all->by_user, watch->of_user);
     table_remove(&watch->all->by_peer, &watch->by_peer);
     list_remove(&watch->link);
     free(watch);
@@ -91,11 +90,11 @@ static bool admit(const struct incoming *in, struct access *access)
 {
     const struct grant_watches *all = in->api->grant_watches;
     const uid_t *uid = &in->caller->uid;
-    const struct tally_entry *held = tally_find(&all->by_user, uid, sizeof *uid);
+    uint64_t held = tally_count(&all->by_user, uid, sizeof *uid);
 
     return (access->peer ? grant_admit_with_peer(all->host, access, in->error)
                          : policy_admit(all->host, access, in->error)) &&
-           policy_admit_quota(all->host, in->caller, "grant-watches", held ? held->count : 0,
+           policy_admit_quota(all->host, in->caller, "grant-watches", held,
                               all->host->config->max_grant_watches_per_user, in->error);
 }
 

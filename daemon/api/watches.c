@@ -37,8 +37,7 @@ struct subscription {
 
 static void subscription_free(struct subscription *subscription)
 {
-    if (--subscription->of_user->count == 0)
-        tally_drop(&subscription->all->by_user, subscription->of_user);
+    tally_release(&subscription->all->by_user, subscription->of_user);
     list_remove(&subscription->in_all);
     list_remove(&subscription->in_troubled);
     free(subscription);
@@ -91,9 +90,9 @@ static struct subscription *subscription_new(const struct incoming *in, const st
 {
     struct watches *all = in->api->watches;
     const uid_t *uid = &in->caller->uid;
-    const struct tally_entry *held = tally_find(&all->by_user, uid, sizeof *uid);
+    uint64_t held = tally_count(&all->by_user, uid, sizeof *uid);
 
-    if (!policy_admit_quota(all->host, in->caller, "watches", held ? held->count : 0,
+    if (!policy_admit_quota(all->host, in->caller, "watches", held,
                             all->host->config->max_watches_per_user, in->error))
         return NULL;
 

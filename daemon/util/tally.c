@@ -37,6 +37,19 @@ void tally_drop(struct tally *tally, struct tally_entry *entry)
     free(entry);
 }
 
+uint64_t tally_count(const struct tally *tally, const void *key, size_t size)
+{
+    const struct tally_entry *entry = tally_find(tally, key, size);
+
+    return entry ? entry->count : 0;
+}
+
+void tally_release(struct tally *tally, struct tally_entry *entry)
+{
+    if (--entry->count == 0)
+        tally_drop(tally, entry);
+}
+
 void tally_clear(struct tally *tally)
 {
     list_for_each_entry(struct tally_entry, entry, &tally->entries, link)

@@ -24,6 +24,12 @@ struct tally_entry *tally_find(const struct tally *tally, const void *key, size_
 /* Adds an entry with a count of 0 if there is none. NULL if memory is short. */
 struct tally_entry *tally_get(struct tally *tally, const void *key, size_t size);
 
+/* 0 if there is no such entry. */
+uint64_t tally_count(const struct tally *tally, const void *key, size_t size);
+
+/* Lowers the count by one, and drops the entry at 0. */
+void tally_release(struct tally *tally, struct tally_entry *entry);
+
 void tally_drop(struct tally *tally, struct tally_entry *entry);
 
 /* Frees everything, and leaves the tally ready for use. */

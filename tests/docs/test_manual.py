@@ -13,6 +13,7 @@ import pytest
 from support.clients import FLAG, commands, flags_of, linked_pair
 from support.daemons import ISOKEX, ISOKEXD
 from support.driver import SOURCE
+from support.manual import code_blocks
 from support.programs import PATIENCE
 
 MANUAL = [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md"))]
@@ -89,7 +90,7 @@ def test_the_manual_names_only_units_that_exist():
 
 
 def blocks(page, language):
-    return "".join(re.findall(f"^```{language}\n(.*?)^```", (SOURCE / page).read_text(), re.DOTALL | re.MULTILINE))
+    return "".join(code_blocks(page, language))
 
 
 def with_free_ports(script):

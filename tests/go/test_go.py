@@ -8,6 +8,7 @@ import pytest
 from support.circl import GOPATH
 from support.clients import linked_pair, output_of
 from support.driver import BUILD, SOURCE
+from support.manual import code_blocks
 
 pytestmark = pytest.mark.skipif(not shutil.which("go") or not (GOPATH / "src/google.golang.org/protobuf").exists(),
                                 reason="needs golang-go and golang-google-protobuf-dev")
@@ -17,10 +18,6 @@ pytestmark = pytest.mark.skipif(not shutil.which("go") or not (GOPATH / "src/goo
 def offline(folder):
     """Go's environment. Both tests build with the race detector, so that they share what is compiled."""
     return {"GOPROXY": "off", "GOFLAGS": "-race", "GOCACHE": BUILD.resolve() / "go-cache", "TMPDIR": folder}
-
-
-def blocks(language):
-    return re.findall(f"^```{language}\n(.*?)^```", (SOURCE / "docs/go.md").read_text(), re.DOTALL | re.MULTILINE)
 
 
 def test_the_modules_own_tests_pass(offline, monkeypatch):
@@ -37,8 +34,9 @@ def test_the_manuals_program_gets_a_key_that_the_peer_has(offline, hosts, folder
     # Go ignores a go.mod that lies directly in TMPDIR.
     project = folder / "example"
     project.mkdir()
-    (project / "main.go").write_text("\n".join(blocks("go")))
+    (project / "main.go").write_text("\n".join(code_blocks("docs/go.md", "go")))
     monkeypatch.chdir(project)
-    log = output_of("bash", "-ec", "".join(blocks("sh")), ISOKEX_SOURCE=SOURCE, ISOKEX_SOCKET=web.socket, **offline)
+    script = "".join(code_blocks("docs/go.md", "sh"))
+    log = output_of("bash", "-ec", script, ISOKEX_SOURCE=SOURCE, ISOKEX_SOCKET=web.socket, **offline)
     key_id = re.fullmatch(r"32 bytes shared with db-1, under the id (\w+)\n", log)[1]
     assert db.call("key_get", id=bytes.fromhex(key_id)).peer == "web-1"

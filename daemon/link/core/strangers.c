@@ -72,8 +72,7 @@ void strangers_remove(struct link *link)
         strangers->queued--;
     if (strangers->checking == link)
         strangers->checking = NULL;
-    if (--link->stranger.source->count == 0)
-        tally_drop(&strangers->sources, link->stranger.source);
+    tally_release(&strangers->sources, link->stranger.source);
     list_remove(&link->stranger.in_all);
     link->stranger = (struct stranger){0};
     link->mesh->figures.strangers--;
