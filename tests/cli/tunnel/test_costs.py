@@ -133,7 +133,7 @@ def test_more_connections_than_may_open_at_once_wait_their_turn(tunnels):
     ends.server.await_metric("connections_opening", 1024)
     ends.db.start()
     accepted = [ends.target.accept() for _ in connections]
-    assert ends.client.metric("connections_open") == len(accepted)
+    ends.client.await_metric("connections_open", len(accepted))
 
 
 def test_with_few_descriptors_strangers_cannot_take_them_all(tunnels):
