@@ -9,26 +9,12 @@ in which these instructions take longer. Rounding must be to nearest, as the ABI
 """
 
 from crypto.gen.field import DOT_MAX, load as load_field
-from crypto.gen.lanes import avx2_reduction
+from crypto.gen.lanes import avx2_reduction, kernels
 from crypto.gen.lanes.avx2_numbers import Module
-from crypto.gen.lanes.double_bounds import (
-    VECTOR_BYTES, Address, Value, add, integer, load, multiply_add, require, subtract,
-)
+from crypto.gen.lanes.double_bounds import add, integer, multiply_add
 from crypto.gen.lanes.double_limbs import representation_of
-from crypto.gen.lanes.double_products import Limbs, bounds_of
+from crypto.gen.lanes.program import VECTOR_BYTES, Address, Limbs, Value, bounds_of, load, require
 from crypto.gen.x86.assembler import X86
-
-
-def emit_products(module: Module) -> None:
-    with module.function("fp_mul", "[rdi] = [rsi] * [rdx] / R mod p") as body:
-        body.reduce(body.multiply(body.element("rsi", 2), body.element("rdx", 2)))
-    with module.function("fp_sqr", "[rdi] = [rsi]^2 / R mod p") as body:
-        body.reduce(body.multiply(body.element("rsi", 2)))
-    for name, sign in [("fp_mul_add", "+"), ("fp_mul_sub", "-")]:
-        with module.function(name, f"[rdi] = ([rsi] * [rdx] {sign} [rcx] * [r8]) / R mod p") as body:
-            a, b, c, d = (body.element(register, 2) for register in ["rsi", "rdx", "rcx", "r8"])
-            first, second = body.multiply(a, b), body.multiply(c, d)
-            body.reduce(body.add(first, second) if sign == "+" else body.subtract(first, second))
 
 
 def emit_dot(module: Module) -> None:
@@ -72,33 +58,6 @@ def emit_dot(module: Module) -> None:
             body.program.store(Address("rdi"), body.tighten(load(Address("rdi"), form.bounds(bound))))
 
 
-def emit_sums(module: Module) -> None:
-    for name, sign, operation in [("fp_add", "+", add), ("fp_sub", "-", subtract)]:
-        for loose in [False, True]:
-            with module.function(name + "_loose" * loose, f"[rdi] = [rsi] {sign} [rdx]") as body:
-                x = list(map(operation, body.element("rsi", 1), body.element("rdx", 1)))
-                body.program.store(Address("rdi"), x if loose else body.tighten(x))
-    with module.function("fp_add_sub_loose", "([rdi], [rsi]) = ([rdx] + [rcx], [rdx] - [rcx])") as body:
-        for i, (a, b) in enumerate(zip(body.element("rdx", 1), body.element("rcx", 1))):
-            total, difference = add(a, b), subtract(a, b)
-            body.program.force(total, difference)
-            body.program.store(Address("rdi") + i, [total])
-            body.program.store(Address("rsi") + i, [difference])
-
-
-def emit_fp2(module: Module) -> None:
-    with module.function("fp2_mul_kernel", "[rdi] = [rsi] * [rdx] / R in F_p(i)") as body:
-        a, b, c, d = (body.element(register, 2, index) for register in ["rsi", "rdx"] for index in [0, 1])
-        both, ac, bd = body.multiply(body.add(a, b), body.add(c, d)), body.multiply(a, c), body.multiply(b, d)
-        body.reduce(body.subtract(ac, bd))
-        body.reduce(body.subtract(body.subtract(both, ac), bd), index=1)
-    with module.function("fp2_sqr_kernel", "[rdi] = [rsi]^2 / R in F_p(i)") as body:
-        a, b = (body.element("rsi", 2, index) for index in [0, 1])
-        real, imaginary = body.multiply(body.add(a, b), body.subtract(a, b)), body.multiply(body.add(a, a), b)
-        body.reduce(real)
-        body.reduce(imaginary, index=1)
-
-
 def emit_fp2_pairs(module: Module) -> None:
     """The lanes are (real, imaginary) twice."""
     def permuted(limbs: Limbs, even: int, odd: int) -> Limbs:
@@ -120,10 +79,10 @@ def main(prime: str) -> None:
     module = Module(X86(f"{prime}_avx2"), representation_of(load_field(prime)))
     module.emit_product_routines()
     avx2_reduction.emit(module)
-    emit_products(module)
+    kernels.emit_products(module)
     emit_dot(module)
-    emit_sums(module)
+    kernels.emit_sums(module)
     if module.form.field.is_sike:
-        emit_fp2(module)
+        kernels.emit_fp2(module)
         emit_fp2_pairs(module)
     print(module.asm.text())

@@ -1,14 +1,13 @@
 """Arithmetic on whole numbers in lanes. A number is carried only where the bounds demand it."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
-from crypto.gen.lanes import avx2_registers
-from crypto.gen.lanes.double_bounds import (
-    EXACT_LIMIT, VECTOR_BYTES, Address, Inexact, Program, Value, add, load, multiply_add, require, subtract,
-)
+from crypto.gen.lanes import registers
+from crypto.gen.lanes.double_bounds import EXACT_LIMIT, DoubleProgram, add, multiply_add, subtract
 from crypto.gen.lanes.double_limbs import DoubleLimbs
-from crypto.gen.lanes.double_products import Limbs, Splitter, bounds_of, schoolbook
+from crypto.gen.lanes.double_products import Splitter, schoolbook
+from crypto.gen.lanes.kernels import Arithmetic, Functions
+from crypto.gen.lanes.program import Address, Inexact, Limbs, Value, bounds_of, load, require
 from crypto.gen.x86.assembler import X86
 
 # Local routines take their arguments in these registers, so that the kernels' own arguments survive a call.
@@ -22,22 +21,14 @@ def routine_name(limbs: int, factor_count: int) -> str:
     return f"{'square' if factor_count == 1 else 'multiply'}_{limbs}_limbs"
 
 
-class Module:
-    """One instance's functions."""
-
+class Module(Functions["Body"]):
     def __init__(self, asm: X86, form: DoubleLimbs) -> None:
         self.asm, self.form = asm, form
         # For each Karatsuba routine, the bounds that it needs of a factor and those that it gives.
         self.contracts: dict[str, tuple[list[int], list[int]]] = {}
 
-    @contextmanager
-    def function(self, name: str, contract: str, exported: bool = True) -> Iterator["Body"]:
-        with self.asm.function(name, contract, exported, alignment=VECTOR_BYTES):
-            body = Body(self)
-            yield body
-            body.emit()
-            if exported:
-                self.asm("vzeroupper")
+    def new_body(self) -> "Body":
+        return Body(self)
 
     def emit_product_routines(self) -> None:
         size = self.form.block
@@ -66,18 +57,17 @@ class Module:
         self.contracts[routine_name(size, count)] = needs, bounds_of(product)
 
 
-class Body(Splitter):
+class Body(Splitter, Arithmetic):
     def __init__(self, module: Module) -> None:
-        super().__init__(Program(module.asm), module.form.base)
+        super().__init__(DoubleProgram(module.asm), module.form.base)
         self.module, self.form = module, module.form
         # What the reduction accepts in a column, leaving room for its own rows.
         self.wide_limit = EXACT_LIMIT - (self.form.block + 1) * self.base
 
     def emit(self) -> None:
-        avx2_registers.emit(self.program)
+        registers.emit(self.program, registers.AVX2)
 
     def element(self, register: str, multiple: int, index: int = 0) -> Limbs:
-        """An argument: tight for multiple 1, loose for 2."""
         return load(Address(register) + index * self.form.limbs, self.form.bounds(self.form.tight, multiple))
 
     def constants(self, value: int) -> Limbs:
@@ -109,14 +99,13 @@ class Body(Splitter):
         size = len(factors[0])
         if size == self.form.block:
             stand_ins = [load(Address("nowhere"), bounds_of(factor)) for factor in factors]
-            totals = dict(schoolbook(Splitter(Program(self.program.asm), self.base), stand_ins))
+            totals = dict(schoolbook(Splitter(DoubleProgram(self.program.asm), self.base), stand_ins))
             return [totals[k].bound for k in range(2 * size)]
         needs, gives = self.module.contracts[routine_name(size, len(factors))]
         require(all(limb.bound <= need for factor in factors for limb, need in zip(factor, needs)))
         return gives
 
     def multiply(self, *factors: Limbs, into: Address | None = None) -> Limbs:
-        """The product of two factors, or the square of one."""
         def call(*fitting: Limbs) -> Limbs:
             bounds = self.product_bounds(fitting)
             product = into or self.program.scratch(len(bounds))

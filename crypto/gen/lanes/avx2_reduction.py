@@ -1,8 +1,8 @@
 """Montgomery reduction in lanes: [rdi] = [r11] / R mod p. DoubleLimbs.growth bounds the result."""
 
 from crypto.gen.lanes.avx2_numbers import WIDE, Body, Module
-from crypto.gen.lanes.double_bounds import Address, Value, load, require
-from crypto.gen.lanes.double_products import GROUP, Column, Limbs, Term, bounds_of, groups
+from crypto.gen.lanes.double_products import GROUP, Column, Term, groups
+from crypto.gen.lanes.program import Address, Limbs, Value, bounds_of, load, require
 
 
 class Carrier:

@@ -12,9 +12,9 @@ That is two multiplications and two additions, which fills the four vector pipes
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from crypto.gen.lanes.double_bounds import EXACT_LIMIT, Program, Value, add, integer, multiply_add, require
+from crypto.gen.lanes.double_bounds import EXACT_LIMIT, add, integer, multiply_add
+from crypto.gen.lanes.program import Limbs, Program, Value, require
 
-Limbs = list[Value]
 Term = tuple[Value, Value]
 
 # Pairs of an index and that column's total, in the order in which they become ready.
@@ -22,10 +22,6 @@ Totals = Iterator[tuple[int, Value]]
 
 # How many columns are summed side by side, to hide the four cycles that each h waits for the one before.
 GROUP = 6
-
-
-def bounds_of(limbs: Limbs) -> list[int]:
-    return [limb.bound for limb in limbs]
 
 
 def groups(start: int, stop: int, longest: int = GROUP) -> list[range]:

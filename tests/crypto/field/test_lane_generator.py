@@ -3,7 +3,7 @@
 import pytest
 
 from crypto.gen.lanes import avx2, double_limbs
-from crypto.gen.lanes.double_bounds import Inexact
+from crypto.gen.lanes.program import Inexact
 
 
 @pytest.mark.parametrize("prime, shape", [("csidh512", (11, 49)), ("sikep751", (16, 49)), ("csidh1024", (22, 49))])

@@ -1,14 +1,13 @@
-"""Turns a Program of double_bounds.py into instructions: assigns vector registers, then shortens addresses."""
+"""Turns a Program of program.py into instructions: assigns vector registers, then shortens addresses."""
 
 from bisect import bisect_left
 from collections import defaultdict
+from dataclasses import dataclass
 
-from crypto.gen.lanes.double_bounds import Address, Call, Program, Store, Value, double_bits
+from crypto.gen.lanes.program import VECTOR_BYTES, Address, Call, Program, Store, Value
 
 Operand = str | int | Address
 Instruction = tuple[str, list[Operand]]
-
-VECTOR_REGISTERS = [f"ymm{i}" for i in range(16)]
 
 # A value in memory is worth a register if LOAD_USES of the next LOAD_HORIZON instructions read it.
 LOAD_USES, LOAD_HORIZON = 7, 40
@@ -16,14 +15,24 @@ LOAD_USES, LOAD_HORIZON = 7, 40
 # A pointer is worth setting up if POINTER_USES of the next POINTER_HORIZON addresses are a one-byte offset from it.
 POINTER_USES, POINTER_HORIZON = 8, 48
 POINTER_REGISTERS = ["r14", "r15"]
-REACH = range(-128, 128)
+
+
+@dataclass(frozen=True)
+class Encoding:
+    registers: list[str]
+    reach: range  # The offsets that fit one byte.
+    loads_early: bool  # Whether any value that is read again may take a free register.
+
+
+AVX2 = Encoding([f"ymm{i}" for i in range(16)], range(-128, 128), loads_early=False)
+AVX512 = Encoding([f"ymm{i}" for i in range(32)], range(-128 * VECTOR_BYTES, 128 * VECTOR_BYTES), loads_early=True)
 
 
 class Allocator:
     """Assigns registers in one pass, evicting the value whose next use is farthest."""
 
-    def __init__(self, program: Program) -> None:
-        self.program = program
+    def __init__(self, program: Program, encoding: Encoding) -> None:
+        self.program, self.encoding = program, encoding
         self.instructions: list[Instruction] = []
         self.uses: dict[Value, list[int]] = defaultdict(list)
         for time, step in enumerate(program.steps):
@@ -32,7 +41,7 @@ class Allocator:
         self.registers: dict[Value, str] = {}
         # Constants lie in the order of their first use.
         constants = [value for value in self.uses if value.lanes]
-        label = program.asm.constant([double_bits(lane) for value in constants for lane in value.lanes])
+        label = program.asm.constant([program.bits(lane) for value in constants for lane in value.lanes])
         self.homes = {value: Address("rip + " + label) + i for i, value in enumerate(constants)}
         self.time = 0
 
@@ -52,7 +61,7 @@ class Allocator:
         return self.registers.pop(value)
 
     def free_register(self, keep: tuple[Value, ...]) -> str:
-        for register in VECTOR_REGISTERS:
+        for register in self.encoding.registers:
             if register not in self.registers.values():
                 return register
 
@@ -86,15 +95,22 @@ class Allocator:
             order, second, third = ("213", b, c) if b in self.registers else ("132", c, b)
             self.asm(f"{result.mnemonic}{order}pd", self.registers[a], self.operand(second), self.operand(third))
             return self.registers[a]
-        target = self.registers[c] if self.is_last_use(c) else self.free_register(sources)
+        return self.accumulate(f"{result.mnemonic}231pd", a, b, c)
+
+    def accumulate(self, mnemonic: str, a: Value, b: Value, c: Value) -> str:
+        """For an instruction that adds a b to its target, which starts as c."""
+        if a not in self.registers and b in self.registers:
+            a, b = b, a
+        self.load(a, (a, b, c))
+        target = self.registers[c] if self.is_last_use(c) else self.free_register((a, b, c))
         if target != self.operand(c):
             self.asm("vmovapd", target, self.operand(c))
-        self.asm(f"{result.mnemonic}231pd", target, self.operand(a), self.operand(b))
+        self.asm(mnemonic, target, self.operand(a), self.operand(b))
         return target
 
     def plain(self, result: Value) -> str:
         sources = result.sources
-        if result.mnemonic in ("vaddpd", "vmulpd") and sources[0] not in self.registers:
+        if result.mnemonic in ("vaddpd", "vmulpd", "vpaddq", "vpandq") and sources[0] not in self.registers:
             sources = sources[::-1]
         for source in sources[:-1]:
             self.load(source, sources)
@@ -106,9 +122,12 @@ class Allocator:
 
     def compute(self, result: Value) -> str:
         for source in result.sources:
-            if self.popularity(source) >= LOAD_USES:
+            has_room = self.encoding.loads_early and len(self.registers) < len(self.encoding.registers)
+            if self.popularity(source) >= LOAD_USES or has_room and self.uses[source][-1] > self.time:
                 self.load(source, result.sources)
-        return self.fused(result) if len(result.sources) == 3 else self.plain(result)
+        if result.mnemonic == "vfmadd":
+            return self.fused(result)
+        return self.accumulate(result.mnemonic, *result.sources) if len(result.sources) == 3 else self.plain(result)
 
     def store(self, step: Store) -> None:
         (value,) = step.sources
@@ -138,7 +157,7 @@ class Allocator:
         return self.instructions
 
 
-def shorten_addresses(instructions: list[Instruction]) -> list[Instruction]:
+def shorten_addresses(instructions: list[Instruction], reach: range) -> list[Instruction]:
     """Points spare registers at the memory that is used most, so that offsets fit in one byte. A longer offset makes
     an instruction half as long again, and the cache of decoded instructions holds only about 16 KB of code."""
     addresses = [x for mnemonic, operands in instructions for x in operands if isinstance(x, Address)]
@@ -146,7 +165,7 @@ def shorten_addresses(instructions: list[Instruction]) -> list[Instruction]:
     result: list[Instruction] = []
 
     def reaches(pointer: Address, address: Address) -> bool:
-        return pointer.base == address.base and address.offset - pointer.offset in REACH
+        return pointer.base == address.base and address.offset - pointer.offset in reach
 
     def is_short(address: Address) -> bool:
         return reaches(Address(address.base), address) and not address.base.startswith("rip")
@@ -177,8 +196,8 @@ def shorten_addresses(instructions: list[Instruction]) -> list[Instruction]:
     return result
 
 
-def emit(program: Program) -> None:
+def emit(program: Program, encoding: Encoding) -> None:
     """Emits the steps so far. No value stays in a register afterwards."""
-    for mnemonic, operands in shorten_addresses(Allocator(program).run()):
+    for mnemonic, operands in shorten_addresses(Allocator(program, encoding).run(), encoding.reach):
         program.asm(mnemonic, *operands)
     program.steps = []
