@@ -37,5 +37,6 @@ const struct scheme_operations x25519_operations = {
     .family = FAMILY_CLASSICAL,
     .family_noun = "classical component",
     .weakness = "X25519 falls to a quantum computer",
+    .stack_bytes = 32 << 10,
     .run = x25519_run,
 };

@@ -146,6 +146,7 @@ const struct scheme_operations csidh_operations = {
     .family_noun = "size of CSIDH",
     .is_slow = true,
     .seed_label = "act",
+    .stack_bytes = CSIDH_STACK_BYTES + (128 << 10),
     .run_batch = run_batch,
     .batch_pays_from = batch_pays_from,
     .describe = describe,

@@ -37,6 +37,7 @@ const struct scheme_operations mlkem_operations = {
     .family_noun = "size of ML-KEM",
     .has_standard_key = true,
     .run = run,
+    .stack_bytes = 96 << 10,
     .check_secret = check_secret,
     .import_public = mlkem_import_public,
     .import_secret = mlkem_import_secret,

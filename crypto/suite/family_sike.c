@@ -73,6 +73,7 @@ const struct scheme_operations sike_operations = {
     .is_slow = true,
     .has_standard_key = true,
     .one_time_sizes = sidh_sizes,
+    .stack_bytes = 2 * SIKE_MAX_STACK_BYTES,
     .run = run_check,
     .run_batch = run_batch,
     .batch_pays_from = batch_pays_from,

@@ -5,6 +5,8 @@
 #include "crypto/suite/plan.h"
 #include "crypto/suite/secret_heap.h"
 
+#define QUICK_MICROSECONDS 250
+
 void job_free(struct job *job)
 {
     if (job != NULL)
@@ -43,6 +45,18 @@ size_t job_batch_pays_from(const struct backend *backend, const struct job *job)
 uint32_t job_cost_microseconds(const struct job *job)
 {
     return job->microseconds;
+}
+
+bool job_is_quick(const struct job *job)
+{
+    return job->microseconds <= QUICK_MICROSECONDS;
+}
+
+size_t job_stack_bytes(const struct job *job)
+{
+    size_t stated = job->kind.scheme->operations->stack_bytes;
+
+    return stated > 0 ? stated : SIZE_MAX;
 }
 
 bool job_is_action(const struct job *job)

@@ -52,6 +52,13 @@ size_t job_batch_pays_from(const struct backend *backend, const struct job *job)
 /* Roughly its CPU time on a current server's core, when it runs outside a batch. */
 uint32_t job_cost_microseconds(const struct job *job);
 
+/* Whether it takes so little time that handing it to a thread of its own would not pay. */
+bool job_is_quick(const struct job *job);
+
+/* How deep job_run can leave secrets on the stack, for this job or a batch of its like. SIZE_MAX if
+ * that is not known. */
+size_t job_stack_bytes(const struct job *job);
+
 /* For counters: whether it is a CSIDH action. */
 bool job_is_action(const struct job *job);
 

@@ -63,6 +63,10 @@ struct scheme_operations {
      * may be larger than the row's. */
     struct scheme_sizes (*one_time_sizes)(const struct scheme *scheme);
 
+    /* At least the stack that `run` or `run_batch` can use, with room for other compilers and for
+     * sanitizers. Only so much is wiped after a job. Left out, the whole stack is. */
+    size_t stack_bytes;
+
     /* Fills in the outputs of one job. */
     enum crypto_status (*run)(struct job *job);
 

@@ -49,7 +49,8 @@ static enum crypto_status mldsa_run(struct job *job)
     return provider_mldsa->make_public(job_bytes(job, PUBLIC_OUT), job_bytes(job, SECRET_OUT));
 }
 
-static const struct scheme_operations ed25519_operations = {FAMILY_SIGNATURE, .run = ed25519_run};
+static const struct scheme_operations ed25519_operations = {
+    FAMILY_SIGNATURE, .stack_bytes = 32 << 10, .run = ed25519_run};
 static const struct scheme_operations mldsa_operations = {FAMILY_SIGNATURE, .seed_label = "sign",
                                                           .run = mldsa_run};
 

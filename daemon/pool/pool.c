@@ -21,11 +21,13 @@
 /* A batch counts as having taken at most this many times as long as expected. */
 #define LARGEST_SURPRISE 16
 
-/* One job or call of a task. From schedule_take until it has run, only its worker touches it. */
+/* What a worker takes of a task: its call, one of its slow jobs, or all of its quick jobs. From
+ * schedule_take until it has run, only that worker touches it. */
 struct piece {
     struct work work;
     struct pool_task *task;
-    struct job *job; /* NULL for a call. */
+    struct job *job;    /* NULL unless it is one slow job. */
+    size_t stack_bytes; /* How much of the stack to wipe after it. */
     uint64_t began_ns;
     size_t batch_size; /* 0 if it never ran. */
     bool leads_batch;
@@ -87,32 +89,47 @@ static void settle(struct pool_task *task)
     }
 }
 
+/* Other workers may be running the list's slow jobs, so this asks only quick ones if they are done.
+ */
+static void run_quick_jobs(const struct backend *backend, const struct job_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (job_is_quick(list->jobs[i]) && !job_is_done(list->jobs[i]))
+            job_run(backend, &list->jobs[i], 1);
+}
+
 static void run_batch(void *data)
 {
     const struct batch *batch = data;
-    struct pool_task *task = piece_of(batch->works[0])->task;
+    const struct piece *first = piece_of(batch->works[0]);
     struct job *jobs[BACKEND_MAX_LANES];
 
-    if (task->call) {
-        task->call(task->data);
-        return;
+    if (first->task->call) {
+        first->task->call(first->task->data);
+    } else if (!first->job) {
+        run_quick_jobs(batch->backend, &first->task->jobs);
+    } else {
+        for (size_t i = 0; i < batch->size; i++)
+            jobs[i] = piece_of(batch->works[i])->job;
+        job_run(batch->backend, jobs, batch->size);
     }
-    for (size_t i = 0; i < batch->size; i++)
-        jobs[i] = piece_of(batch->works[i])->job;
-    job_run(batch->backend, jobs, batch->size);
 }
 
 /* Updates the running mean. A batch counts in proportion to the time that it took, so an overloaded
  * machine is noticed after a few batches, before a burst has filled the queue. */
 static void learn_speed(struct pool *pool, const struct batch *batch, uint64_t spent_ns)
 {
-    double nominal_us = (double)batch->works[0]->cost_us * (double)batch->size;
+    const struct piece *first = piece_of(batch->works[0]);
+    double nominal_us = (double)first->work.cost_us * (double)batch->size;
     double expected_us = pool->slowness * nominal_us, spent_us = (double)spent_ns / 1e3;
 
+    /* The cost of quick jobs is rounded up, and says nothing of the speed. */
+    if (!first->job && !first->task->call)
+        return;
     /* A process that was stopped for an hour has not become that slow. */
     if (spent_us > LARGEST_SURPRISE * expected_us)
         spent_us = LARGEST_SURPRISE * expected_us;
-    if (batch->works[0]->cost_us > SMALLEST_COST_US)
+    if (first->work.cost_us > SMALLEST_COST_US)
         pool->slowness +=
             (spent_us - expected_us) / nominal_us * spent_us / (spent_us + SPEED_MEMORY_US);
 }
@@ -120,8 +137,9 @@ static void learn_speed(struct pool *pool, const struct batch *batch, uint64_t s
 /* Called with the lock, which it drops meanwhile. */
 static void work_on(struct pool *pool, struct batch *batch)
 {
-    bool ahead = piece_of(batch->works[0])->task->class == POOL_AHEAD;
-    size_t batchable = batch->works[0]->likeness && !ahead ? batch->size : 0;
+    const struct piece *first = piece_of(batch->works[0]);
+    bool ahead = first->task->class == POOL_AHEAD;
+    size_t batchable = first->work.likeness && !ahead ? batch->size : 0;
 
     pool->busy++;
     pool->busy_ahead += ahead;
@@ -129,7 +147,7 @@ static void work_on(struct pool *pool, struct batch *batch)
     pthread_mutex_unlock(&pool->lock);
 
     uint64_t began_ns = uv_hrtime();
-    stack_run_and_wipe(run_batch, batch, POOL_STACK_BYTES);
+    stack_run_and_wipe(run_batch, batch, first->stack_bytes);
     uint64_t spent_ns = uv_hrtime() - began_ns;
 
     pthread_mutex_lock(&pool->lock);
@@ -261,7 +279,7 @@ static struct pool_task *task_new(struct pool *pool, enum pool_class class, size
 }
 
 /* Keeps the pieces longest first, so that the short ones fill the gaps at the end. */
-static void task_add(struct pool_task *task, struct job *job, uint32_t cost_us)
+static void task_add(struct pool_task *task, struct job *job, uint32_t cost_us, size_t stack_bytes)
 {
     struct work work = {
         .cost_us = cost_us > SMALLEST_COST_US ? cost_us : SMALLEST_COST_US,
@@ -276,7 +294,34 @@ static void task_add(struct pool_task *task, struct job *job, uint32_t cost_us)
     }
     for (; place > 0 && task->pieces[place - 1].work.cost_us < work.cost_us; place--)
         task->pieces[place] = task->pieces[place - 1];
-    task->pieces[place] = (struct piece){.work = work, .task = task, .job = job};
+    task->pieces[place] = (struct piece){
+        .work = work,
+        .task = task,
+        .job = job,
+        .stack_bytes = stack_bytes < POOL_STACK_BYTES ? stack_bytes : POOL_STACK_BYTES,
+    };
+}
+
+/* Waking a worker takes about as long as a quick job, so one worker runs all of those. */
+static void task_add_jobs(struct pool_task *task)
+{
+    uint32_t quick_count = 0;
+    size_t quick_stack_bytes = 0;
+
+    for (size_t i = 0; i < task->jobs.count; i++) {
+        struct job *job = task->jobs.jobs[i];
+
+        if (job_is_done(job))
+            continue;
+        if (job_is_quick(job)) {
+            quick_count++;
+            quick_stack_bytes = LARGER_OF(quick_stack_bytes, job_stack_bytes(job));
+        } else {
+            task_add(task, job, job_cost_microseconds(job), job_stack_bytes(job));
+        }
+    }
+    if (quick_count > 0)
+        task_add(task, NULL, quick_count * SMALLEST_COST_US, quick_stack_bytes);
 }
 
 /* Frees the task if it fails. */
@@ -321,9 +366,7 @@ struct pool_task *pool_run_jobs(struct pool *pool, enum pool_class class, uint64
     task->done = done;
     task->jobs = *jobs;
     *jobs = (struct job_list){0};
-    for (size_t i = 0; i < task->jobs.count; i++)
-        if (!job_is_done(task->jobs.jobs[i]))
-            task_add(task, task->jobs.jobs[i], job_cost_microseconds(task->jobs.jobs[i]));
+    task_add_jobs(task);
     return submit(task, user);
 }
 
@@ -337,7 +380,7 @@ struct pool_task *pool_run_call(struct pool *pool, enum pool_class class, uint64
         return NULL;
     task->call = work;
     task->finish = finish;
-    task_add(task, NULL, cost_us);
+    task_add(task, NULL, cost_us, POOL_STACK_BYTES);
     return submit(task, user);
 }
 

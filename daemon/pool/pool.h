@@ -41,8 +41,9 @@ typedef void pool_jobs_done(void *owner, struct job_list *jobs);
 /* Whether the bound leaves this user room for more work of this class. The error is BUSY. */
 bool pool_admits(struct pool *pool, enum pool_class class, uint64_t user, struct error *error);
 
-/* Runs the jobs that are not done side by side, whatever the bound. It takes them and leaves the
- * list empty, even if it returns NULL (no memory). The task is gone once `done` is called. */
+/* Runs the jobs that are not done, whatever the bound: the slow ones side by side, and the quick
+ * ones in turn on one worker. It takes them and leaves the list empty, even if it returns NULL (no
+ * memory). The task is gone once `done` is called. */
 struct pool_task *pool_run_jobs(struct pool *pool, enum pool_class class, uint64_t user,
                                 struct job_list *jobs, pool_jobs_done *done, void *owner);
 

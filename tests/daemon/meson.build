@@ -8,6 +8,10 @@ foreach name, source : {
   )
 endforeach
 
+test_wiping = executable('test_wiping', 'pool/test_wiping.c', dependencies: [daemon_dep, common_dep, cmocka_dep])
+test('pool-wiping', test_wiping, suite: 'service', timeout: 300)
+test('pool-wiping-long', test_wiping, args: 'all', suite: 'long', timeout: 900)
+
 # These link nothing of the daemon but the link's core.
 test('link-core-key-store',
   executable('test_key_store', 'link/core/test_key_store.c', dependencies: [link_core_dep, cmocka_dep]),
