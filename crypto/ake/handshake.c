@@ -237,3 +237,29 @@ bool handshake_job_ahead(struct job **job, struct ake_host *host, const struct i
     }
     return false;
 }
+
+bool handshake_encapsulates_slowly(enum flow flow, bool initiating, struct suite suite)
+{
+    const struct flow_shape *shape = flow_shape(flow);
+
+    return (initiating ? shape->to_responder : shape->to_initiator) &&
+           suite_component(suite, FAMILY_CSIDH) != NULL;
+}
+
+bool handshake_encapsulation_ahead(struct job_list *jobs, struct ake_host *host,
+                                   const struct identity *identity, const struct card *peer)
+{
+    struct kem whole = kem_of(peer->suite, false);
+    struct span keys = card_kem_key(peer);
+    struct plan plan = hedged_plan(jobs, host, identity);
+    struct fault ignored;
+
+    for (size_t i = 0; i < whole.count; i++) {
+        struct span key = span_take(&keys, whole.sizes[i].public_key);
+        struct kem part = kem_of((struct suite){1U << whole.components[i]->bit}, false);
+
+        if (whole.components[i]->operations->family == FAMILY_CSIDH)
+            kem_plan_encaps(&plan, &part, one_time_space(host, identity), key, true);
+    }
+    return plan_end(&plan, &ignored);
+}

@@ -103,4 +103,13 @@ uint64_t handshake_reply_cost_microseconds(enum flow flow, struct suite suite);
 bool handshake_job_ahead(struct job **job, struct ake_host *host, const struct identity *identity,
                          size_t index);
 
+/* Whether this side of the flow makes a CSIDH encapsulation to the other side's card. */
+bool handshake_encapsulates_slowly(enum flow flow, bool initiating, struct suite suite);
+
+/* Makes the two jobs of that encapsulation, with a fresh seed, for a later handshake. The peer is
+ * one that find_peer gave, in the identity's suite. Run them, and keep them for
+ * job_list_use_encapsulation. False if memory is short. */
+bool handshake_encapsulation_ahead(struct job_list *jobs, struct ake_host *host,
+                                   const struct identity *identity, const struct card *peer);
+
 #endif

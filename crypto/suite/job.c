@@ -143,8 +143,8 @@ void job_list_draw_stock(struct job_list *list, struct job *(*take)(void *user, 
                          void *user)
 {
     for (size_t i = 0; i < list->count; i++) {
-        struct job *ready =
-            list->jobs[i]->replaceable ? take(user, job_likeness(list->jobs[i])) : NULL;
+        const struct job *job = list->jobs[i];
+        struct job *ready = job->replaceable && !job->done ? take(user, job_likeness(job)) : NULL;
 
         if (ready == NULL)
             continue;
@@ -153,4 +153,28 @@ void job_list_draw_stock(struct job_list *list, struct job *(*take)(void *user, 
         if (i + 1 < list->count && shares_previous_key(list->jobs[i + 1]))
             memcpy(list->jobs[i + 1]->seed, ready->seed, JOB_SEED_BYTES);
     }
+}
+
+static bool encapsulates_alike(const struct job *wanted, const struct job *made)
+{
+    struct span recipient = job_span(made, PUBLIC_IN);
+
+    return shares_previous_key(wanted) && wanted->kind.validated && !wanted->done &&
+           job_likeness(wanted) == job_likeness(made) &&
+           memcmp(job_span(wanted, PUBLIC_IN).bytes, recipient.bytes, recipient.size) == 0;
+}
+
+bool job_list_use_encapsulation(struct job_list *list, struct job_list *made)
+{
+    for (struct job **pair = list->jobs; pair + 1 < list->jobs + list->count; pair++) {
+        if (!pair[0]->replaceable || !encapsulates_alike(pair[1], made->jobs[1]))
+            continue;
+        for (size_t i = 0; i < 2; i++) {
+            job_free(pair[i]);
+            pair[i] = made->jobs[i];
+        }
+        made->count = 0;
+        return true;
+    }
+    return false;
 }

@@ -73,4 +73,9 @@ bool job_is_action(const struct job *job);
 void job_list_draw_stock(struct job_list *list, struct job *(*take)(void *user, uint32_t likeness),
                          void *user);
 
+/* `made` is a finished list from handshake_encapsulation_ahead. If `list` is to make the same kind
+ * of encapsulation to the same card's key, this moves the finished jobs into its place, leaves
+ * `made` empty, and returns true. Call it before job_list_draw_stock. */
+bool job_list_use_encapsulation(struct job_list *list, struct job_list *made);
+
 #endif

@@ -119,7 +119,7 @@ const struct setting daemon_settings[] = {
         RANGE(1, MAX_WORKERS)),
     KEY("backend", TEXT, backend, FIXED, NULL, "portable, adx, avx2 or aarch64 (the fastest)",
         .any_case = true, .check = check_backend),
-    KEY("stock", NUMBER, stock, FIXED, "16", "one-time keys of each kind to make in advance",
+    KEY("stock", NUMBER, stock, FIXED, "16", "one-time keys, and recent peers, to work ahead for",
         RANGE(0, 4096)),
     KEY("seccomp", SWITCH, seccomp, FIXED, "yes", "filter system calls", ANY),
     KEY("debuggable", SWITCH, debuggable, FIXED, "no", "allow debuggers and core dumps", ANY),

@@ -185,8 +185,22 @@ static void set_life(struct exchange *exchange, uint64_t cost_us)
     set_timer(exchange);
 }
 
+/* Only a handshake that succeeds counts, so a failing peer causes no work ahead. */
+static void expect_peer_again(const struct exchange *exchange, const struct ake_result *result)
+{
+    struct exchanges *all = exchange->all;
+
+    if (!handshake_encapsulates_slowly(result->flow, exchange->initiator, result->suite))
+        return;
+    const struct identity *identity = identities_find(all->host, result->own_fingerprint);
+    const struct card *peer = all->ake.find_peer(all->host, result->peer_fingerprint);
+    if (identity && peer)
+        stock_expect_peer(all->stock, &all->ake, identity, peer);
+}
+
 static void establish(struct exchange *exchange, struct handshake_step *step)
 {
+    expect_peer_again(exchange, &step->result);
     histogram_add(&exchange->all->metrics->handshake_time, uv_hrtime() - exchange->started_ns);
     end(exchange, OUTCOME_ESTABLISHED);
     exchange->events->established(exchange->owner, &step->result,
@@ -203,7 +217,6 @@ static void take_step(struct exchange *exchange, struct handshake_step *step, bo
 
     drop_message(exchange);
     if (step->jobs.count > 0) {
-        stock_draw(all->stock, &step->jobs, exchange->open_gate);
         exchange->task = pool_run_jobs(all->host->pool, exchange_class(exchange, first),
                                        exchange->user, &step->jobs, on_jobs_done, exchange);
         if (!exchange->task) {
@@ -264,6 +277,8 @@ void exchange_begin(struct exchange *exchange, const struct handshake_setup *set
     exchange->identity->handshakes++;
     memcpy(exchange->own_fingerprint, own->fingerprint, FINGERPRINT_BYTES);
     set_life(exchange, handshake_cost_microseconds(exchange->flow, own->suite));
+    /* Only the first step has jobs that can be done ahead. */
+    stock_draw(exchange->all->stock, &step.jobs, setup->peer, exchange->open_gate);
     take_step(exchange, &step, true);
     if (exchange->task && exchange->initiator)
         pool_expect_more(exchange->task,
@@ -381,6 +396,13 @@ static const struct card *find_peer(void *host, const uint8_t *fingerprint)
     return peer && peer_is_paired(peer) ? peer->card : NULL;
 }
 
+static void on_host_changed(void *owner)
+{
+    struct exchanges *all = owner;
+
+    stock_forget_removed_peers(all->stock, &all->ake);
+}
+
 struct exchanges *exchanges_start(struct host *host, struct metrics *metrics)
 {
     struct exchanges *all = malloc(sizeof *all);
@@ -404,6 +426,8 @@ struct exchanges *exchanges_start(struct host *host, struct metrics *metrics)
         .one_time_key_space = host->config->one_time_key_space,
         .replays = replays,
     };
+    all->observer = (struct host_observer){.changed = on_host_changed, .owner = all};
+    observers_add(host, &all->observer);
     admission_start(&all->admission, host);
     uv_idle_init(host->loop, &all->idle);
     all->idle.data = all;
@@ -415,6 +439,7 @@ void exchanges_stop(struct exchanges *all)
     if (!all)
         return;
     gate_index_stop(&all->admission.gates);
+    list_remove(&all->observer.link);
     stock_stop(all->stock);
     replay_cache_free(all->ake.replays);
 
@@ -423,5 +448,9 @@ void exchanges_stop(struct exchanges *all)
 
 struct exchange_load exchanges_load(const struct exchanges *all)
 {
-    return (struct exchange_load){.open = all->open_count, .stocked_keys = stock_count(all->stock)};
+    return (struct exchange_load){
+        .open = all->open_count,
+        .stocked_keys = stock_keys(all->stock),
+        .stocked_encapsulations = stock_encapsulations(all->stock),
+    };
 }

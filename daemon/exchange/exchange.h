@@ -1,5 +1,5 @@
 /* Runs one handshake on the pool, for a relay or a link: the choice of identity and card, the
- * gate scan, the replay cache, the stock of one-time keys, the deadline, and the last look at
+ * gate scan, the replay cache, the stock of work done ahead, the deadline, and the last look at
  * revocation before a key is released. Loop thread only.
  */
 #ifndef ISOKEX_EXCHANGE_EXCHANGE_H
@@ -66,7 +66,7 @@ struct exchanges *exchanges_start(struct host *host, struct metrics *metrics);
 void exchanges_stop(struct exchanges *all);
 
 struct exchange_load {
-    size_t open, stocked_keys;
+    size_t open, stocked_keys, stocked_encapsulations;
 };
 
 struct exchange_load exchanges_load(const struct exchanges *all);

@@ -13,6 +13,7 @@ struct exchanges {
     struct ake_host ake;
     struct admission admission;
     struct stock *stock;
+    struct host_observer observer; /* Tells the stock of removed peers. */
     size_t open_count;
     struct list due; /* Those to be admitted, given their message or failed, in this pass. */
     uv_idle_t idle;

@@ -205,12 +205,12 @@ TEST_CASE(the_stock_expires_and_is_not_made_again)
         .pairing = &pairing,
     };
     handshake_free(handshake_initiate(&step, &host, &setup, &fault));
-    stock_draw(stock, &step.jobs, false);
+    stock_draw(stock, &step.jobs, NULL, false);
     job_list_clear(&step.jobs);
     stock_refill(stock, &host, &identity);
-    while (stock_count(stock) < 3)
+    while (stock_keys(stock) < 3)
         uv_run(&loop, UV_RUN_ONCE);
-    while (stock_count(stock) > 0)
+    while (stock_keys(stock) > 0)
         uv_run(&loop, UV_RUN_ONCE);
     assert_int_equal(pool_load(pool).busy_workers, 0);
     stock_stop(stock);
