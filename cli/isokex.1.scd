@@ -32,7 +32,7 @@ _OUTPUT_ stands for --out _FILE_ --format _FORM_.++
 _TERMS_ stands for --flow _FLOW_ --service _NAME_ --context _TEXT_ --length _N_.++
 _TUNNEL_ stands for --listen _HOST:PORT_ --service _NAME_ --unsafe-plain --metrics _HOST:PORT_ --drain _TIME_ --key-life _TIME_ --half-close-timeout _TIME_ --max-connections _N_.++
 _DAEMONS_ stands for --suite _SUITE_ --flow _FLOW_ --key-space _NAME_ --workers _N_ --backend _NAME_.++
-_LOAD_ stands for --op _OP_ --concurrency _N_ --rate _R_ --duration _TIME_ --count _N_ --peer _NAME_ --peer-socket _PATH_ --service _NAME_ --fresh --ttl _TIME_ --compare-every _N_.
+_LOAD_ stands for --op _OP_ --concurrency _N_ --rate _R_ --duration _TIME_ --warm-up _TIME_ --count _N_ --peer _NAME_ --peer-socket _PATH_ --service _NAME_ --fresh --ttl _TIME_ --compare-every _N_.
 
 *isokex demo* [_DAEMONS_]
 	Run a handshake between two private, temporary daemons, and clean up.
@@ -193,6 +193,7 @@ _LOAD_ stands for --op _OP_ --concurrency _N_ --rate _R_ --duration _TIME_ --cou
 *--op*: handshake++
 *--concurrency*: 8++
 *--duration*: 5s++
+*--warm-up*: 0++
 *--compare-every*: 1++
 *--socket*: $ISOKEX\_SOCKET, the user's, the system's++
 *--socket* of demo: private daemons++

@@ -16,6 +16,7 @@
 #define KEY_OUTPUT (ONE(OUT) | ONE(FORMAT))
 #define TERMS (ONE(FLOW) | ONE(SERVICE) | ONE(CONTEXT) | ONE(LENGTH) | KEY_OUTPUT)
 #define SCRATCH_DAEMONS (ONE(SUITE) | ONE(FLOW) | ONE(KEY_SPACE) | ONE(WORKERS) | ONE(BACKEND))
+#define MEASUREMENTS ONE(WARM_UP)
 #define TUNNEL                                                                                     \
     (ONE(LISTEN) | ONE(SERVICE) | ONE(UNSAFE_PLAIN) | ONE(METRICS) | ONE(DRAIN) | ONE(KEY_LIFE) |  \
      ONE(HALF_CLOSE_TIMEOUT) | ONE(MAX_CONNECTIONS))
@@ -36,7 +37,8 @@ static const struct subcommand commands[] = {
      "run a handshake between two private daemons",
      "Starts both in a temporary folder, shows each step and both keys, and cleans up."},
     {NULL, "bench", "", 0, 0,
-     SCRATCH_DAEMONS | ONE(OP) | ONE(CONCURRENCY) | ONE(RATE) | ONE(DURATION) | ONE(COUNT) |
+     SCRATCH_DAEMONS | MEASUREMENTS |
+         ONE(OP) | ONE(CONCURRENCY) | ONE(RATE) | ONE(DURATION) | ONE(COUNT) |
          ONE(PEER) | ONE(PEER_SOCKET) | ONE(SERVICE) | ONE(FRESH) | ONE(TTL) | ONE(COMPARE_EVERY),
      0, run_bench,
      "measure throughput and latency under load",

@@ -1,8 +1,9 @@
-/* The load tester. load_generator.c decides when to start an operation, and operations.c makes the
- * calls that it consists of. */
+/* The load tester. measure.c decides which loads to run, load_generator.c when to start an
+ * operation, and operations.c makes the calls that it consists of. */
 #ifndef ISOKEX_CLI_BENCH_BENCH_H
 #define ISOKEX_CLI_BENCH_BENCH_H
 
+#include "cli/bench/cpu_meter.h"
 #include "cli/bench/histogram.h"
 #include "cli/io/context.h"
 
@@ -38,6 +39,26 @@ struct client_pair {
     struct bench_operation operations[PAIR_CAPACITY];
 };
 
+struct bench_load {
+    uint64_t concurrency; /* 0 for an open loop. */
+    double rate;
+    uint64_t duration_ns, count; /* UINT64_MAX where unlimited. */
+};
+
+/* A stretch of time under one load, and what came of it. */
+struct bench_run {
+    struct bench_load load;
+    uint64_t start_ns, resume_ns;
+    uint64_t started, running;
+    uint64_t completed, failed, mismatched, busy, unsent, compared;
+    double seconds, per_second;
+    double cpu_ms[2]; /* At each side, for one completed operation. NAN where unknown. */
+    enum isokex_code first_code;
+    char first_error[512];
+    bool hopeless; /* Further operations would fail too, so none is started. */
+    struct latency_histogram latency, busy_latency;
+};
+
 struct bench {
     struct cli *cli;
     enum bench_op op;
@@ -48,21 +69,27 @@ struct bench {
     bool insecure;
     isokex_call *key_pair, *encapsulation; /* The fixed inputs of the primitives. */
 
-    uint64_t concurrency; /* 0 for an open loop. */
-    double rate;
-    uint64_t duration_ns, count; /* UINT64_MAX where unlimited. */
+    char backend[32]; /* Of the near daemon, like `workers`. */
+    uint32_t workers;
+    uint64_t warm_up_ns;
     uint64_t compare_every;
 
+    struct cpu_meter meters[2];
     struct client_pair *pairs[MAX_PAIRS];
     size_t pair_count;
-    uint64_t start_ns, elapsed_ns, resume_ns;
-    uint64_t started, running;
-    uint64_t completed, failed, mismatched, busy, unsent, compared;
-    enum isokex_code first_code;
-    char first_error[512];
-    bool hopeless; /* Further operations would fail too, so none is started. */
-    struct latency_histogram latency, busy_latency;
+    struct bench_run *run; /* The one under way. */
+    uint64_t compared;     /* Keys, in that run so far. */
 };
+
+static inline bool uses_link(const struct bench *bench)
+{
+    return bench->op == OP_KEY || bench->op == OP_NEW;
+}
+
+static inline bool has_two_ends(const struct bench *bench)
+{
+    return bench->op == OP_HANDSHAKE || uses_link(bench);
+}
 
 /* Makes the inputs that the operation needs. Reports a failure. */
 bool operation_prepare(struct bench *bench, isokex *client);
@@ -73,6 +100,11 @@ enum outcome operation_start(struct bench *bench, struct bench_operation *operat
 enum outcome operation_advance(struct bench *bench, struct bench_operation *operation,
                                isokex_call *call);
 
-void bench_run_load(struct bench *bench);
+/* Applies the load, and waits for its last operation. The connections stay open for the next. */
+void bench_run_load(struct bench *bench, struct bench_run *run, struct bench_load load);
+void bench_disconnect(struct bench *bench);
+
+/* bench_run_load, after the warm-up and with the CPU time. */
+void bench_measure(struct bench *bench, struct bench_run *run, struct bench_load load);
 
 #endif

@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <math.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -40,21 +41,21 @@ static bool will_fail_again(enum isokex_code code)
     return code != ISOKEX_TIMEOUT && code != ISOKEX_DISCONNECTED && code != ISOKEX_CANCELLED;
 }
 
-static void count_refusal(struct bench *bench, const isokex_call *call, uint64_t latency_ns)
+static void count_refusal(struct bench_run *run, const isokex_call *call, uint64_t latency_ns)
 {
     enum isokex_code code = isokex_result(call);
     if (code == ISOKEX_BUSY) {
-        bench->busy++;
-        histogram_add(&bench->busy_latency, latency_ns);
-        bench->resume_ns = clock_now_ns() + BUSY_PAUSE_NS;
+        run->busy++;
+        histogram_add(&run->busy_latency, latency_ns);
+        run->resume_ns = clock_now_ns() + BUSY_PAUSE_NS;
         return;
     }
-    if (bench->failed++ == 0) {
-        bench->first_code = code;
-        snprintf(bench->first_error, sizeof bench->first_error, "%s", isokex_error(call));
+    if (run->failed++ == 0) {
+        run->first_code = code;
+        snprintf(run->first_error, sizeof run->first_error, "%s", isokex_error(call));
     }
-    if (code == ISOKEX_NO_DAEMON || (bench->completed == 0 && will_fail_again(code)))
-        bench->hopeless = true;
+    if (code == ISOKEX_NO_DAEMON || (run->completed == 0 && will_fail_again(code)))
+        run->hopeless = true;
 }
 
 static void settle(struct bench *bench, struct bench_operation *operation, enum outcome outcome,
@@ -62,56 +63,58 @@ static void settle(struct bench *bench, struct bench_operation *operation, enum 
 {
     if (outcome == RUNNING)
         return;
+    struct bench_run *run = bench->run;
     uint64_t end_ns = operation->answered_ns ? operation->answered_ns : clock_now_ns();
     if (outcome == COMPLETED) {
-        bench->completed++;
-        histogram_add(&bench->latency, end_ns - operation->started_ns);
+        run->completed++;
+        histogram_add(&run->latency, end_ns - operation->started_ns);
     } else if (outcome == MISMATCHED) {
-        bench->mismatched++;
+        run->mismatched++;
     } else {
-        count_refusal(bench, refused, end_ns - operation->started_ns);
+        count_refusal(run, refused, end_ns - operation->started_ns);
     }
     isokex_free(operation->calls[NEAR]);
     isokex_free(operation->calls[FAR]);
     isokex_free(operation->release);
     operation->next_free = operation->pair->free;
     operation->pair->free = operation;
-    bench->running--;
+    run->running--;
 }
 
 static void start_one(struct bench *bench, uint64_t started_ns)
 {
+    struct bench_run *run = bench->run;
     struct client_pair *pair = pair_with_room(bench);
-    uint64_t number = bench->started++;
+    uint64_t number = run->started++;
     if (!pair) {
-        bench->unsent++;
+        run->unsent++;
         return;
     }
     struct bench_operation *operation = pair->free;
     pair->free = operation->next_free;
     *operation = (struct bench_operation){.pair = pair, .number = number, .started_ns = started_ns};
-    bench->running++;
+    run->running++;
     settle(bench, operation, operation_start(bench, operation), NULL);
 }
 
 /* When the next operation should start; NEVER if none is left, or a closed loop is full. */
-static uint64_t next_start(const struct bench *bench, uint64_t now)
+static uint64_t next_start(const struct bench_run *run, uint64_t now)
 {
-    if (bench->hopeless || bench->started >= bench->count)
+    if (run->hopeless || run->started >= run->load.count)
         return NEVER;
-    if (bench->concurrency && bench->running >= bench->concurrency)
+    if (run->load.concurrency && run->running >= run->load.concurrency)
         return NEVER;
-    uint64_t due = bench->resume_ns > now ? bench->resume_ns : now;
-    if (!bench->concurrency)
-        due = bench->start_ns + (uint64_t)((double)bench->started * 1e9 / bench->rate);
-    return due - bench->start_ns < bench->duration_ns ? due : NEVER;
+    uint64_t due = run->resume_ns > now ? run->resume_ns : now;
+    if (!run->load.concurrency)
+        due = run->start_ns + (uint64_t)((double)run->started * 1e9 / run->load.rate);
+    return due - run->start_ns < run->load.duration_ns ? due : NEVER;
 }
 
 /* Starts a bounded number, so that answers are still read when we fall behind. */
 static void start_due(struct bench *bench)
 {
     uint64_t now = clock_now_ns(), due;
-    for (int i = 0; i < 16 * PAIR_CAPACITY && (due = next_start(bench, now)) <= now; i++)
+    for (int i = 0; i < 16 * PAIR_CAPACITY && (due = next_start(bench->run, now)) <= now; i++)
         start_one(bench, due);
 }
 
@@ -147,46 +150,54 @@ static void poll_clients(struct bench *bench, uint64_t wait_ns)
     }
 }
 
-static void show_progress(const struct bench *bench, uint64_t now)
+static void show_progress(const struct bench_run *run, uint64_t now)
 {
-    double elapsed = (double)(now - bench->start_ns + 1);
-    double done = bench->count != UINT64_MAX
-                      ? (double)(bench->started - bench->running) / (double)bench->count
-                      : elapsed / (double)bench->duration_ns;
+    double elapsed = (double)(now - run->start_ns + 1);
+    double done = run->load.count != UINT64_MAX
+                      ? (double)(run->started - run->running) / (double)run->load.count
+                      : elapsed / (double)run->load.duration_ns;
     fputs("\r[", stderr);
     for (int i = 0; i < PROGRESS_WIDTH; i++)
         fputc(i < done * PROGRESS_WIDTH ? '#' : '.', stderr);
     fprintf(stderr, "] %" PRIu64 " done, %.1f/s, %" PRIu64 " busy, %" PRIu64 " failed\033[K",
-            bench->completed, (double)bench->completed * 1e9 / elapsed, bench->busy, bench->failed);
+            run->completed, (double)run->completed * 1e9 / elapsed, run->busy, run->failed);
     fflush(stderr);
 }
 
-void bench_run_load(struct bench *bench)
+void bench_run_load(struct bench *bench, struct bench_run *run, struct bench_load load)
 {
     bool on_terminal = isatty(STDERR_FILENO) && !bench->cli->json;
     uint64_t now, shown_ns = 0;
-    bench->start_ns = clock_now_ns();
+    *run = (struct bench_run){.load = load, .cpu_ms = {NAN, NAN}};
+    bench->run = run;
+    bench->compared = 0;
+    run->start_ns = clock_now_ns();
     for (;;) {
         start_due(bench);
         now = clock_now_ns();
-        uint64_t due = next_start(bench, now);
-        if (due == NEVER && bench->running == 0)
+        uint64_t due = next_start(run, now);
+        if (due == NEVER && run->running == 0)
             break;
         if (on_terminal && now - shown_ns >= PROGRESS_PERIOD_NS)
-            show_progress(bench, shown_ns = now);
+            show_progress(run, shown_ns = now);
         uint64_t wait_ns = due > now ? due - now : 0;
         poll_clients(bench, wait_ns < PROGRESS_PERIOD_NS ? wait_ns : PROGRESS_PERIOD_NS);
     }
-    bench->elapsed_ns = now - bench->start_ns;
+    run->compared = bench->compared;
+    run->seconds = (double)(now - run->start_ns + 1) / 1e9;
     /* In an open loop, count the whole interval of the last operation. Otherwise a short run would
      * report a higher rate than it had. */
-    if (!bench->concurrency &&
-        (double)bench->started * 1e9 / bench->rate > (double)bench->elapsed_ns)
-        bench->elapsed_ns = (uint64_t)((double)bench->started * 1e9 / bench->rate);
+    if (!load.concurrency && (double)run->started / load.rate > run->seconds)
+        run->seconds = (double)run->started / load.rate;
+    run->per_second = (double)run->completed / run->seconds;
     if (on_terminal) {
         fputs("\r\033[K", stderr);
         fflush(stderr);
     }
+}
+
+void bench_disconnect(struct bench *bench)
+{
     for (size_t i = 0; i < bench->pair_count; i++) {
         isokex_close(bench->pairs[i]->clients[NEAR]);
         isokex_close(bench->pairs[i]->clients[FAR]);

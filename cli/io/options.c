@@ -80,6 +80,8 @@ static const struct definition definitions[OPTION_COUNT] = {
     [OPT_RATE] = {"rate", "R", "open loop: start R operations a second", .kind = RATE},
     [OPT_DURATION] = {"duration", "TIME", "start operations for this long (default: 5s)",
                       .kind = TIME, 1, 30 * DAY_MS},
+    [OPT_WARM_UP] = {"warm-up", "TIME", "first apply the load this long, uncounted (default: 0)",
+                     .kind = TIME, 0, 30 * DAY_MS},
     [OPT_COUNT] = {"count", "N", "stop after this many", .kind = NUMBER, 1, UINT64_MAX},
     [OPT_COMPARE_EVERY] = {"compare-every", "N",
                            "--op key: fetch every Nth key at the peer (default: 1)", .kind = NUMBER,

@@ -36,6 +36,7 @@ enum option {
     OPT_CONCURRENCY,
     OPT_RATE,
     OPT_DURATION,
+    OPT_WARM_UP,
     OPT_COUNT,
     OPT_COMPARE_EVERY,
     OPT_WORKERS,

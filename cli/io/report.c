@@ -1,6 +1,7 @@
 #include "cli/io/report.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <sodium.h>
 #include <stdarg.h>
 
@@ -206,5 +207,15 @@ void report_real(struct cli *cli, const char *name, double value)
 {
     begin_value(cli, name);
     fprintf(cli->stream, "%.*f", value < 1 ? 4 : 3, value);
+    end_value(cli);
+}
+
+void report_fine_real(struct cli *cli, const char *name, double value)
+{
+    begin_value(cli, name);
+    if (isnan(value))
+        fputs(cli->json ? "null" : "unknown", cli->stream);
+    else
+        fprintf(cli->stream, "%.6f", value);
     end_value(cli);
 }

@@ -43,6 +43,9 @@ void report_bool(struct cli *cli, const char *name, bool value);
 void report_count(struct cli *cli, const char *name, uint64_t value);
 void report_real(struct cli *cli, const char *name, double value);
 
+/* With six decimals, for a figure that may be tiny. NAN is null in JSON, and else "unknown". */
+void report_fine_real(struct cli *cli, const char *name, double value);
+
 /* For output that a command lays out itself. print_card_row starts a line of a table of cards. */
 void print_hex(FILE *stream, struct isokex_bytes bytes);
 void print_card_row(const char *name, const char *suite, struct isokex_bytes fingerprint);

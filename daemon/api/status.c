@@ -50,6 +50,7 @@ static struct figures gather_figures(const struct api *api)
         {"workers_busy", "workers_busy", "Workers that are running a job.", pool.busy_workers},
         {"queued_jobs", "queued_jobs", "Jobs that wait for a worker.", pool.queued_jobs},
         {"queued_ms", NULL, NULL, pool.queued_ms},
+        {"cpu_us", NULL, NULL, clock_ns(CLOCK_PROCESS_CPUTIME_ID) / 1000},
         {"batches", "batches_total", "Batches of like jobs that one worker ran together.",
          metrics->batches},
         {"batched_jobs", "batched_jobs_total", "Jobs that ran in a batch.", metrics->batched_jobs},
