@@ -10,6 +10,9 @@
 #define FRAME_HEADER_SIZE 4
 #define FRAME_MAX_BODY 65536
 
+/* The most keys by id in one request. Their answer fits a frame even if no two share a peer. */
+#define MAX_BATCH_KEYS 128
+
 enum frame_state {
     FRAME_PARTIAL,
     FRAME_WHOLE,

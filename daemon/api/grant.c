@@ -49,17 +49,83 @@ bool grant_handshake_key(struct key_message *message, struct host *host, struct 
     return true;
 }
 
-bool grant_link_key(struct key_message *message, struct host *host, struct access access,
-                    const struct key_view *view, struct error *error)
+/* All of the message but the key itself and the id. */
+static bool grant_from_link(struct key_message *message, struct host *host, struct access access,
+                            const struct key_view *view, struct error *error)
 {
     access.service = view->label->service;
     key_label_proof(&message->proof, view->label);
     if (!grant(message, host, access, &message->proof, error))
         return false;
-    message->key.id = BYTES(view->id, LINK_ID_BYTES);
-    message->key.key = BYTES(view->key, view->length);
     message->key.expires_in_ms = view->expires_in;
     message->key.made_here = view->label->maker != MADE_BY_PEER;
+    return true;
+}
+
+bool grant_link_key(struct key_message *message, struct host *host, struct access access,
+                    const struct key_view *view, struct error *error)
+{
+    if (!grant_from_link(message, host, access, view, error))
+        return false;
+    message->key.id = BYTES(view->id, LINK_ID_BYTES);
+    message->key.key = BYTES(view->key, view->length);
+    return true;
+}
+
+/* How many of the first keys belong in one KeyRun. The policy cannot tell such keys apart. */
+static size_t run_length(const struct key_view *views, size_t count)
+{
+    size_t length = 1;
+
+    while (length < count && views[length].label == views->label &&
+           views[length].expires_in == views->expires_in)
+        length++;
+    return length;
+}
+
+/* The index of the first key that the policy refuses, or `count`. */
+static size_t first_refused(struct host *host, struct access access, const struct key_view *views,
+                            size_t count, struct error *error)
+{
+    for (size_t first = 0; first < count; first += access.batch_size) {
+        struct ake_result proof;
+
+        access.batch_size = run_length(&views[first], count - first);
+        access.service = views[first].label->service;
+        key_label_proof(&proof, views[first].label);
+        if (!policy_would_grant(host, access, &proof, error))
+            return first;
+    }
+    return count;
+}
+
+bool grant_link_keys(struct batch_message *message, size_t *refused, struct host *host,
+                     struct access access, const struct key_view *views, size_t count,
+                     struct error *error)
+{
+    /* First, so that the audit log shows no grant of a key that never left. */
+    *refused = first_refused(host, access, views, count, error);
+    if (*refused < count)
+        return false;
+
+    size_t run = 0;
+    for (size_t first = 0; first < count; first += access.batch_size, run++) {
+        access.batch_size = run_length(&views[first], count - first);
+        if (!grant_from_link(&message->common[run], host, access, &views[first], error)) {
+            *refused = first;
+            return false;
+        }
+        message->runs[run] =
+            *MESSAGE(KeyRun, key_run, .common = &message->common[run].key,
+                     .n_ids = access.batch_size, .ids = &message->ids[first],
+                     .n_keys = access.batch_size, .keys = &message->secrets[first]);
+        message->run_pointers[run] = &message->runs[run];
+    }
+    for (size_t i = 0; i < count; i++) {
+        message->ids[i] = BYTES(views[i].id, LINK_ID_BYTES);
+        message->secrets[i] = BYTES(views[i].key, views[i].length);
+    }
+    message->keys = *MESSAGE(Keys, keys, .n_runs = run, .runs = message->run_pointers);
     return true;
 }
 

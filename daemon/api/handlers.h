@@ -26,7 +26,8 @@ request_handler handle_watch_grant;
 request_handler handle_kem_keygen, handle_kem_encaps, handle_kem_decaps, handle_csidh;
 
 /* keys.c */
-request_handler handle_key_new, handle_key_get, handle_key_release, handle_ping;
+request_handler handle_key_new, handle_key_get, handle_key_release, handle_keys_new,
+    handle_keys_get, handle_keys_release, handle_ping;
 
 /* watches.c */
 request_handler handle_watch, handle_unwatch, handle_watch_report;

@@ -337,7 +337,8 @@ bool handle_advance(const struct incoming *in)
 
 bool handle_cancel(const struct incoming *in)
 {
-    static const struct error cancelled = {ERROR_CODE(CANCELLED), "the handshake was cancelled"};
+    static const struct error cancelled = {ERROR_CODE(CANCELLED),
+                                           .text = "the handshake was cancelled"};
     struct relay *relay = find(in, in->message->cancel->handle);
 
     if (!relay)

@@ -1,13 +1,20 @@
 #include "common/list.h"
+#include "crypto/ake/link_keys.h"
 #include "crypto/ake/message.h"
+#include "crypto/ake/result.h"
 #include "crypto/suite/primitives.h"
 #include "daemon/api/handlers.h"
+#include "proto/frame.h"
 
 /* The longest answers hold a card, a handshake message or a key pair, and a few short fields. */
 #define FITS_AN_ANSWER(size) ((size) + 512 <= OUTPUT_BYTES_PER_REQUEST)
 _Static_assert(FITS_AN_ANSWER(CARD_MAX_TEXT_BYTES) && FITS_AN_ANSWER(HANDSHAKE_MAX_MESSAGE_BYTES) &&
                    FITS_AN_ANSWER(sizeof(struct primitive_output)),
                "the largest suite needs a larger OUTPUT_BYTES_PER_REQUEST");
+
+/* The keys of one `keys_new` form one run. Each id and each key follows a tag and a length. */
+_Static_assert(FITS_AN_ANSWER(MAX_BATCH_KEYS *(2 + LINK_ID_BYTES + 2 + KEY_MAX_BYTES)),
+               "the largest batch needs a larger OUTPUT_BYTES_PER_REQUEST");
 
 #define BODY(name) ISOKEX__REQUEST__BODY_##name
 
@@ -43,6 +50,9 @@ static const struct route routes[] = {
     [BODY(KEY_NEW)] = {.handler = handle_key_new},
     [BODY(KEY_GET)] = {.handler = handle_key_get},
     [BODY(KEY_RELEASE)] = {.handler = handle_key_release},
+    [BODY(KEYS_NEW)] = {.handler = handle_keys_new},
+    [BODY(KEYS_GET)] = {.handler = handle_keys_get},
+    [BODY(KEYS_RELEASE)] = {.handler = handle_keys_release},
     [BODY(WATCH)] = {.handler = handle_watch},
     [BODY(UNWATCH)] = {handle_unwatch, .immediate = true},
     [BODY(WATCH_REPORT)] = {handle_watch_report, .immediate = true},

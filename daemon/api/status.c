@@ -98,10 +98,11 @@ static uint64_t uptime_ms(const struct api *api)
 bool handle_hello(const struct incoming *in)
 {
     const struct config *config = in->api->host->config;
-    Isokex__HelloReply *hello = MESSAGE(
-        HelloReply, hello_reply, .version = PROTO_VERSION, .daemon_version = ISOKEX_BUILD_VERSION,
-        .max_frame = config->max_frame, .max_context = config->max_context,
-        .max_in_flight = config->max_requests, .watches_are_extra = true);
+    Isokex__HelloReply *hello =
+        MESSAGE(HelloReply, hello_reply, .version = PROTO_VERSION,
+                .daemon_version = ISOKEX_BUILD_VERSION, .max_frame = config->max_frame,
+                .max_context = config->max_context, .max_in_flight = config->max_requests,
+                .watches_are_extra = true, .max_batch = MAX_BATCH_KEYS);
     return request_reply(in->request, RESPONSE(HELLO, hello, hello));
 }
 

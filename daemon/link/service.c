@@ -239,13 +239,14 @@ static uint64_t handshake_cost_us(void *world, const char *name)
 /* ---- Trust ---- */
 
 static bool grants(void *world, const struct ake_result *secret, const char *service,
-                   const char *action, struct error *error)
+                   const char *action, size_t count, struct error *error)
 {
     struct access access = {
         .action = action,
         .service = service,
         .peer = secret->peer_name,
         .insecure = secret->insecure,
+        .batch_size = count,
     };
     struct error unused;
 

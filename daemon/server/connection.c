@@ -63,7 +63,7 @@ bool connection_send(struct connection *connection, const Isokex__Response *resp
 static Isokex__Error describe(const struct error *error)
 {
     return *MESSAGE(Error, error, .code = (Isokex__Error__Code)error->code,
-                    .message = (char *)error->text);
+                    .message = (char *)error->text, .position = error->position);
 }
 
 void connection_send_error(struct connection *connection, uint64_t id, const struct error *error)

@@ -11,7 +11,7 @@
 #include "proto/message.h"
 
 /* Each open request's room in its connection's output, for a long answer or many events. */
-#define OUTPUT_BYTES_PER_REQUEST 8192
+#define OUTPUT_BYTES_PER_REQUEST 12288
 
 struct connection;
 struct request;

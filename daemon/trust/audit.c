@@ -94,8 +94,12 @@ void audit_access(struct host *host, const struct access *access, const char *ca
     struct tally_entry *entry =
         find_count(&host->audit->counts, &verdict, service, access->peer, !limited);
 
-    if (!entry || entry->count++ == 0)
+    if (!entry || entry->count == 0)
         write_line(&verdict, service, access->peer, 0, limited);
+    if (entry)
+        entry->count += access_count(access);
+    else if (access_count(access) > 1)
+        write_line(&verdict, service, access->peer, access_count(access) - 1, limited);
 }
 
 void audit_flush(struct audit *audit)

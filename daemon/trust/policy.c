@@ -134,14 +134,22 @@ static const char *charge_rate(struct host *host, const struct access *access, s
 
     if (!service || !service->rate || !access->caller)
         return NULL;
+    if (access_count(access) > service->rate)
+        return FAIL_WITH("rate", error, ERROR_CODE(LIMIT),
+                         "a batch of %zu keys is more than the quota of %u requests a second; ask "
+                         "for fewer, or raise rate in [service %s]",
+                         access_count(access), service->rate, service->name);
+
     int size = snprintf(key, sizeof key, "%u %s", access->caller->uid, service->name);
     struct tally_entry *entry = tally_get(&host->policy->rates, key, (size_t)size);
     if (!entry) {
         error_no_memory(error);
         return "memory";
     }
-    if (entry->count++ < service->rate)
+    if (entry->count + access_count(access) <= service->rate) {
+        entry->count += access_count(access);
         return NULL;
+    }
     return FAIL_WITH(
         "rate", error, ERROR_CODE(BUSY),
         "uid %u is over the quota of %u requests a second; try again, or raise rate in "
@@ -168,17 +176,34 @@ bool policy_admit(struct host *host, const struct access *access, struct error *
     return !cause;
 }
 
+/* Completes the access from the proof, and judges it. Only a denial is audited. */
+static bool judge_key(struct host *host, struct access *access, const struct ake_result *proof,
+                      struct error *error)
+{
+    access->peer = proof->peer_proven ? proof->peer_name : NULL;
+    access->insecure = proof->insecure;
+    if (access->peer && !peers_find(host, access->peer))
+        return FAIL(error, ERROR_CODE(REVOKED), "the peer %s was removed", QUOTE(access->peer));
+
+    const char *cause = judge(host, access, error);
+    if (cause)
+        audit_service(host, access, cause);
+    return !cause;
+}
+
+bool policy_would_grant(struct host *host, struct access access, const struct ake_result *proof,
+                        struct error *error)
+{
+    return judge_key(host, &access, proof, error);
+}
+
 bool policy_grant(struct host *host, struct access access, const struct ake_result *proof,
                   struct error *error)
 {
-    access.peer = proof->peer_proven ? proof->peer_name : NULL;
-    access.insecure = proof->insecure;
-    if (access.peer && !peers_find(host, access.peer))
-        return FAIL(error, ERROR_CODE(REVOKED), "the peer %s was removed", QUOTE(access.peer));
-
-    const char *cause = judge(host, &access, error);
-    audit_service(host, &access, cause);
-    return !cause;
+    if (!judge_key(host, &access, proof, error))
+        return false;
+    audit_service(host, &access, NULL);
+    return true;
 }
 
 bool policy_admit_any(struct host *host, const struct credentials *caller, const char *action,

@@ -17,7 +17,14 @@ struct access {
     const char *peer;                 /* NULL if not known yet: peers are not checked. */
     bool anonymous;                   /* An optls responder's client, which is never known. */
     bool insecure;
+    size_t
+        batch_size; /* For a batch, which is audited and charged as that many requests. Else 0. */
 };
+
+static inline size_t access_count(const struct access *access)
+{
+    return access->batch_size ? access->batch_size : 1;
+}
 
 struct policy *policy_new(void);
 void policy_free(struct policy *policy);
@@ -44,6 +51,10 @@ bool policy_admit(struct host *host, const struct access *access, struct error *
  * either. A handshake has looked up both fingerprints in the step that ended it. */
 bool policy_grant(struct host *host, struct access access, const struct ake_result *proof,
                   struct error *error);
+
+/* What policy_grant would return. Only a denial is audited. */
+bool policy_would_grant(struct host *host, struct access access, const struct ake_result *proof,
+                        struct error *error);
 
 /* For primitives: the owner, or a user with any service. A denial is audited. */
 bool policy_admit_any(struct host *host, const struct credentials *caller, const char *action,

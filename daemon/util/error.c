@@ -14,6 +14,7 @@ void error_set(struct error *error, int code, const char *format, ...)
     vsnprintf(raw, sizeof raw, format, arguments);
     va_end(arguments);
     error->code = code;
+    error->position = 0;
     escape_line(error->text, sizeof error->text, raw);
 }
 

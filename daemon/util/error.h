@@ -13,8 +13,9 @@
 #define ERROR_CODE(name) ISOKEX__ERROR__CODE__##name
 
 struct error {
-    int code;       /* An ERROR_CODE, or 0 if no client will see it. */
-    char text[768]; /* Valid UTF-8 without control characters, whatever was formatted into it. */
+    int code;          /* An ERROR_CODE, or 0 if no client will see it. */
+    char text[768];    /* Valid UTF-8 without control characters, whatever was formatted into it. */
+    uint32_t position; /* Error.position of proto/isokex.proto. error_set makes it 0. */
 };
 
 void error_set(struct error *error, int code, const char *format, ...) PRINTF_LIKE(3);

@@ -8,6 +8,7 @@ import pytest
 
 from support.handshakes import EVERY_FLOW, agree, kem_round_trip
 from support.programs import PATIENCE, run
+from support.links import new_keys
 from support.trust import (FAULTY_ISOKEXD, metric, peer_names, peers, renamed, use_faulty_build, with_roster,
                            write_roster)
 from support.waiting import until
@@ -98,6 +99,10 @@ def use_a_key_by_id(alice, bob, **fields):
     bob.call("key_release", id=key.id, service="s")
 
 
+def use_a_batch(alice, bob):
+    bob.call("keys_release", ids=[key.id for key in new_keys(alice, bob, 3, service="s")], service="s")
+
+
 def watch_an_epoch(alice, bob):
     with alice.connect() as near, bob.connect() as far:
         ends = [(wire, wire.send("watch", peer=peer, service="s")) for wire, peer in ((near, "bob"), (far, "alice"))]
@@ -165,6 +170,7 @@ def run_scene(hosts, suite):
     scene.persist(lambda: kem_round_trip(alice, alice, suite=suite))
     scene.persist(lambda: use_a_key_by_id(alice, bob))
     scene.persist(lambda: use_a_key_by_id(alice, bob, fresh=True))
+    scene.persist(lambda: use_a_batch(alice, bob))
     scene.persist(lambda: alice.call("ping", peer="bob"))
     scene.persist(lambda: watch_an_epoch(alice, bob))
     manage(scene, alice, bob)

@@ -52,6 +52,7 @@ static void make_move(struct simulation *simulation, struct span piece)
         simulation_wait(simulation, (uint64_t)take_byte(&piece) * (piece.size > 1 ? 8 : 1));
         break;
     case MOVE_CALL:
+        simulation->batch_size = 1 + piece.size % 8;
         simulation_call(simulation, end, take_byte(&piece) % 3);
         break;
     default:

@@ -51,6 +51,25 @@ def new_key(maker, taker, **fields):
     return key
 
 
+def batch_keys(batch):
+    """The message Keys as a list of Key messages."""
+    keys = []
+    for run in batch.runs:
+        for key_id, secret in zip(run.ids, run.keys, strict=True):
+            keys.append(pb.Key(id=key_id, key=secret))
+            keys[-1].MergeFrom(run.common)
+    return keys
+
+
+def new_keys(maker, taker, count, **fields):
+    """Makes a batch of keys by id, and checks that the peer serves it."""
+    keys = batch_keys(maker.call("keys_new", each={"peer": taker.name, "timeout_ms": FOREVER, **fields}, count=count))
+    theirs = batch_keys(taker.call("keys_get", ids=[key.id for key in keys], service=fields.get("service", "")))
+    assert [len(key.key) for key in keys] == [fields.get("length", 32)] * count
+    assert [(key.key, key.peer, key.made_here) for key in theirs] == [(key.key, maker.name, False) for key in keys]
+    return keys
+
+
 class Watch:
     """Collects a watch's events on a thread, until its connection ends."""
 

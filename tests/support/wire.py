@@ -16,6 +16,7 @@ class Refused(Exception):
 
     def __init__(self, error):
         self.code, self.message = pb.Error.Code.Name(error.code), error.message
+        self.position = error.position
         super().__init__(f"{self.code}: {self.message}")
 
 

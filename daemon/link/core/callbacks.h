@@ -52,9 +52,10 @@ struct mesh_callbacks {
     uint64_t (*handshake_cost_us)(void *data, const char *peer);
 
     /* Whether this host grants the service to the peer that `secret` proved. Unless `action` is
-     * NULL, the answer is audited under that name. `error` may be NULL. */
+     * NULL, the answer is audited under that name, once for each of `count` keys or probes. `error`
+     * may be NULL. */
     bool (*grants)(void *data, const struct ake_result *secret, const char *service,
-                   const char *action, struct error *error);
+                   const char *action, size_t count, struct error *error);
     /* Whether the service has a section in the config. */
     bool (*is_listed)(void *data, const char *service);
     enum card_status (*cards)(void *data, const struct ake_result *secret);

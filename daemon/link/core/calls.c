@@ -6,6 +6,9 @@
 #include "daemon/link/core/mesh.h"
 #include "daemon/link/core/session.h"
 
+/* One pass of the event loop derives about this many keys for a link, in half a millisecond. */
+#define KEYS_PER_PASS 512
+
 static struct peer_call *first_call(const struct list *queue)
 {
     return list_entry_after(queue, queue, offsetof(struct peer_call, in_queue));
@@ -13,11 +16,10 @@ static struct peer_call *first_call(const struct list *queue)
 
 /* ---- Starting and ending ---- */
 
-static void release_key(struct peer_call *call)
+static void release_keys(struct peer_call *call)
 {
-    if (call->has_key)
-        shared_keys_release(call->remote->mesh, call->id, call->service);
-    call->has_key = false;
+    shared_keys_release(call->remote->mesh, call->ids, call->stored, call->service);
+    call->stored = 0;
 }
 
 static void detach(struct peer_call *call)
@@ -33,7 +35,7 @@ static void detach(struct peer_call *call)
 
 void calls_cancel(struct peer_call *call)
 {
-    release_key(call);
+    release_keys(call);
     detach(call);
 }
 
@@ -83,7 +85,7 @@ static void on_timeout(struct timer *timer)
 bool calls_start(struct mesh *mesh, struct peer_call *call, const char *peer)
 {
     call->started = mesh_now(mesh);
-    call->has_key = false;
+    call->stored = 0;
     call->remote = remote_peer_open(mesh, peer);
     if (!call->remote ||
         !timer_add(&mesh->timers, &call->timer, call->started + call->timeout, on_timeout))
@@ -97,36 +99,47 @@ bool calls_start(struct mesh *mesh, struct peer_call *call, const char *peer)
 /* Fails the call, and returns false, unless the status is KEY_STORE_OK. */
 static bool check_room(struct peer_call *call, enum key_store_status status)
 {
-    if (status == KEY_STORE_FULL)
+    size_t total = call->remote->mesh->limits.keys, most = earlier(total, call->quota);
+    const char *verb = call->count > 1 ? "would pass" : "holds";
+
+    if (status != KEY_STORE_OK && call->count > most)
+        FAIL_CALL(call, PING_STAGE(NONE), ERROR_CODE(LIMIT),
+                  "a batch of %zu keys is more than the limit of %zu; ask for fewer, or raise %s",
+                  call->count, most, most == total ? "max-keys" : "max-keys-per-user");
+    else if (status == KEY_STORE_FULL)
         FAIL_CALL(call, PING_STAGE(NONE), ERROR_CODE(BUSY),
-                  "this daemon holds its limit of %zu keys; release some, or raise max-keys",
-                  call->remote->mesh->limits.keys);
+                  "this daemon %s its limit of %zu keys; release some, or raise max-keys", verb,
+                  total);
     else if (status == KEY_STORE_OVER_QUOTA)
         FAIL_CALL(call, PING_STAGE(NONE), ERROR_CODE(BUSY),
-                  "uid %u holds its limit of %zu keys; release some, or raise max-keys-per-user",
-                  (unsigned)call->uid, call->quota);
+                  "uid %u %s its limit of %zu keys; release some, or raise max-keys-per-user",
+                  (unsigned)call->uid, verb, call->quota);
     else if (status != KEY_STORE_OK)
         FAIL_CALL(call, PING_STAGE(NONE), ERROR_CODE(INTERNAL), "the daemon is out of memory");
     return status == KEY_STORE_OK;
 }
 
-/* Stores our copy of the key, or fails the call. No user learns the id before the call succeeds. */
-static bool make_key(struct peer_call *call, const struct ake_result *secret,
-                     const struct key_offer *offer)
+/* Stores our copies of the keys, or fails the call. No user learns an id before the call
+ * succeeds. */
+static bool make_keys(struct peer_call *call, const struct ake_result *secret,
+                      const struct key_offer *offer)
 {
-    enum key_store_status status =
-        shared_keys_derive(call->remote->mesh, call->id, secret, offer, call->uid, call->quota);
-
-    call->has_key = status == KEY_STORE_OK;
-    return check_room(call, status);
+    return check_room(call, shared_keys_derive(call->remote->mesh, call->ids, &call->stored, secret,
+                                               offer, call->uid, call->quota));
 }
 
 static struct key_offer next_offer(const struct stream *out, const struct peer_call *call)
 {
-    struct key_offer offer = {out->number + 1, .length = call->length, .ttl = call->ttl};
+    struct key_offer offer = {out->number + 1, call->count, .length = call->length,
+                              .ttl = call->ttl};
 
     memcpy(offer.service, call->service, sizeof offer.service);
     return offer;
+}
+
+static size_t numbers_taken_by(const struct peer_call *call)
+{
+    return call->kind == CALL_NEW ? call->count : 1;
 }
 
 static void send_probe(struct link *link, struct peer_call *call)
@@ -146,51 +159,61 @@ static void send_call(struct link *link, struct peer_call *call)
     struct error error;
 
     /* Policy depends on the suite, which is not known until there is a link. */
-    if (!mesh->callbacks->grants(mesh->data, secret, call->service, NULL, &error)) {
+    if (!mesh->callbacks->grants(mesh->data, secret, call->service, NULL, 1, &error)) {
         fail(call, PING_STAGE(POLICY), &error);
         return;
     }
-    if (call->kind == CALL_NEW && !make_key(call, secret, &offer))
+    if (call->kind != CALL_PING &&
+        !check_room(call, shared_keys_check_room(mesh, secret, call->service, call->count,
+                                                 call->uid, call->quota)))
         return;
-    if (call->kind == CALL_FRESH) {
-        if (!check_room(
-                call, shared_keys_check_room(mesh, secret, call->service, call->uid, call->quota)))
-            return;
+    if (call->kind == CALL_NEW && !make_keys(call, secret, &offer))
+        return;
+    if (call->kind == CALL_FRESH)
         session->calls.fresh_call = call;
-    }
 
-    call->number = stream_take_number(&session->out);
+    call->number = offer.number;
+    for (size_t i = 0; i < numbers_taken_by(call); i++)
+        call->last_number = stream_take_number(&session->out);
     renewal_note_use(&session->renewal);
     if (call->kind == CALL_NEW)
         coalesce_offer(link, &offer, false);
     else
         send_probe(link, call);
     list_move_to_end(&session->calls.unanswered, &call->in_queue);
-    session->calls.unanswered_count++;
+    session->calls.unanswered_count += numbers_taken_by(call);
 }
 
-/* The next call that may be sent, or NULL. Calls for fresh keys pass through the fair queue. */
-static struct peer_call *next_call(struct list *waiting, struct sent_calls *calls)
+/* The next call that may be sent, or NULL. Users take turns, so that one user's batches do not keep
+ * another's calls waiting. */
+static struct peer_call *next_call(struct sent_calls *calls)
 {
-    struct peer_call *call;
-
-    while ((call = first_call(waiting)) && call->kind == CALL_FRESH)
-        if (!fair_queue_add(&calls->fresh_queue, call->uid, &call->in_queue))
-            (void)check_room(call, KEY_STORE_NO_MEMORY);
-
     bool making_fresh = calls->fresh_call || calls->fresh_offer.number;
-    struct list *fresh = making_fresh ? NULL : fair_queue_take(&calls->fresh_queue);
-    return fresh ? container_of(fresh, struct peer_call, in_queue) : call;
+    struct list *next = making_fresh ? NULL : fair_queue_take(&calls->fresh_queue);
+
+    if (!next)
+        next = fair_queue_take(&calls->queue);
+    return next ? container_of(next, struct peer_call, in_queue) : NULL;
 }
 
 void calls_send(struct link *link)
 {
     struct sent_calls *calls = &link->session->calls;
     struct peer_call *call;
+    size_t work = 0;
 
-    while (calls->unanswered_count < MAX_UNANSWERED &&
-           (call = next_call(&link->remote->waiting_calls, calls)))
+    while ((call = first_call(&link->remote->waiting_calls)))
+        if (!fair_queue_add(call->kind == CALL_FRESH ? &calls->fresh_queue : &calls->queue,
+                            call->uid, &call->in_queue))
+            (void)check_room(call, KEY_STORE_NO_MEMORY);
+
+    while (work < KEYS_PER_PASS && calls->unanswered_count + MAX_BATCH_KEYS <= MAX_UNANSWERED &&
+           (call = next_call(calls))) {
+        work += numbers_taken_by(call);
         send_call(link, call);
+    }
+    if (work >= KEYS_PER_PASS)
+        remote_peer_continue_soon(link->remote);
 }
 
 /* The peer has accepted the call's Probe, so send the Offer and start the handshake. */
@@ -214,7 +237,7 @@ static void on_fresh_secret(struct link *link, const struct ake_result *secret)
     link_derive_id(calls->fresh_id, secret->master, secret->own_fingerprint,
                    calls->fresh_offer.number);
     if (calls->fresh_call)
-        (void)make_key(calls->fresh_call, secret, &calls->fresh_offer);
+        (void)make_keys(calls->fresh_call, secret, &calls->fresh_offer);
 }
 
 void calls_init(struct link *link)
@@ -229,21 +252,25 @@ void calls_init(struct link *link)
 
 static void succeed(struct mesh *mesh, struct peer_call *call)
 {
-    struct call_result result = {.peer = call->remote->name};
+    struct key_view keys[MAX_BATCH_KEYS];
+    struct call_result result = {.peer = call->remote->name, .keys = keys};
+    size_t count = call->count;
 
     if (call->kind == CALL_PING) {
         result.round_trip_us = mesh->callbacks->stopwatch_us(mesh->data) - call->sent_us;
-    } else if (shared_keys_get(mesh, &result.key, call->id, call->service)) {
-        mesh->figures.keys_made++;
-    } else {
+    } else if (shared_keys_get(mesh, keys, call->ids, count, call->service) < count) {
         FAIL_CALL(call, PING_STAGE(NONE), ERROR_CODE(TIMEOUT),
                   "the key expired before \"%s\" confirmed it; ask for a longer lifetime (ttl)",
                   call->remote->name);
         return;
     }
+    mesh->figures.keys_made += count;
     detach(call);
-    if (!call->done(call, &result) && result.key.id)
-        shared_keys_release(mesh, result.key.id, result.key.label->service);
+    if (call->done(call, &result))
+        return;
+    /* `done` may have freed the call, and its ids. */
+    for (size_t i = 0; i < count; i++)
+        shared_keys_release(mesh, keys[i].id, 1, keys[i].label->service);
 }
 
 static void conclude(struct peer_call *call, Isokex__Link__Answer__Verdict verdict)
@@ -264,9 +291,9 @@ static void conclude(struct peer_call *call, Isokex__Link__Answer__Verdict verdi
                   peer);
     else
         FAIL_CALL(call, PING_STAGE(POLICY), ERROR_CODE(BUSY),
-                  "\"%s\" has no room for another key; release some, or raise max-keys and "
+                  "\"%s\" has no room for %s; release some, or raise max-keys and "
                   "max-keys-per-peer there; a [service %s] section there may also help",
-                  peer, call->service);
+                  peer, call->count > 1 ? "the whole batch" : "another key", call->service);
 }
 
 static bool take_fresh_answer(struct link *link, Isokex__Link__Answer__Verdict verdict)
@@ -306,6 +333,8 @@ bool calls_on_answer(struct link *link, uint64_t number, Isokex__Link__Answer__V
         return true;
     if (call->kind == CALL_FRESH && verdict == VERDICT(ACCEPTED))
         offer_fresh_key(link, call);
+    else if (number < call->last_number && verdict == VERDICT(ACCEPTED))
+        call->number++;
     else
         conclude(call, verdict);
     return true;
@@ -315,7 +344,7 @@ bool calls_on_answer(struct link *link, uint64_t number, Isokex__Link__Answer__V
 
 static void requeue(struct peer_call *call)
 {
-    release_key(call);
+    release_keys(call);
     list_remove(&call->in_queue);
     list_prepend(&call->remote->waiting_calls, &call->in_queue);
 }
@@ -324,7 +353,8 @@ void calls_requeue(struct link *link)
 {
     struct sent_calls *calls = &link->session->calls;
 
-    for (struct list *node; (node = fair_queue_take(&calls->fresh_queue));)
+    for (struct list *node;
+         (node = fair_queue_take(&calls->queue)) || (node = fair_queue_take(&calls->fresh_queue));)
         list_append(&link->remote->waiting_calls, node);
     while (!list_empty(&calls->unanswered))
         requeue(container_of(calls->unanswered.previous, struct peer_call, in_queue));

@@ -3,6 +3,9 @@
  * A call waits for a link, is sent, and is answered. If the link breaks first, the call starts
  * again on the next link, and its key gets another id. A call for a fresh key is first sent as a
  * Probe, so that a refusal costs neither end a handshake.
+ *
+ * A call for several keys offers each, so the peer cannot tell it from several calls. If the peer
+ * refuses one of them, the call fails, and releases the others at both ends.
  */
 #ifndef ISOKEX_LINK_CORE_CALLS_H
 #define ISOKEX_LINK_CORE_CALLS_H
@@ -11,9 +14,10 @@
 #include "daemon/link/core/shared_keys.h"
 #include "daemon/link/core/timer.h"
 #include "daemon/util/error.h"
+#include "proto/frame.h"
 
 enum call_kind {
-    CALL_NEW,   /* A key from the link's secret. */
+    CALL_NEW,   /* Keys from the link's secret. */
     CALL_FRESH, /* A key from a handshake of its own. */
     CALL_PING,
 };
@@ -22,30 +26,35 @@ struct call_result {
     const char *peer;
     const struct error *error;      /* NULL on success. */
     Isokex__PingReply__Stage stage; /* The step that failed, if one did. */
-    struct key_view key;
+    const struct key_view *keys;    /* On success, as many as the call asked for. */
     uint64_t round_trip_us;
 };
+
+struct peer_call;
+
+/* Returns whether it handed the keys to the user. If it did not, they are released. */
+typedef bool call_done(struct peer_call *call, const struct call_result *result);
 
 /* The caller allocates it, and fills in the members up to `done`. */
 struct peer_call {
     enum call_kind kind;
     char service[NAME_MAX_LENGTH + 1];
+    size_t count; /* Of keys: 1 to MAX_BATCH_KEYS for CALL_NEW, 1 for CALL_FRESH, 0 for a ping. */
+    uint8_t *ids; /* Room for that many ids. */
     size_t length;
     size_t quota; /* How many keys the user `uid` may hold. */
     uint32_t uid;
     uint64_t ttl;
     uint64_t patience; /* Once the call is this old, a failed attempt at a link ends it. */
     uint64_t timeout;
-    /* Returns whether it handed the key to the user. If it did not, the key is released. */
-    bool (*done)(struct peer_call *call, const struct call_result *result);
+    call_done *done;
 
     struct remote_peer *remote;
     struct list in_queue;
     struct timer timer;
     uint64_t started, sent_us;
-    uint64_t number; /* That of the record that carried it, once it is sent. */
-    uint8_t id[LINK_ID_BYTES];
-    bool has_key; /* Our copy is in the store, under `id`. */
+    uint64_t number, last_number; /* Once it is sent: the next and the last that need an Answer. */
+    size_t stored;                /* Our copies of this many keys are in the store, under `ids`. */
 };
 
 /* The calls on one link. */
@@ -54,8 +63,8 @@ struct sent_calls {
     size_t unanswered_count; /* Offers and Probes in flight, even those whose calls have ended. */
     uint64_t answered;       /* The number of the last Answer, apart from a fresh Offer's. */
 
-    /* A link makes one fresh key at a time, so the calls for the others wait in a fair queue. */
-    struct list fresh_queue;
+    /* Calls wait in fair queues. Fresh keys have their own, since a link makes one at a time. */
+    struct list queue, fresh_queue;
     struct peer_call *fresh_call; /* NULL once that call has ended, even if its offer is open. */
     struct key_offer fresh_offer;
     struct link_handshake fresh_handshake;
@@ -73,7 +82,8 @@ void calls_cancel(struct peer_call *call);
 
 void calls_init(struct link *link);
 
-/* Sends as many of the peer's waiting calls as its ready link has room for. */
+/* Sends as many of the peer's waiting calls as its ready link has room for, and one pass of the
+ * event loop has time for. */
 void calls_send(struct link *link);
 
 /* Returns false if the answer breaks the protocol. */

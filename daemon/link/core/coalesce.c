@@ -45,7 +45,8 @@ static bool join(struct link *link, Isokex__Link__Record__BodyCase kind, bool al
     if (run->kind != kind || !alike || run->length == MAX_RUN)
         coalesce_end_run(link);
     run->kind = kind;
-    stream_flush_later(link);
+    if (run->length == 0)
+        stream_flush_later(link);
     return run->length++ == 0;
 }
 
@@ -54,19 +55,28 @@ static bool is_next(const struct record_run *run, uint64_t number)
     return number == run->first.number + run->length;
 }
 
-void coalesce_offer(struct link *link, const struct key_offer *offer, bool fresh)
+static void join_offer(struct link *link, const struct key_offer *offer, uint64_t number)
 {
     struct record_run *run = &link->outbox->run;
     struct key_offer *first = &run->first;
 
+    if (join(link, BODY(OFFER),
+             is_next(run, number) && offer->length == first->length && offer->ttl == first->ttl &&
+                 strcmp(offer->service, first->service) == 0)) {
+        *first = *offer;
+        first->number = number;
+    } else if (run->length == MAX_RUN) {
+        stream_seal(link); /* So that the peer derives these keys while we derive the next. */
+    }
+}
+
+void coalesce_offer(struct link *link, const struct key_offer *offer, bool fresh)
+{
     if (fresh)
         send_offers(link, offer, 0, true);
-    else if (join(link, BODY(OFFER),
-                  is_next(run, offer->number) && offer->length == first->length &&
-                      offer->ttl == first->ttl && strcmp(offer->service, first->service) == 0))
-        *first = *offer;
-    else if (run->length == MAX_RUN)
-        stream_seal(link); /* So that the peer derives these keys while we derive the next. */
+    else
+        for (size_t i = 0; i < offer->count; i++)
+            join_offer(link, offer, offer->number + i);
 }
 
 void coalesce_answer(struct link *link, uint64_t number, Isokex__Link__Answer__Verdict verdict)

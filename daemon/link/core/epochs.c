@@ -57,7 +57,8 @@ static bool prepare(struct key_watch *watch, const struct ake_result *secret, ui
     struct epoch *epoch = &watch->epochs.prepared;
     bool leads = remote->link->session->terms.leads;
 
-    if (!remote->mesh->callbacks->grants(remote->mesh->data, secret, watch->service, NULL, NULL)) {
+    if (!remote->mesh->callbacks->grants(remote->mesh->data, secret, watch->service, NULL, 1,
+                                         NULL)) {
         watchers_dismiss_all(watch);
         return false;
     }

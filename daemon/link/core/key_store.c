@@ -141,27 +141,28 @@ static void close_group(struct key_store *store, struct key_group *group)
 /* `group` is the label's, or NULL if it has none yet. */
 static enum key_store_status check_limits(const struct key_store *store,
                                           const struct key_label *label,
-                                          const struct key_group *group, struct key_limits limits)
+                                          const struct key_group *group, size_t count,
+                                          struct key_limits limits)
 {
     const struct key_account *maker =
         group ? group->maker : find_account(store, account_name(label->peer, label->maker));
     size_t eighth = (limits.total + 4) / 8;
     bool by_peer = label->maker == MADE_BY_PEER;
 
-    if (store->expiries.count >= limits.total ||
-        (by_peer && store->keys_of_peers >= limits.total - eighth) ||
-        (label->unlisted && store->unlisted_keys >= limits.total - 2 * eighth))
+    if (store->expiries.count + count > limits.total ||
+        (by_peer && store->keys_of_peers + count > limits.total - eighth) ||
+        (label->unlisted && store->unlisted_keys + count > limits.total - 2 * eighth))
         return KEY_STORE_FULL;
-    if ((maker ? maker->keys : 0) >= limits.of_maker ||
+    if ((maker ? maker->keys : 0) + count > limits.of_maker ||
         (by_peer && !group && maker && maker->labels >= MAX_LABELS_PER_PEER))
         return KEY_STORE_OVER_QUOTA;
     return KEY_STORE_OK;
 }
 
 enum key_store_status key_store_admits(const struct key_store *store, const struct key_label *label,
-                                       struct key_limits limits)
+                                       size_t count, struct key_limits limits)
 {
-    return check_limits(store, label, find_group(store, label), limits);
+    return check_limits(store, label, find_group(store, label), count, limits);
 }
 
 /* `change` is 1 or -1. */
@@ -182,7 +183,7 @@ enum key_store_status key_store_add(struct key_store *store, struct key_entry **
                                     uint64_t expiry, struct key_limits limits)
 {
     struct key_group *group = find_group(store, label);
-    enum key_store_status status = check_limits(store, label, group, limits);
+    enum key_store_status status = check_limits(store, label, group, 1, limits);
 
     if (status != KEY_STORE_OK)
         return status;

@@ -50,9 +50,9 @@ enum key_store_status {
 
 void key_store_free(struct key_store *store);
 
-/* What key_store_add would return, unless memory ran out. */
+/* What key_store_add would return for the last of `count` keys, unless memory ran out. */
 enum key_store_status key_store_admits(const struct key_store *store, const struct key_label *label,
-                                       struct key_limits limits);
+                                       size_t count, struct key_limits limits);
 
 /* On success the caller fills in the new entry's key and length. */
 enum key_store_status key_store_add(struct key_store *store, struct key_entry **entry,

@@ -6,30 +6,37 @@
 #include "daemon/link/core/session.h"
 #include "daemon/link/core/throttle.h"
 
-static void answer(struct link *link, uint64_t number, Isokex__Link__Answer__Verdict verdict)
+static void answer(struct link *link, uint64_t number, size_t count,
+                   Isokex__Link__Answer__Verdict verdict)
 {
     renewal_note_use(&link->session->renewal);
-    coalesce_answer(link, number, verdict);
+    for (size_t i = 0; i < count; i++)
+        coalesce_answer(link, number + i, verdict);
 }
 
-/* Derives and stores the offered key, if policy and the limits allow it. */
-static Isokex__Link__Answer__Verdict take_key(struct mesh *mesh, const struct ake_result *secret,
-                                              const struct key_offer *offer)
+/* Derives and stores as many of the offered keys as policy and the limits allow, and answers for
+ * each. Needs at most MAX_RUN keys. */
+static void take_keys(struct link *link, const struct ake_result *secret,
+                      const struct key_offer *offer)
 {
-    uint8_t id[LINK_ID_BYTES];
+    struct mesh *mesh = link->mesh;
+    Isokex__Link__Answer__Verdict refusal = VERDICT(FULL);
+    uint8_t ids[MAX_RUN * LINK_ID_BYTES];
+    size_t taken = 0;
 
-    if (!mesh->callbacks->grants(mesh->data, secret, offer->service, "offer", NULL))
-        return VERDICT(DENIED);
-    if (offer->ttl > mesh->limits.max_ttl)
-        return VERDICT(TTL_TOO_LONG);
-    if (shared_keys_derive(mesh, id, secret, offer, MADE_BY_PEER, mesh->limits.keys_per_peer) !=
-        KEY_STORE_OK)
-        return VERDICT(FULL);
-    mesh->figures.keys_taken++;
-    return VERDICT(ACCEPTED);
+    if (!mesh->callbacks->grants(mesh->data, secret, offer->service, "offer", offer->count, NULL))
+        refusal = VERDICT(DENIED);
+    else if (offer->ttl > mesh->limits.max_ttl)
+        refusal = VERDICT(TTL_TOO_LONG);
+    else
+        (void)shared_keys_derive(mesh, ids, &taken, secret, offer, MADE_BY_PEER,
+                                 mesh->limits.keys_per_peer);
+    mesh->figures.keys_taken += taken;
+    answer(link, offer->number, taken, VERDICT(ACCEPTED));
+    answer(link, offer->number + taken, offer->count - taken, refusal);
 }
 
-/* What take_key would return for a key from the link's secret. No key is granted here, so only a
+/* What take_keys would answer for a key from the link's secret. No key is granted here, so only a
  * denial is audited, as `action`, and not even that if `action` is NULL. */
 static Isokex__Link__Answer__Verdict predict(struct link *link, const char *service, uint64_t ttl,
                                              const char *action)
@@ -37,13 +44,13 @@ static Isokex__Link__Answer__Verdict predict(struct link *link, const char *serv
     struct mesh *mesh = link->mesh;
     const struct ake_result *secret = &link->session->in.secret;
 
-    if (!mesh->callbacks->grants(mesh->data, secret, service, NULL, NULL) &&
-        !mesh->callbacks->grants(mesh->data, secret, service, action, NULL))
+    if (!mesh->callbacks->grants(mesh->data, secret, service, NULL, 1, NULL) &&
+        !mesh->callbacks->grants(mesh->data, secret, service, action, 1, NULL))
         return VERDICT(DENIED);
     if (ttl > mesh->limits.max_ttl)
         return VERDICT(TTL_TOO_LONG);
-    if (shared_keys_check_room(mesh, secret, service, MADE_BY_PEER, mesh->limits.keys_per_peer) !=
-        KEY_STORE_OK)
+    if (shared_keys_check_room(mesh, secret, service, 1, MADE_BY_PEER,
+                               mesh->limits.keys_per_peer) != KEY_STORE_OK)
         return VERDICT(FULL);
     return VERDICT(ACCEPTED);
 }
@@ -60,7 +67,7 @@ static void on_fresh_offer(struct link *link, const struct key_offer *offer)
 
     if (verdict != VERDICT(ACCEPTED) && refuses_early) {
         fresh->next_message = FRESH_DROP;
-        answer(link, offer->number, verdict);
+        answer(link, offer->number, 1, verdict);
         return;
     }
     fresh->offer = *offer;
@@ -82,7 +89,8 @@ void offers_on_fresh_message(struct link *link, const uint8_t *message, size_t s
 
 bool offers_on_offer(struct link *link, const Isokex__Link__Offer *record)
 {
-    struct key_offer offer = {record->number, .length = record->length, .ttl = record->ttl_ms};
+    struct key_offer offer = {record->number, 1 + record->more, .length = record->length,
+                              .ttl = record->ttl_ms};
 
     if (record->fresh && link->session->peer_fresh.offer.number)
         return false;
@@ -90,8 +98,7 @@ bool offers_on_offer(struct link *link, const Isokex__Link__Offer *record)
     if (record->fresh)
         on_fresh_offer(link, &offer);
     else
-        for (; offer.number <= record->number + record->more; offer.number++)
-            answer(link, offer.number, take_key(link->mesh, &link->session->in.secret, &offer));
+        take_keys(link, &link->session->in.secret, &offer);
     return true;
 }
 
@@ -99,7 +106,7 @@ static void on_fresh_secret(struct link *link, const struct ake_result *secret)
 {
     struct key_offer *offer = &link->session->peer_fresh.offer;
 
-    answer(link, offer->number, take_key(link->mesh, secret, offer));
+    take_keys(link, secret, offer);
     offer->number = 0;
 }
 
@@ -119,7 +126,7 @@ void offers_on_probe(struct link *link, const Isokex__Link__Probe *probe)
     if (probe->ttl_ms)
         verdict = predict(link, probe->service, probe->ttl_ms, "offer");
     else if (!mesh->callbacks->grants(mesh->data, &link->session->in.secret, probe->service,
-                                      "probe", NULL))
+                                      "probe", 1, NULL))
         verdict = VERDICT(DENIED);
-    answer(link, probe->number, verdict);
+    answer(link, probe->number, 1, verdict);
 }

@@ -73,9 +73,7 @@ static bool take_release(struct link *link, const Isokex__Link__Release *release
     if (count < 1 || count > MAX_RUN || release->ids.len % LINK_ID_BYTES ||
         !is_service(release->service))
         return false;
-    for (size_t i = 0; i < count; i++)
-        shared_keys_on_release(link->remote, release->ids.data + i * LINK_ID_BYTES,
-                               release->service);
+    shared_keys_on_release(link->remote, release->ids.data, count, release->service);
     return true;
 }
 

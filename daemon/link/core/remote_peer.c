@@ -32,6 +32,11 @@ static void on_timer(struct timer *timer)
     remote_peer_changed(container_of(timer, struct remote_peer, timer));
 }
 
+void remote_peer_continue_soon(struct remote_peer *remote)
+{
+    timer_move(&remote->timer, mesh_now(remote->mesh));
+}
+
 struct remote_peer *remote_peer_open(struct mesh *mesh, const char *name)
 {
     struct remote_peer *remote = remote_peer_find(mesh, name);

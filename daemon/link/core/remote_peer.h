@@ -19,7 +19,7 @@ struct remote_peer {
     char name[NAME_MAX_LENGTH + 1];
     struct table_node by_name;
     struct list in_all, in_changed, in_undialled;
-    struct timer timer; /* For the next dial, or for freeing the entry. */
+    struct timer timer; /* For the next dial, for sending more calls, or for freeing the entry. */
 
     /* The last failure of a link, or of an attempt at one. */
     uint64_t failed_at;
@@ -57,6 +57,9 @@ struct remote_peer *remote_peer_open(struct mesh *mesh, const char *name);
 
 /* Makes the next remote_peers_run look at this peer. */
 void remote_peer_changed(struct remote_peer *remote);
+
+/* The same, but only once the event loop has served others. Needs a link that is ready. */
+void remote_peer_continue_soon(struct remote_peer *remote);
 
 /* Keeps the reason for the calls that will fail, and lengthens the pause before the next dial. */
 void remote_peer_note_failure(struct remote_peer *remote, Isokex__PingReply__Stage stage,

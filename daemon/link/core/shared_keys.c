@@ -13,68 +13,91 @@ static void label_key(struct key_label *label, struct mesh *mesh, const struct a
 }
 
 enum key_store_status shared_keys_check_room(struct mesh *mesh, const struct ake_result *secret,
-                                             const char *service, uint32_t maker, size_t quota)
+                                             const char *service, size_t count, uint32_t maker,
+                                             size_t quota)
 {
     struct key_label label;
 
     label_key(&label, mesh, secret, service, maker);
-    return key_store_admits(&mesh->store, &label, (struct key_limits){mesh->limits.keys, quota});
+    return key_store_admits(&mesh->store, &label, count,
+                            (struct key_limits){mesh->limits.keys, quota});
 }
 
-enum key_store_status shared_keys_derive(struct mesh *mesh, uint8_t id[LINK_ID_BYTES],
+enum key_store_status shared_keys_derive(struct mesh *mesh, uint8_t *ids, size_t *stored,
                                          const struct ake_result *secret,
                                          const struct key_offer *offer, uint32_t maker,
                                          size_t quota)
 {
+    const uint8_t *creator =
+        maker == MADE_BY_PEER ? secret->peer_fingerprint : secret->own_fingerprint;
+    uint64_t expiry = mesh_now(mesh) + offer->ttl;
     struct key_label label;
-    struct key_entry *entry;
 
     label_key(&label, mesh, secret, offer->service, maker);
-    link_derive_id(id, secret->master,
-                   maker == MADE_BY_PEER ? secret->peer_fingerprint : secret->own_fingerprint,
-                   offer->number);
+    for (*stored = 0; *stored < offer->count; ++*stored) {
+        uint8_t *id = ids + *stored * LINK_ID_BYTES;
+        struct key_entry *entry;
 
-    enum key_store_status status =
-        key_store_add(&mesh->store, &entry, id, &label, mesh_now(mesh) + offer->ttl,
-                      (struct key_limits){mesh->limits.keys, quota});
-    if (status == KEY_STORE_OK) {
+        link_derive_id(id, secret->master, creator, offer->number + *stored);
+
+        enum key_store_status status = key_store_add(&mesh->store, &entry, id, &label, expiry,
+                                                     (struct key_limits){mesh->limits.keys, quota});
+        if (status != KEY_STORE_OK)
+            return status;
         entry->length = offer->length;
         link_derive_key(entry->key, entry->length, secret->master, LINK_KEY_NEW, offer->service,
                         id);
     }
-    return status;
+    return KEY_STORE_OK;
 }
 
-bool shared_keys_get(struct mesh *mesh, struct key_view *key, const uint8_t *id,
-                     const char *service)
+size_t shared_keys_get(struct mesh *mesh, struct key_view *keys, const uint8_t *ids, size_t count,
+                       const char *service)
 {
     uint64_t now = mesh_now(mesh);
-    const struct key_entry *entry = key_store_find(&mesh->store, id, service, now);
 
-    if (entry)
-        *key = (struct key_view){entry->id, entry->key, entry->length, entry->label,
-                                 entry->expiry.time - now};
-    return entry != NULL;
+    for (size_t i = 0; i < count; i++) {
+        const struct key_entry *entry =
+            key_store_find(&mesh->store, ids + i * LINK_ID_BYTES, service, now);
+
+        if (!entry)
+            return i;
+        keys[i] = (struct key_view){entry->id, entry->key, entry->length, entry->label,
+                                    entry->expiry.time - now};
+    }
+    return count;
 }
 
-void shared_keys_release(struct mesh *mesh, const uint8_t *id, const char *service)
+void shared_keys_release(struct mesh *mesh, const uint8_t *ids, size_t count, const char *service)
 {
-    struct key_entry *entry = key_store_find(&mesh->store, id, service, mesh_now(mesh));
+    uint64_t now = mesh_now(mesh);
+    struct remote_peer *remote = NULL;
 
-    if (!entry)
-        return;
+    for (size_t i = 0; i < count; i++) {
+        struct key_entry *entry =
+            key_store_find(&mesh->store, ids + i * LINK_ID_BYTES, service, now);
 
-    struct remote_peer *remote = remote_peer_find(mesh, entry->label->peer);
-    if (remote)
-        coalesce_release(remote->link, id, service);
-    key_store_erase(&mesh->store, entry);
+        if (!entry)
+            continue;
+        if (!remote || strcmp(remote->name, entry->label->peer) != 0)
+            remote = remote_peer_find(mesh, entry->label->peer);
+        if (remote)
+            coalesce_release(remote->link, entry->id, service);
+        key_store_erase(&mesh->store, entry);
+    }
 }
 
-void shared_keys_on_release(struct remote_peer *remote, const uint8_t *id, const char *service)
+void shared_keys_on_release(struct remote_peer *remote, const uint8_t *ids, size_t count,
+                            const char *service)
 {
     struct mesh *mesh = remote->mesh;
-    struct key_entry *entry = key_store_find(&mesh->store, id, service, mesh_now(mesh));
+    uint64_t now = mesh_now(mesh);
 
-    if (entry && strcmp(entry->label->peer, remote->name) == 0)
-        key_store_erase(&mesh->store, entry);
+    for (size_t i = 0; i < count; i++) {
+        struct key_entry *entry =
+            key_store_find(&mesh->store, ids + i * LINK_ID_BYTES, service, now);
+
+        if (entry && strcmp(entry->label->peer, remote->name) == 0)
+            key_store_erase(&mesh->store, entry);
+    }
 }

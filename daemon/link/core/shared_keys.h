@@ -15,37 +15,43 @@ struct key_view {
     uint64_t expires_in;
 };
 
-/* What both ends need to know, besides a secret, to derive and keep one key. */
+/* What both ends need to know, besides a secret, to derive and keep some keys that are alike. */
 struct key_offer {
-    uint64_t number; /* That of its Offer record. 0 for no offer. */
+    uint64_t number; /* That of the first key. The others have the next numbers. 0 for no offer. */
+    size_t count;
     char service[NAME_MAX_LENGTH + 1];
     size_t length;
     uint64_t ttl;
 };
 
+/* Below, `ids` holds ids of LINK_ID_BYTES, end to end. */
+
 /* ---- Requests of local users ---- */
 
-/* Returns false if the service has no live key with this id. */
-bool shared_keys_get(struct mesh *mesh, struct key_view *key, const uint8_t *id,
-                     const char *service);
+/* Stops at the first id for which the service has no live key. Returns how many it found. */
+size_t shared_keys_get(struct mesh *mesh, struct key_view *keys, const uint8_t *ids, size_t count,
+                       const char *service);
 
-/* Erases the key here, and at the peer if its link is up. An unknown id is ignored. */
-void shared_keys_release(struct mesh *mesh, const uint8_t *id, const char *service);
+/* Erases each key here, and at its peer if that link is up. An unknown id is ignored. */
+void shared_keys_release(struct mesh *mesh, const uint8_t *ids, size_t count, const char *service);
 
 /* ---- For the rest of this folder ---- */
 
-/* Derives the offered key and its id from the secret, and stores the key. It is charged to `maker`,
- * a uid or MADE_BY_PEER, who may hold `quota` keys. */
-enum key_store_status shared_keys_derive(struct mesh *mesh, uint8_t id[LINK_ID_BYTES],
+/* Derives the offered keys and their ids from the secret, and stores the keys, until one fails.
+ * *stored says how many came before that. They are charged to `maker`, a uid or MADE_BY_PEER, who
+ * may hold `quota` keys. */
+enum key_store_status shared_keys_derive(struct mesh *mesh, uint8_t *ids, size_t *stored,
                                          const struct ake_result *secret,
                                          const struct key_offer *offer, uint32_t maker,
                                          size_t quota);
 
-/* What shared_keys_derive would return, unless memory ran out. */
+/* What shared_keys_derive would return for `count` keys, unless memory ran out. */
 enum key_store_status shared_keys_check_room(struct mesh *mesh, const struct ake_result *secret,
-                                             const char *service, uint32_t maker, size_t quota);
+                                             const char *service, size_t count, uint32_t maker,
+                                             size_t quota);
 
-/* The peer has released a key. It is erased only if it is shared with that peer. */
-void shared_keys_on_release(struct remote_peer *remote, const uint8_t *id, const char *service);
+/* The peer has released these keys. Only those that are shared with that peer are erased. */
+void shared_keys_on_release(struct remote_peer *remote, const uint8_t *ids, size_t count,
+                            const char *service);
 
 #endif

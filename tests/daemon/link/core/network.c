@@ -320,9 +320,9 @@ static uint64_t handshake_cost_us(void *world, const char *peer)
 /* ---- The nodes ---- */
 
 static bool grants(void *world, const struct ake_result *secret, const char *service,
-                   const char *action, struct error *error)
+                   const char *action, size_t count, struct error *error)
 {
-    (void)world, (void)secret, (void)service, (void)action, (void)error;
+    (void)world, (void)secret, (void)service, (void)action, (void)count, (void)error;
     return true;
 }
 

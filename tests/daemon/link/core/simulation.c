@@ -10,6 +10,7 @@ struct simulated_call {
     struct simulated_user *user;
     struct list in_user;
     unsigned peer_restarts;
+    uint8_t ids[MAX_BATCH_KEYS * LINK_ID_BYTES];
 };
 
 static struct simulation *simulation_of(const struct node *node)
@@ -59,8 +60,10 @@ static bool on_done(struct peer_call *call, const struct call_result *result)
         simulation->last_error = result->error->code;
     } else if (call->kind != CALL_PING) {
         simulation->keys++;
-        sight(pending->user, &result->key);
-        if (shared_keys_get(peer->mesh, &theirs, result->key.id, call->service))
+    }
+    for (size_t i = 0; !result->error && i < call->count; i++) {
+        sight(pending->user, &result->keys[i]);
+        if (shared_keys_get(peer->mesh, &theirs, result->keys[i].id, 1, call->service))
             sight(user_of(peer), &theirs);
         else if (peer->restarts == pending->peer_restarts)
             simulation->violations |= NOT_SERVED;
@@ -80,6 +83,8 @@ void simulation_call(struct simulation *simulation, int end, enum call_kind kind
     *pending = (struct simulated_call){
         .call = {.kind = kind,
                  .service = "orders",
+                 .count = kind == CALL_NEW ? simulation->batch_size : kind == CALL_FRESH,
+                 .ids = pending->ids,
                  .length = KEY_MIN_BYTES + network_draw(&simulation->network, 49),
                  .quota = SIZE_MAX,
                  .ttl = KEY_TTL,
@@ -218,6 +223,7 @@ struct simulation *simulation_new(uint64_t seed)
     simulation->network.started = on_started;
     simulation->network.stopping = on_stopping;
     simulation->call_timeout = 1000000;
+    simulation->batch_size = 1;
     for (int end = 0; end < 2; end++) {
         simulation->users[end].node = &simulation->network.nodes[end];
         simulation->users[end].watcher.notify = on_event;

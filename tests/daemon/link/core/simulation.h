@@ -36,6 +36,7 @@ struct simulation {
     unsigned violations;
     unsigned keys;
     uint64_t call_timeout, slowest_call;
+    size_t batch_size; /* The keys of each CALL_NEW. It starts as 1. */
     int last_error;
 
     size_t sighting_count;

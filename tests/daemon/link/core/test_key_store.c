@@ -135,7 +135,7 @@ static size_t fill(struct key_store *store, struct key_label label, struct key_l
 {
     size_t before = store->expiries.count;
 
-    while (key_store_admits(store, &label, limits) == KEY_STORE_OK)
+    while (key_store_admits(store, &label, 1, limits) == KEY_STORE_OK)
         assert_int_equal(add(store, store->expiries.count, label, 9, limits), KEY_STORE_OK);
     assert_int_not_equal(add(store, store->expiries.count, label, 9, limits), KEY_STORE_OK);
     return store->expiries.count - before;

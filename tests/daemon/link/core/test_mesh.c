@@ -38,6 +38,7 @@ static size_t play_script(struct simulation *simulation, uint64_t seed)
 
     network->nodes[ALICE].has_address = seed % 3 != 2;
     network->nodes[BOB].has_address = seed % 3 != 1;
+    simulation->batch_size = seed % 2 ? MAX_RUN + 2 : 1; /* Such a batch spans two frames. */
     network_start(network);
     simulation_watch(simulation, ALICE, 400);
     simulation_watch(simulation, BOB, 500);
@@ -94,6 +95,7 @@ static unsigned play_storm(struct simulation *simulation)
         int end = (int)network_draw(network, 2);
         uint64_t choice = network_draw(network, 10);
 
+        simulation->batch_size = 1 + choice;
         if (choice < 8)
             simulation_call(simulation, end, choice < 6 ? CALL_NEW : (enum call_kind)(choice - 5));
         else
