@@ -105,6 +105,7 @@ void call_submit(isokex_call *call, Isokex__Request *request)
     if (call->is_watch)
         return;
     bool over_link = request->body_case == ISOKEX__REQUEST__BODY_KEY_NEW ||
+                     request->body_case == ISOKEX__REQUEST__BODY_KEYS_NEW ||
                      request->body_case == ISOKEX__REQUEST__BODY_PING;
     uint64_t timeout = call->timeout_ms ? call->timeout_ms : client->timeout_ms;
     call_set_deadline(call, call->queued_at + timeout + (over_link ? LINK_GRACE_MS : 0));
@@ -230,6 +231,11 @@ static isokex_call *find_sent(isokex *client, uint64_t id)
 
 static bool answers(const struct reply *reply, const isokex_call *call)
 {
+    if (call->expected == ISOKEX__RESPONSE__BODY_KEYS && reply->batch_size != call->batch_size)
+        return false;
+    for (size_t i = 0; call->key_length && i < reply->batch_size; i++)
+        if (reply->batch[i].secret.size != call->key_length)
+            return false;
     if (call->key_length && reply->key.secret.data && reply->key.secret.size != call->key_length)
         return false;
     if (call->state == CALL_WATCHING && !watch_is_of_grant(call))
@@ -267,6 +273,9 @@ void call_dispatch(isokex *client, struct reply *reply)
         /* After BUSY the daemon may still hold the handshake, so call_fail() cancels it. */
         if (reply_error_code(reply) != ISOKEX_BUSY)
             call->handle = 0;
+        /* A caller may use the position as an index into its ids. */
+        if (response->error->position <= call->batch_size)
+            call->error_position = response->error->position;
         call_fail(call, reply_error_code(reply), "%s", response->error->message);
     } else {
         call->handle = handle_in(response);

@@ -27,6 +27,7 @@ struct isokex_call {
     size_t frame_size;
     Isokex__Response__BodyCase expected;
     uint32_t key_length; /* Of the key that the answer must hold; 0 if the other end chose it. */
+    uint32_t batch_size; /* How many keys the request is about, if it is a batch; else 0. */
     uint32_t timeout_ms; /* 0 to use the client's timeout. */
     uint64_t queued_at, deadline;
     uint64_t handle; /* The daemon's number for the call's open handshake, or 0. */
@@ -41,6 +42,7 @@ struct isokex_call {
     enum isokex_code code;
     struct reply *reply;
     char error[512];
+    uint32_t error_position;
     void *data; /* From isokex_set_data(). */
 };
 

@@ -42,11 +42,14 @@ static enum isokex_standing standing_of(Isokex__Standing standing)
                                                               : ISOKEX_STANDING_UNKNOWN;
 }
 
-static bool view_key(struct reply *reply, const Isokex__Key *key)
+static bool is_key_size(size_t size)
 {
-    if (!key || key->key.len < MIN_KEY_SIZE || key->key.len > MAX_KEY_SIZE)
-        return false;
-    reply->key = (struct isokex_key){
+    return size >= MIN_KEY_SIZE && size <= MAX_KEY_SIZE;
+}
+
+static struct isokex_key key_of(const Isokex__Key *key)
+{
+    return (struct isokex_key){
         .secret = view(key->key),
         .session = view(key->session),
         .id = view(key->id),
@@ -63,6 +66,43 @@ static bool view_key(struct reply *reply, const Isokex__Key *key)
         .expires_in_ms = key->expires_in_ms,
         .made_here = key->made_here,
     };
+}
+
+static bool view_key(struct reply *reply, const Isokex__Key *key)
+{
+    if (!key || !is_key_size(key->key.len))
+        return false;
+    reply->key = key_of(key);
+    return true;
+}
+
+/* Appends the run's keys to reply->batch, which must have room. */
+static bool view_run(struct reply *reply, const Isokex__KeyRun *run)
+{
+    if (!run->common || run->n_keys != run->n_ids)
+        return false;
+    struct isokex_key key = key_of(run->common);
+    for (size_t i = 0; i < run->n_ids; i++) {
+        if (run->ids[i].len != KEY_ID_SIZE || !is_key_size(run->keys[i].len))
+            return false;
+        key.id = view(run->ids[i]);
+        key.secret = view(run->keys[i]);
+        reply->batch[reply->batch_size++] = key;
+    }
+    return true;
+}
+
+static bool view_batch(struct reply *reply, const Isokex__Keys *keys)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < keys->n_runs; i++)
+        count += keys->runs[i]->n_ids;
+    reply->batch = arena_alloc(&reply->arena, count * sizeof *reply->batch);
+    if (!reply->batch)
+        return false;
+    for (size_t i = 0; i < keys->n_runs; i++)
+        if (!view_run(reply, keys->runs[i]))
+            return false;
     return true;
 }
 
@@ -215,6 +255,8 @@ static bool view_response(struct reply *reply, const Isokex__Response *response)
         return view_step(reply, response->step);
     case ISOKEX__RESPONSE__BODY_KEY:
         return view_key(reply, response->key);
+    case ISOKEX__RESPONSE__BODY_KEYS:
+        return view_batch(reply, response->keys);
     case ISOKEX__RESPONSE__BODY_KEM:
         view_kem(reply, response->kem);
         return true;

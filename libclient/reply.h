@@ -9,6 +9,7 @@
 #include "proto/isokex.pb-c.h"
 
 #define EPOCH_SIZE 16
+#define KEY_ID_SIZE 16
 #define FINGERPRINT_SIZE 32
 
 /* The public structs point into the response. Both, and this struct too, live in `arena`. */
@@ -16,13 +17,13 @@ struct reply {
     STAILQ_ENTRY(reply) link; /* In its call's list of unread replies. */
     struct arena arena;
     const Isokex__Response *response; /* NULL for an expiry event that the library made itself. */
-    struct isokex_key key;
+    struct isokex_key key, *batch;
     struct isokex_bytes bytes; /* A handshake message, or the cursor of a list of peers. */
     struct isokex_identity *identities;
     struct isokex_peer *peers;
     struct isokex_counter *counters;
     const char *const *texts;
-    size_t identity_count, peer_count, counter_count, text_count;
+    size_t batch_size, identity_count, peer_count, counter_count, text_count;
     struct isokex_event event;
     union {
         struct isokex_diagnosis diagnosis;

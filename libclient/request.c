@@ -1,6 +1,8 @@
 /* One function for each request of isokex.proto. */
 #include "libclient/request.h"
 
+#include "proto/frame.h"
+
 #define DEFAULT_KEY_LENGTH 32
 #define KNOWN_FLAGS (ISOKEX_FRESH | ISOKEX_ALLOW_INSECURE | ISOKEX_SECOND_CARD)
 
@@ -142,14 +144,19 @@ isokex_call *isokex_watch_grant(isokex *client, const char *peer,
     return submit(call, REQUEST(WATCH_GRANT, watch_grant, body));
 }
 
+static Isokex__NewKey new_key(const char *peer, const struct isokex_options *options)
+{
+    return *MESSAGE(NewKey, new_key, .peer = text(peer), .service = text(options->service),
+                    .length = options->length, .ttl_ms = options->ttl_ms,
+                    .fresh = (options->flags & ISOKEX_FRESH) != 0,
+                    .timeout_ms = options->timeout_ms);
+}
+
 isokex_call *isokex_key_new(isokex *client, const char *peer, const struct isokex_options *options)
 {
     isokex_call *call = call_with_options(client, ISOKEX__RESPONSE__BODY_KEY, &options);
-    Isokex__NewKey *body =
-        MESSAGE(NewKey, new_key, .peer = text(peer), .service = text(options->service),
-                .length = options->length, .ttl_ms = options->ttl_ms,
-                .fresh = (options->flags & ISOKEX_FRESH) != 0, .timeout_ms = options->timeout_ms);
-    return submit(call, REQUEST(KEY_NEW, key_new, body));
+    Isokex__NewKey body = new_key(peer, options);
+    return submit(call, REQUEST(KEY_NEW, key_new, &body));
 }
 
 static Isokex__PickKey pick_key(const void *id, size_t size, const struct isokex_options *options)
@@ -173,6 +180,65 @@ isokex_call *isokex_key_release(isokex *client, const void *id, size_t size,
     isokex_call *call = call_with_options(client, ISOKEX__RESPONSE__BODY_DONE, &options);
     Isokex__PickKey body = pick_key(id, size, options);
     return submit(call, REQUEST(KEY_RELEASE, key_release, &body));
+}
+
+_Static_assert(ISOKEX_MAX_BATCH == MAX_BATCH_KEYS, "the header states the daemon's limit");
+
+/* Returns false if the call is NULL or has failed, which it does if the count is out of range. */
+static bool set_batch_size(isokex_call *call, size_t count)
+{
+    if (!call || call->ready)
+        return false;
+    if (count < 1 || count > ISOKEX_MAX_BATCH)
+        return call_fail(call, count ? ISOKEX_LIMIT : ISOKEX_INVALID,
+                         "a batch has 1 to %d keys, not %zu", ISOKEX_MAX_BATCH, count);
+    call->batch_size = (uint32_t)count;
+    return true;
+}
+
+isokex_call *isokex_keys_new(isokex *client, const char *peer, size_t count,
+                             const struct isokex_options *options)
+{
+    isokex_call *call = call_with_options(client, ISOKEX__RESPONSE__BODY_KEYS, &options);
+    if (!set_batch_size(call, count))
+        return call;
+    Isokex__NewKey each = new_key(peer, options);
+    Isokex__NewKeys *body = MESSAGE(NewKeys, new_keys, .each = &each, .count = call->batch_size);
+    return submit(call, REQUEST(KEYS_NEW, keys_new, body));
+}
+
+/* The result points into `fields`. */
+static Isokex__PickKeys pick_keys(ProtobufCBinaryData fields[ISOKEX_MAX_BATCH],
+                                  const struct isokex_bytes *ids, size_t count,
+                                  const struct isokex_options *options)
+{
+    for (size_t i = 0; i < count; i++)
+        fields[i] = optional(ids ? &ids[i] : NULL);
+    return *MESSAGE(PickKeys, pick_keys, .n_ids = count, .ids = fields,
+                    .service = text(options->service));
+}
+
+isokex_call *isokex_keys_get(isokex *client, const struct isokex_bytes *ids, size_t count,
+                             const struct isokex_options *options)
+{
+    isokex_call *call = call_with_options(client, ISOKEX__RESPONSE__BODY_KEYS, &options);
+    if (!set_batch_size(call, count))
+        return call;
+    call->key_length = 0;
+    ProtobufCBinaryData fields[ISOKEX_MAX_BATCH];
+    Isokex__PickKeys body = pick_keys(fields, ids, count, options);
+    return submit(call, REQUEST(KEYS_GET, keys_get, &body));
+}
+
+isokex_call *isokex_keys_release(isokex *client, const struct isokex_bytes *ids, size_t count,
+                                 const struct isokex_options *options)
+{
+    isokex_call *call = call_with_options(client, ISOKEX__RESPONSE__BODY_DONE, &options);
+    if (!set_batch_size(call, count))
+        return call;
+    ProtobufCBinaryData fields[ISOKEX_MAX_BATCH];
+    Isokex__PickKeys body = pick_keys(fields, ids, count, options);
+    return submit(call, REQUEST(KEYS_RELEASE, keys_release, &body));
 }
 
 isokex_call *isokex_watch(isokex *client, const char *peer, const struct isokex_options *options)

@@ -15,6 +15,11 @@ const char *isokex_error(const isokex_call *call)
     return call->error[0] ? call->error : isokex_code_name(call->code);
 }
 
+size_t isokex_error_position(const isokex_call *call)
+{
+    return call && call->code != ISOKEX_PENDING ? call->error_position : 0;
+}
+
 const char *isokex_code_name(enum isokex_code code)
 {
     static const char *const daemon_names[] = {
@@ -44,6 +49,13 @@ static bool holds(const isokex_call *call, Isokex__Response__BodyCase body)
 const struct isokex_key *isokex_result_key(const isokex_call *call)
 {
     return reply_of(call)->key.secret.size ? &call->reply->key : NULL;
+}
+
+const struct isokex_key *isokex_result_key_at(const isokex_call *call, size_t index)
+{
+    if (index < reply_of(call)->batch_size)
+        return &call->reply->batch[index];
+    return index == 0 ? isokex_result_key(call) : NULL;
 }
 
 const struct isokex_bytes *isokex_result_message(const isokex_call *call)

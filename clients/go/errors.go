@@ -47,6 +47,9 @@ type Error struct {
 	Code    Code
 	Message string // For people: the cause and the cure. Its wording may change.
 	Err     error  // The failure that led to this one, or nil.
+
+	// Position is the place, counted from 1, of the one id that made a batch fail. Otherwise it is 0.
+	Position int
 }
 
 func (e *Error) Error() string { return errorPrefix + e.Message }
@@ -73,7 +76,7 @@ func daemonError(refusal *isokexpb.Error) error {
 	if name, known := isokexpb.Error_Code_name[int32(refusal.Code)]; known {
 		code = Code(strings.ToLower(name))
 	}
-	return &Error{Code: code, Message: refusal.Message}
+	return &Error{Code: code, Message: refusal.Message, Position: int(refusal.Position)}
 }
 
 func malformed(what string) error {

@@ -56,7 +56,7 @@ const (
 // Its fields are public information. A Key that is printed or encoded does not show its secret.
 type Key struct {
 	Session         []byte // From a handshake or Nike: 32 bytes, equal at both ends.
-	ID              []byte // From NewKey, GetKey or a Watch: the 16 bytes of the key id or the epoch.
+	ID              []byte // From a link: the 16 bytes of the key id or the epoch.
 	Peer            string // Empty for a responder in FlowOPTLS.
 	PeerFingerprint []byte
 	OwnFingerprint  []byte

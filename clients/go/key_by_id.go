@@ -8,31 +8,39 @@ import (
 	"isokex.invalid/isokex/isokexpb"
 )
 
-// KeyOptions are the options of NewKey.
+// KeyOptions are the options of NewKey and NewKeys.
 type KeyOptions struct {
 	Service string
 	Length  int           // Of the secret: 16 to 64 bytes, by default 32.
 	TTL     time.Duration // How long both daemons keep the key: by default five minutes.
-	Fresh   bool          // Run a whole handshake for this one key.
+	Fresh   bool          // Run a whole handshake for this one key. NewKeys then needs a count of 1.
 
 	// Timeout is how long the daemon tries to reach the peer: by default 15 s. If it is shorter
 	// than the context's time, a failure comes with the daemon's reason.
 	Timeout time.Duration
 }
 
-// NewKey makes a key with an id. Once it returns, the peer's GetKey finds the key by its ID.
-func (c *Client) NewKey(ctx context.Context, peer string, options KeyOptions) (*Key, error) {
-	if err := checkOptions(options.Length, options.TTL, options.Timeout); err != nil {
+func (o KeyOptions) request(peer string) (*isokexpb.NewKey, error) {
+	if err := checkOptions(o.Length, o.TTL, o.Timeout); err != nil {
 		return nil, err
 	}
-	response, err := c.Call(ctx, &isokexpb.Request{Body: &isokexpb.Request_KeyNew{KeyNew: &isokexpb.NewKey{
+	return &isokexpb.NewKey{
 		Peer:      peer,
-		Service:   options.Service,
-		Length:    uint32(options.Length),
-		TtlMs:     milliseconds(options.TTL),
-		Fresh:     options.Fresh,
-		TimeoutMs: milliseconds32(options.Timeout),
-	}}})
+		Service:   o.Service,
+		Length:    uint32(o.Length),
+		TtlMs:     milliseconds(o.TTL),
+		Fresh:     o.Fresh,
+		TimeoutMs: milliseconds32(o.Timeout),
+	}, nil
+}
+
+// NewKey makes a key with an id. Once it returns, the peer's GetKey finds the key by its ID.
+func (c *Client) NewKey(ctx context.Context, peer string, options KeyOptions) (*Key, error) {
+	request, err := options.request(peer)
+	if err != nil {
+		return nil, err
+	}
+	response, err := c.Call(ctx, &isokexpb.Request{Body: &isokexpb.Request_KeyNew{KeyNew: request}})
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +58,10 @@ func (c *Client) GetKey(ctx context.Context, id []byte, service string) (*Key, e
 	if err != nil {
 		return nil, err
 	}
-	key := response.GetKey()
+	return parseFetchedKey(response.GetKey(), id)
+}
+
+func parseFetchedKey(key *isokexpb.Key, id []byte) (*Key, error) {
 	if !bytes.Equal(key.GetId(), id) {
 		return nil, malformed("key")
 	}
@@ -60,7 +71,11 @@ func (c *Client) GetKey(ctx context.Context, id []byte, service string) (*Key, e
 // ReleaseKey has both daemons erase a key.
 func (c *Client) ReleaseKey(ctx context.Context, id []byte, service string) error {
 	pick := &isokexpb.PickKey{Id: id, Service: service}
-	response, err := c.Call(ctx, &isokexpb.Request{Body: &isokexpb.Request_KeyRelease{KeyRelease: pick}})
+	return c.release(ctx, &isokexpb.Request{Body: &isokexpb.Request_KeyRelease{KeyRelease: pick}})
+}
+
+func (c *Client) release(ctx context.Context, request *isokexpb.Request) error {
+	response, err := c.Call(ctx, request)
 	if err == nil && response.GetDone() == nil {
 		return malformed("answer")
 	}

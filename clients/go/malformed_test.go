@@ -53,6 +53,8 @@ func TestAnAnswerThatDoesNotFitItsRequestIsRefused(t *testing.T) {
 	t.Parallel()
 	id := bytes.Repeat([]byte{'i'}, keyIDSize)
 	secret, idField := " key: "+filled('k', 32), " id: "+filled('i', keyIDSize)
+	keys, ids := " keys: "+filled('k', 32), " ids: "+filled('i', keyIDSize)
+	run := func(fields string) string { return "keys {runs {common {}" + fields + "}}" }
 	for name, method := range map[string]struct {
 		call    func(context.Context, *Client) error
 		answers []string
@@ -64,6 +66,17 @@ func TestAnAnswerThatDoesNotFitItsRequestIsRefused(t *testing.T) {
 		"GetKey": {
 			func(ctx context.Context, c *Client) error { return errorOf(c.GetKey(ctx, id, "")) },
 			[]string{"key {" + secret + " id: " + filled('j', 16) + "}", `key {key: "short"` + idField + "}"},
+		},
+		"NewKeys": {
+			func(ctx context.Context, c *Client) error { return errorOf(c.NewKeys(ctx, "bob", 1, KeyOptions{})) },
+			[]string{
+				"key {" + secret + idField + "}", "keys {}", "keys {runs {" + ids + keys + "}}", run(ids),
+				run(ids + keys + ids + keys), run(` ids: ""` + keys), run(ids + " keys: " + filled('k', 16)),
+			},
+		},
+		"GetKeys": {
+			func(ctx context.Context, c *Client) error { return errorOf(c.GetKeys(ctx, [][]byte{id}, "")) },
+			[]string{run(" ids: " + filled('j', 16) + keys), run(ids + keys + ids + keys)},
 		},
 		"Nike": {
 			func(ctx context.Context, c *Client) error { return errorOf(c.Nike(ctx, "bob", Terms{})) },

@@ -256,6 +256,24 @@ isokex_call *isokex_key_get(isokex *client, const void *id, size_t size,
 isokex_call *isokex_key_release(isokex *client, const void *id, size_t size,
                                 const struct isokex_options *options);
 
+/* The same for a batch of 1 to ISOKEX_MAX_BATCH keys, in one request. A batch succeeds whole, or
+ * fails and changes nothing. Its keys may be fetched and released singly, or in other batches. No
+ * id may come twice, and ISOKEX_FRESH needs a count of 1. A daemon that is too old for batches
+ * answers ISOKEX_UNSUPPORTED. */
+#define ISOKEX_MAX_BATCH 128
+isokex_call *isokex_keys_new(isokex *client, const char *peer, size_t count,
+                             const struct isokex_options *options);
+isokex_call *isokex_keys_get(isokex *client, const struct isokex_bytes *ids, size_t count,
+                             const struct isokex_options *options);
+isokex_call *isokex_keys_release(isokex *client, const struct isokex_bytes *ids, size_t count,
+                                 const struct isokex_options *options);
+
+/* A batch's keys, in the order of its ids; NULL past the last. Any other call's key is at 0. */
+const struct isokex_key *isokex_result_key_at(const isokex_call *call, size_t index);
+
+/* If one id made a batch fail: its place among the ids, counted from 1. Otherwise 0. */
+size_t isokex_error_position(const isokex_call *call);
+
 enum isokex_event_kind {
     ISOKEX_EVENT_NEW = 1,     /* Use isokex_result_key() in place of the previous key. */
     ISOKEX_EVENT_EXPIRED = 2, /* Stop using the key: it ran out, or the daemon went away. */

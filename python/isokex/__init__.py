@@ -9,7 +9,9 @@ AsyncClient has the same calls for asyncio. Python cannot wipe its memory, so a 
 from .async_client import AsyncClient, AsyncWatch
 from .client import Client, Watch
 from .error import Error
-from .requests import Terms
+from .requests import MAX_BATCH, Terms
 from .results import Event, Grant, Health, Key
 
-__all__ = ["AsyncClient", "AsyncWatch", "Client", "Error", "Event", "Grant", "Health", "Key", "Terms", "Watch"]
+__all__ = [
+    "MAX_BATCH", "AsyncClient", "AsyncWatch", "Client", "Error", "Event", "Grant", "Health", "Key", "Terms", "Watch",
+]

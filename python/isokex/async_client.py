@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import weakref
-from typing import Any, AsyncIterator
+from typing import Any, AsyncIterator, Iterable
 
 from .asyncio_io import AsyncioConnection, AsyncioStream, StreamPair
 from .calls import Calls
@@ -63,6 +63,16 @@ class AsyncClient:
 
     async def release_key(self, key_id: bytes, *, service: str = "", timeout: float | None = None) -> None:
         await self._calls.release_key(key_id, service, timeout)
+
+    async def new_keys(self, peer: str, count: int, *, service: str = "", length: int = 32, ttl: float = 0,
+                       timeout: float | None = None) -> list[Key]:
+        return await self._calls.new_keys(peer, count, service, length, ttl, timeout)
+
+    async def get_keys(self, key_ids: Iterable[bytes], *, service: str = "", timeout: float | None = None) -> list[Key]:
+        return await self._calls.get_keys(key_ids, service, timeout)
+
+    async def release_keys(self, key_ids: Iterable[bytes], *, service: str = "", timeout: float | None = None) -> None:
+        await self._calls.release_keys(key_ids, service, timeout)
 
     def watch(self, peer: str, *, service: str = "", length: int = 32, every: float = 0,
               timeout: float | None = None) -> AsyncWatch[Event]:

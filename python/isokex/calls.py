@@ -5,13 +5,13 @@ These coroutines do no I/O of their own. They await a Connection and a Stream, w
 
 from __future__ import annotations
 
-from typing import Any, Protocol
+from typing import Any, Iterable, Protocol
 
 from .clock import now
 from .dialer import Dialer
 from .error import Error
-from .requests import Terms, build, life_ms, seconds, terms_fields, timeout_ms
-from .results import Health, Key, decode_key
+from .requests import Terms, batch_ids, batch_size, build, life_ms, seconds, terms_fields, timeout_ms
+from .results import Health, Key, decode_batch, decode_key
 from .schema import HEADER_SIZE, body_size, frame
 
 # The daemon gives up on a peer a little before we give up on the daemon, so that its explanation arrives in time.
@@ -32,6 +32,11 @@ def other_side_is_late() -> Error:
 
 async def _read_message(stream: Stream, deadline: float) -> bytes:
     return await stream.read_exactly(body_size(await stream.read_exactly(HEADER_SIZE, deadline)), deadline)
+
+
+def _new_key_fields(peer: str, service: str, length: int, ttl: float, timeout: float | None) -> dict[str, Any]:
+    return {"peer": peer, "service": service, "length": length, "ttl_ms": life_ms(ttl),
+            "timeout_ms": timeout_ms(timeout, DAEMONS_SHARE_OF_TIMEOUT)}
 
 
 class Calls:
@@ -58,8 +63,7 @@ class Calls:
 
     async def new_key(self, peer: str, service: str, length: int, ttl: float, fresh: bool,
                       timeout: float | None) -> Key:
-        request = build("key_new", peer=peer, service=service, length=length, ttl_ms=life_ms(ttl),
-                        fresh=fresh, timeout_ms=timeout_ms(timeout, DAEMONS_SHARE_OF_TIMEOUT))
+        request = build("key_new", fresh=fresh, **_new_key_fields(peer, service, length, ttl, timeout))
         return await self._ask_for_key(request, timeout)
 
     async def get_key(self, key_id: bytes, service: str, timeout: float | None) -> Key:
@@ -67,6 +71,18 @@ class Calls:
 
     async def release_key(self, key_id: bytes, service: str, timeout: float | None) -> None:
         await self._ask(build("key_release", id=key_id, service=service), timeout)
+
+    async def new_keys(self, peer: str, count: int, service: str, length: int, ttl: float,
+                       timeout: float | None) -> list[Key]:
+        request = build("keys_new", each=_new_key_fields(peer, service, length, ttl, timeout), count=batch_size(count))
+        return decode_batch((await self._ask(request, timeout)).keys, count)
+
+    async def get_keys(self, key_ids: Iterable[bytes], service: str, timeout: float | None) -> list[Key]:
+        ids = batch_ids(key_ids)
+        return decode_batch((await self._ask(build("keys_get", ids=ids, service=service), timeout)).keys, len(ids))
+
+    async def release_keys(self, key_ids: Iterable[bytes], service: str, timeout: float | None) -> None:
+        await self._ask(build("keys_release", ids=batch_ids(key_ids), service=service), timeout)
 
     async def handshake(self, role: str, stream: Stream, peer: str, terms: Terms | None, timeout: float | None,
                         **overrides: Any) -> Key:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import socket
-from typing import Any, Generator
+from typing import Any, Generator, Iterable
 
 from .blocking_io import BlockingConnection, SocketStream, run
 from .calls import Calls
@@ -74,6 +74,18 @@ class Client:
 
     def release_key(self, key_id: bytes, *, service: str = "", timeout: float | None = None) -> None:
         run(self._calls.release_key(key_id, service, timeout))
+
+    def new_keys(self, peer: str, count: int, *, service: str = "", length: int = 32, ttl: float = 0,
+                 timeout: float | None = None) -> list[Key]:
+        """Makes up to MAX_BATCH keys in one request. Like the next two calls, it succeeds whole or changes nothing."""
+        return run(self._calls.new_keys(peer, count, service, length, ttl, timeout))
+
+    def get_keys(self, key_ids: Iterable[bytes], *, service: str = "", timeout: float | None = None) -> list[Key]:
+        """The keys come in the order of their ids. If one id is at fault, Error.position says which."""
+        return run(self._calls.get_keys(key_ids, service, timeout))
+
+    def release_keys(self, key_ids: Iterable[bytes], *, service: str = "", timeout: float | None = None) -> None:
+        run(self._calls.release_keys(key_ids, service, timeout))
 
     def watch(self, peer: str, *, service: str = "", length: int = 32, every: float = 0,
               timeout: float | None = None) -> Watch[Event]:

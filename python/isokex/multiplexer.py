@@ -95,7 +95,7 @@ class Multiplexer:
     def _dispatch(self, response: Any) -> None:
         error = None
         if response.HasField("error"):
-            error = Error(enum_name(response.error, "code", "internal"), response.error.message)
+            error = Error(enum_name(response.error, "code", "internal"), response.error.message, response.error.position)
         if response.id == 0 or not response.WhichOneof("body"):
             raise error or Error("protocol", "the daemon's answer does not fit the request")
 

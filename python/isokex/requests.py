@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import math
-from typing import Any
+from typing import Any, Iterable
 
 from .error import Error
 from .schema import MESSAGES
 
+MAX_BATCH = 128
 MAX_TIMEOUT_MS = 2**32 - 1
 
 
@@ -88,6 +90,27 @@ def timeout_ms(timeout: float | None, share: float = 1) -> int:
     if timeout is None:
         return 0
     return milliseconds("timeout", min(seconds("timeout", timeout) * share, MAX_TIMEOUT_MS / 1000))
+
+
+def batch_size(count: int) -> int:
+    if not isinstance(count, int):
+        raise TypeError(f"count must be int, not {type(count).__name__}")
+    if count < 1:
+        raise Error("invalid", f"a batch needs at least one key, not {count}")
+    if count > MAX_BATCH:
+        raise Error("limit", f"a batch has at most {MAX_BATCH} keys; split it into several calls")
+    return count
+
+
+def batch_ids(key_ids: Iterable[bytes]) -> list[bytes]:
+    if isinstance(key_ids, (bytes, bytearray, str)):
+        raise TypeError(f"key_ids must be a list of ids, not {type(key_ids).__name__}")
+    ids = list(itertools.islice(key_ids, MAX_BATCH + 1))
+    for position, key_id in enumerate(ids, 1):
+        if not isinstance(key_id, bytes):
+            raise TypeError(f"id {position} must be bytes, not {type(key_id).__name__}")
+    batch_size(len(ids))
+    return ids
 
 
 def terms_fields(terms: Terms | None, **overrides: Any) -> dict[str, Any]:

@@ -66,3 +66,15 @@ def decode_key(body: Any) -> Key:
                authentication=label("authentication"), insecure=body.insecure, made_here=body.made_here,
                peer_fingerprint=body.peer_fingerprint, own_fingerprint=body.own_fingerprint, flow=label("flow"),
                proven=label("proven"), expires_in=body.expires_in_ms / 1000 if body.id else None)
+
+
+def decode_batch(body: Any, count: int) -> list[Key]:
+    """Reads the message Keys, which must hold `count` keys."""
+    keys = []
+    for run in body.runs:
+        for key_id, secret in zip(run.ids, run.keys):
+            run.common.id, run.common.key = key_id, secret
+            keys.append(decode_key(run.common))
+    if len(keys) != count or any(len(run.ids) != len(run.keys) for run in body.runs):
+        raise Error("protocol", "the daemon's answer does not hold the keys that were asked for")
+    return keys

@@ -40,11 +40,11 @@ static void read_bytes(const struct isokex_bytes *bytes)
 
 static void read_keys(const isokex_call *call)
 {
-    const struct isokex_key *key = isokex_result_key(call);
+    const struct isokex_key *key;
     const struct isokex_primitive *primitive = isokex_result_primitive(call);
     const struct isokex_event *event = isokex_result_event(call);
 
-    if (key) {
+    for (size_t i = 0; (key = isokex_result_key_at(call, i)); i++) {
         REQUIRE(key->secret.size >= 16 && key->secret.size <= 64);
         read_bytes(&key->secret);
         read_bytes(&key->session);
@@ -61,7 +61,7 @@ static void read_keys(const isokex_call *call)
         READ_TEXTS(primitive->suite, primitive->key_space);
     }
     if (event) {
-        REQUIRE(event->kind != ISOKEX_EVENT_NEW || key);
+        REQUIRE(event->kind != ISOKEX_EVENT_NEW || isokex_result_key(call));
         read_bytes(&event->epoch);
     }
     read_bytes(isokex_result_message(call));
@@ -153,6 +153,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     calls[count++] = isokex_watch(client, "peer", NULL);
     calls[count++] = isokex_ping(client, "peer", NULL);
     calls[count++] = isokex_watch_grant(client, "peer", NULL);
+    calls[count++] = isokex_keys_new(client, "peer", 3, NULL);
+    calls[count++] = isokex_keys_get(client, (struct isokex_bytes[]){key, key, key}, 3, NULL);
     process();
     send_input(daemon_end, input, framed, process);
     shutdown(daemon_end, SHUT_RDWR);

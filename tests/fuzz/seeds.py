@@ -86,6 +86,8 @@ def requests():
          ("csidh", {"secret_key": bytes(37)})],
         [("key_new", {"peer": "peer", "service": "s", "length": 16, "ttl_ms": 100, "fresh": True, "timeout_ms": 1}),
          ("key_get", {"id": key_id, "service": "s"}), ("key_release", {"id": key_id}), ("ping", {"peer": "peer"})],
+        [("keys_new", {"each": {"peer": "peer", "service": "s", "timeout_ms": 1}, "count": 3}),
+         ("keys_get", {"ids": [key_id, b"\1" * 16], "service": "s"}), ("keys_release", {"ids": [key_id] * 2})],
         [("watch", {"peer": "peer", "service": "s", "every_ms": 500}), ("watch_report", {"watch": 1, "problem": "x"}),
          ("health", {}), ("unwatch", {"watch": 1})],
         [("peer_add", {"card": guest}), ("watch_grant", {"peer": "guest"}), ("watch_grant", {"service": "s"}),
@@ -105,15 +107,17 @@ def responses():
     identity = {"name": "n", "suite": "s", "fingerprint": bytes(32), "card": "c", "sign": "e", "key_space": "k"}
     peer = {"name": "n", "suite": "s", "fingerprint": bytes(32), "address": "a:1"}
     step = {"handle": 1, "message": b"m"}
+    batch = {"runs": [{"common": key, "ids": [bytes(16)] * count, "keys": [bytes(32)] * count} for count in (2, 1)]}
     in_call_order = [
         ("done", {}), ("status", {"name": "n", "identities": [identity], "counters": [{"name": "c", "value": 1}]}),
         ("health", {"problems": ["p"]}), ("metrics", {"text": "t"}), ("identity", identity),
         ("identities", {"identities": [identity] * 2}), ("peer", peer), ("peers", {"peers": [peer], "cursor": b"c"}),
         ("step", step), ("step", step), ("key", key), ("kem", {"suite": "s", "secret": bytes(32)}),
         ("csidh", {"curve": bytes(64), "secret_key": bytes(74)}), ("key", key), ("key", key), ("done", {}),
-        ("ping", {"failed": 2, "detail": "d"}), ("grant", {"fingerprints": [bytes(32)]}),
+        ("ping", {"failed": 2, "detail": "d"}), ("grant", {"fingerprints": [bytes(32)]}), ("keys", batch),
+        ("keys", batch),
     ]
-    watch, grant, first_advance = 17, 19, 20
+    watch, grant, first_advance = 17, 19, 22
     scenes = [[(i + 2, kind, fields)] for i, (kind, fields) in enumerate(in_call_order)] + [
         [(10, "step", step), (first_advance, "step", {"message": b"m", "key": key})],
         [(watch, "done", {})] + [(watch, "event", {"kind": k, "epoch": bytes(16), "key": key}) for k in (1, 1, 2, 3)],

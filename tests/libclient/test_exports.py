@@ -14,6 +14,10 @@ RELEASED_ABI = SOURCE / "tests/libclient/baseline/libisokex.abi"
 needs_shared_library = pytest.mark.skipif(not LIBRARY.exists(), reason="a static build")
 
 
+def later_version(name):
+    return 4 if re.search("_keys_|key_at|position", name) else 3 if "grant" in name else 2
+
+
 def inspect(*command):
     return run(*command, LIBRARY).stdout
 
@@ -24,8 +28,8 @@ def test_the_library_exports_its_header_and_nothing_else():
     declared = set(re.findall(r"\b(isokex_\w+)\(", header)) - {"isokex_defaults"}
     exported = {line.split()[-1] for line in inspect("nm", "-D", "--defined-only").splitlines()}
     released = set(re.findall(r"<elf-symbol name='(\w+)'", RELEASED_ABI.read_text()))
-    versioned = {f"{name}@@ISOKEX_{1 if name in released else 3 if 'grant' in name else 2}" for name in declared}
-    assert exported == versioned | {"ISOKEX_1", "ISOKEX_2", "ISOKEX_3"}
+    versioned = {f"{name}@@ISOKEX_{1 if name in released else later_version(name)}" for name in declared}
+    assert exported == versioned | {"ISOKEX_1", "ISOKEX_2", "ISOKEX_3", "ISOKEX_4"}
 
 
 @needs_shared_library

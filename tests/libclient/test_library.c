@@ -13,7 +13,7 @@
 #include <isokex.h>
 
 #include "proto/frame.h"
-#include "proto/isokex.pb-c.h"
+#include "proto/message.h"
 #include "proto/unpack.h"
 #include "tests/support/unit.h"
 #include "tests/support/wrap.h"
@@ -207,6 +207,45 @@ TEST_CASE(a_key_says_whether_it_was_made_here)
     }
 }
 
+TEST_CASE(a_batch_gives_each_key_the_fields_of_its_run)
+{
+    const struct isokex_bytes ids[] = {{(const uint8_t *)"the first key id", 16},
+                                       {(const uint8_t *)"and a second one", 16}};
+    isokex_call *call = isokex_keys_get(client, ids, 2, NULL);
+    greet(0);
+    const Isokex__Request *request = expect(ISOKEX__REQUEST__BODY_KEYS_GET);
+    ProtobufCBinaryData secrets[] = {BYTES(secret, 32), BYTES(secret, 16)};
+    Isokex__KeyRun *run =
+        MESSAGE(KeyRun, key_run, .common = MESSAGE(Key, key, .peer = "bob"), .n_ids = 2,
+                .ids = request->keys_get->ids, .n_keys = 2, .keys = secrets);
+    answer(request->id, ISOKEX__RESPONSE__BODY_KEYS,
+           MESSAGE(Keys, keys, .n_runs = 1, .runs = &run));
+    assert_int_equal(isokex_wait(call), ISOKEX_OK);
+    for (size_t i = 0; i < 2; i++) {
+        const struct isokex_key *key = isokex_result_key_at(call, i);
+        assert_memory_equal(key->id.data, ids[i].data, 16);
+        assert_int_equal(key->secret.size, secrets[i].len);
+        assert_string_equal(key->peer, "bob");
+    }
+    assert_null(isokex_result_key_at(call, 2));
+    isokex_free(call);
+}
+
+TEST_CASE(an_errors_position_always_lies_among_the_ids)
+{
+    static const struct isokex_bytes ids[2];
+    isokex_call *calls[] = {isokex_keys_release(client, ids, 2, NULL),
+                            isokex_keys_release(client, ids, 1, NULL)};
+    greet(0);
+    for (size_t i = 0; i < 2; i++) {
+        answer(expect(ISOKEX__REQUEST__BODY_KEYS_RELEASE)->id, ISOKEX__RESPONSE__BODY_ERROR,
+               MESSAGE(Error, error, .code = ISOKEX__ERROR__CODE__NOT_FOUND, .position = 2));
+        assert_int_equal(isokex_wait(calls[i]), ISOKEX_NOT_FOUND);
+        assert_int_equal(isokex_error_position(calls[i]), i == 0 ? 2 : 0);
+        isokex_free(calls[i]);
+    }
+}
+
 TEST_CASE(warnings_are_not_problems)
 {
     isokex_call *call = isokex_health(client);
@@ -379,6 +418,9 @@ TEST_CASE(bad_arguments_fail_without_troubling_the_daemon)
     expect_end(isokex_nike(client, "bob", &(struct isokex_options){0}), ISOKEX_INVALID);
     expect_end(isokex_csidh(client, NULL, NULL, NULL, &(struct isokex_bytes){0}), ISOKEX_INVALID);
     expect_end(isokex_peer_remove(client, "bob", &(struct isokex_bytes){0}), ISOKEX_INVALID);
+    expect_end(isokex_keys_new(client, "bob", 0, NULL), ISOKEX_INVALID);
+    expect_end(isokex_keys_get(client, NULL, ISOKEX_MAX_BATCH + 1, NULL), ISOKEX_LIMIT);
+    expect_end(isokex_keys_release(client, NULL, SIZE_MAX, NULL), ISOKEX_LIMIT);
     expect_end(isokex_handshake(client, ISOKEX_RESPONDER, -1, -1, NULL, NULL), ISOKEX_TRANSPORT);
     isokex_call *call = isokex_noop(client);
     isokex_advance(call, "M2", 2);

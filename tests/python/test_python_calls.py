@@ -50,6 +50,31 @@ def test_a_key_by_id_tells_its_life_and_stays_equal_to_itself(hosts, client_of):
     bob.release_key(key.id)
 
 
+def test_a_batch_succeeds_whole_or_says_which_id_is_at_fault(isokex, hosts, client_of, failure_of):
+    daemons = linked_pair(hosts)
+    alice, bob = (client_of(daemon.socket) for daemon in daemons)
+    made = alice.new_keys("bob", isokex.MAX_BATCH, service="s", length=48, ttl=600, timeout=PATIENCE)
+    assert len(made) == daemons[0].call("hello").max_batch and made[5] == alice.get_key(made[5].id, service="s")
+    fetched = bob.get_keys((key.id for key in made[::-1]), service="s")
+    assert [key.secret for key in fetched] == [key.secret for key in made[::-1]]
+    assert all((len(key.secret), key.peer) == (48, "alice") and key.expires_in > 300 for key in fetched)
+
+    ids = [key.id for key in made]
+    bob.release_keys(ids[2:], service="s")
+    for call in bob.get_keys, bob.release_keys:
+        error = pickle.loads(pickle.dumps(failure_of(call, ids[:4], service="s")))
+        assert (error.code, error.position) == ("not_found", 3) and ids[2].hex() in str(error)
+        assert [failure_of(call, bad).code for bad in ([], ids * 100)] == ["invalid", "limit"]
+    assert [failure_of(alice.new_keys, "bob", count).code for count in (-1, 0, 2**40)] == ["invalid"] * 2 + ["limit"]
+    assert daemons[1].counter("keys") == 2
+
+
+def test_a_batch_that_comes_back_short_is_an_error(mock, client_of, threads, failure_of):
+    asked = threads.submit(failure_of, client_of(mock.path).new_keys, "bob", 2)
+    mock.answer(mock.accept("keys_new"), keys={"runs": [{"ids": [bytes(16)], "keys": [bytes(32)]}]})
+    assert asked.result().code == "protocol"
+
+
 def test_a_life_that_has_run_out_asks_for_a_millisecond_as_in_the_release(mock, client_of):
     with concurrent.futures.ThreadPoolExecutor() as pool:
         asked = pool.submit(client_of(mock.path).new_key, "bob", ttl=-0.5)
@@ -71,6 +96,9 @@ def test_a_key_has_every_field_of_the_schema(isokex):
     (lambda client: client.new_key("bob", length=-1), ValueError, "bad length"),
     (lambda client: client.new_key("bob", ttl="1m"), TypeError, "ttl must be a number of seconds"),
     (lambda client: client.get_key("00ff"), TypeError, "id must be bytes, not str"),
+    (lambda client: client.get_keys(bytes(16)), TypeError, "key_ids must be a list of ids, not bytes"),
+    (lambda client: client.release_keys([bytes(16), "00ff"]), TypeError, "id 2 must be bytes, not str"),
+    (lambda client: client.new_keys("bob", "2"), TypeError, "count must be int, not str"),
     (lambda client: client.watch(7), TypeError, "peer must be str, not int"),
     (lambda client: client.watch("bob", every=float("inf")), ValueError, "every must be finite"),
     (lambda client: client.card(timeout=-1), ValueError, "timeout must be 0 or more"),
