@@ -1,6 +1,6 @@
 """Usage: links.py rate|flood|removal|watchers [SECONDS]
 
-rate:     pipelined `new` and `release` on a warm link, against requests that do nothing.
+rate:     pipelined `new` and `release` on a warm link, singly and in batches, against requests that do nothing.
 flood:    `status`, and a real peer's first key, while 1,000 unknown hosts connect to a daemon with 10,000 peers.
 removal:  the longest stall of the loop while a million keys go, by their peer's removal and by expiring together.
 watchers: the time for 2,500 to 20,000 watchers of one key to join, to get a key, to outlast a reload and to leave.
@@ -22,7 +22,7 @@ daemons, waiting, linked, link_model, strangers = map(
     importlib.import_module, ("support.daemons", "support.waiting", "support.links", "link_model", "strangers")
 )
 
-ROUNDS = 3
+ROUNDS = 9
 PEERS, STRANGERS = 10_000, 1000
 KEYS, WINDOW, RUN = 1_000_000, 4000, 50
 WATCHERS_PER_CONNECTION = 250
@@ -44,14 +44,18 @@ def rate(seconds: float) -> None:
         "new": ["--op", "new", "--suite", daemons.CHEAP_SUITE],
         "new, release, and get of 1 in 100": [*key, "--compare-every", "100"],
         "new, get and release": key,
+        "the same in batches of 64": [*key, "--batch", "64"],
     }
     rates: dict[str, list[float]] = {name: [] for name in cases}
     for _ in range(ROUNDS):
         for name, options in cases.items():
             rates[name].append(per_second(seconds, *options))
     for name, samples in rates.items():
-        median = statistics.median(samples)
-        print(f"{name:36}{median:10,.0f} a second, {median / statistics.median(rates['noop']):.2f} of noop")
+        ratios = [sample / noop for sample, noop in zip(samples, rates["noop"])]
+        print(
+            f"{name:36}{statistics.median(samples):10,.0f} a second, {statistics.median(ratios):.2f} of noop "
+            f"({min(ratios):.2f} to {max(ratios):.2f})"
+        )
 
 
 def status_times(daemon: Any, seconds: float) -> list[float]:

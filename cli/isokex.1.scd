@@ -32,7 +32,7 @@ _OUTPUT_ stands for --out _FILE_ --format _FORM_.++
 _TERMS_ stands for --flow _FLOW_ --service _NAME_ --context _TEXT_ --length _N_.++
 _TUNNEL_ stands for --listen _HOST:PORT_ --service _NAME_ --unsafe-plain --metrics _HOST:PORT_ --drain _TIME_ --key-life _TIME_ --half-close-timeout _TIME_ --max-connections _N_.++
 _DAEMONS_ stands for --suite _SUITE_ --flow _FLOW_ --key-space _NAME_ --workers _N_ --backend _NAME_.++
-_LOAD_ stands for --op _OP_ --concurrency _N_ --rate _R_ --duration _TIME_ --warm-up _TIME_ --count _N_ --peer _NAME_ --peer-socket _PATH_ --service _NAME_ --fresh --ttl _TIME_ --compare-every _N_.
+_LOAD_ stands for --op _OP_ --concurrency _N_ --rate _R_ --duration _TIME_ --warm-up _TIME_ --count _N_ --peer _NAME_ --peer-socket _PATH_ --service _NAME_ --fresh --ttl _TIME_ --batch _N_ --compare-every _N_.
 
 *isokex demo* [_DAEMONS_]
 	Run a handshake between two private, temporary daemons, and clean up.
@@ -88,15 +88,19 @@ _LOAD_ stands for --op _OP_ --concurrency _N_ --rate _R_ --duration _TIME_ --war
 	Derive a key from the two hosts' long-term keys, with no messages. It has
 	no forward secrecy.
 
-*isokex new* _PEER_ [--service _NAME_] [--length _N_] [--ttl _TIME_] [--fresh] [_OUTPUT_]
-	Make a key with an id, over the link between the daemons.
+*isokex new* _PEER_ [--service _NAME_] [--length _N_] [--ttl _TIME_] [--fresh] [--count _N_] [_OUTPUT_]
+	Make a key with an id, over the link between the daemons. With --count, make
+	a batch of up to 128, and print a line for each: its id, the key, its peer
+	and made\_here. With --out, only that file's lines have the keys.
 
-*isokex get* _ID_ [--service _NAME_] [_OUTPUT_]
-	Fetch the key with that id. A server must check the peer in the result, and
-	refuse a key with made\_here, which this host made itself.
+*isokex get* _ID_...|- [--service _NAME_] [_OUTPUT_]
+	Fetch the keys with these ids. A server must check the peer in the result,
+	and refuse a key with made\_here, which this host made itself. Up to 128 ids
+	are one batch, which succeeds whole or does nothing. With - it reads ids from
+	stdin, or the lines that a batch prints.
 
-*isokex release* _ID_ [--service _NAME_]
-	Erase the key with that id at both ends.
+*isokex release* _ID_...|- [--service _NAME_]
+	Erase the keys with these ids at both ends. It takes a batch as get does.
 
 *isokex watch* _PEER_ [--service _NAME_] [--every _TIME_] [--exec _CMD_] [--count _N_] [_OUTPUT_]
 	Follow a key that rotates at both ends. _CMD_ gets each key on stdin, and
@@ -140,6 +144,7 @@ _LOAD_ stands for --op _OP_ --concurrency _N_ --rate _R_ --duration _TIME_ --war
 	take --workers and --backend. To test running daemons, name them
 	with --socket, --peer-socket and --peer. With --op key
 	and --compare-every _N_, only every Nth key is compared at the two ends.
+	With --batch _N_, each request has _N_ keys, and counts and rates are of keys.
 
 *isokex status*
 	Show the daemon's version, identities and counters.

@@ -21,6 +21,9 @@
     (ONE(LISTEN) | ONE(SERVICE) | ONE(UNSAFE_PLAIN) | ONE(METRICS) | ONE(DRAIN) | ONE(KEY_LIFE) |  \
      ONE(HALF_CLOSE_TIMEOUT) | ONE(MAX_CONNECTIONS))
 #define WG_HUB (ONE(PEERS) | ONE(CHECK) | ONE(SERVICE) | ONE(EVERY))
+#define BATCH_OF_IDS                                                                               \
+    "Up to 128 ids are one batch, which succeeds whole or does nothing.\n"                         \
+    "With - it reads ids from stdin, or the lines of `isokex new --count N`."
 
 struct subcommand {
     const char *group; /* A heading in the help, set only on the first command below it. */
@@ -39,7 +42,7 @@ static const struct subcommand commands[] = {
     {NULL, "bench", "", 0, 0,
      SCRATCH_DAEMONS | MEASUREMENTS |
          ONE(OP) | ONE(CONCURRENCY) | ONE(RATE) | ONE(DURATION) | ONE(COUNT) |
-         ONE(PEER) | ONE(PEER_SOCKET) | ONE(SERVICE) | ONE(FRESH) | ONE(TTL) | ONE(COMPARE_EVERY),
+         ONE(PEER) | ONE(PEER_SOCKET) | ONE(SERVICE) | ONE(FRESH) | ONE(TTL) | ONE(BATCH) | ONE(COMPARE_EVERY),
      0, run_bench,
      "measure throughput and latency under load",
      "Starts private daemons, unless --socket names a running one. With --rate, latency counts\n"
@@ -82,11 +85,16 @@ static const struct subcommand commands[] = {
      "The same context always gives the same key. It has no forward secrecy."},
 
     {"Keys from the link between two daemons", "new", "PEER", 1, 1,
-     ONE(SERVICE) | ONE(LENGTH) | ONE(TTL) | ONE(FRESH) | KEY_OUTPUT, 0, run_new,
-     "make a key with an id", "The id is public. The peer turns it into the key with `isokex get`."},
-    {NULL, "get", "ID", 1, 1, ONE(SERVICE) | KEY_OUTPUT, 0, run_get, "fetch the key with that id",
-     "A server must check `peer`, and refuse a key with `made_here`: this host made that one."},
-    {NULL, "release", "ID", 1, 1, ONE(SERVICE), 0, run_release, "erase the key with that id", NULL},
+     ONE(SERVICE) | ONE(LENGTH) | ONE(TTL) | ONE(FRESH) | ONE(COUNT) | KEY_OUTPUT, 0, run_new,
+     "make a key with an id, or a batch of them",
+     "The id is public. The peer turns it into the key with `isokex get`. With --count, a line has\n"
+     "each key's id, the key, its peer and made_here; with --out, only that file has the keys."},
+    {NULL, "get", "ID...|-", 1, SIZE_MAX, ONE(SERVICE) | KEY_OUTPUT, 0, run_get,
+     "fetch the keys with these ids",
+     "A server must check `peer`, and refuse a key with `made_here`: this host made that one.\n"
+     BATCH_OF_IDS},
+    {NULL, "release", "ID...|-", 1, SIZE_MAX, ONE(SERVICE), 0, run_release,
+     "erase the keys with these ids", BATCH_OF_IDS},
     {NULL, "watch", "PEER", 1, 1,
      ONE(SERVICE) | ONE(EVERY) | ONE(EXEC) | ONE(COUNT) | KEY_OUTPUT, 0, run_watch,
      "follow a key that rotates at both ends",

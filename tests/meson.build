@@ -30,14 +30,14 @@ test('soak', python, args: [pytest, '-s', files('soak/test_soak.py')], env: test
 # gives the other one its cases named test_long_* or test_extra_*.
 python_tests = {
   'service': {
-    'cli': ['command_addresses', 'commands', 'key_files', 'mock', 'out', 'peers_file', 'usage'],
+    'cli': ['batch_commands', 'command_addresses', 'commands', 'key_files', 'mock', 'out', 'peers_file', 'usage'],
     'cli/tunnel': ['attacks', 'carrying', 'changes', 'costs', 'starting'],
     'common': ['text'],
     'daemon': ['memory', 'memory_faults'],
     'daemon/api': ['grant_watches', 'primitives', 'relay', 'status'],
     'daemon/config': ['config'],
     'daemon/exchange': ['model', 'stock'],
-    'daemon/link': ['faults', 'keys', 'late_address', 'port', 'records', 'suspend', 'warnings'],
+    'daemon/link': ['batches', 'faults', 'keys', 'late_address', 'port', 'records', 'suspend', 'warnings'],
     'daemon/server': ['limits', 'socket', 'turns'],
     'daemon/system': ['hardening'],
     'daemon/trust': ['disk_faults', 'health', 'many_peers', 'peers', 'policy', 'reload', 'roster', 'state'],

@@ -27,6 +27,7 @@ struct bench_operation {
     struct client_pair *pair;
     struct bench_operation *next_free;
     uint64_t number;
+    size_t size;          /* How much it counts for: its keys with --batch, and otherwise 1. */
     uint64_t started_ns;  /* In an open loop, when it should have started. */
     uint64_t answered_ns; /* When its latency ended, if that is before its last call; else 0. */
     isokex_call *calls[2], *release;
@@ -73,6 +74,7 @@ struct bench {
     uint32_t workers;
     uint64_t warm_up_ns;
     uint64_t compare_every;
+    size_t batch; /* Keys in each request, or 0 for the requests that take a single key. */
 
     struct cpu_meter meters[2];
     struct client_pair *pairs[MAX_PAIRS];

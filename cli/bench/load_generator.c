@@ -41,19 +41,21 @@ static bool will_fail_again(enum isokex_code code)
     return code != ISOKEX_TIMEOUT && code != ISOKEX_DISCONNECTED && code != ISOKEX_CANCELLED;
 }
 
-static void count_refusal(struct bench_run *run, const isokex_call *call, uint64_t latency_ns)
+static void count_refusal(struct bench_run *run, const isokex_call *call, size_t size,
+                          uint64_t latency_ns)
 {
     enum isokex_code code = isokex_result(call);
     if (code == ISOKEX_BUSY) {
-        run->busy++;
+        run->busy += size;
         histogram_add(&run->busy_latency, latency_ns);
         run->resume_ns = clock_now_ns() + BUSY_PAUSE_NS;
         return;
     }
-    if (run->failed++ == 0) {
+    if (run->failed == 0) {
         run->first_code = code;
         snprintf(run->first_error, sizeof run->first_error, "%s", isokex_error(call));
     }
+    run->failed += size;
     if (code == ISOKEX_NO_DAEMON || (run->completed == 0 && will_fail_again(code)))
         run->hopeless = true;
 }
@@ -66,12 +68,12 @@ static void settle(struct bench *bench, struct bench_operation *operation, enum 
     struct bench_run *run = bench->run;
     uint64_t end_ns = operation->answered_ns ? operation->answered_ns : clock_now_ns();
     if (outcome == COMPLETED) {
-        run->completed++;
+        run->completed += operation->size;
         histogram_add(&run->latency, end_ns - operation->started_ns);
     } else if (outcome == MISMATCHED) {
-        run->mismatched++;
+        run->mismatched += operation->size;
     } else {
-        count_refusal(run, refused, end_ns - operation->started_ns);
+        count_refusal(run, refused, operation->size, end_ns - operation->started_ns);
     }
     isokex_free(operation->calls[NEAR]);
     isokex_free(operation->calls[FAR]);
@@ -85,14 +87,17 @@ static void start_one(struct bench *bench, uint64_t started_ns)
 {
     struct bench_run *run = bench->run;
     struct client_pair *pair = pair_with_room(bench);
-    uint64_t number = run->started++;
+    size_t whole = later(bench->batch, 1), size = earlier(whole, run->load.count - run->started);
+    uint64_t number = run->started / whole;
+    run->started += size;
     if (!pair) {
-        run->unsent++;
+        run->unsent += size;
         return;
     }
     struct bench_operation *operation = pair->free;
     pair->free = operation->next_free;
-    *operation = (struct bench_operation){.pair = pair, .number = number, .started_ns = started_ns};
+    *operation = (struct bench_operation){
+        .pair = pair, .number = number, .size = size, .started_ns = started_ns};
     run->running++;
     settle(bench, operation, operation_start(bench, operation), NULL);
 }

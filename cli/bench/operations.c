@@ -60,8 +60,9 @@ bool operation_prepare(struct bench *bench, isokex *client)
     }
 }
 
-static isokex_call *first_call(const struct bench *bench, isokex *client)
+static isokex_call *first_call(const struct bench *bench, const struct bench_operation *operation)
 {
+    isokex *client = operation->pair->clients[NEAR];
     const struct isokex_primitive *keys = isokex_result_primitive(bench->key_pair);
     const char *key_space = bench->cli->args.text[OPT_KEY_SPACE];
     uint32_t flags = bench->options.flags;
@@ -79,7 +80,8 @@ static isokex_call *first_call(const struct bench *bench, isokex *client)
                                  isokex_result_primitive(bench->encapsulation)->ciphertext, flags);
     case OP_KEY:
     case OP_NEW:
-        return isokex_key_new(client, bench->peer, &bench->options);
+        return bench->batch ? isokex_keys_new(client, bench->peer, operation->size, &bench->options)
+                            : isokex_key_new(client, bench->peer, &bench->options);
     default:
         return isokex_noop(client);
     }
@@ -94,8 +96,7 @@ static enum outcome track(struct bench_operation *operation, isokex_call **slot,
 
 enum outcome operation_start(struct bench *bench, struct bench_operation *operation)
 {
-    return track(operation, &operation->calls[NEAR],
-                 first_call(bench, operation->pair->clients[NEAR]));
+    return track(operation, &operation->calls[NEAR], first_call(bench, operation));
 }
 
 static enum outcome compare(struct bench *bench, struct isokex_bytes a, struct isokex_bytes b)
@@ -107,9 +108,14 @@ static enum outcome compare(struct bench *bench, struct isokex_bytes a, struct i
 
 static enum outcome compare_ends(struct bench *bench, const struct bench_operation *operation)
 {
-    const struct isokex_key *near = isokex_result_key(operation->calls[NEAR]);
-    const struct isokex_key *far = isokex_result_key(operation->calls[FAR]);
-    return near && far ? compare(bench, near->secret, far->secret) : MISMATCHED;
+    enum outcome outcome = COMPLETED;
+    for (size_t i = 0; i < operation->size; i++) {
+        const struct isokex_key *near = isokex_result_key_at(operation->calls[NEAR], i);
+        const struct isokex_key *far = isokex_result_key_at(operation->calls[FAR], i);
+        if (!near || !far || compare(bench, near->secret, far->secret) != COMPLETED)
+            outcome = MISMATCHED;
+    }
+    return outcome;
 }
 
 static enum outcome advance_handshake(struct bench *bench, struct bench_operation *operation,
@@ -127,28 +133,40 @@ static enum outcome advance_handshake(struct bench *bench, struct bench_operatio
     return RUNNING;
 }
 
+static isokex_call *get_or_release(const struct bench *bench,
+                                   const struct bench_operation *operation, bool get)
+{
+    isokex *client = operation->pair->clients[get ? FAR : NEAR];
+    struct isokex_bytes ids[ISOKEX_MAX_BATCH];
+    if (!bench->batch) {
+        struct isokex_bytes id = isokex_result_key(operation->calls[NEAR])->id;
+        return (get ? isokex_key_get : isokex_key_release)(client, id.data, id.size,
+                                                           &bench->options);
+    }
+    for (size_t i = 0; i < operation->size; i++)
+        ids[i] = isokex_result_key_at(operation->calls[NEAR], i)->id;
+    return (get ? isokex_keys_get : isokex_keys_release)(client, ids, operation->size,
+                                                         &bench->options);
+}
+
 /* new, then get at the peer, then release. The latency is that of `new`. */
 static enum outcome advance_key(struct bench *bench, struct bench_operation *operation,
                                 const isokex_call *call)
 {
-    isokex *const *clients = operation->pair->clients;
-    struct isokex_bytes id = isokex_result_key(operation->calls[NEAR])->id;
     if (call == operation->release)
         return operation->calls[FAR] ? compare_ends(bench, operation) : COMPLETED;
     if (call == operation->calls[NEAR]) {
         operation->answered_ns = clock_now_ns();
-        if (clients[FAR] && operation->number % bench->compare_every == 0)
-            return track(operation, &operation->calls[FAR],
-                         isokex_key_get(clients[FAR], id.data, id.size, &bench->options));
+        if (operation->pair->clients[FAR] && operation->number % bench->compare_every == 0)
+            return track(operation, &operation->calls[FAR], get_or_release(bench, operation, true));
     }
-    return track(operation, &operation->release,
-                 isokex_key_release(clients[NEAR], id.data, id.size, &bench->options));
+    return track(operation, &operation->release, get_or_release(bench, operation, false));
 }
 
 enum outcome operation_advance(struct bench *bench, struct bench_operation *operation,
                                isokex_call *call)
 {
-    const struct isokex_key *key = isokex_result_key(call);
+    const struct isokex_key *key = isokex_result_key_at(call, 0);
     if (key)
         note_suite(bench, key->suite, key->insecure);
     switch (bench->op) {

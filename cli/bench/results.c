@@ -32,6 +32,10 @@ static void report_setup(const struct bench *bench, const struct bench_run *run)
     struct cli *cli = bench->cli;
     uint32_t flow = bench->options.flow ? bench->options.flow : ISOKEX_FLOW_FSXY;
     report_text(cli, "op", option_word(OPT_OP, bench->op));
+    if (bench->batch) {
+        report_count(cli, "batch", bench->batch);
+        report_text(cli, "unit", "keys");
+    }
     report_text(cli, "suite", bench->suite);
     if (bench->op == OP_HANDSHAKE)
         report_text(cli, "flow", option_word(OPT_FLOW, flow));

@@ -21,6 +21,8 @@ static bool check_options(const struct bench *bench)
         return fail_usage(cli, "choose --concurrency (a closed loop) or --rate (an open one)");
     if (text[OPT_DURATION] && text[OPT_COUNT])
         return fail_usage(cli, "choose --duration or --count");
+    if (bench->batch && (!uses_link(bench) || text[OPT_FRESH]))
+        return fail_usage(cli, "--batch goes with --op key or --op new, and not with --fresh");
     if (bench->options.flow == ISOKEX_FLOW_NIKE)
         return fail_usage(cli, "nike has no handshake to measure");
     if (!text[OPT_SOCKET] && (text[OPT_PEER] || text[OPT_PEER_SOCKET]))
@@ -47,6 +49,7 @@ static void plan(struct bench *bench, struct cli *cli)
     if (bench->op == OP_NEW && !bench->options.ttl_ms)
         bench->options.ttl_ms = UNRELEASED_TTL_MS;
     bench->warm_up_ns = number[OPT_WARM_UP] * 1000000;
+    bench->batch = (size_t)number[OPT_BATCH];
     bench->compare_every = number[OPT_COMPARE_EVERY] ? number[OPT_COMPARE_EVERY] : 1;
 }
 

@@ -3,6 +3,9 @@
 #include "cli/io/blob.h"
 #include "cli/io/report.h"
 #include "cli/io/write_file.h"
+#include "common/escape.h"
+
+#define MAX_ROW_SIZE 256
 
 static const char *standing_name(enum isokex_standing standing)
 {
@@ -32,9 +35,14 @@ bool save_secret(struct cli *cli, struct isokex_bytes secret)
     return !path || save_file(cli, path, secret, (enum key_format)cli->args.number[OPT_FORMAT]);
 }
 
+static bool shows_secrets(const struct cli *cli)
+{
+    return cli->stream == stdout && (!cli->args.text[OPT_OUT] || cli->json);
+}
+
 void report_secret(struct cli *cli, const char *name, struct isokex_bytes secret)
 {
-    if (cli->stream != stdout || (cli->args.text[OPT_OUT] && !cli->json))
+    if (!shows_secrets(cli))
         return;
     struct blob text;
     if (cli->json || cli->args.number[OPT_FORMAT] != FORMAT_BASE64) {
@@ -44,4 +52,86 @@ void report_secret(struct cli *cli, const char *name, struct isokex_bytes secret
         fwrite(text.bytes, 1, text.size, stdout);
         blob_free(&text);
     }
+}
+
+void report_key(struct cli *cli, const struct isokex_key *key)
+{
+    report_open(cli, NULL);
+    report_bytes(cli, "id", key->id);
+    report_secret(cli, "key", key->secret);
+    report_bytes(cli, "session", key->session);
+    report_text(cli, "peer", key->peer[0] || cli->json ? key->peer : "(anonymous)");
+    if (cli->json)
+        report_bool(cli, "anonymous", !key->peer[0]);
+    if (cli->json || key->flow == ISOKEX_FLOW_NIKE) {
+        report_bytes(cli, "peer_fingerprint", key->peer_fingerprint);
+        report_bytes(cli, "own_fingerprint", key->own_fingerprint);
+    }
+    report_key_properties(cli, key);
+    /* A daemon of version 0.1.0 never sets made_here, but a key from `new` was always made here. */
+    if (key->id.size)
+        report_bool(cli, "made_here", key->made_here || strcmp(cli->command, "new") == 0);
+    report_close(cli);
+}
+
+/* ---- Batches ---- */
+
+/* Returns false if memory runs out. */
+static bool print_rows(FILE *stream, const struct cli *cli, const isokex_call *call,
+                       bool with_secrets)
+{
+    const struct isokex_key *key;
+    for (size_t i = 0; (key = isokex_result_key_at(call, i)); i++) {
+        struct blob secret;
+        if (!blob_encode(&secret, key->secret, (enum key_format)cli->args.number[OPT_FORMAT]))
+            return false;
+        print_hex(stream, key->id);
+        fputc(' ', stream);
+        if (with_secrets)
+            fwrite(secret.bytes, 1, secret.size - 1, stream); /* Without its newline. */
+        else
+            fputc('-', stream);
+        blob_free(&secret);
+        fputc(' ', stream);
+        escape_print(stream, key->peer, 0);
+        fputs(key->made_here ? " made_here\n" : " made_by_peer\n", stream);
+    }
+    return true;
+}
+
+static bool save_rows(struct cli *cli, const isokex_call *call, const char *path)
+{
+    struct blob rows;
+    FILE *stream = blob_allocate(&rows, (size_t)ISOKEX_MAX_BATCH * MAX_ROW_SIZE)
+                       ? fmemopen(rows.bytes, rows.size, "w")
+                       : NULL;
+    /* Nothing would wipe a buffer of the stream's own. */
+    bool ok = stream && setvbuf(stream, NULL, _IONBF, 0) == 0 &&
+              print_rows(stream, cli, call, true) && !ferror(stream);
+    if (ok)
+        rows.size = (size_t)ftell(stream);
+    if (stream)
+        fclose(stream);
+    ok = ok ? save_file(cli, path, blob_view(&rows), FORMAT_RAW) : fail(cli, "out of memory");
+    blob_free(&rows);
+    return ok;
+}
+
+bool report_batch(struct cli *cli, const isokex_call *call)
+{
+    const char *path = cli->args.text[OPT_OUT];
+    const struct isokex_key *key;
+    for (size_t i = 0; (key = isokex_result_key_at(call, i)); i++)
+        warn_if_insecure(cli, key->insecure, key->suite);
+    if (path && !save_rows(cli, call, path))
+        return false;
+    if (!cli->json)
+        return print_rows(cli->stream, cli, call, shows_secrets(cli)) || fail(cli, "out of memory");
+    report_open(cli, NULL);
+    report_open_list(cli, "keys");
+    for (size_t i = 0; (key = isokex_result_key_at(call, i)); i++)
+        report_key(cli, key);
+    report_close_list(cli);
+    report_close(cli);
+    return true;
 }

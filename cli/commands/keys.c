@@ -1,9 +1,10 @@
-/* The commands that give one key: initiate, respond, nike, new and get; and release and ping. */
+/* The commands that give keys: initiate, respond, nike, new and get; and release and ping. */
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "cli/commands/commands.h"
 #include "cli/commands/key_report.h"
-#include "cli/io/key_text.h"
+#include "cli/io/key_ids.h"
 #include "cli/io/report.h"
 #include "cli/io/tcp.h"
 
@@ -35,22 +36,7 @@ static bool await_key(struct cli *cli, isokex_call *call)
     warn_if_insecure(cli, key->insecure, key->suite);
     if (!save_secret(cli, key->secret))
         return false;
-    report_open(cli, NULL);
-    report_bytes(cli, "id", key->id);
-    report_secret(cli, "key", key->secret);
-    report_bytes(cli, "session", key->session);
-    report_text(cli, "peer", key->peer[0] || cli->json ? key->peer : "(anonymous)");
-    if (cli->json)
-        report_bool(cli, "anonymous", !key->peer[0]);
-    if (cli->json || key->flow == ISOKEX_FLOW_NIKE) {
-        report_bytes(cli, "peer_fingerprint", key->peer_fingerprint);
-        report_bytes(cli, "own_fingerprint", key->own_fingerprint);
-    }
-    report_key_properties(cli, key);
-    /* A daemon of version 0.1.0 never sets made_here, but a key from `new` was always made here. */
-    if (key->id.size)
-        report_bool(cli, "made_here", key->made_here || strcmp(cli->command, "new") == 0);
-    report_close(cli);
+    report_key(cli, key);
     return true;
 }
 
@@ -116,39 +102,60 @@ bool run_nike(struct cli *cli)
     return await_key(cli, isokex_nike(cli->client, cli->args.operands[0], &cli->options));
 }
 
-bool run_new(struct cli *cli)
+/* Checked before any key is made. */
+static bool check_batch_format(struct cli *cli)
 {
-    return await_key(cli, isokex_key_new(cli->client, cli->args.operands[0], &cli->options));
+    return cli->args.number[OPT_FORMAT] != FORMAT_RAW ||
+           fail_usage(cli, "a batch has a line for each key, so choose --format hex or base64");
 }
 
-/* Decodes the operand in place. */
-static bool parse_id(struct cli *cli, struct isokex_bytes *id)
+bool run_new(struct cli *cli)
 {
-    char *text = cli->args.operands[0];
-    const char *cause;
-    *id = (struct isokex_bytes){(uint8_t *)text, strlen(text)};
-    if (decode_hex((uint8_t *)text, &id->size, &cause))
-        return fail_usage(cli, "an id is 32 hex digits, but %s", cause);
-    if (id->size != 16)
-        return fail_usage(cli, "an id is 32 hex digits, not %zu", 2 * id->size);
-    return true;
+    const char *peer = cli->args.operands[0];
+    uint64_t count = cli->args.number[OPT_COUNT];
+    if (!count)
+        return await_key(cli, isokex_key_new(cli->client, peer, &cli->options));
+    if (count > ISOKEX_MAX_BATCH)
+        return fail_usage(cli, "a batch has at most %d keys, not %" PRIu64 "; ask several times",
+                          ISOKEX_MAX_BATCH, count);
+    if (count > 1 && cli->args.text[OPT_FRESH])
+        return fail_usage(cli, "--fresh runs a handshake for each key, so ask for one at a time");
+    return check_batch_format(cli) &&
+           cli_await(cli, isokex_keys_new(cli->client, peer, (size_t)count, &cli->options)) &&
+           report_batch(cli, cli->call);
 }
 
 bool run_get(struct cli *cli)
 {
-    struct isokex_bytes id;
-    return parse_id(cli, &id) &&
-           await_key(cli, isokex_key_get(cli->client, id.data, id.size, &cli->options));
+    struct key_ids list;
+    if (!key_ids_read(cli, &list))
+        return false;
+    if (!list.is_batch)
+        return await_key(cli,
+                         isokex_key_get(cli->client, list.bytes[0], KEY_ID_BYTES, &cli->options));
+    return check_batch_format(cli) &&
+           cli_await(cli, isokex_keys_get(cli->client, list.ids, list.count, &cli->options)) &&
+           report_batch(cli, cli->call);
 }
 
 bool run_release(struct cli *cli)
 {
-    struct isokex_bytes id;
-    if (!parse_id(cli, &id) ||
-        !cli_await(cli, isokex_key_release(cli->client, id.data, id.size, &cli->options)))
+    struct key_ids list;
+    if (!key_ids_read(cli, &list))
         return false;
+    isokex_call *call =
+        list.is_batch ? isokex_keys_release(cli->client, list.ids, list.count, &cli->options)
+                      : isokex_key_release(cli->client, list.bytes[0], KEY_ID_BYTES, &cli->options);
+    if (!cli_await(cli, call))
+        return false;
+    bool as_list = list.is_batch && cli->json;
     report_open(cli, NULL);
-    report_bytes(cli, "released", id);
+    if (as_list)
+        report_open_list(cli, "released");
+    for (size_t i = 0; i < list.count; i++)
+        report_bytes(cli, as_list ? NULL : "released", list.ids[i]);
+    if (as_list)
+        report_close_list(cli);
     report_close(cli);
     return true;
 }

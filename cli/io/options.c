@@ -3,6 +3,7 @@
 #include "cli/io/options.h"
 
 #include <inttypes.h>
+#include <isokex.h>
 #include <string.h>
 #include <strings.h>
 
@@ -83,6 +84,8 @@ static const struct definition definitions[OPTION_COUNT] = {
     [OPT_WARM_UP] = {"warm-up", "TIME", "first apply the load this long, uncounted (default: 0)",
                      .kind = TIME, 0, 30 * DAY_MS},
     [OPT_COUNT] = {"count", "N", "stop after this many", .kind = NUMBER, 1, UINT64_MAX},
+    [OPT_BATCH] = {"batch", "N", "--op key or new: N keys in each request; figures count keys",
+                   .kind = NUMBER, 1, ISOKEX_MAX_BATCH},
     [OPT_COMPARE_EVERY] = {"compare-every", "N",
                            "--op key: fetch every Nth key at the peer (default: 1)", .kind = NUMBER,
                            1, UINT64_MAX},
@@ -143,6 +146,7 @@ static const struct {
     {"bench", OPT_TTL, "each key's life (default: 500ms with --op new, else 5m)"},
     {"bench", OPT_SOCKET, "load this running daemon (default: private daemons)"},
     {"respond", OPT_TIMEOUT, "give up after this long (default: 2m, once a connection has come)"},
+    {"new", OPT_COUNT, "make this many keys in one request, at most 128"},
     {"nike", OPT_FLOW, "it can only be nike (default: nike)"},
     {"watch", OPT_TIMEOUT, "limit each run of CMD, and each write to a pipe (default: 30s)"},
     {"watch", OPT_WAIT, "limit the first wait for the daemon"},

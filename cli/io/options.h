@@ -38,6 +38,7 @@ enum option {
     OPT_DURATION,
     OPT_WARM_UP,
     OPT_COUNT,
+    OPT_BATCH,
     OPT_COMPARE_EVERY,
     OPT_WORKERS,
     OPT_BACKEND,

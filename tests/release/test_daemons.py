@@ -6,10 +6,10 @@ import pytest
 
 from support.daemons import CHEAP_SUITE, DEFAULT_SUITE, frozen, introduce, settings
 from support.handshakes import EVERY_FLOW
-from support.links import EXPIRED, FOREVER, LOOPBACK, Watch, address_of, await_common_epoch
+from support.links import EXPIRED, FOREVER, LOOPBACK, Watch, address_of, await_common_epoch, batch_keys
 from support.waiting import until
 from support.wire import pb, relay
-from versions import new_key
+from versions import TODAY, new_key
 
 LENGTHS = 16, 32, 33, 64
 NO_STOCK = "--stock", "0"  # Keys made ahead would cost more than these short tests do.
@@ -73,6 +73,21 @@ def test_either_end_makes_fetches_and_releases_keys_by_id(link):
             releaser.call("key_release", id=key.id, service="orders")
             until(lambda: maker.counter("keys") == taker.counter("keys") == 0)
             assert taker.wire.refusal("key_get", id=key.id, service="orders").code == "NOT_FOUND"
+    check_keys_and_one_link(ends)
+
+
+def test_a_released_daemon_takes_the_keys_of_a_batch_and_refuses_to_make_one(link):
+    ends = today, released = sorted(link(), key=lambda end: end.program != TODAY.isokexd)
+    keys = batch_keys(today.call("keys_new", each={"peer": released.name}, count=128))
+    assert [released.call("key_get", id=key.id).key for key in keys] == [key.key for key in keys]
+    keys = keys[:100] + [new_key(released, today) for _ in range(28)]
+    ids = [key.id for key in keys]
+    assert [key.key for key in batch_keys(today.call("keys_get", ids=ids))] == [key.key for key in keys]
+    if not released.call("hello").max_batch:
+        for line in ("new", today.name, "--count", 2), ("release", ids[0].hex(), ids[1].hex()):
+            assert TODAY.json(released, *line, status=1)["error"] == "unsupported"
+    today.call("keys_release", ids=ids)
+    until(lambda: [end.counter("keys") for end in ends] == [28, 28])
     check_keys_and_one_link(ends)
 
 
