@@ -36,7 +36,7 @@ python_tests = {
     'daemon': ['memory', 'memory_faults'],
     'daemon/api': ['grant_watches', 'primitives', 'relay', 'status'],
     'daemon/config': ['config'],
-    'daemon/exchange': ['model', 'stock'],
+    'daemon/exchange': ['kept_keys', 'model', 'stock'],
     'daemon/link': ['batches', 'faults', 'keys', 'late_address', 'port', 'records', 'suspend', 'warnings'],
     'daemon/server': ['limits', 'socket', 'turns'],
     'daemon/system': ['hardening'],

@@ -86,6 +86,7 @@ static void prepare_event(struct handshake_event *event)
     event->shape = flow_shape(h->flow);
     event->once = kem_of(h->suite, true);
     event->lasting = kem_of(h->suite, false);
+    event->lasting.recurs = true;
     event->plan = hedged_plan(&event->step->jobs, h->host, event->identity);
 }
 

@@ -5,9 +5,15 @@
 ct_mask ct_bytes_equal(const void *a, const void *b, size_t size)
 {
     const uint8_t *left = a, *right = b;
-    uint64_t difference = 0;
+    uint64_t difference = 0, words[2];
+    size_t i = 0;
 
-    for (size_t i = 0; i < size; i++)
+    for (; i + 8 <= size; i += 8) {
+        memcpy(&words[0], left + i, 8);
+        memcpy(&words[1], right + i, 8);
+        difference = ct_barrier(difference | (words[0] ^ words[1]));
+    }
+    for (; i < size; i++)
         difference = ct_barrier(difference | (uint64_t)(left[i] ^ right[i]));
     return ct_is_zero(difference);
 }

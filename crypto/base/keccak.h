@@ -17,6 +17,18 @@ enum keccak_function {
     SHA3_512,
 };
 
+/* The size of a block, in bytes. */
+static inline size_t keccak_rate(enum keccak_function function)
+{
+    return function == SHAKE128 ? SHAKE128_RATE : function == SHA3_512 ? 72 : 136;
+}
+
+/* The byte that follows the input: the bits that name the function, and the padding's first. */
+static inline uint8_t keccak_suffix(enum keccak_function function)
+{
+    return function == SHAKE128 || function == SHAKE256 ? 0x1f : 0x06;
+}
+
 struct keccak {
     uint64_t lanes[25];
     size_t rate, position; /* In bytes. */

@@ -13,9 +13,29 @@ configure_file(output: 'backend_table.h', configuration: {
   'BACKEND_ROWS': ', '.join(backend_initializers),
 })
 
+# One source gives each function of keccak_permutation.h.
+keccak_tables = custom_target(output: 'keccak_tables.h', depfile: 'keccak_tables.h.d',
+  command: [generate, 'tables.keccak'],
+)
+keccak_builds = {'keccak_permute': ['-DSTATES=1']}
+if host_machine.cpu_family() == 'x86_64'
+  keccak_builds += {
+    'keccak_permute_bmi': ['-DSTATES=1', '-mbmi', '-mbmi2'],
+    'keccak_permute_four': ['-DSTATES=4', '-mavx2'],
+  }
+endif
+keccak_libraries = []
+foreach name, c_args : keccak_builds
+  keccak_libraries += static_library(name, 'keccak_permutation.c', keccak_tables,
+    c_args: [c_args, '-DPERMUTE=' + name],
+    include_directories: top_include,
+  )
+endforeach
+
 base_dep = declare_dependency(
   include_directories: top_include,
   link_with: static_library('base', 'backend.c', 'cpu.c', 'ct.c', 'declassify.c', 'dit.c', 'keccak.c', 'status.c',
     include_directories: top_include,
+    link_whole: keccak_libraries,
   ),
 )

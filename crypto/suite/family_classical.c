@@ -6,13 +6,14 @@
 
 #define X25519_BYTES crypto_scalarmult_BYTES
 
-static enum crypto_status x25519_run(struct job *job)
+static enum crypto_status x25519_run(const struct backend *backend, struct job *job)
 {
     enum job_operation operation = job->kind.operation;
     const uint8_t *secret = job_bytes(job, SECRET_IN);
     uint8_t fresh[X25519_BYTES], z[X25519_BYTES] = {0};
     int refused = 0;
 
+    (void)backend;
     if (operation == JOB_KEYGEN || operation == JOB_ENCAPS) {
         job_coins(fresh, sizeof fresh, job, STREAM_KEY);
         crypto_scalarmult_base(job_bytes(job, PUBLIC_OUT), fresh);

@@ -54,8 +54,9 @@ static size_t batch_pays_from(const struct backend *backend, const struct job *j
     return backend->stacks_from.sike;
 }
 
-static enum crypto_status run_check(struct job *job)
+static enum crypto_status run_check(const struct backend *backend, struct job *job)
 {
+    (void)backend;
     return sike_check_public(job->kind.scheme->set, job_bytes(job, PUBLIC_IN));
 }
 

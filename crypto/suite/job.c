@@ -108,7 +108,7 @@ void job_run(const struct backend *backend, struct job *const *jobs, size_t coun
         operations->run_batch(backend, jobs, count);
     for (size_t i = 0; i < count; i++) {
         if (!uses_lanes(jobs[0]))
-            jobs[i]->status = operations->run(jobs[i]);
+            jobs[i]->status = operations->run(backend, jobs[i]);
         /* Public: a public key, a ciphertext or a signature, made to be sent. */
         ct_declassify_bytes(job_bytes(jobs[i], PUBLIC_OUT), job_span(jobs[i], PUBLIC_OUT).size);
         jobs[i]->done = true;

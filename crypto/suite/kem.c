@@ -41,7 +41,8 @@ struct kem kem_of_jobs(const struct job_list *list)
 struct job_kind kem_job_kind(const struct kem *kem, size_t index, enum job_operation operation,
                              const struct csidh_space *space)
 {
-    return (struct job_kind){kem->components[index], operation, space, .one_time = kem->one_time};
+    return (struct job_kind){kem->components[index], operation, space, .one_time = kem->one_time,
+                             .recurs = kem->recurs};
 }
 
 void kem_plan_keygen(struct plan *plan, const struct kem *kem, const struct csidh_space *space)

@@ -10,6 +10,7 @@
 struct kem {
     struct suite suite;
     bool one_time;
+    bool recurs; /* For its jobs' kinds. Only a handshake sets it, for its static keys. */
     size_t count;
     const struct scheme *components[SUITE_MAX_COMPONENTS]; /* In the order of their families. */
     struct scheme_sizes sizes[SUITE_MAX_COMPONENTS];

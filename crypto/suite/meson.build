@@ -5,7 +5,7 @@ hash_dep = declare_dependency(
 )
 
 libcrypto_dep = dependency('libcrypto', version: '>= 3.5', required: get_option('libcrypto'))
-kem_dependencies = [base_dep, common_dep, csidh_dep, hash_dep, sike_dep, mlkem_dep, sodium_dep]
+kem_dependencies = [base_dep, common_dep, csidh_dep, hash_dep, sike_dep, mlkem_dep, sodium_dep, threads_dep]
 kem_provider = 'provider_builtin.c'
 # For each program that is installed: `meson install` strips the build's rpath, and the loader would
 # then find the system's older libcrypto.
@@ -23,8 +23,8 @@ kem_dep = declare_dependency(
   dependencies: kem_dependencies,
   link_with: static_library('suite',
     'components.c', 'family_classical.c', 'family_csidh.c', 'family_mlkem.c', 'family_sike.c',
-    'fault.c', 'job.c', 'kem.c', 'mlkem_keys.c', 'plan.c', 'primitives.c', 'scheme.c',
-    'secret_heap.c', 'signatures.c', 'stored_key.c', 'suite.c', kem_provider,
+    'fault.c', 'job.c', 'kem.c', 'mlkem_cache.c', 'mlkem_keys.c', 'plan.c', 'primitives.c',
+    'scheme.c', 'secret_heap.c', 'signatures.c', 'stored_key.c', 'suite.c', kem_provider,
     c_args: libcrypto_dep.found() ? '-DWITH_LIBCRYPTO' : [],
     dependencies: kem_dependencies,
   ),

@@ -223,10 +223,9 @@ static bool read_parts(uint8_t *expanded, const struct scheme *scheme, struct sp
                          "the secret key is damaged: the public key beside it is not its own; "
                          "restore it from a copy");
     }
-    enum crypto_status status = provider_mlkem_keygen(public_key, expanded, set,
-                                                      span_take(&parts, MLKEM_KEYGEN_COINS).bytes);
-    if (status != CRYPTO_OK)
-        return fault_set(fault, FAULT_INVALID, "%s: %s", scheme->name, crypto_status_text(status));
+    /* No job is running yet, and so no back end is given. Any makes the same key. */
+    mlkem_keygen(backend_built(0), set, public_key, expanded,
+                 span_take(&parts, MLKEM_KEYGEN_COINS).bytes);
     return !form->has_expanded ||
            (has_prefix(span_take(&parts, between.size), between) &&
             starts_with(parts, SPAN(expanded, set->secret_bytes))) ||

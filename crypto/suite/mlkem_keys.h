@@ -3,7 +3,7 @@
 #ifndef ISOKEX_SUITE_MLKEM_KEYS_H
 #define ISOKEX_SUITE_MLKEM_KEYS_H
 
-#include "crypto/suite/provider.h"
+#include "crypto/mlkem/mlkem.h"
 #include "crypto/suite/scheme.h"
 
 /* From the seed d || z, the expanded key, or PKCS #8 around either or both. Parts that repeat each

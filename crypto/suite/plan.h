@@ -19,6 +19,7 @@ struct job_kind {
     const struct csidh_space *space; /* That of the suite's CSIDH component, or NULL. */
     bool one_time;                   /* The form of a handshake's one-time key: SIDH for SIKE. */
     bool validated; /* The public key is from a card that was checked when added. */
+    bool recurs;    /* The key is an identity's or a card's, so handshakes will use it again. */
 };
 
 /* Whether such a job is slow and does not depend on the peer. */

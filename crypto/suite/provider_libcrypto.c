@@ -1,5 +1,5 @@
 /* The only file that uses libcrypto. We supply all its coins, so that a weak system generator
- * harms these schemes no more than the others (crypto/ake/hedge.h). */
+ * harms ML-DSA no more than the other schemes (crypto/ake/hedge.h). */
 #include "crypto/suite/provider.h"
 
 /* Linters also read this file in builds that have no such headers. */
@@ -22,9 +22,9 @@ struct evp_operation {
     EVP_PKEY_CTX *context;
 };
 
-static struct evp_operation begin(const char *algorithm, int selection, OSSL_PARAM *key_parameters)
+static struct evp_operation begin(int selection, OSSL_PARAM *key_parameters)
 {
-    EVP_PKEY_CTX *importer = EVP_PKEY_CTX_new_from_name(NULL, algorithm, NULL);
+    EVP_PKEY_CTX *importer = EVP_PKEY_CTX_new_from_name(NULL, MLDSA, NULL);
     struct evp_operation operation = {NULL, NULL};
 
     if (importer != NULL && EVP_PKEY_fromdata_init(importer) == 1 &&
@@ -52,80 +52,23 @@ static bool export_key(uint8_t *out, size_t size, const struct evp_operation *op
            written == size;
 }
 
-const char *provider_name(void)
-{
-    return OpenSSL_version(OPENSSL_VERSION);
-}
-
 bool provider_check(struct fault *fault)
 {
-    EVP_KEM *kem = EVP_KEM_fetch(NULL, mlkem768.name, NULL);
     EVP_SIGNATURE *signature = EVP_SIGNATURE_fetch(NULL, MLDSA, NULL);
-    bool complete = kem != NULL && signature != NULL;
+    bool found = signature != NULL;
 
-    EVP_KEM_free(kem);
     EVP_SIGNATURE_free(signature);
     ERR_clear_error();
-    return complete || fault_set(fault, FAULT_UNSUPPORTED,
-                                 "the libcrypto that was loaded (%s) lacks ML-KEM or ML-DSA; let "
-                                 "the loader find 3.5 or later, or build with -Dlibcrypto=disabled",
-                                 provider_name());
-}
-
-enum crypto_status provider_mlkem_keygen(uint8_t *public_key, uint8_t *secret_key,
-                                         const struct mlkem_set *set, const uint8_t *coins)
-{
-    struct evp_operation operation =
-        begin(set->name, EVP_PKEY_KEYPAIR,
-              ONE_PARAMETER(OSSL_PKEY_PARAM_ML_KEM_SEED, coins, MLKEM_KEYGEN_COINS));
-
-    return end(&operation,
-               export_key(public_key, set->public_bytes, &operation, OSSL_PKEY_PARAM_PUB_KEY) &&
-                   export_key(secret_key, set->secret_bytes, &operation, OSSL_PKEY_PARAM_PRIV_KEY));
-}
-
-/* libcrypto makes FIPS 203's input checks too, but ours say which one failed. */
-
-enum crypto_status provider_mlkem_encaps(uint8_t *ciphertext, uint8_t *shared,
-                                         const struct mlkem_set *set, const uint8_t *public_key,
-                                         const uint8_t *coins)
-{
-    size_t ciphertext_size = set->ciphertext_bytes, shared_size = MLKEM_SHARED_BYTES;
-    enum crypto_status status = set->check_public(public_key);
-
-    if (status != CRYPTO_OK)
-        return status;
-    struct evp_operation operation =
-        begin(set->name, EVP_PKEY_PUBLIC_KEY,
-              ONE_PARAMETER(OSSL_PKEY_PARAM_PUB_KEY, public_key, set->public_bytes));
-    return end(&operation, operation.context != NULL &&
-                               EVP_PKEY_encapsulate_init(operation.context,
-                                                         ONE_PARAMETER(OSSL_KEM_PARAM_IKME, coins,
-                                                                       MLKEM_ENCAPS_COINS)) == 1 &&
-                               EVP_PKEY_encapsulate(operation.context, ciphertext, &ciphertext_size,
-                                                    shared, &shared_size) == 1);
-}
-
-enum crypto_status provider_mlkem_decaps(uint8_t *shared, const struct mlkem_set *set,
-                                         const uint8_t *secret_key, const uint8_t *ciphertext)
-{
-    size_t shared_size = MLKEM_SHARED_BYTES;
-    enum crypto_status status = set->check_secret(secret_key);
-
-    if (status != CRYPTO_OK)
-        return status;
-    struct evp_operation operation =
-        begin(set->name, EVP_PKEY_KEYPAIR,
-              ONE_PARAMETER(OSSL_PKEY_PARAM_PRIV_KEY, secret_key, set->secret_bytes));
-    return end(&operation, operation.context != NULL &&
-                               EVP_PKEY_decapsulate_init(operation.context, NULL) == 1 &&
-                               EVP_PKEY_decapsulate(operation.context, shared, &shared_size,
-                                                    ciphertext, set->ciphertext_bytes) == 1);
+    return found ||
+           fault_set(fault, FAULT_UNSUPPORTED,
+                     "the libcrypto that was loaded (%s) lacks ML-DSA; let the loader find "
+                     "3.5 or later, or build with -Dlibcrypto=disabled",
+                     OpenSSL_version(OPENSSL_VERSION));
 }
 
 static struct evp_operation begin_with_mldsa_seed(const uint8_t *seed)
 {
-    return begin(MLDSA, EVP_PKEY_KEYPAIR,
+    return begin(EVP_PKEY_KEYPAIR,
                  ONE_PARAMETER(OSSL_PKEY_PARAM_ML_DSA_SEED, seed, MLDSA_SEED_BYTES));
 }
 
@@ -160,7 +103,7 @@ static enum crypto_status mldsa_verify(const uint8_t *signature, const uint8_t *
                                        struct span message)
 {
     struct evp_operation operation =
-        begin(MLDSA, EVP_PKEY_PUBLIC_KEY,
+        begin(EVP_PKEY_PUBLIC_KEY,
               ONE_PARAMETER(OSSL_PKEY_PARAM_PUB_KEY, public_key, MLDSA_PUBLIC_BYTES));
     EVP_SIGNATURE *algorithm = EVP_SIGNATURE_fetch(NULL, MLDSA, NULL);
     bool ready = operation.context != NULL && algorithm != NULL &&

@@ -68,7 +68,7 @@ struct scheme_operations {
     size_t stack_bytes;
 
     /* Fills in the outputs of one job. */
-    enum crypto_status (*run)(struct job *job);
+    enum crypto_status (*run)(const struct backend *backend, struct job *job);
 
     /* As job_run and job_batch_pays_from, in a family whose jobs can share SIMD lanes. These then
      * take the place of `run` for all but JOB_CHECK. run_batch sets each job's status. */

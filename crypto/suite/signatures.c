@@ -5,11 +5,12 @@
 #include "crypto/base/ct.h"
 #include "crypto/suite/plan.h"
 
-static enum crypto_status ed25519_run(struct job *job)
+static enum crypto_status ed25519_run(const struct backend *backend, struct job *job)
 {
     uint8_t expanded[crypto_sign_SECRETKEYBYTES], public_key[ED25519_PUBLIC_BYTES];
     struct span input = job_span(job, PUBLIC_IN);
 
+    (void)backend;
     if (job->kind.operation == JOB_CHECK)
         return crypto_core_ed25519_is_valid_point(input.bytes) ? CRYPTO_OK : CRYPTO_DEGENERATE_KEY;
     if (job->kind.operation == JOB_VERIFY) {
@@ -30,10 +31,11 @@ static enum crypto_status ed25519_run(struct job *job)
     return CRYPTO_OK;
 }
 
-static enum crypto_status mldsa_run(struct job *job)
+static enum crypto_status mldsa_run(const struct backend *backend, struct job *job)
 {
     struct span input = job_span(job, PUBLIC_IN);
 
+    (void)backend;
     if (provider_mldsa == NULL)
         return CRYPTO_PROVIDER_FAILED;
     if (job->kind.operation == JOB_VERIFY) {

@@ -1,6 +1,7 @@
 /* What anyone may ask about the daemon. */
 #include <stdlib.h>
 
+#include "crypto/suite/mlkem_cache.h"
 #include "daemon/api/handlers.h"
 #include "daemon/api/identities.h"
 #include "daemon/api/watches.h"
@@ -34,6 +35,7 @@ static struct figures gather_figures(const struct api *api)
     struct pool_load pool = pool_load(api->host->pool);
     struct exchange_load exchanges = exchanges_load(api->exchanges);
     struct mesh_figures links = mesh_figures(links_mesh(api->links));
+    struct mlkem_cache_figures kept = mlkem_cache_figures();
 
     return (struct figures){{
         {"peers", NULL, NULL, peers_count(api->host)},
@@ -66,6 +68,11 @@ static struct figures gather_figures(const struct api *api)
          "Encapsulations to recent peers that are ready.", exchanges.stocked_encapsulations},
         {"stock_encapsulation_hits", "stock_encapsulation_hits_total",
          "Encapsulations that were ready when needed.", metrics->stock_encapsulation_hits},
+        {"mlkem_keys", "mlkem_keys", "ML-KEM public keys that are kept expanded.", kept.keys},
+        {"mlkem_key_hits", "mlkem_key_hits_total", "Static ML-KEM keys that were found expanded.",
+         kept.hits},
+        {"mlkem_key_misses", "mlkem_key_misses_total", "Static ML-KEM keys expanded on demand.",
+         kept.misses},
         {"log_lines_lost", "log_lines_lost_total", "Lines that the log's reader did not take.",
          log_losses().total},
         {"links", "links", "Links that are up.", links.links},
@@ -180,8 +187,8 @@ static void write_metrics(FILE *out, const struct api *api)
     fprintf(out,
             "# HELP isokex_build_info The version, the back end and the source of ML-KEM.\n"
             "# TYPE isokex_build_info gauge\n"
-            "isokex_build_info{version=\"%s\",backend=\"%s\",mlkem=\"%s\"} 1\n",
-            ISOKEX_BUILD_VERSION, pool_backend(api->host->pool)->name, provider_name());
+            "isokex_build_info{version=\"%s\",backend=\"%s\",mlkem=\"built-in\"} 1\n",
+            ISOKEX_BUILD_VERSION, pool_backend(api->host->pool)->name);
     metrics_write_gauge(out, "uptime_seconds", "Since the start.", (double)uptime_ms(api) / 1e3);
     metrics_write_gauge(out, "workers", "Threads in the pool.", api->host->config->workers);
     metrics_write_gauge(out, "queued_seconds", "How long the queued jobs will take.",

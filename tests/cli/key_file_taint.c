@@ -81,8 +81,7 @@ static void write_each_form(void)
     expect_key((struct isokex_bytes){(uint8_t *)printed, 2 * secret.size});
 }
 
-/* Decodes the file, and imports the key as the daemon would. A build with libcrypto skips the
- * import: libcrypto declassifies nothing, so valgrind would report its public branches. */
+/* Decodes the file, and imports the key as the daemon would. */
 static void import_openssl_file(const char *path)
 {
     struct blob file;
@@ -90,10 +89,9 @@ static void import_openssl_file(const char *path)
     struct fault fault;
     CHECK(load_file(&cli, &file, path, 8192));
     struct blob der = decode(blob_view(&file), "mlkem768");
-    if (strcmp(provider_name(), "built-in") == 0)
-        CHECK(mlkem_import_secret(expanded, suite_component(SUITE_DEFAULT, FAMILY_MLKEM),
-                                  SPAN(der.bytes, der.size), &fault) &&
-              taint_reached(expanded, MLKEM_PUBLIC_OFFSET(mlkem768.rank)));
+    CHECK(mlkem_import_secret(expanded, suite_component(SUITE_DEFAULT, FAMILY_MLKEM),
+                              SPAN(der.bytes, der.size), &fault) &&
+          taint_reached(expanded, MLKEM_PUBLIC_OFFSET(mlkem768.rank)));
     blob_free(&der);
     blob_free(&file);
 }

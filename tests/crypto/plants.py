@@ -109,7 +109,27 @@ PLANTS = {
     ),
     "memcmp in ML-KEM": Plant(
         MLKEM, mlkem_copies_if("memcmp(secret.expected, ciphertext, CIPHERTEXT_BYTES) == 0"),
-        {"mlkem-taint": BRANCH + r"(.*\n){1,3}.*mlkem_decaps"},
+        {"mlkem-taint": BRANCH + r"(.*\n){1,3}.*decaps \(mlkem\.c"},
+    ),
+    "a table of noise in ML-KEM's portable kernels": Plant(
+        "crypto/mlkem/encode_portable.c",
+        {"(pair_sums >> 6));": "((volatile int[]){0, 1, 2})[pair_sums >> 6]);"},
+        {"mlkem-taint": r"Use of uninitialised value.*\n.*encode_portable\.c"},
+    ),
+    "ML-KEM's AVX2 kernels skip zeros": Plant(
+        "crypto/mlkem/ntt_avx2.c",
+        before("__m256i small = shrink(v[i]);", "if (_mm256_testz_si256(v[i], v[i])) continue;"),
+        {"mlkem-taint": BRANCH + r".*\n.*ntt_avx2\.c"},
+    ),
+    "a branch in the four-way Keccak": Plant(
+        "crypto/base/keccak_permutation.c",
+        before("    wipe(odd, sizeof odd);", "if (STATES == 4 && state[3] == 0) wipe(odd, 8);"),
+        {"mlkem-taint": BRANCH + r".*\n.*keccak_permute_four"},
+    ),
+    "a division in ML-KEM's AVX2 kernels": Plant(
+        "crypto/mlkem/encode_avx2.c",
+        before("    const __m256i reciprocal =", "r->c[0] = (int16_t)(r->c[0] % (int)ct_barrier(POLY_Q));"),
+        {"base-core-objects": r"mlkem_avx2"},
     ),
     # Declassifications.
     "ML-KEM declassifies its verdict": Plant(

@@ -147,7 +147,7 @@ def test_an_idle_daemon_has_under_four_megabytes_of_its_own(hosts):
     relay(alice.wire, bob.wire, "bob")
     await_counter(alice, "stock", lambda count: count == 4)
     assert alice.resident_kib("RssAnon") * 1024 < 4e6
-    if "built-in" in alice.call("metrics").text:  # A build with libcrypto would also count that library's shared pages.
+    if "ISOKEX_OPENSSL" not in os.environ:  # A build with libcrypto would also count that library's shared pages.
         assert alice.resident_kib() * 1024 < 10e6
 
 

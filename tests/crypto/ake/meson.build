@@ -19,8 +19,7 @@ foreach name, file : {
   endif
 endforeach
 
-# libcrypto declassifies nothing, so valgrind would report its every public branch.
-if have_taint and not libcrypto_dep.found()
+if have_taint
   test('ake-taint', valgrind, suite: 'taint', timeout: 300,
     args: [
       taint_args,
@@ -29,7 +28,7 @@ if have_taint and not libcrypto_dep.found()
         dependencies: [ake_dep, taint_dep],
         link_args: [
           '-Wl,--wrap=csidh_act_batch,--wrap=csidh_validate_batch,--wrap=csidh_key_sample',
-          '-Wl,--wrap=provider_mlkem_keygen,--wrap=provider_mlkem_encaps',
+          '-Wl,--wrap=mlkem_keygen,--wrap=mlkem_encaps',
           '-Wl,--wrap=sike_batch,--wrap=crypto_scalarmult_base',
         ],
       ),
@@ -43,4 +42,7 @@ endif
 
 test('suite-components', executable('test_components', '../suite/test_components.c', dependencies: [cmocka_dep, kem_dep]),
   suite: 'core',
+)
+test('suite-mlkem-cache', executable('test_mlkem_cache', '../suite/test_mlkem_cache.c', dependencies: [cmocka_dep, kem_dep]),
+  suite: ['core', 'service'], # CI runs `service` under the thread sanitizer.
 )

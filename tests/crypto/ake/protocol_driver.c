@@ -6,6 +6,7 @@
 #include "crypto/ake/flows.h"
 #include "crypto/ake/link_keys.h"
 #include "crypto/base/keccak.h"
+#include "crypto/mlkem/mlkem.h"
 #include "crypto/suite/primitives.h"
 #include "crypto/suite/provider.h"
 #include "tests/crypto/ake/host.h"
@@ -449,7 +450,7 @@ static bool primitive(void)
     return ok;
 }
 
-/* The provider's ML-KEM with chosen coins, which only the published vectors need. */
+/* ML-KEM with chosen coins, which only the published vectors need. */
 static bool mlkem_with_coins(void)
 {
     uint8_t public_out[SUITE_MAX_SENT_BYTES] = {0}, secret_out[SUITE_MAX_SECRET_BYTES] = {0};
@@ -459,10 +460,13 @@ static bool mlkem_with_coins(void)
         return false;
     const struct mlkem_set *set = suite_component(suite, FAMILY_MLKEM)->set;
     struct span coins = next_span(), key = next_span();
-    enum crypto_status status =
-        key.size == 0 ? provider_mlkem_keygen(public_out, secret_out, set, coins.bytes)
-                      : provider_mlkem_encaps(public_out, secret_out, set, key.bytes, coins.bytes);
+    enum crypto_status status = CRYPTO_OK;
 
+    if (key.size == 0)
+        mlkem_keygen(host.backend, set, public_out, secret_out, coins.bytes);
+    else
+        status =
+            mlkem_encaps(host.backend, set, public_out, secret_out, key.bytes, NULL, coins.bytes);
     line_reply(public_out, key.size == 0 ? set->public_bytes : set->ciphertext_bytes);
     line_reply(secret_out, key.size == 0 ? set->secret_bytes : MLKEM_SHARED_BYTES);
     return status == CRYPTO_OK ||
@@ -471,7 +475,7 @@ static bool mlkem_with_coins(void)
 
 static bool provider(void)
 {
-    reply_text(provider_name());
+    reply_text(provider_mldsa != NULL ? "libcrypto" : "none");
     return provider_check(&fault);
 }
 

@@ -101,18 +101,19 @@ WRAP(void, csidh_key_sample, int8_t *key, const struct csidh_space *space, const
     taint_secret(key, space->set->key_bytes); /* Also the zeros of a batch whose bound is 0. */
 }
 
-WRAP(enum crypto_status, provider_mlkem_keygen, uint8_t *public_key, uint8_t *secret_key,
-     const struct mlkem_set *set, const uint8_t *coins)
+WRAP(void, mlkem_keygen, const struct backend *backend, const struct mlkem_set *set,
+     uint8_t *public_key, uint8_t *secret_key, const uint8_t *coins)
 {
     need_fresh_secret(coins, MLKEM_KEYGEN_COINS, "the seed of an ML-KEM key");
-    return __real_provider_mlkem_keygen(public_key, secret_key, set, coins);
+    __real_mlkem_keygen(backend, set, public_key, secret_key, coins);
 }
 
-WRAP(enum crypto_status, provider_mlkem_encaps, uint8_t *ciphertext, uint8_t *shared,
-     const struct mlkem_set *set, const uint8_t *public_key, const uint8_t *coins)
+WRAP(enum crypto_status, mlkem_encaps, const struct backend *backend, const struct mlkem_set *set,
+     uint8_t *ciphertext, uint8_t *shared, const uint8_t *public_key,
+     const struct mlkem_expanded *expanded, const uint8_t *coins)
 {
     need_fresh_secret(coins, MLKEM_ENCAPS_COINS, "the message of ML-KEM");
-    return __real_provider_mlkem_encaps(ciphertext, shared, set, public_key, coins);
+    return __real_mlkem_encaps(backend, set, ciphertext, shared, public_key, expanded, coins);
 }
 
 /* Always on the portable back end, which valgrind runs fastest. */

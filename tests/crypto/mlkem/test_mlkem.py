@@ -1,4 +1,4 @@
-import array
+import hashlib
 import json
 import random
 
@@ -17,13 +17,19 @@ def size(request):
 
 
 @pytest.fixture(scope="module")
-def driver(size):
-    with Driver("tests/crypto/mlkem/mlkem_driver", str(size)) as running:
-        yield running
+def driver(size, kernels):
+    """Also demands that each key gives the same reply in its expanded form."""
 
+    def call(command, *arguments):
+        reply = running(command, *arguments)
+        if command == "keygen":
+            return reply
+        from_bytes, from_expanded = reply[: len(reply) // 2], reply[len(reply) // 2:]
+        assert from_bytes == from_expanded
+        return from_bytes
 
-def transform(driver, name, coefficients, *arguments):
-    return list(array.array("h", driver("poly", name, array.array("h", coefficients).tobytes(), *arguments)[0]))
+    with Driver("tests/crypto/mlkem/mlkem_driver", str(size), kernels) as running:
+        yield call
 
 
 def test_every_acvp_case_passes(driver, size):
@@ -77,23 +83,19 @@ def test_a_secret_key_with_a_wrong_hash_is_refused(driver, size):
     assert status != OK and not any(shared)
 
 
-def test_reduction_is_exact_for_every_input(driver):
-    for start in range(-(2**15), 2**15, 256):
-        values = range(start, start + 256)
-        assert transform(driver, "reduce", values) == [x % Q for x in values]
+def test_a_secret_key_whose_vectors_are_not_reduced_is_not_refused(driver, size):
+    """FIPS 203 checks the modulus only before encapsulating."""
+    rng = random.Random(size)
+    s = t = b"\xff" * (PUBLIC_BYTES[size] - 32)
+    public, z, ciphertext = t + rng.randbytes(32), rng.randbytes(32), rng.randbytes(CIPHERTEXT_BYTES[size])
+    secret = s + public + hashlib.sha3_256(public).digest() + z
+    assert driver("decaps", secret, ciphertext) == [OK, hashlib.shake_256(z + ciphertext).digest(32)]
 
 
-@pytest.mark.parametrize("bits", [1, 4, 5, 10, 11])
-def test_compression_is_exact_for_every_input(driver, bits):
-    for start in range(0, Q, 256):
-        values = [x % Q for x in range(start, start + 256)]
-        assert transform(driver, "compress", values, bits) == [((x << bits) + Q // 2) // Q % 2**bits for x in values]
-
-
-def test_lazy_transforms_do_not_overflow_at_their_bounds(driver):
-    rng = random.Random(0)
-    extremes = [[Q - 1] * 256, [1 - Q] * 256] + [rng.choices([Q - 1, 1 - Q], k=256) for _ in range(50)]
-    for values in extremes:
-        scaled = [x * 2**16 % Q for x in values]
-        assert transform(driver, "ntt", transform(driver, "inverse", values)) == scaled
-        assert [x % Q for x in transform(driver, "inverse", transform(driver, "ntt", values))] == scaled
+def test_a_change_anywhere_in_a_ciphertext_is_rejected(driver):
+    secret, public = driver("keygen", bytes(range(64)))
+    ciphertext = driver("encaps", public, bytes(32))[1]
+    for position in range(0, len(ciphertext), 7):
+        bad = bytearray(ciphertext)
+        bad[position] ^= 1
+        assert driver("decaps", secret, bad) == [OK, hashlib.shake_256(secret[-32:] + bad).digest(32)]

@@ -1,8 +1,10 @@
-"""ML-KEM from whichever provider the build has, and ML-DSA with and without libcrypto."""
+"""ML-KEM against OpenSSL's, and ML-DSA with and without libcrypto."""
 
+import functools
 import hashlib
 import json
 import os
+import random
 import subprocess
 
 import handshake
@@ -23,11 +25,11 @@ without_libcrypto = pytest.mark.skipif(bool(OPENSSL), reason="this build has lib
 
 
 def test_the_provider_is_the_one_that_was_configured(host):
-    assert host("provider")[0].startswith(b"OpenSSL" if OPENSSL else b"built-in")
+    assert host("provider")[0] == (b"libcrypto" if OPENSSL else b"none")
 
 
 @pytest.mark.parametrize("name", MLKEM)
-def test_the_providers_mlkem_passes_every_acvp_case(host, name):
+def test_mlkem_passes_every_acvp_case_as_a_primitive(host, name):
     """../mlkem/test_mlkem.py describes the files."""
     for group in json.loads(vector_text(f"{name}-acvp.json"))["testGroups"]:
         for case in group["tests"]:
@@ -51,7 +53,7 @@ def test_the_providers_mlkem_passes_every_acvp_case(host, name):
 @pytest.mark.parametrize("name", MLKEM)
 def test_a_hundred_generated_cases_hash_to_what_openssl_gives(host, name):
     """The accumulated test of C2SP's CCTV (c2sp.org/CCTV/ML-KEM), which needs no file. The digests are those of
-    OpenSSL 3.5, and a build with libcrypto checks that here."""
+    OpenSSL 3.5."""
     sizes = [64, 32, STATIC[name].ct_size] * 100
     inputs, outputs = iter(cut(hashlib.shake_128().digest(sum(sizes)), sizes)), hashlib.shake_128()
     for coins, message, garbage in zip(inputs, inputs, inputs):
@@ -60,6 +62,34 @@ def test_a_hundred_generated_cases_hash_to_what_openssl_gives(host, name):
         assert host.primitive("decaps", name, dk, ciphertext)[1] == shared
         outputs.update(ek + dk + ciphertext + shared + host.primitive("decaps", name, dk, garbage)[1])
     assert outputs.hexdigest(32) == MLKEM[name]
+
+
+def openssl_in(folder, *arguments, check=True, **files):
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+    return subprocess.run([OPENSSL, *arguments], cwd=folder, capture_output=True, check=check)
+
+
+@with_libcrypto
+@pytest.mark.parametrize("name", MLKEM)
+@pytest.mark.parametrize("seed", range(5))
+def test_mlkem_crosses_with_the_openssl_command_in_both_directions(host, tmp_path, name, seed):
+    def openssl_decapsulates(ciphertext):
+        openssl_in(tmp_path, *"pkeyutl -decap -inkey key -in ciphertext -secret shared".split(), ciphertext=ciphertext)
+        return (tmp_path / "shared").read_bytes()
+
+    coins, algorithm = random.Random(seed).randbytes(64), name.replace("mlkem", "ML-KEM-")
+    ek, dk = host("mlkem", name.encode(), coins, b"")
+    openssl_in(tmp_path, "genpkey", "-algorithm", algorithm, "-pkeyopt", "hexseed:" + coins.hex(), "-out", "key")
+    assert openssl_in(tmp_path, *"pkey -in key -pubout -outform DER".split()).stdout.endswith(ek)
+
+    openssl_in(tmp_path, *"pkeyutl -encap -inkey key -out ciphertext -secret shared".split())
+    theirs = (tmp_path / "ciphertext").read_bytes()
+    assert host.primitive("decaps", name, dk, theirs)[1] == (tmp_path / "shared").read_bytes()
+
+    ours, shared = host.primitive("encaps", name, b"", ek)
+    assert openssl_decapsulates(ours) == shared
+    assert openssl_decapsulates(flipped(ours, seed)) == host.primitive("decaps", name, dk, flipped(ours, seed))[1]
 
 
 @with_libcrypto
@@ -74,15 +104,10 @@ class Openssl:
     """An ML-DSA-65 key of the openssl command's."""
 
     def __init__(self, folder):
-        self.folder = folder
+        self.run = functools.partial(openssl_in, folder)
         self.run("genpkey", "-algorithm", "ML-DSA-65", "-out", "key")
         encoded = self.run("pkey", "-in", "key", "-pubout", "-outform", "DER").stdout
         self.prefix, self.public = encoded[:-1952], encoded[-1952:]
-
-    def run(self, *arguments, check=True, **files):
-        for name, content in files.items():
-            (self.folder / name).write_bytes(content)
-        return subprocess.run([OPENSSL, *arguments], cwd=self.folder, capture_output=True, check=check)
 
     def sign(self, message):
         return self.run("pkeyutl", "-sign", "-rawin", "-inkey", "key", "-in", "message", message=message).stdout
