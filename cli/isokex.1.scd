@@ -32,7 +32,9 @@ _OUTPUT_ stands for --out _FILE_ --format _FORM_.++
 _TERMS_ stands for --flow _FLOW_ --service _NAME_ --context _TEXT_ --length _N_.++
 _TUNNEL_ stands for --listen _HOST:PORT_ --service _NAME_ --unsafe-plain --metrics _HOST:PORT_ --drain _TIME_ --key-life _TIME_ --half-close-timeout _TIME_ --max-connections _N_.++
 _DAEMONS_ stands for --suite _SUITE_ --flow _FLOW_ --key-space _NAME_ --workers _N_ --backend _NAME_.++
-_LOAD_ stands for --op _OP_ --concurrency _N_ --rate _R_ --duration _TIME_ --warm-up _TIME_ --count _N_ --peer _NAME_ --peer-socket _PATH_ --service _NAME_ --fresh --ttl _TIME_ --batch _N_ --compare-every _N_.
+_LOAD_ stands for --op _OP_ --concurrency _N_ --rate _R_ --duration _TIME_ --warm-up _TIME_ --count _N_ --peer _NAME_ --peer-socket _PATH_ --service _NAME_ --fresh --ttl _TIME_ --batch _N_ --compare-every _N_.++
+_SIZING_ stands for --sweep --for _R_ --plot _FILE_ --csv.++
+_FAR_ stands for --serve _HOST:PORT_ --to _TARGET_.
 
 *isokex demo* [_DAEMONS_]
 	Run a handshake between two private, temporary daemons, and clean up.
@@ -138,13 +140,25 @@ _LOAD_ stands for --op _OP_ --concurrency _N_ --rate _R_ --duration _TIME_ --war
 	Apply a CSIDH secret key to the curve in --public, or else to the base
 	curve E0. _SET_ is the size, such as csidh512.
 
-*isokex bench* [_DAEMONS_] [_LOAD_]
-	Measure throughput and latency. _OP_ is handshake, action, keygen, encaps,
+*isokex bench* [_DAEMONS_] [_LOAD_] [_SIZING_] [_FAR_]
+	Measure throughput, latency and each daemon's CPU time.
+	_OP_ is handshake, action, keygen, encaps,
 	decaps, key, new or noop. By default it starts private daemons, which
 	take --workers and --backend. To test running daemons, name them
 	with --socket, --peer-socket and --peer. With --op key
 	and --compare-every _N_, only every Nth key is compared at the two ends.
 	With --batch _N_, each request has _N_ keys, and counts and rates are of keys.
+
+	_R_ is operations a second, and for --rate may be a share of the measured
+	capacity, such as 80%. --warm-up first applies the load uncounted. --sweep
+	finds the capacity and steps the rate up to it, for --duration at each
+	step; --plot draws its latency against load, as SVG. --for says how many
+	fully busy cores a rate needs at each side. --csv prints a row for each load.
+
+	To load handshakes across a network, run *bench --serve* _HOST:PORT_ on the
+	far host and *bench --to* _HOST:PORT_ on this one. Give --socket at both
+	ends, or at neither. Anyone who reaches the port can keep the far host's
+	CPU busy, but gets no key. load-testing.md in the manual has more.
 
 *isokex status*
 	Show the daemon's version, identities and counters.

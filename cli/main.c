@@ -16,7 +16,7 @@
 #define KEY_OUTPUT (ONE(OUT) | ONE(FORMAT))
 #define TERMS (ONE(FLOW) | ONE(SERVICE) | ONE(CONTEXT) | ONE(LENGTH) | KEY_OUTPUT)
 #define SCRATCH_DAEMONS (ONE(SUITE) | ONE(FLOW) | ONE(KEY_SPACE) | ONE(WORKERS) | ONE(BACKEND))
-#define MEASUREMENTS ONE(WARM_UP)
+#define MEASUREMENTS (ONE(WARM_UP) | ONE(SWEEP) | ONE(FOR) | ONE(PLOT) | ONE(CSV))
 #define TUNNEL                                                                                     \
     (ONE(LISTEN) | ONE(SERVICE) | ONE(UNSAFE_PLAIN) | ONE(METRICS) | ONE(DRAIN) | ONE(KEY_LIFE) |  \
      ONE(HALF_CLOSE_TIMEOUT) | ONE(MAX_CONNECTIONS))
@@ -40,13 +40,15 @@ static const struct subcommand commands[] = {
      "run a handshake between two private daemons",
      "Starts both in a temporary folder, shows each step and both keys, and cleans up."},
     {NULL, "bench", "", 0, 0,
-     SCRATCH_DAEMONS | MEASUREMENTS |
+     SCRATCH_DAEMONS | MEASUREMENTS | ONE(SERVE) | ONE(TO) |
          ONE(OP) | ONE(CONCURRENCY) | ONE(RATE) | ONE(DURATION) | ONE(COUNT) |
          ONE(PEER) | ONE(PEER_SOCKET) | ONE(SERVICE) | ONE(FRESH) | ONE(TTL) | ONE(BATCH) | ONE(COMPARE_EVERY),
      0, run_bench,
-     "measure throughput and latency under load",
+     "measure throughput, latency and CPU time under load",
      "Starts private daemons, unless --socket names a running one. With --rate, latency counts\n"
-     "from when an operation should have started. `busy` answers are not failures."},
+     "from when an operation should have started. `busy` answers are not failures.\n\n"
+     "To size a fleet: isokex bench --sweep --for 500 --plot load.svg\n"
+     "Across a network: isokex bench --serve :7450 there, and isokex bench --to HOST:7450 here."},
 
     {"Identities and peers", "id", "", 0, 0, ONE(SUITE) | ONE(ADDRESS), 0, run_id,
      "print this host's card",

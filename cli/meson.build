@@ -1,7 +1,7 @@
 microhttpd_dep = dependency('libmicrohttpd', version: '>= 0.9.71', required: get_option('microhttpd'))
 
 histogram_source = files('bench/histogram.c')
-isokex_needs = [base_dep, common_dep, proto_dep, sodium_dep, microhttpd_dep]
+isokex_needs = [base_dep, common_dep, proto_dep, sodium_dep, microhttpd_dep, cc.find_library('m', required: false)]
 isokex_includes = [isokex_include]
 library_objects = [libisokex.extract_all_objects(recursive: false)]
 tunnel_sources = []
@@ -21,7 +21,8 @@ isokex = executable('isokex',
   'commands/bench.c', 'commands/demo.c', 'commands/identities.c', 'commands/key_report.c', 'commands/keys.c',
   'commands/metrics.c', 'commands/peers.c', 'commands/primitives.c', 'commands/status.c', 'commands/watch.c',
   'commands/wireguard.c', 'bench/load_generator.c', 'bench/operations.c', histogram_source,
-  'bench/cpu_meter.c', 'bench/measure.c', 'bench/results.c',
+  'bench/cpu_meter.c', 'bench/measure.c', 'bench/results.c', 'bench/csv.c', 'bench/plot.c',
+  'bench/far_host.c', 'bench/far_wire.c', 'bench/serve.c', 'bench/serve_client.c',
   'commands/rotating_key.c', 'commands/spokes.c', 'commands/wg.c', 'io/peers_file.c', 'io/wg_tool.c',
   'io/blob.c', 'io/card_list.c', 'io/context.c', 'io/key_encoding.c', 'io/key_file.c', 'io/key_text.c',
   'io/key_ids.c', 'io/options.c', 'io/output_path.c', 'io/pem.c', 'io/read_file.c', 'io/report.c', 'io/scratch_daemons.c',

@@ -30,7 +30,10 @@ test('soak', python, args: [pytest, '-s', files('soak/test_soak.py')], env: test
 # gives the other one its cases named test_long_* or test_extra_*.
 python_tests = {
   'service': {
-    'cli': ['batch_commands', 'command_addresses', 'commands', 'key_files', 'mock', 'out', 'peers_file', 'usage'],
+    'cli': [
+      'batch_commands', 'command_addresses', 'commands', 'far_load', 'key_files', 'load', 'mock', 'out', 'peers_file',
+      'usage',
+    ],
     'cli/tunnel': ['attacks', 'carrying', 'changes', 'costs', 'starting'],
     'common': ['text'],
     'daemon': ['memory', 'memory_faults'],

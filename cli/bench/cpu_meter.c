@@ -11,7 +11,6 @@
 
 /* Longer than the pause that a daemon makes before it works ahead. */
 #define REST_POLL_MS 200
-#define MAX_REST_POLLS 25
 
 /* NAN if the daemon has no such counter. */
 static double counter_named(const isokex_call *status, const char *name)
@@ -97,7 +96,7 @@ static double watch_refill(const struct cpu_meter *meter, struct cpu_reading fir
 {
     struct cpu_reading last = first;
     double polls = 0, poll_cost_ms = 0;
-    while (last.valid && polls < MAX_REST_POLLS) {
+    while (last.valid && last.taken_ms < first.taken_ms + CPU_METER_WAIT_MS) {
         poll(NULL, 0, poll_timeout(last.taken_ms + REST_POLL_MS));
         struct cpu_reading next = take_reading(meter);
         if (!next.valid)

@@ -9,6 +9,9 @@
 #include <isokex.h>
 #include <time.h>
 
+/* The longest wait for a daemon that is making keys ahead. */
+#define CPU_METER_WAIT_MS 5000
+
 struct cpu_reading {
     bool valid;
     bool working; /* Some worker is running a job. */
@@ -28,7 +31,7 @@ struct cpu_meter {
 void cpu_meter_open(struct cpu_meter *meter, isokex *client, const char *socket_path);
 void cpu_meter_close(struct cpu_meter *meter);
 
-/* Waits, for a few seconds at most, until the daemon has stopped making keys ahead. */
+/* Waits until the daemon has stopped making keys ahead. */
 void cpu_meter_await_rest(struct cpu_meter *meter);
 
 void cpu_meter_start(struct cpu_meter *meter);

@@ -41,6 +41,40 @@ uint64_t histogram_percentile(const struct latency_histogram *histogram, unsigne
     return ceiling_of(histogram, bucket);
 }
 
+double histogram_mean_ms(const struct latency_histogram *histogram)
+{
+    return histogram->count ? histogram->sum_ns / (double)histogram->count / 1e6 : 0;
+}
+
+const struct latency_mark latency_marks[LATENCY_MARKS + 1] = {
+    {"p50", 500}, {"p90", 900}, {"p99", 990}, {"p999", 999}, {"max", 1000},
+};
+
+double histogram_mark_ms(const struct latency_histogram *histogram, const struct latency_mark *mark)
+{
+    return (double)histogram_percentile(histogram, mark->thousandths) / 1e6;
+}
+
+bool histogram_supports(const struct latency_histogram *histogram, const struct latency_mark *mark)
+{
+    unsigned above = 1000 - mark->thousandths;
+    return above ? histogram->count * above >= 1000 : histogram->count > 0;
+}
+
+uint64_t histogram_next_bar(const struct latency_histogram *histogram, size_t *cursor,
+                            uint64_t *ceiling_us)
+{
+    uint64_t count = 0;
+    for (; *cursor < HISTOGRAM_BUCKETS; ++*cursor) {
+        uint64_t ns = ceiling_of(histogram, *cursor), us = ns / 1000 + (ns % 1000 != 0);
+        if (count > 0 && us != *ceiling_us)
+            break;
+        *ceiling_us = us;
+        count += histogram->buckets[*cursor];
+    }
+    return count;
+}
+
 void histogram_draw(FILE *stream, const struct latency_histogram *histogram)
 {
     size_t first = bucket_of(histogram->min_ns), span = bucket_of(histogram->max_ns) - first;

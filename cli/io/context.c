@@ -2,13 +2,17 @@
 
 #include "cli/io/report.h"
 
+uint32_t cli_timeout_ms(const struct cli *cli)
+{
+    const uint64_t *number = cli->args.number;
+    return (uint32_t)(number[OPT_TIMEOUT] ? number[OPT_TIMEOUT] : number[OPT_WAIT] + 120000);
+}
+
 isokex *cli_open(const struct cli *cli, const char *socket_path)
 {
-    uint32_t wait_ms = (uint32_t)cli->args.number[OPT_WAIT];
-    uint32_t timeout_ms = (uint32_t)cli->args.number[OPT_TIMEOUT];
     isokex *client = isokex_open(socket_path);
-    isokex_set_patience(client, wait_ms);
-    isokex_set_timeout(client, timeout_ms ? timeout_ms : wait_ms + 120000);
+    isokex_set_patience(client, (uint32_t)cli->args.number[OPT_WAIT]);
+    isokex_set_timeout(client, cli_timeout_ms(cli));
     return client;
 }
 

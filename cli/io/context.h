@@ -32,6 +32,9 @@ struct cli {
     bool after_value;
 };
 
+/* How long one call may take: --timeout, or its default. */
+uint32_t cli_timeout_ms(const struct cli *cli);
+
 /* Opens a client of the daemon, with the command line's --timeout and --wait. */
 isokex *cli_open(const struct cli *cli, const char *socket_path);
 

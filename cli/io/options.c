@@ -17,6 +17,7 @@ enum kind {
     ANY_TEXT, /* May be empty. */
     NUMBER,
     RATE,
+    RATE_OR_PERCENT,
     TIME,
     WORD,
 };
@@ -78,11 +79,18 @@ static const struct definition definitions[OPTION_COUNT] = {
                             .kind = SWITCH},
     [OPT_CONCURRENCY] = {"concurrency", "N", "closed loop: keep N operations going (default: 8)",
                          .kind = NUMBER, 1, 100000},
-    [OPT_RATE] = {"rate", "R", "open loop: start R operations a second", .kind = RATE},
+    [OPT_RATE] = {"rate", "R", "open loop: start R operations a second, or N% of the capacity",
+                  .kind = RATE_OR_PERCENT},
     [OPT_DURATION] = {"duration", "TIME", "start operations for this long (default: 5s)",
                       .kind = TIME, 1, 30 * DAY_MS},
     [OPT_WARM_UP] = {"warm-up", "TIME", "first apply the load this long, uncounted (default: 0)",
                      .kind = TIME, 0, 30 * DAY_MS},
+    [OPT_SWEEP] = {"sweep", "", "find the capacity, and step the rate up to it", .kind = SWITCH},
+    [OPT_FOR] = {"for", "R", "say how many cores R operations a second need", .kind = RATE},
+    [OPT_PLOT] = {"plot", "FILE", "with --sweep: draw latency against load, as SVG", .kind = TEXT},
+    [OPT_CSV] = {"csv", "", "print CSV: a heading, and a row for each load", .kind = SWITCH},
+    [OPT_SERVE] = {"serve", "HOST:PORT", "answer the handshakes of `bench --to` on other hosts",
+                   .kind = TEXT},
     [OPT_COUNT] = {"count", "N", "stop after this many", .kind = NUMBER, 1, UINT64_MAX},
     [OPT_BATCH] = {"batch", "N", "--op key or new: N keys in each request; figures count keys",
                    .kind = NUMBER, 1, ISOKEX_MAX_BATCH},
@@ -145,6 +153,7 @@ static const struct {
     {"demo", OPT_SOCKET, "has no effect (default: private daemons)"},
     {"bench", OPT_TTL, "each key's life (default: 500ms with --op new, else 5m)"},
     {"bench", OPT_SOCKET, "load this running daemon (default: private daemons)"},
+    {"bench", OPT_TO, "run the handshakes against `bench --serve` at this HOST:PORT"},
     {"respond", OPT_TIMEOUT, "give up after this long (default: 2m, once a connection has come)"},
     {"new", OPT_COUNT, "make this many keys in one request, at most 128"},
     {"nike", OPT_FLOW, "it can only be nike (default: nike)"},
@@ -211,6 +220,21 @@ static bool parse_word(uint64_t *place, const struct definition *option, const c
     return false;
 }
 
+static bool parse_rate(double *rate, const char *text)
+{
+    return decimal_parse(rate, text) && *rate >= 1e-3 && *rate <= 1e8;
+}
+
+static bool parse_percent(double *percent, const char *text)
+{
+    char digits[32];
+    size_t length = strcspn(text, "%");
+    if (length >= sizeof digits || strcmp(text + length, "%") != 0)
+        return false;
+    snprintf(digits, sizeof digits, "%.*s", (int)length, text);
+    return decimal_parse(percent, digits) && *percent >= 0.1 && *percent <= 1000;
+}
+
 static bool parse_value(struct arguments *arguments, size_t index, const char *text)
 {
     const struct definition *option = &definitions[index];
@@ -223,8 +247,10 @@ static bool parse_value(struct arguments *arguments, size_t index, const char *t
     case TIME:
         return duration_parse(number, text) && *number >= option->min && *number <= option->max;
     case RATE:
-        return decimal_parse(&arguments->rate, text) && arguments->rate >= 1e-3 &&
-               arguments->rate <= 1e8;
+        return parse_rate(&arguments->real[index], text);
+    case RATE_OR_PERCENT:
+        arguments->rate_is_percent = parse_percent(&arguments->real[index], text);
+        return arguments->rate_is_percent || parse_rate(&arguments->real[index], text);
     case WORD:
         return parse_word(number, option, text);
     default:
@@ -244,8 +270,9 @@ static void describe_values(char *text, size_t size, const struct definition *op
                  "a time such as 90, 250ms, 90s or 2m, from %" PRIu64 "ms to %" PRIu64 "%s",
                  option->min, option->max / (option->max < DAY_MS ? 1000 : DAY_MS),
                  option->max < DAY_MS ? "s" : "d");
-    else if (option->kind == RATE)
-        snprintf(text, size, "a number from 0.001 to 100000000");
+    else if (option->kind == RATE || option->kind == RATE_OR_PERCENT)
+        snprintf(text, size, "a number from 0.001 to 100000000%s",
+                 option->kind == RATE ? "" : ", or a share from 0.1% to 1000%");
     else
         snprintf(text, size, "%s", option->words ? "one of" : "a value");
     for (size_t i = option->min; option->words && option->words[i]; i++)

@@ -37,6 +37,11 @@ enum option {
     OPT_RATE,
     OPT_DURATION,
     OPT_WARM_UP,
+    OPT_SWEEP,
+    OPT_FOR,
+    OPT_PLOT,
+    OPT_CSV,
+    OPT_SERVE,
     OPT_COUNT,
     OPT_BATCH,
     OPT_COMPARE_EVERY,
@@ -65,6 +70,7 @@ enum option {
     OPTION_COUNT,
 };
 
+_Static_assert(OPTION_COUNT <= 64, "a set of options is one word, with a bit for each");
 #define ONE(option) (UINT64_C(1) << OPT_##option)
 
 /* The values of --format and of --op, in the order of their words in options.c. */
@@ -88,7 +94,8 @@ enum bench_op {
 struct arguments {
     const char *text[OPTION_COUNT]; /* NULL if absent; "" for a switch. */
     uint64_t number[OPTION_COUNT];  /* A count, milliseconds, or a word's place in its list. */
-    double rate;
+    double real[OPTION_COUNT];      /* A rate. */
+    bool rate_is_percent;           /* --rate was given as N%. */
     char **operands;
     size_t operand_count;
 };

@@ -162,9 +162,8 @@ static int launch(const struct cli *cli, struct scratch_daemons *set)
         return errno;
     for (size_t i = 0; i < MAX_SCRATCH_DAEMONS; i++) {
         struct scratch_daemon *daemon = &set->daemons[i];
-        daemon->name = i == 0 ? "alice" : "bob";
-        snprintf(daemon->socket_path, sizeof daemon->socket_path, "%s/%s.sock", set->folder,
-                 i == 0 ? "alice" : "bob");
+        const char *name = daemon->name = (i == 0) != set->is_far ? "alice" : "bob";
+        snprintf(daemon->socket_path, sizeof daemon->socket_path, "%s/%s.sock", set->folder, name);
         daemon->life_fd = ends[i][0];
         life_fds[i] = ends[i][1];
     }

@@ -21,6 +21,7 @@ struct scratch_daemons {
     size_t count;
     const char *suite; /* NULL for the default. */
     bool linked;       /* They listen on loopback, and know each other's address. */
+    bool is_far;       /* The first is bob, since alice is on another host. */
 
     char folder[SCRATCH_PATH_SIZE - 16];
     struct scratch_daemon daemons[MAX_SCRATCH_DAEMONS];

@@ -74,7 +74,7 @@ static int connect_to(int *fd, const struct addrinfo *place, int timeout_ms)
     return error;
 }
 
-bool tcp_connect(struct cli *cli, int *fd, const char *address)
+bool tcp_dial(struct cli *cli, int *fd, const char *address, const char *server)
 {
     struct addrinfo *list = NULL;
     if (!tcp_resolve(cli, &list, address, 0))
@@ -93,8 +93,13 @@ bool tcp_connect(struct cli *cli, int *fd, const char *address)
         poll(NULL, 0, REFUSAL_PAUSE_MS);
     }
     freeaddrinfo(list);
-    return !error || fail(cli, "cannot connect to %s: %s; is `isokex respond` listening there?",
-                          address, strerror(error));
+    return !error || fail(cli, "cannot connect to %s: %s; is `%s` listening there?", address,
+                          strerror(error), server);
+}
+
+bool tcp_connect(struct cli *cli, int *fd, const char *address)
+{
+    return tcp_dial(cli, fd, address, "isokex respond");
 }
 
 struct address_text address_text_of(const struct sockaddr_storage *address)

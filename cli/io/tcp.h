@@ -16,7 +16,10 @@ bool tcp_parse(struct cli *cli, struct address *address, const char *text);
 bool tcp_resolve(struct cli *cli, struct addrinfo **list, const char *text, int flags);
 
 /* Tries each of the name's addresses. Retries a refusal for a moment, since the two ends are often
- * started together. */
+ * started together. `server` is the command that should be listening there. */
+bool tcp_dial(struct cli *cli, int *fd, const char *address, const char *server);
+
+/* tcp_dial, to `isokex respond`. */
 bool tcp_connect(struct cli *cli, int *fd, const char *address);
 
 /* Port 0 picks a free one. An empty host means all addresses. */

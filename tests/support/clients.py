@@ -1,5 +1,6 @@
 """Commands that run in the background, and a daemon that the test plays itself."""
 
+import contextlib
 import functools
 import json
 import os
@@ -119,6 +120,14 @@ class MockDaemon:
         request = self.expect(kind)
         self.answer(request, **body)
         return request
+
+    @contextlib.contextmanager
+    def set_aside(self):
+        """Keeps the present connection open while another is served."""
+        kept, self.connection = (self.connection, self._reader), None
+        yield
+        self.hang_up()
+        self.connection, self._reader = kept
 
     def hang_up(self):
         if self.connection:
