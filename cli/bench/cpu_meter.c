@@ -33,7 +33,9 @@ static struct cpu_reading take_reading(const struct cpu_meter *meter)
         reading.cpu_ms = counter_named(status, "cpu_us") / 1e3;
         if (meter->by_clock && clock_gettime(meter->clock, &used) == 0)
             reading.cpu_ms = (double)used.tv_sec * 1e3 + (double)used.tv_nsec / 1e6;
-        reading.stocked_keys = counter_named(status, "stock");
+        /* An encapsulation is a one-time key and a second action. Older daemons make none ahead. */
+        reading.stocked_keys = counter_named(status, "stock") +
+                               2 * fmax(counter_named(status, "stock_encapsulations"), 0);
         reading.working = counter_named(status, "workers_busy") > 0;
         reading.uptime_ms = isokex_result_daemon(status)->uptime_ms;
         reading.taken_ms = clock_now_ms();

@@ -1,8 +1,8 @@
 /* The CPU time that a daemon spends on a run, from the counters in its status.
  *
- * A daemon makes one-time keys ahead of the handshakes that use them. So a run may use keys that
- * were paid for before it, or leave keys that it paid for and never used. The meter corrects for
- * both, at the price that the daemon pays for such keys once the run is over. */
+ * A daemon makes one-time keys and encapsulations ahead of the handshakes that use them. So a run
+ * may use keys that were paid for before it, or leave keys that it paid for and never used. The
+ * meter corrects for both, at the price that the daemon pays for such keys once the run is over. */
 #ifndef ISOKEX_CLI_BENCH_CPU_METER_H
 #define ISOKEX_CLI_BENCH_CPU_METER_H
 

@@ -67,6 +67,7 @@ static void print_line(const struct bench *bench, const struct bench_run *run, b
     struct csv_line *line = &(struct csv_line){.is_heading = is_heading};
     double wanted_rate = if_given(bench->wanted_rate);
     text_cell(line, "op", option_word(OPT_OP, bench->op));
+    number_cell(line, "batch", if_given((double)bench->batch), 0);
     text_cell(line, "suite", bench->suite);
     text_cell(line, "flow", bench->op == OP_HANDSHAKE ? flow_word(bench) : "");
     text_cell(line, "insecure", bench->insecure ? "true" : "false");

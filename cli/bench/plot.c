@@ -94,11 +94,12 @@ static void draw_titles(FILE *svg, const struct bench *bench, const struct bench
     print_name(svg, bench->backend);
     fprintf(svg, "%s</text>\n", bench->insecure ? "; the suite is insecure" : "");
     fprintf(svg,
-            "<text x='%d' y='%d' text-anchor='middle'>Load: operations started a second, and their "
+            "<text x='%d' y='%d' text-anchor='middle'>Load: %s started a second, and their "
             "share of the capacity</text>\n"
             "<text transform='translate(20 %d) rotate(-90)' text-anchor='middle'>Latency, ms "
             "(logarithmic)</text>\n",
-            (LEFT + RIGHT) / 2, HEIGHT - 16, (TOP + BOTTOM) / 2);
+            (LEFT + RIGHT) / 2, HEIGHT - 16, bench->batch ? "keys" : "operations",
+            (TOP + BOTTOM) / 2);
 }
 
 static void draw_grid(FILE *svg, const struct bench_sweep *sweep, struct latency_axis axis)

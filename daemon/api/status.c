@@ -18,9 +18,8 @@
 
 /* One number, for both `status` and `metrics`. */
 struct figure {
-    const char *name; /* In `status`. */
-    const char
-        *metric; /* A counter's ends in "_total". NULL if `metrics` gives it in another way. */
+    const char *name;   /* In `status`. */
+    const char *metric; /* A counter's ends in "_total". NULL if `metrics` has no such line. */
     const char *help;
     uint64_t value;
 };

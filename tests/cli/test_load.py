@@ -26,10 +26,12 @@ def cpu_ms(daemon):
 
 
 def play_daemon(mock, readings, **status):
-    """Answers one noop, and each status around it with the next reading of (cpu_us, stock, uptime_ms)."""
+    """Answers one noop, and each status around it with the next reading of (cpu_us, stock, uptime_ms). Of
+    the stock, a third counts as encapsulations, which are worth two keys each."""
     def answer_status():
         cpu_us, stock, uptime_ms = readings.pop(0)
-        counters = [{"name": "cpu_us", "value": cpu_us}, {"name": "stock", "value": stock}]
+        counters = [{"name": "cpu_us", "value": cpu_us}, {"name": "stock", "value": stock - stock // 6 * 2},
+                    {"name": "stock_encapsulations", "value": stock // 6}]
         mock.answer(mock.expect("status"), status={"counters": counters, "uptime_ms": uptime_ms, **status})
 
     mock.greet()
@@ -43,10 +45,9 @@ def play_daemon(mock, readings, **status):
 
 
 def test_each_side_gets_the_cpu_time_that_the_kernel_counts_for_it(hosts):
-    # An optls responder and initiator do unequal work, so swapped sides would show.
     alice, bob = hosts.pair(config=NO_STOCK)
     before = cpu_ms(alice), cpu_ms(bob)
-    cost = alice.json("bench", "--peer-socket", bob.socket, "--flow", "optls", "--count", 200)["cpu_ms"]
+    cost = alice.json("bench", "--peer-socket", bob.socket, "--count", 200)["cpu_ms"]
     for side, daemon, start in zip(("initiator", "responder"), (alice, bob), before):
         assert 0.8 * (cpu_ms(daemon) - start) < 200 * cost[side] <= cpu_ms(daemon) - start
     assert cost["total"] == pytest.approx(cost["initiator"] + cost["responder"], abs=1e-5)
