@@ -57,7 +57,8 @@ static struct refusal refusal_of(const isokex_call *call)
     return (struct refusal){isokex_result(call), isokex_error(call)};
 }
 
-static void count_refusal(struct bench_run *run, struct refusal why, size_t size, uint64_t latency_ns)
+static void count_refusal(struct bench_run *run, struct refusal why, size_t size,
+                          uint64_t latency_ns)
 {
     enum isokex_code code = why.code;
     if (code == ISOKEX_BUSY) {
