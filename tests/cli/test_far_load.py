@@ -177,7 +177,7 @@ def test_tests_at_once_are_limited_and_one_that_gets_nowhere_is_ended(hosts, ser
         for _ in range(8):
             assert next(frames(stack.enter_context(dial(address, hello()))))[0] == PING
         assert "busy with as many tests" in alice.json("bench", "--to", address, status=1)["message"]
-    with dial(serve("--socket", bob.socket, "--timeout", "300ms")[1], hello()) as connection:
+    with dial(serve("--socket", bob.socket, "--timeout", "600ms")[1], hello()) as connection:
         assert list(frames(connection))[-1][0] == GOODBYE
 
 
@@ -196,7 +196,7 @@ def test_the_far_ends_answers_are_checked(hosts, serve, kind, replacement, expec
 
     with meddler(serve("--socket", bob.socket)[1], change) as address:
         result = alice.json("bench", "--to", address, "--count", 3, "--timeout",
-                            "500ms" if "timeout" in expected.values() else "1m", status=int("busy" not in expected))
+                            "800ms" if "timeout" in expected.values() else "1m", status=int("busy" not in expected))
     assert {name: result[name] for name in expected} == expected
 
 
