@@ -251,8 +251,9 @@ static bool find_keys(struct selection *picked, const struct incoming *in, const
         !read_ids(picked, ids, in->error))
         return false;
 
-    size_t found = shared_keys_get(links_mesh(in->api->links), picked->views, *picked->ids,
-                                   picked->count, picked->access.service);
+    size_t found =
+        shared_keys_get(links_mesh(in->api->links), picked->views, (const uint8_t *)picked->ids,
+                        picked->count, picked->access.service);
     if (found == picked->count)
         return true;
     error_set(in->error, ERROR_CODE(NOT_FOUND),
@@ -307,28 +308,29 @@ bool handle_keys_get(const struct incoming *in)
            request_reply(in->request, RESPONSE(KEYS, keys, &message.keys));
 }
 
-/* Only someone who could get a key may release it. */
 static bool release(const struct incoming *in, const struct selection *picked)
 {
-    struct batch_message unsent;
-
-    if (!grant_all(&unsent, in, picked))
-        return false;
-    shared_keys_release(links_wake(in->api->links), *picked->ids, picked->count,
+    shared_keys_release(links_wake(in->api->links), (const uint8_t *)picked->ids, picked->count,
                         picked->access.service);
     return request_done(in->request);
 }
 
+/* Only someone who could get a key may release it. */
 bool handle_key_release(const struct incoming *in)
 {
     struct selection picked;
+    struct key_message unsent;
 
-    return pick_key(&picked, in, "release", in->message->key_release) && release(in, &picked);
+    return pick_key(&picked, in, "release", in->message->key_release) &&
+           grant_link_key(&unsent, in->api->host, picked.access, picked.views, in->error) &&
+           release(in, &picked);
 }
 
 bool handle_keys_release(const struct incoming *in)
 {
     struct selection picked;
+    struct batch_message unsent;
 
-    return pick_batch(&picked, in, "release", in->message->keys_release) && release(in, &picked);
+    return pick_batch(&picked, in, "release", in->message->keys_release) &&
+           grant_all(&unsent, in, &picked) && release(in, &picked);
 }

@@ -95,7 +95,8 @@ class Multiplexer:
     def _dispatch(self, response: Any) -> None:
         error = None
         if response.HasField("error"):
-            error = Error(enum_name(response.error, "code", "internal"), response.error.message, response.error.position)
+            refusal = response.error
+            error = Error(enum_name(refusal, "code", "internal"), refusal.message, refusal.position)
         if response.id == 0 or not response.WhichOneof("body"):
             raise error or Error("protocol", "the daemon's answer does not fit the request")
 

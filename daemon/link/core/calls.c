@@ -163,7 +163,8 @@ static void send_call(struct link *link, struct peer_call *call)
         fail(call, PING_STAGE(POLICY), &error);
         return;
     }
-    if (call->kind != CALL_PING &&
+    /* A batch or a handshake that cannot end in keys is refused before the work. */
+    if ((call->count > 1 || call->kind == CALL_FRESH) &&
         !check_room(call, shared_keys_check_room(mesh, secret, call->service, call->count,
                                                  call->uid, call->quota)))
         return;
