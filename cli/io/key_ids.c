@@ -6,6 +6,7 @@
 #include "cli/io/key_text.h"
 #include "cli/io/read_file.h"
 #include "cli/io/report.h"
+#include "crypto/base/ct.h"
 
 #define MAX_INPUT_SIZE (1 << 20)
 #define SEPARATORS " \t,\"'"
@@ -92,6 +93,13 @@ static bool read_lines(struct cli *cli, struct key_ids *list, struct passage at)
     return list->count > 0 || fail(cli, "the input has no ids");
 }
 
+/* In a key file ";" starts a comment. Between two ids, that would silently drop the second. */
+static void semicolons_to_commas(struct blob *file)
+{
+    for (size_t i = 0; i < file->size; i++)
+        file->bytes[i] = (uint8_t)ct_select(ct_equal(file->bytes[i], ';'), ',', file->bytes[i]);
+}
+
 static bool read_input(struct cli *cli, struct key_ids *list)
 {
     struct blob file;
@@ -100,6 +108,7 @@ static bool read_input(struct cli *cli, struct key_ids *list)
     if (ok) {
         enum encoding encoding;
         const char *cause;
+        semicolons_to_commas(&file);
         (void)key_is_text(&encoding, blob_view(&file));
         size_t line = key_text_split(&text, blob_view(&file), encoding, &cause);
         ok = line ? fail(cli, "line %zu of the input: %s", line, cause)

@@ -13,7 +13,7 @@ struct key_ids {
     uint8_t bytes[ISOKEX_MAX_BATCH][KEY_ID_BYTES];
 };
 
-/* Stdin holds ids between blanks, commas or line ends, or the rows that report_batch prints. */
+/* Stdin holds ids between blanks, commas or semicolons, or the rows that report_batch prints. */
 bool key_ids_read(struct cli *cli, struct key_ids *list);
 
 #endif

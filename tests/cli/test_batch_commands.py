@@ -60,6 +60,7 @@ def test_with_out_only_the_file_has_the_keys(pair, folder):
 
 @pytest.mark.parametrize("text", [
     f"{A} {B}".encode(),
+    f"{A};{B}\r".encode(),
     f'\ufeff# ids\r\n\r\n "{A.upper()}",\r\n\t0x{B} # last\r\n'.encode(),
     f"{A}\r\n{B}\r\n".encode("utf-16"),
     f"{A} {'0c' * 16} db-1.example made_here\n{B}\n".encode(),
