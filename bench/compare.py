@@ -6,6 +6,7 @@ only our own times are reported.
 """
 
 import argparse
+import functools
 import json
 import os
 import pathlib
@@ -13,6 +14,7 @@ import re
 import shlex
 import statistics
 import subprocess
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 
 
@@ -42,20 +44,25 @@ def milliseconds(command: list[str], case: str, count: str) -> float:
     return float(subprocess.run([*command, case, count], stdout=subprocess.PIPE, check=True).stdout) / 1e6
 
 
-def measure(ours: list[str], theirs: list[str], specification: str, rounds: int) -> Figure:
-    cases, count = specification.split(":")
-    our_case, _, their_case = cases.partition("=")
-    sides = [(ours, our_case)] + ([(theirs, their_case or our_case)] if theirs else [])
+def alternate(case: str, sides: Sequence[Callable[[], float]], rounds: int) -> Figure:
+    """Each side measures milliseconds once. The first is ours, and the second, if there is one, theirs."""
     times: list[list[float]] = [[] for _ in sides]
     for number in range(rounds):
         # Who goes first alternates too, so that a drifting clock favours neither.
         for side in sorted(range(len(sides)), reverse=number % 2 == 1):
-            times[side].append(milliseconds(*sides[side], count))
+            times[side].append(sides[side]())
     medians = [statistics.median(series) for series in times]
-    if not theirs:
-        return Figure(our_case, medians[0])
+    if len(sides) == 1:
+        return Figure(case, medians[0])
     ratios = [our_time / their_time for our_time, their_time in zip(*times)]
-    return Figure(our_case, medians[0], medians[1], statistics.median(ratios), min(ratios), max(ratios))
+    return Figure(case, medians[0], medians[1], statistics.median(ratios), min(ratios), max(ratios))
+
+
+def measure(ours: list[str], theirs: list[str], specification: str, rounds: int) -> Figure:
+    cases, count = specification.split(":")
+    our_case, _, their_case = cases.partition("=")
+    sides = [(ours, our_case)] + ([(theirs, their_case or our_case)] if theirs else [])
+    return alternate(our_case, [functools.partial(milliseconds, *side, count) for side in sides], rounds)
 
 
 def main() -> None:

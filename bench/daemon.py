@@ -172,7 +172,7 @@ def latency(hosts: Any, options: argparse.Namespace) -> Figures:
     shake(*pair)
     times, ratios = [], []
     for _ in range(options.rounds):
-        while any(daemon.counter("stock") < size for daemon in pair):
+        while any(daemon.counter("stock") < size or daemon.counter("workers_busy") for daemon in pair):
             time.sleep(0.02)
         action_ms = action_and_validation_ms(peer)[0] if peer else None
         times.append(elapsed_ms(lambda: shake(*pair)))

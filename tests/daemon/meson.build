@@ -43,6 +43,10 @@ benchmark('daemon', python,
     'overhead', 'status', 'scaling', 'latency', 'overload', 'flood'],
   env: test_env, depends: [isokexd, proto_python], timeout: 600,
 )
+benchmark('release', python,
+  args: [files('../../bench/against_release.py'), 'encaps:1', 'encaps:8', 'handshake:1', 'handshake:8', 'latency'],
+  env: test_env, depends: [isokexd, isokex, proto_python], timeout: 600,
+)
 
 foreach family, peer_and_cases : {
   'csidh': ['ISOKEX_PEER_HIGHCTIDH', 'action-512:12', 'action-1024:4', 'action-2048:1'],
