@@ -121,6 +121,7 @@ static bool start_pool(struct daemon *daemon, struct error *error)
         .workers = daemon->config.workers,
         .bound_ms = daemon->config.max_queue_ms,
         .metrics = &daemon->metrics,
+        .loop_stack_bytes = LOOP_STACK_BYTES - (16 << 10), /* Less the loop's own frames. */
     };
     int status = pool_start(&daemon->pool, &daemon->loop, &options);
 

@@ -1,1 +1,1 @@
-daemon_sources += files('pool.c', 'schedule.c')
+daemon_sources += files('pool.c', 'schedule.c', 'task.c')

@@ -3,14 +3,10 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "daemon/pool/schedule.h"
+#include "daemon/pool/task.h"
 #include "daemon/util/error.h"
-#include "daemon/util/metrics.h"
 #include "daemon/util/stack.h"
 #include "daemon/util/thread.h"
-
-/* Tiny jobs count as this much, so that the bound on time is a bound on memory as well. */
-#define SMALLEST_COST_US 1000
 
 /* How long the pool must go without real work before it works ahead. */
 #define LULL_MS 150
@@ -21,41 +17,13 @@
 /* A batch counts as having taken at most this many times as long as expected. */
 #define LARGEST_SURPRISE 16
 
-/* What a worker takes of a task: its call, one of its slow jobs, or all of its quick jobs. From
- * schedule_take until it has run, only that worker touches it. */
-struct piece {
-    struct work work;
-    struct pool_task *task;
-    struct job *job;    /* NULL unless it is one slow job. */
-    size_t stack_bytes; /* How much of the stack to wipe after it. */
-    uint64_t began_ns;
-    size_t batch_size; /* 0 if it never ran. */
-    bool leads_batch;
-};
-
-struct pool_task {
-    struct pool *pool;
-    enum pool_class class;
-    uint64_t queued_ns;
-    bool cancelled; /* Loop thread only. */
-
-    struct job_list jobs;
-    pool_jobs_done *done;
-    void (*call)(void *data);
-    void (*finish)(void *data, bool cancelled);
-    void *data;
-
-    size_t unfinished; /* Under the lock. At 0 the task joins the pool's finished list. */
-    struct list link;
-    size_t piece_count;
-    struct piece pieces[];
-};
-
 struct pool {
     struct pool_options options;
     uv_async_t wake_loop;
     uv_timer_t lull_timer;
     unsigned open_handles, threads_started;
+    struct pool_task *lone_task; /* Not queued: the loop runs it, unless another comes first. */
+    uv_idle_t lone_task_turn;
 
     pthread_mutex_t lock; /* Guards the rest. */
     pthread_cond_t wake_worker;
@@ -69,49 +37,12 @@ struct pool {
     pthread_t threads[];
 };
 
-struct batch {
-    const struct backend *backend;
-    struct work *works[BACKEND_MAX_LANES];
-    size_t size;
-};
-
-static struct piece *piece_of(struct work *work)
-{
-    return container_of(work, struct piece, work);
-}
-
 /* Counts one piece of the task as over. Needs the lock. */
 static void settle(struct pool_task *task)
 {
     if (--task->unfinished == 0) {
         list_append(&task->pool->finished, &task->link);
         uv_async_send(&task->pool->wake_loop);
-    }
-}
-
-/* Other workers may be running the list's slow jobs, so this asks only quick ones if they are done.
- */
-static void run_quick_jobs(const struct backend *backend, const struct job_list *list)
-{
-    for (size_t i = 0; i < list->count; i++)
-        if (job_is_quick(list->jobs[i]) && !job_is_done(list->jobs[i]))
-            job_run(backend, &list->jobs[i], 1);
-}
-
-static void run_batch(void *data)
-{
-    const struct batch *batch = data;
-    const struct piece *first = piece_of(batch->works[0]);
-    struct job *jobs[BACKEND_MAX_LANES];
-
-    if (first->task->call) {
-        first->task->call(first->task->data);
-    } else if (!first->job) {
-        run_quick_jobs(batch->backend, &first->task->jobs);
-    } else {
-        for (size_t i = 0; i < batch->size; i++)
-            jobs[i] = piece_of(batch->works[i])->job;
-        job_run(batch->backend, jobs, batch->size);
     }
 }
 
@@ -124,7 +55,7 @@ static void learn_speed(struct pool *pool, const struct batch *batch, uint64_t s
     double expected_us = pool->slowness * nominal_us, spent_us = (double)spent_ns / 1e3;
 
     /* The cost of quick jobs is rounded up, and says nothing of the speed. */
-    if (!first->job && !first->task->call)
+    if (piece_is_quick(first))
         return;
     /* A process that was stopped for an hour has not become that slow. */
     if (spent_us > LARGEST_SURPRISE * expected_us)
@@ -147,7 +78,7 @@ static void work_on(struct pool *pool, struct batch *batch)
     pthread_mutex_unlock(&pool->lock);
 
     uint64_t began_ns = uv_hrtime();
-    stack_run_and_wipe(run_batch, batch, first->stack_bytes);
+    stack_run_and_wipe(batch_run, batch, first->stack_bytes);
     uint64_t spent_ns = uv_hrtime() - began_ns;
 
     pthread_mutex_lock(&pool->lock);
@@ -220,25 +151,9 @@ void pool_hurry_ahead(struct pool *pool, bool urgent)
     set_flag(pool, &pool->urgent, urgent);
 }
 
-static void count_piece(struct metrics *metrics, const struct piece *piece)
-{
-    bool for_request = piece->task->class < POOL_BACKGROUND;
-
-    if (for_request)
-        histogram_add(&metrics->queue_wait, piece->began_ns - piece->task->queued_ns);
-    if (piece->job && job_is_action(piece->job))
-        ++*(for_request ? &metrics->csidh_actions : &metrics->csidh_actions_ahead);
-    if (piece->batch_size > 1) {
-        metrics->batches += piece->leads_batch;
-        metrics->batched_jobs++;
-    }
-}
-
 static void deliver(struct pool *pool, struct pool_task *task)
 {
-    for (size_t i = 0; i < task->piece_count; i++)
-        if (task->pieces[i].batch_size > 0)
-            count_piece(pool->options.metrics, &task->pieces[i]);
+    task_count(task, pool->options.metrics);
     note_activity(pool, task->class);
 
     bool cancelled = task->cancelled || pool->stopping;
@@ -264,76 +179,15 @@ static void on_finished(uv_async_t *async)
         deliver(pool, container_of(node, struct pool_task, link));
 }
 
-static struct pool_task *task_new(struct pool *pool, enum pool_class class, size_t pieces,
-                                  void *data)
-{
-    struct pool_task *task = calloc(1, sizeof *task + pieces * sizeof task->pieces[0]);
-
-    if (task) {
-        task->pool = pool;
-        task->class = class;
-        task->queued_ns = uv_hrtime();
-        task->data = data;
-    }
-    return task;
-}
-
-/* Keeps the pieces longest first, so that the short ones fill the gaps at the end. */
-static void task_add(struct pool_task *task, struct job *job, uint32_t cost_us, size_t stack_bytes)
-{
-    struct work work = {
-        .cost_us = cost_us > SMALLEST_COST_US ? cost_us : SMALLEST_COST_US,
-        .step = task,
-    };
-    size_t place = task->piece_count++;
-
-    if (job) {
-        work.lanes = task->pool->options.backend->lanes;
-        work.pays_from = job_batch_pays_from(task->pool->options.backend, job);
-        work.likeness = work.pays_from <= work.lanes ? job_likeness(job) : 0;
-    }
-    for (; place > 0 && task->pieces[place - 1].work.cost_us < work.cost_us; place--)
-        task->pieces[place] = task->pieces[place - 1];
-    task->pieces[place] = (struct piece){
-        .work = work,
-        .task = task,
-        .job = job,
-        .stack_bytes = stack_bytes < POOL_STACK_BYTES ? stack_bytes : POOL_STACK_BYTES,
-    };
-}
-
-/* Waking a worker takes about as long as a quick job, so one worker runs all of those. */
-static void task_add_jobs(struct pool_task *task)
-{
-    uint32_t quick_count = 0;
-    size_t quick_stack_bytes = 0;
-
-    for (size_t i = 0; i < task->jobs.count; i++) {
-        struct job *job = task->jobs.jobs[i];
-
-        if (job_is_done(job))
-            continue;
-        if (job_is_quick(job)) {
-            quick_count++;
-            quick_stack_bytes = LARGER_OF(quick_stack_bytes, job_stack_bytes(job));
-        } else {
-            task_add(task, job, job_cost_microseconds(job), job_stack_bytes(job));
-        }
-    }
-    if (quick_count > 0)
-        task_add(task, NULL, quick_count * SMALLEST_COST_US, quick_stack_bytes);
-}
-
-/* Frees the task if it fails. */
-static struct pool_task *submit(struct pool_task *task, uint64_t user)
+/* Queues every piece, or none if memory is short. */
+static bool enqueue(struct pool_task *task)
 {
     struct pool *pool = task->pool;
     size_t added = 0;
 
-    note_activity(pool, task->class);
     pthread_mutex_lock(&pool->lock);
     while (added < task->piece_count &&
-           schedule_add(&pool->schedule, task->class, user, &task->pieces[added].work))
+           schedule_add(&pool->schedule, task->class, task->user, &task->pieces[added].work))
         added++;
     bool whole = added == task->piece_count;
     for (size_t i = 0; i < added; i++) {
@@ -347,7 +201,57 @@ static struct pool_task *submit(struct pool_task *task, uint64_t user)
         settle(task);
     }
     pthread_mutex_unlock(&pool->lock);
-    if (whole)
+    return whole;
+}
+
+/* Waking a sleeping worker, and being woken by it in turn, costs about as much as the quick jobs
+ * themselves. Strangers' work and background work always go to the workers. */
+static bool suits_the_loop(const struct pool_task *task)
+{
+    struct pool *pool = task->pool;
+
+    if (task->piece_count != 1 || !piece_is_quick(&task->pieces[0]) || task->class > POOL_PEER ||
+        task->pieces[0].stack_bytes > pool->options.loop_stack_bytes)
+        return false;
+    pthread_mutex_lock(&pool->lock);
+    bool idle = pool->busy == 0 && pool->schedule.queued == 0;
+    pthread_mutex_unlock(&pool->lock);
+    return idle;
+}
+
+static void run_lone_task(uv_idle_t *turn)
+{
+    struct pool *pool = turn->data;
+    struct pool_task *task = pool->lone_task;
+
+    uv_idle_stop(turn);
+    if (!task)
+        return;
+    pool->lone_task = NULL;
+    if (!task->cancelled && !pool->stopping) {
+        task->pieces[0].began_ns = uv_hrtime();
+        task->pieces[0].batch_size = 1;
+        task_run_quick_jobs(task, pool->options.backend);
+    }
+    deliver(pool, task);
+}
+
+/* Frees the task if it fails. */
+static struct pool_task *submit(struct pool_task *task)
+{
+    struct pool *pool = task->pool;
+
+    note_activity(pool, task->class);
+    /* With two tasks at once, the workers get both, and the loop stays free to take more. */
+    if (pool->lone_task) {
+        if (!pool->lone_task->cancelled && enqueue(pool->lone_task))
+            pool->lone_task = NULL;
+    } else if (suits_the_loop(task)) {
+        pool->lone_task = task;
+        uv_idle_start(&pool->lone_task_turn, run_lone_task);
+        return task;
+    }
+    if (enqueue(task))
         return task;
     job_list_clear(&task->jobs);
     free(task);
@@ -357,7 +261,7 @@ static struct pool_task *submit(struct pool_task *task, uint64_t user)
 struct pool_task *pool_run_jobs(struct pool *pool, enum pool_class class, uint64_t user,
                                 struct job_list *jobs, pool_jobs_done *done, void *owner)
 {
-    struct pool_task *task = task_new(pool, class, jobs->count, owner);
+    struct pool_task *task = task_new(pool, class, user, jobs->count, owner);
 
     if (!task) {
         job_list_clear(jobs);
@@ -366,22 +270,22 @@ struct pool_task *pool_run_jobs(struct pool *pool, enum pool_class class, uint64
     task->done = done;
     task->jobs = *jobs;
     *jobs = (struct job_list){0};
-    task_add_jobs(task);
-    return submit(task, user);
+    task_cut_jobs(task, pool->options.backend);
+    return submit(task);
 }
 
 struct pool_task *pool_run_call(struct pool *pool, enum pool_class class, uint64_t user,
                                 uint32_t cost_us, void (*work)(void *data),
                                 void (*finish)(void *data, bool cancelled), void *data)
 {
-    struct pool_task *task = task_new(pool, class, 1, data);
+    struct pool_task *task = task_new(pool, class, user, 1, data);
 
     if (!task)
         return NULL;
     task->call = work;
     task->finish = finish;
-    task_add(task, NULL, cost_us, POOL_STACK_BYTES);
-    return submit(task, user);
+    task_cut_call(task, cost_us);
+    return submit(task);
 }
 
 /* Needs the lock. */
@@ -491,7 +395,7 @@ int pool_start(struct pool **result, uv_loop_t *loop, const struct pool_options 
         return UV_ENOMEM;
     *pool = (struct pool){
         .options = *options,
-        .open_handles = 2,
+        .open_handles = 3,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .wake_worker = PTHREAD_COND_INITIALIZER,
         .slowness = 1,
@@ -503,7 +407,8 @@ int pool_start(struct pool **result, uv_loop_t *loop, const struct pool_options 
         return status;
     }
     uv_timer_init(loop, &pool->lull_timer);
-    pool->wake_loop.data = pool->lull_timer.data = pool;
+    uv_idle_init(loop, &pool->lone_task_turn);
+    pool->wake_loop.data = pool->lull_timer.data = pool->lone_task_turn.data = pool;
     *result = pool;
     return start_threads(pool);
 }
@@ -530,7 +435,9 @@ void pool_stop(struct pool *pool)
         for (size_t i = 0; i < batch.size; i++)
             settle(piece_of(batch.works[i])->task);
     on_finished(&pool->wake_loop);
+    run_lone_task(&pool->lone_task_turn);
     schedule_free(&pool->schedule);
     uv_close((uv_handle_t *)&pool->wake_loop, on_closed);
     uv_close((uv_handle_t *)&pool->lull_timer, on_closed);
+    uv_close((uv_handle_t *)&pool->lone_task_turn, on_closed);
 }

@@ -73,6 +73,10 @@ struct pool_options {
     unsigned workers;
     uint64_t bound_ms; /* How long the queued work may take. */
     struct metrics *metrics;
+
+    /* While the workers are idle, the loop runs a lone task of quick jobs itself, if they need no
+     * more stack than this. Its owner must wipe that much in each pass. 0 for never. */
+    size_t loop_stack_bytes;
 };
 
 struct pool_load {

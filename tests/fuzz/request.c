@@ -107,7 +107,8 @@ void fuzz_prepare(void)
     served.socket_file.socket = sockets[0];
     served.backend = backend_choose(NULL);
 
-    struct pool_options options = {served.backend, 1, served.config.max_queue_ms, &served.metrics};
+    struct pool_options options = {served.backend, 1, served.config.max_queue_ms, &served.metrics,
+                                   0};
     REQUIRE(pool_start(&served.pool, &served.loop, &options) == 0);
     start();
     stop();

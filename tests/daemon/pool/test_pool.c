@@ -1,6 +1,7 @@
 /* The pool's threads, and the stock on top of them. */
 #include <sodium.h>
 
+#include "crypto/suite/primitives.h"
 #include "daemon/exchange/stock.h"
 #include "daemon/pool/pool.h"
 #include "daemon/util/metrics.h"
@@ -65,7 +66,7 @@ static void await(const unsigned *count)
 
 static int set_up(void **state)
 {
-    struct pool_options options = {backend_choose(NULL), 2, 10000, &metrics};
+    struct pool_options options = {backend_choose(NULL), 2, 10000, &metrics, 128 << 10};
 
     (void)state;
     metrics = (struct metrics){0};
@@ -169,6 +170,92 @@ TEST_CASE(a_worker_has_its_whole_stack_and_wipes_it)
     await(&litter.finishes);
     assert_true(litter.seen_by_worker >= 2 * 61);
     assert_int_equal(count_litter(litter.start), 0);
+}
+
+struct quick_task {
+    unsigned finishes;
+    bool gave_a_key;
+    const struct job *first_job; /* Until it finishes. */
+};
+
+static void on_quick_jobs_done(void *owner, struct job_list *jobs)
+{
+    struct quick_task *task = owner;
+    struct primitive_output output;
+    struct fault fault;
+
+    task->finishes++;
+    task->gave_a_key = kem_keygen_finish(&output, jobs, &fault);
+}
+
+static struct pool_task *submit_quick(struct quick_task *task, enum pool_class class)
+{
+    const uint8_t seed[JOB_SEED_BYTES] = {1};
+    struct job_list jobs;
+    struct suite suite;
+    struct fault fault;
+
+    assert_true(suite_parse(&suite, "x25519+mlkem768", strlen("x25519+mlkem768"), &fault));
+    assert_true(kem_keygen_start(&jobs, suite, NULL, seed, &fault));
+    *task = (struct quick_task){.first_job = jobs.jobs[0]};
+    return pool_run_jobs(pool, class, 0, &jobs, on_quick_jobs_done, task);
+}
+
+TEST_CASE(the_loop_runs_a_lone_quick_task_in_its_next_pass_unless_it_was_cancelled)
+{
+    struct quick_task cancelled, task;
+
+    pool_cancel(submit_quick(&cancelled, POOL_NEW));
+    uv_run(&loop, UV_RUN_NOWAIT);
+    submit_quick(&task, POOL_NEW);
+    assert_int_equal(task.finishes + pool_load(pool).queued_jobs + pool_load(pool).busy_workers, 0);
+    uv_run(&loop, UV_RUN_NOWAIT);
+    assert_true(task.gave_a_key && task.finishes == 1 && cancelled.finishes == 0);
+
+    submit_quick(&cancelled, POOL_NEW); /* Left for the stop to free. */
+}
+
+TEST_CASE(quick_jobs_wait_for_busy_workers_and_take_one_trip_together)
+{
+    struct gated running[2];
+    struct quick_task task;
+
+    occupy_both_workers(running);
+    submit_quick(&task, POOL_NEW);
+    uv_run(&loop, UV_RUN_NOWAIT);
+    assert_true(task.finishes == 0 && pool_load(pool).queued_jobs == 1);
+    for (size_t i = 0; i < 2; i++) {
+        uv_sem_post(&running[i].may_end);
+        await(&running[i].finishes);
+    }
+    await(&task.finishes);
+    assert_true(task.gave_a_key);
+}
+
+TEST_CASE(a_strangers_quick_task_goes_to_a_worker)
+{
+    struct quick_task task;
+
+    submit_quick(&task, POOL_OPEN);
+    struct pool_load load = pool_load(pool);
+    assert_true(load.queued_jobs + load.busy_workers == 1 || job_is_done(task.first_job));
+    await(&task.finishes);
+}
+
+TEST_CASE(a_second_task_sends_the_first_to_the_workers_too)
+{
+    struct gated running[2];
+    struct quick_task task;
+
+    submit_quick(&task, POOL_NEW);
+    occupy_both_workers(running);
+    assert_true(job_is_done(task.first_job)); /* Though the loop has not run. */
+    await(&task.finishes);
+    assert_true(task.gave_a_key && task.finishes == 1);
+    for (size_t i = 0; i < 2; i++) {
+        uv_sem_post(&running[i].may_end);
+        await(&running[i].finishes);
+    }
 }
 
 static void create_identity(struct identity *identity)

@@ -50,7 +50,8 @@ static void start_one_worker(const struct backend *backend)
     static struct metrics metrics;
 
     assert_int_equal(uv_loop_init(&loop), 0);
-    assert_int_equal(pool_start(&pool, &loop, &(struct pool_options){backend, 1, 1, &metrics}), 0);
+    assert_int_equal(pool_start(&pool, &loop, &(struct pool_options){backend, 1, 1, &metrics, 0}),
+                     0);
     await(pool_run_call(pool, POOL_NEW, 0, 1, find_stack, on_call_done, NULL));
 }
 
