@@ -79,10 +79,11 @@ def main(prime: str) -> None:
     module = Module(X86(f"{prime}_avx2"), representation_of(load_field(prime)))
     module.emit_product_routines()
     avx2_reduction.emit(module)
+    if module.form.field.is_sike:
+        emit_fp2_pairs(module)
     kernels.emit_products(module)
     emit_dot(module)
     kernels.emit_sums(module)
     if module.form.field.is_sike:
         kernels.emit_fp2(module)
-        emit_fp2_pairs(module)
     print(module.asm.text())

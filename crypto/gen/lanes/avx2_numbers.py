@@ -5,7 +5,7 @@ from collections.abc import Callable
 from crypto.gen.lanes import registers
 from crypto.gen.lanes.double_bounds import EXACT_LIMIT, DoubleProgram, add, multiply_add, subtract
 from crypto.gen.lanes.double_limbs import DoubleLimbs
-from crypto.gen.lanes.double_products import Splitter, schoolbook
+from crypto.gen.lanes.double_products import Splitter, block_product
 from crypto.gen.lanes.kernels import Arithmetic, Functions
 from crypto.gen.lanes.program import Address, Inexact, Limbs, Value, bounds_of, load, require
 from crypto.gen.x86.assembler import X86
@@ -33,14 +33,14 @@ class Module(Functions["Body"]):
     def emit_product_routines(self) -> None:
         size = self.form.block
         while size <= self.form.limbs:
-            for count, equation in [(2, "[rax] = [r9] * [r10]"), (1, "[rax] = [r9]^2")]:
+            for count, equation in [(1, "[rax] = [r9]^2"), (2, "[rax] = [r9] * [r10]")]:
                 with self.function(routine_name(size, count), equation + ", not carried", exported=False) as body:
                     (self.block_routine if size == self.form.block else self.karatsuba_routine)(body, size, count)
             size *= 2
 
     def block_routine(self, body: "Body", size: int, count: int) -> None:
         factors = [load(Address(register), [self.form.limb_bound] * size) for register in FACTORS[:count]]
-        for k, total in schoolbook(body, factors):
+        for k, total in block_product(body, factors):
             body.program.store(Address(PRODUCT) + k, [total])
 
     def karatsuba_routine(self, body: "Body", size: int, count: int) -> None:
@@ -62,7 +62,7 @@ class Body(Splitter, Arithmetic):
         super().__init__(DoubleProgram(module.asm), module.form.base)
         self.module, self.form = module, module.form
         # What the reduction accepts in a column, leaving room for its own rows.
-        self.wide_limit = EXACT_LIMIT - (self.form.block + 1) * self.base
+        self.wide_limit = EXACT_LIMIT - (self.form.block + 3) * self.base
 
     def emit(self) -> None:
         registers.emit(self.program, registers.AVX2)
@@ -95,11 +95,11 @@ class Body(Splitter, Arithmetic):
 
     def product_bounds(self, factors: tuple[Limbs, ...]) -> list[int]:
         """Proves that the routine is exact for these factors, and returns the bounds of their product.
-        For a schoolbook block, the proof is to generate it again with these bounds, and discard the code."""
+        For a single block, the proof is to generate it again with these bounds, and discard the code."""
         size = len(factors[0])
         if size == self.form.block:
             stand_ins = [load(Address("nowhere"), bounds_of(factor)) for factor in factors]
-            totals = dict(schoolbook(Splitter(DoubleProgram(self.program.asm), self.base), stand_ins))
+            totals = dict(block_product(Splitter(DoubleProgram(self.program.asm), self.base), stand_ins))
             return [totals[k].bound for k in range(2 * size)]
         needs, gives = self.module.contracts[routine_name(size, len(factors))]
         require(all(limb.bound <= need for factor in factors for limb, need in zip(factor, needs)))

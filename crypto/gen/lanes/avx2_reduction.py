@@ -1,7 +1,8 @@
 """Montgomery reduction in lanes: [rdi] = [r11] / R mod p. DoubleLimbs.growth bounds the result."""
 
 from crypto.gen.lanes.avx2_numbers import WIDE, Body, Module
-from crypto.gen.lanes.double_products import GROUP, Column, Term, groups
+from crypto.gen.lanes.double_bounds import add, subtract
+from crypto.gen.lanes.double_products import GROUP, GROUP_OF_SUMS, Column, groups
 from crypto.gen.lanes.program import Address, Limbs, Value, bounds_of, load, require
 
 
@@ -65,13 +66,39 @@ def clear_column(body: Body, column: Column, above: Column) -> Value:
     form = body.form
     rounded, remainder = body.split(column.total(None))
     inverse = form.digits(form.field.negated_inverse(form.width))[0]
-    _, factor = body.product(remainder, body.program.constant(inverse), None)
+    factor = body.product_mod_base(remainder, body.program.constant(inverse))
     lowest = body.constants(form.field.p)[0]
     # Exact, since its low `width` bits are zero.
     cleared = Value(factor.bound * lowest.bound + remainder.bound, "vfmadd", (factor, lowest, remainder))
-    above.low = body.add_shifted(cleared, body.add_shifted(rounded, above.low))
+    above.rest = body.add_shifted(cleared, body.add_shifted(rounded, above.rest))
     body.program.force(factor)
     return factor
+
+
+def paired_columns(body: Body, wide: Limbs, low: Limbs, folds: list[list[int]]) -> list[Column]:
+    """Columns that hold `wide`, less the terms by which add_rows exceeds the rows that it stands for."""
+    n, pairs = body.form.limbs, range(0, len(low) - 1, 2)
+    of_limbs = Column(body)
+    for i in pairs:
+        of_limbs.add_product(low[i], low[i + 1])
+    rests = list(wide)
+    if pairs:
+        excess = [of_limbs.total(None), *[of_limbs.total(of_limbs)] * (n - 1), Column(body).total(of_limbs)]
+        rests = list(map(subtract, wide, excess))
+    of_constants = sum(folds[i][k] * folds[i + 1][k] * body.base**k for i in pairs for k in range(n))
+    lowest, *starts = body.form.digits(-of_constants, n + 1)
+    rests[0] = add(rests[0], body.program.constant(lowest))
+    return [Column(body, rest, start) for rest, start in zip(rests, [*starts, 0], strict=True)]
+
+
+def add_rows(body: Body, column: Column, limbs: Limbs, digits: list[int]) -> None:
+    """Adds x c for one limb. For two, adds (x + d)(y + c) = x c + y d + x y + c d, which is Winograd's trick: every
+    column has the same x y, and c d is a constant."""
+    constants = [body.program.constant(digit) for digit in digits]
+    if len(limbs) == 1:
+        column.add_product(limbs[0], constants[0])
+    else:
+        column.add_product(add(limbs[0], constants[1]), add(limbs[1], constants[0]))
 
 
 def reduce_by_folding(body: Body, wide: Limbs) -> None:
@@ -81,25 +108,32 @@ def reduce_by_folding(body: Body, wide: Limbs) -> None:
     wide = fold_halves(body, wide)
     *low, carried = body.carry(wide[:last + 1])
     body.program.force(*low)
-    rows = [(limb, body.constants(form.fold(last - i))) for i, limb in enumerate(low)]
-    columns = [Column(body, limb) for limb in [carried, *wide[last + 1:]]]
-    carrier = Carrier(body)
-    # The column to be cleared takes two terms a row, so that its factor is ready for the others' last row.
-    ahead = [(limb, digits[0]) for limb, digits in rows]
-    last_row: list[Term] = []
-    for group in groups(1, n, GROUP - 1):
-        for index, (limb, digits) in enumerate(rows):
+    folds = [form.digits(form.fold(last - i)) for i in range(last)]
+    columns = paired_columns(body, [carried, *wide[last + 1:]], low, folds)
+    carrier, p = Carrier(body), body.constants(form.field.p)
+
+    def add_folds(group: range) -> None:
+        for i in range(0, last, 2):
             for k in group:
-                if ahead and k in (group[0], group[len(group) // 2]):
-                    columns[0].add_product(*ahead.pop(0))
-                columns[k].add_product(limb, digits[k])
-            if not last_row and index == 2 * len(rows) // 3:
-                factor = clear_column(body, columns[0], columns[1])
-                last_row = [(factor, digit) for digit in body.constants(form.field.p)]
+                add_rows(body, columns[k], low[i:i + 2], [digits[k] for digits in folds[i:i + 2]])
+
+    def finish(group: range) -> None:
         for k in group:
-            columns[k].add_product(*last_row[k])
+            columns[k].add_product(factor, p[k])
         for k in group:
             carrier.store(k - 1, columns[k].total(columns[k - 1]))
+
+    first, *others = groups(0, n, GROUP_OF_SUMS)
+    add_folds(first)
+    factor = clear_column(body, columns[0], columns[1])
+    # The factor takes long, so the second group's folds come before anything that needs it.
+    for group in others[:1]:
+        add_folds(group)
+    for group in [first[1:], *others[:1]]:
+        finish(group)
+    for group in others[1:]:
+        add_folds(group)
+        finish(group)
     carrier.store(n - 1, columns[n].total(columns[n - 1]))
 
 

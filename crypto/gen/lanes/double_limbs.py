@@ -49,10 +49,10 @@ class DoubleLimbs:
             size //= 2
         return size
 
-    def digits(self, value: int) -> list[int]:
-        """The signed limbs of value. All but the top one are within half the base of 0."""
+    def digits(self, value: int, count: int = 0) -> list[int]:
+        """The signed limbs of value, as many as an element has or `count`. All but the top are within base / 2."""
         digits = []
-        for _ in range(self.limbs - 1):
+        for _ in range((count or self.limbs) - 1):
             digits.append((value + self.base // 2) % self.base - self.base // 2)
             value = (value - digits[-1]) >> self.width
         return [*digits, value]

@@ -7,12 +7,13 @@ that its last bit weighs one base:
     l += fma(a, b, h - h')   is exactly what the rounding dropped
 
 That is two multiplications and two additions, which fills the four vector pipes of a Zen core evenly.
+An addition of limbs takes one instruction, so it pays to trade a product for two of them.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from crypto.gen.lanes.double_bounds import EXACT_LIMIT, add, integer, multiply_add
+from crypto.gen.lanes.double_bounds import EXACT_LIMIT, add, integer, subtract
 from crypto.gen.lanes.program import Limbs, Program, Value, require
 
 Term = tuple[Value, Value]
@@ -22,6 +23,10 @@ Totals = Iterator[tuple[int, Value]]
 
 # How many columns are summed side by side, to hide the four cycles that each h waits for the one before.
 GROUP = 6
+GROUP_OF_SUMS = 4  # Where the factors are sums, each term takes longer and needs two more registers.
+
+# See Splitter.
+BIAS = -3 * 2**51
 
 
 def groups(start: int, stop: int, longest: int = GROUP) -> list[range]:
@@ -32,23 +37,34 @@ def groups(start: int, stop: int, longest: int = GROUP) -> list[range]:
 
 
 class Splitter:
-    """Splits numbers at one base. A high part is the h above: its bound leaves out the offset that makes h large."""
+    """Splits numbers at one base.
+
+    A high part is the h above, and a low part is the l. Each has a constant added, which its bound leaves out. The
+    high part has the offset that makes it large, and the low part has the bias -offset / base. So one instruction
+    adds a column's high part to the next column's low part, and cancels both constants.
+    """
 
     def __init__(self, program: Program, base: int) -> None:
+        require(BIAS % base == 0)
         self.program, self.base = program, base
-        self.offset = program.constant(3 * 2**51 * base)
+        self.offset = program.constant(-BIAS * base)
         self.shift = program.constant(1 / base)
 
     def high(self, bound: int, mnemonic: str, *sources: Value) -> Value:
         require(bound < 2**51 * self.base)  # This close to the offset, the last bit weighs one base.
         return Value(bound, mnemonic, sources)
 
-    def product(self, a: Value, b: Value, high: Value | None) -> tuple[Value, Value]:
-        """(high + a b rounded to the base, the remainder)"""
-        before = high or self.offset
-        bound = (high.bound if high else 0) + a.bound * b.bound + self.base // 2
-        after = self.high(bound, "vfmadd", a, b, before)
-        return after, Value(self.base // 2, "vfmadd", (a, b, Value(2 * bound, "vsubpd", (before, after))))
+    def low(self, bound: int, mnemonic: str, *sources: Value) -> Value:
+        require(bound + abs(BIAS) <= EXACT_LIMIT)
+        return Value(bound, mnemonic, sources)
+
+    def remainder(self, mnemonic: str, a: Value, b: Value, before: Value, after: Value) -> Value:
+        """What rounding dropped from the product that took a high part from `before` to `after`."""
+        return Value(self.base // 2, mnemonic, (a, b, Value(2**52 * self.base, "vsubpd", (before, after))))
+
+    def product_mod_base(self, a: Value, b: Value) -> Value:
+        rounded = self.high(a.bound * b.bound + self.base // 2, "vfmadd", a, b, self.offset)
+        return self.remainder("vfmadd", a, b, self.offset, rounded)
 
     def without_offset(self, high: Value) -> Value:
         return Value(high.bound, "vsubpd", (high, self.offset))
@@ -73,25 +89,43 @@ class Splitter:
 
 @dataclass
 class Column:
+    """A sum of products, as a high and a low part. Instructions are emitted at once, so the calls are the schedule."""
+
     splitter: Splitter
+    rest: Value | None = None  # A plain integer that also belongs to the column.
+    start: int = 0  # The high part begins at this many times the base.
     low: Value | None = None
     high: Value | None = None
 
     def add_product(self, a: Value, b: Value) -> None:
-        """Emits its instructions at once, so the order of calls is the schedule."""
-        if self.low is not None and b.lanes and a.bound * b.bound <= EXACT_LIMIT // 16:
-            self.low = multiply_add(a, b, self.low)  # A short constant needs no split.
+        base = self.splitter.base
+        before = abs(self.start) * base if self.high is None else self.high.bound
+        self.accumulate("vfmadd", a, b, before + a.bound * b.bound + base // 2)
+
+    def accumulate(self, mnemonic: str, a: Value, b: Value, high_bound: int) -> None:
+        """Adds a b with vfmadd, or subtracts it with vfnmadd. The caller proves the bound on the new high part."""
+        splitter, constant = self.splitter, self.splitter.program.constant
+        if self.high is None or self.low is None:
+            first = (self.start - BIAS) * splitter.base
+            self.high = splitter.high(high_bound, mnemonic, a, b, constant(first))
+            # The bias is a multiple of the base, so it can enter with h - h' at no cost.
+            self.low = splitter.remainder(mnemonic, a, b, constant(first + BIAS), self.high)
         else:
-            self.high, remainder = self.splitter.product(a, b, self.high)
-            self.low = remainder if self.low is None else add(self.low, remainder)
-        self.splitter.program.force(self.low)
+            before, self.high = self.high, splitter.high(high_bound, mnemonic, a, b, self.high)
+            remainder = splitter.remainder(mnemonic, a, b, before, self.high)
+            self.low = splitter.low(self.low.bound + remainder.bound, "vaddpd", self.low, remainder)
+        splitter.program.force(self.low)
 
     def total(self, below: "Column | None") -> Value:
-        """This column's low parts, plus the high parts of the one below."""
-        if below is not None and below.high is not None:
-            return self.splitter.add_shifted(self.splitter.without_offset(below.high), self.low)
-        assert self.low is not None
-        return self.low
+        """This column's low part and its rest, plus the high part of the one below."""
+        splitter, high = self.splitter, below.high if below else None
+        if high is None and self.low is None:
+            assert self.rest is not None
+            return self.rest
+        bound = (high.bound // splitter.base if high else 0) + (self.low.bound if self.low else 0)
+        parts = integer(bound, "vfmadd", high or splitter.offset, splitter.shift,
+                        self.low or splitter.program.constant(BIAS))
+        return parts if self.rest is None else add(parts, self.rest)
 
 
 def sum_columns(splitter: Splitter, terms: list[dict[int, Term]]) -> Totals:
@@ -111,11 +145,51 @@ def sum_columns(splitter: Splitter, terms: list[dict[int, Term]]) -> Totals:
                 yield k, columns[k].total(columns[k - 1] if k else None)
 
 
-def schoolbook(splitter: Splitter, factors: list[Limbs]) -> Totals:
-    """The product of two factors, or the square of one."""
-    a, b, n = factors[0], factors[-1], len(factors[0])
-    if len(factors) == 2:
-        return sum_columns(splitter, [{i: (a[i], b[k - i]) for i in range(n) if 0 <= k - i < n} for k in range(2 * n)])
+def diagonal_sums(splitter: Splitter, a: Limbs, b: Limbs) -> Iterator[Column]:
+    """For each column k of a product, the sum of a_i b_i over the i that occur in it: a window that slides."""
+    n, half_base = len(a), splitter.base // 2
+    high, low = splitter.offset, splitter.program.constant(BIAS)
+    remainders: Limbs = []
+    for k in range(2 * n - 1):
+        window = range(max(0, k - n + 1), min(k + 1, n))
+        high_bound = sum(a[i].bound * b[i].bound + half_base for i in window)
+        if k < n:
+            before, high = high, splitter.high(high_bound, "vfmadd", a[k], b[k], high)
+            remainders.append(splitter.remainder("vfmadd", a[k], b[k], before, high))
+            low = splitter.low(len(window) * half_base, "vaddpd", low, remainders[k])
+        else:
+            *_, minus_its_high = remainders[k - n].sources
+            high = splitter.high(high_bound, "vaddpd", high, minus_its_high)
+            low = splitter.low(len(window) * half_base, "vsubpd", low, remainders[k - n])
+        splitter.program.force(high, low)
+        yield Column(splitter, low=low, high=high)
+
+
+def product(splitter: Splitter, a: Limbs, b: Limbs) -> Totals:
+    """Karatsuba of arbitrary degree: a_i b_j + a_j b_i = a_i b_i + a_j b_j - (a_i - a_j)(b_i - b_j).
+
+    Each column starts from the sum of its a_i b_i, and each product of differences then replaces two of those by
+    their cross terms. So every partial sum is as small as the column itself, though a single term may not be.
+    """
+    n, half_base = len(a), splitter.base // 2
+    starts = diagonal_sums(splitter, a, b)
+    columns: list[Column] = []
+    for group in groups(0, 2 * n - 1, GROUP_OF_SUMS):
+        columns += [next(starts) for _ in group]
+        for i, k in [(i, k) for i in range(n) for k in group if i < k - i < n]:
+            column, j = columns[k], k - i
+            assert column.high is not None
+            # The bound already covers the two terms that leave, so it grows only if those that come are larger.
+            growth = max(0, (a[i].bound - a[j].bound) * (b[j].bound - b[i].bound))
+            high_bound = column.high.bound + growth + half_base
+            column.accumulate("vfnmadd", subtract(a[i], a[j]), subtract(b[i], b[j]), high_bound)
+        for k in group:
+            yield k, columns[k].total(columns[k - 1] if k else None)
+    yield 2 * n - 1, Column(splitter).total(columns[-1])
+
+
+def square(splitter: Splitter, a: Limbs) -> Totals:
+    n = len(a)
     twice = [add(limb, limb) for limb in a]
 
     def term(i: int, j: int) -> Term:
@@ -125,3 +199,8 @@ def schoolbook(splitter: Splitter, factors: list[Limbs]) -> Totals:
     low = [{i: term(i, k - i) for i in range(k // 2 + 1)} for k in range(n)]
     high = [{i - (n - 1) // 2: term(i, k - i) for i in range((k + 1) // 2, n)} for k in range(n, 2 * n)]
     return sum_columns(splitter, low + high)
+
+
+def block_product(splitter: Splitter, factors: list[Limbs]) -> Totals:
+    """The product of two factors, or the square of one."""
+    return product(splitter, *factors) if len(factors) == 2 else square(splitter, *factors)

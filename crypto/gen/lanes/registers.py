@@ -22,9 +22,10 @@ class Encoding:
     registers: list[str]
     reach: range  # The offsets that fit one byte.
     loads_early: bool  # Whether any value that is read again may take a free register.
+    longest_run: int | None = None  # The most instructions without a jump; see emit.
 
 
-AVX2 = Encoding([f"ymm{i}" for i in range(16)], range(-128, 128), loads_early=False)
+AVX2 = Encoding([f"ymm{i}" for i in range(16)], range(-128, 128), loads_early=False, longest_run=100)
 AVX512 = Encoding([f"ymm{i}" for i in range(32)], range(-128 * VECTOR_BYTES, 128 * VECTOR_BYTES), loads_early=True)
 
 
@@ -111,7 +112,8 @@ class Allocator:
     def plain(self, result: Value) -> str:
         sources = result.sources
         if result.mnemonic in ("vaddpd", "vmulpd", "vpaddq", "vpandq") and sources[0] not in self.registers:
-            sources = sources[::-1]
+            if sources[1] in self.registers or self.popularity(sources[1]) >= self.popularity(sources[0]):
+                sources = sources[::-1]
         for source in sources[:-1]:
             self.load(source, sources)
         dying = [self.registers[source] for source in sources if self.is_last_use(source)]
@@ -125,7 +127,7 @@ class Allocator:
             has_room = self.encoding.loads_early and len(self.registers) < len(self.encoding.registers)
             if self.popularity(source) >= LOAD_USES or has_room and self.uses[source][-1] > self.time:
                 self.load(source, result.sources)
-        if result.mnemonic == "vfmadd":
+        if result.mnemonic in ("vfmadd", "vfnmadd"):
             return self.fused(result)
         return self.accumulate(result.mnemonic, *result.sources) if len(result.sources) == 3 else self.plain(result)
 
@@ -197,7 +199,18 @@ def shorten_addresses(instructions: list[Instruction], reach: range) -> list[Ins
 
 
 def emit(program: Program, encoding: Encoding) -> None:
-    """Emits the steps so far. No value stays in a register afterwards."""
+    """Emits the steps so far. No value stays in a register afterwards.
+
+    After one miss in its cache of decoded instructions, a Zen core goes on decoding until the next taken jump. In a
+    routine of a thousand instructions that costs up to a third more time, and whether it happens depends on where the
+    linker puts the callers. So a jump to the next instruction ends each long run.
+    """
+    asm, run = program.asm, 0
     for mnemonic, operands in shorten_addresses(Allocator(program, encoding).run(), encoding.reach):
-        program.asm(mnemonic, *operands)
+        if run == encoding.longest_run:
+            asm("jmp", label := asm.new_label())
+            asm.place(label)
+            run = 0
+        asm(mnemonic, *operands)
+        run = 0 if mnemonic == "call" else run + 1
     program.steps = []
