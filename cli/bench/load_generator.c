@@ -6,6 +6,7 @@
 
 #include "cli/bench/bench.h"
 #include "cli/bench/far_host.h"
+#include "cli/io/report.h"
 #include "common/clock.h"
 
 #define PROGRESS_PERIOD_NS 200000000
@@ -184,6 +185,9 @@ static void hear_far_host(struct bench *bench, bool readable)
         settle(bench, verdict.operation, verdict.outcome, verdict.why);
     struct refusal lost = {ISOKEX_UNREACHABLE, far_host_check(bench)};
     if (lost.error) {
+        /* The result names only the first failure. */
+        if (bench->run->first_code != ISOKEX_OK)
+            notice("%s", lost.error);
         bench->run->hopeless = true;
         note_failure(bench->run, lost);
         give_up_on_older(bench, NEVER, lost);
