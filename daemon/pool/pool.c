@@ -75,7 +75,12 @@ static void work_on(struct pool *pool, struct batch *batch)
     pool->busy++;
     pool->busy_ahead += ahead;
     pool->running_batchable += batchable;
+    bool more_waits = pool->schedule.queued > 0;
     pthread_mutex_unlock(&pool->lock);
+    /* Each worker wakes the next. If the loop woke them all, its own core would still look busy,
+     * and the kernel would often put two workers on one core for milliseconds. */
+    if (more_waits)
+        pthread_cond_signal(&pool->wake_worker);
 
     uint64_t began_ns = uv_hrtime();
     stack_run_and_wipe(batch_run, batch, first->stack_bytes);
@@ -190,17 +195,15 @@ static bool enqueue(struct pool_task *task)
            schedule_add(&pool->schedule, task->class, task->user, &task->pieces[added].work))
         added++;
     bool whole = added == task->piece_count;
-    for (size_t i = 0; i < added; i++) {
-        if (whole)
-            pthread_cond_signal(&pool->wake_worker);
-        else
-            schedule_remove(&pool->schedule, &task->pieces[i].work);
-    }
+    for (size_t i = 0; !whole && i < added; i++)
+        schedule_remove(&pool->schedule, &task->pieces[i].work);
     if (whole) {
         task->unfinished = added + 1; /* So that a task with nothing to run finishes too. */
         settle(task);
     }
     pthread_mutex_unlock(&pool->lock);
+    if (whole && added > 0)
+        pthread_cond_signal(&pool->wake_worker);
     return whole;
 }
 
