@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include "cli/bench/bench.h"
 #include "cli/io/report.h"
 #include "common/clock.h"
@@ -30,12 +32,22 @@ static bool keep(struct bench *bench, isokex_call **slot, isokex_call *call)
     return true;
 }
 
+/* Calls are freed in waves. If glibc gave their memory back to the kernel after each, the page
+ * faults would cost a third of the rate of empty requests. */
+static void keep_freed_memory(void)
+{
+#ifdef M_TRIM_THRESHOLD
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+#endif
+}
+
 bool operation_prepare(struct bench *bench, isokex *client)
 {
     const char *suite = bench->cli->args.text[OPT_SUITE];
     const char *key_space = bench->cli->args.text[OPT_KEY_SPACE];
     uint32_t flags = bench->options.flags;
     char set[16];
+    keep_freed_memory();
     switch (bench->op) {
     case OP_ACTION:
         return keep(bench, &bench->key_pair,
