@@ -41,7 +41,7 @@ Every option that sets a value is also a key in the config's [daemon] section.
 	A file of the hosts to trust. Each line is one host's card, as *isokex id*
 	prints it.
 
-*--workers* _N_, *--backend* portable|adx|avx2|aarch64
+*--workers* _N_, *--backend* portable|adx|avx2|ifma|aarch64
 	By default, one worker for each CPU within the cgroup's quota, and the
 	fastest arithmetic.
 

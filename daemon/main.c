@@ -13,6 +13,7 @@
 #include "daemon/daemon.h"
 #include "daemon/exchange/exchange.h"
 #include "daemon/link/service.h"
+#include "daemon/pool/backend_trial.h"
 #include "daemon/pool/pool.h"
 #include "daemon/system/harden.h"
 #include "daemon/system/seccomp.h"
@@ -108,10 +109,8 @@ static bool choose_crypto(struct daemon *daemon, struct error *error)
 
     if (!provider_check(&fault))
         return error_from_fault(error, &fault);
-    daemon->backend = backend_choose(daemon->config.backend);
-    return daemon->backend ||
-           FAIL(error, 0, "the back end %s does not run on this CPU; leave it out to get %s",
-                QUOTE(daemon->config.backend), backend_choose(NULL)->name);
+    daemon->backend = backend_for_workers(daemon->config.backend, error);
+    return daemon->backend != NULL;
 }
 
 static bool start_pool(struct daemon *daemon, struct error *error)

@@ -28,6 +28,7 @@ class Tally:
             self.passed += output.count("[       OK ]")
         else:
             self.passed += succeeded
+        self.skips.update(re.findall(r"^skipped: (.*)", output, re.MULTILINE))  # A C test left out a part.
         if result == "SKIP":
             self.skips[name] += 1
         elif not succeeded:

@@ -1,6 +1,6 @@
 # Suites `core` and `service` run by default. The others run by name: meson test --suite NAME.
 # A test is named FOLDER-FILE: daemon/api/test_relay.py is api-relay.
-add_test_setup('default', is_default: true, exclude_suites: ['taint', 'extra', 'release', 'long'])
+add_test_setup('default', is_default: true, exclude_suites: ['taint', 'bochs', 'extra', 'release', 'long'])
 
 subdir('support')
 foreach folder : ['base', 'field', 'csidh', 'sike', 'mlkem']
@@ -12,6 +12,11 @@ endif
 foreach folder : ['crypto/ake', 'daemon', 'cli', 'libclient', 'libtls', 'fuzz']
   subdir(folder)
 endforeach
+
+# The emulated machine has too little memory for a sanitizer's.
+if 'ifma' in backends and get_option('b_sanitize') == 'none'
+  subdir('support/bochs')
+endif
 
 test('common-address', executable('test_address', 'common/test_address.c', dependencies: [cmocka_dep, common_dep]),
   suite: 'service',

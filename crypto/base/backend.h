@@ -21,6 +21,8 @@ struct backend {
     struct {
         size_t csidh_actions, csidh_validations, sike;
     } stacks_from;
+
+    bool on_trial; /* The daemon tests and times it before it trusts it. */
 };
 
 /* The back ends in this build, slowest first; NULL past the last. The CPU may lack some.

@@ -3,8 +3,9 @@ backend_initializers = []
 foreach name, row : backends
   never = backend_max_lanes + 1
   stacks_from = row['lanes'] > 1 ? row['stacks_from'] : [never, never, never]
-  backend_initializers += '{"@0@", @1@, @2@, @3@, {@4@, @5@, @6@}}'.format(
+  backend_initializers += '{"@0@", @1@, @2@, @3@, {@4@, @5@, @6@}, @7@}'.format(
     name, backend_initializers.length(), row['needs'], row['lanes'], stacks_from[0], stacks_from[1], stacks_from[2],
+    row['on_trial'],
   )
 endforeach
 configure_file(output: 'backend_table.h', configuration: {

@@ -133,7 +133,7 @@ extern const fp fp_one PER_INSTANCE(fp_one);
 
 /* One element in a form that is the same on every back end: x * 2^(64 FP_WORDS) mod p, below p.
  * Generated tables hold their constants in this form, so that one table serves all back ends.
- * A back end with one lane converts by copying; avx2 pays about two multiplications. */
+ * A back end with one lane converts by copying; the others pay about two multiplications. */
 typedef struct {
     uint64_t word[FP_WORDS];
 } fp_packed;

@@ -2,7 +2,7 @@
  *
  * 1. The kernels below. Schemes call their wrappers in fp.h, which give the equations and bounds.
  * 2. Conversions to and from integers: fp_to_residues and fp_from_residues of residue.h, and
- *    fp_pack, fp_unpack and fp_broadcast of fp.h.
+ *    fp_pack, fp_unpack and fp_broadcast of fp.h, which other_radix.c can supply.
  * 3. A header that defines these, all in constant time. Other code only copies and masks limbs.
  *
  *     fp_limb                one limb of each lane, as an unsigned integer or a vector of them

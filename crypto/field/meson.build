@@ -29,6 +29,7 @@ foreach prime : primes['csidh'] + primes['sike']
       command: [generate, 'tables.field_header', prime, row['lanes'].to_string(), row['representation']],
     )
     sources = ['fp.c', 'gcd.c', row['sources'], header]
+    sources += prime != 'toy' and backend in backends ? 'identities.c' : []
     if row['generator'] != ''
       sources += custom_target(output: name + '.S', depfile: name + '.S.d',
         command: [generate, row['generator'], prime],
@@ -53,3 +54,20 @@ foreach prime : primes['csidh'] + primes['sike']
     endif
   endforeach
 endforeach
+
+# The self-test of every instance that is shipped.
+tested_instances = []
+tested_instance_deps = []
+foreach prime : primes['csidh'] + primes['sike']
+  index = 0
+  foreach backend, row : prime == 'toy' ? {} : backends
+    tested_instances += 'f(@0@, @1@, @2@)'.format(prime, backend, index)
+    tested_instance_deps += field_instances[prime + '_' + backend]['dep']
+    index += 1
+  endforeach
+endforeach
+configure_file(output: 'instance_list.h', configuration: {'EACH_INSTANCE(f)': ' '.join(tested_instances)})
+field_self_test_dep = declare_dependency(
+  link_with: static_library('field_self_test', 'self_test.c', dependencies: base_dep),
+  dependencies: tested_instance_deps,
+)

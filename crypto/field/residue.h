@@ -11,6 +11,9 @@ void fp_to_residues(fp_packed r[FP_LANES], const fp *a) PER_INSTANCE(fp_to_resid
 /* Needs residues below p. Gives a loose element, or with one lane a tight one. */
 void fp_from_residues(fp *r, const fp_packed a[FP_LANES]) PER_INSTANCE(fp_from_residues);
 
+/* The same, with a in every lane. Only other_radix.c needs it. */
+void fp_broadcast_residue(fp *r, const fp_packed *a) PER_INSTANCE(fp_broadcast_residue);
+
 /* x -= p if x >= p.  Returns whether x was below p. */
 ct_mask fp_residue_reduce(fp_packed *x) PER_INSTANCE(fp_residue_reduce);
 

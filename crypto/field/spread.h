@@ -5,7 +5,7 @@
  * of F_p^2. All such code is in this file, in sike/fp2_spread.c or under `#if LAYOUT_SPREAD`, and
  * is compiled only for a back end whose row says `spread`.
  *
- * That back end also supplies limb_butterfly_pairs in its limb header, and the two kernels here. */
+ * That back end also supplies limbs_butterfly_pairs in its limb header, and the kernels here. */
 #ifndef ISOKEX_FIELD_SPREAD_H
 #define ISOKEX_FIELD_SPREAD_H
 
@@ -41,9 +41,7 @@ static inline void fp_swap_pairs(fp *r, const fp *a)
 static inline void fp_butterfly_pairs(fp *r, const fp *a)
 {
     FP_TALLY(additions, 1);
-#pragma GCC unroll 12
-    for (unsigned i = 0; i < FP_LIMBS; i++)
-        r->limb[i] = limb_butterfly_pairs(a->limb[i]);
+    limbs_butterfly_pairs(r->limb, a->limb);
 }
 
 /* r = the lower half of `low`, and the upper half of `high`. */

@@ -13,6 +13,8 @@ backend_defaults = {
   # The processor family that it is built for, and the flags of crypto/base/cpu.h that it needs there.
   'cpu': host_machine.cpu_family(),
   'needs': '0',
+  # Whether the daemon tests and times it at each start, before it trusts it (daemon/pool/backend_trial.h).
+  'on_trial': false,
   # Compiler flags for its field, curve and scheme code.
   'c_args': [],
   # The module of crypto/gen that writes its kernels in assembly, unless they are among its sources.
@@ -45,11 +47,20 @@ backend_rows = {
   'adx': {'cpu': 'x86_64', 'needs': 'CPU_ADX', 'generator': 'x86.adx', 'fp2_kernels': true},
   'avx2': {
     'cpu': 'x86_64', 'needs': 'CPU_AVX2', 'c_args': ['-mavx2'], 'generator': 'lanes.avx2', 'fp2_kernels': true,
-    'limb_header': 'crypto/field/limbs_avx2.h', 'sources': files('../field/limbs_avx2.c'),
+    'limb_header': 'crypto/field/limbs_avx2.h', 'sources': files('../field/limbs_avx2.c', '../field/other_radix.c'),
     'representation': 'lanes.double_limbs',
     # Stacked lanes take as long whether they are full or not. A spread action keeps nearly all four
     # busy, and a spread validation keeps two.
     'lanes': 4, 'stacks_from': [4, 3, 3], 'spread': true,
+  },
+  'ifma': {
+    'cpu': 'x86_64', 'needs': 'CPU_AVX2 | CPU_IFMA', 'c_args': ['-mavx2'], 'generator': 'lanes.ifma',
+    'fp2_kernels': true,
+    'limb_header': 'crypto/field/limbs_ifma.h', 'sources': files('../field/limbs_ifma.c', '../field/other_radix.c'),
+    'representation': 'lanes.integer_limbs',
+    # Estimated: its layouts do the same field operations as those of avx2.
+    'lanes': 4, 'stacks_from': [4, 3, 3], 'spread': true,
+    'on_trial': true,
   },
 }
 

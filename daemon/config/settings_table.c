@@ -117,7 +117,7 @@ const struct setting daemon_settings[] = {
         "allow services that have no [service] section", ANY),
     KEY("workers", NUMBER, workers, FIXED, NULL, "worker threads (one for each CPU in the quota)",
         RANGE(1, MAX_WORKERS)),
-    KEY("backend", TEXT, backend, FIXED, NULL, "portable, adx, avx2 or aarch64 (the fastest)",
+    KEY("backend", TEXT, backend, FIXED, NULL, "portable, adx, avx2, ifma or aarch64 (the fastest)",
         .any_case = true, .check = check_backend),
     KEY("stock", NUMBER, stock, FIXED, "16", "one-time keys, and recent peers, to work ahead for",
         RANGE(0, 4096)),

@@ -1,1 +1,2 @@
-daemon_sources += files('pool.c', 'schedule.c', 'task.c')
+daemon_sources += files('backend_trial.c', 'pool.c', 'schedule.c', 'task.c')
+daemon_needs += field_self_test_dep

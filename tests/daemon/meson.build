@@ -12,6 +12,15 @@ test_wiping = executable('test_wiping', 'pool/test_wiping.c', dependencies: [dae
 test('pool-wiping', test_wiping, suite: 'service', timeout: 300)
 test('pool-wiping-long', test_wiping, args: 'all', suite: 'long', timeout: 900)
 
+trial_wraps = []
+foreach name : ['clock_gettime', 'csidh_validate', 'sidh_keygen',
+                'csidh2048_portable_fp_dot', 'sikep751_portable_fp_mul']
+  trial_wraps += '-Wl,--wrap=' + name
+endforeach
+test('pool-trial', python, args: [pytest, files('pool/test_trial.py')], env: test_env, suite: 'service', timeout: 300,
+  depends: executable('trial_driver', 'pool/trial_driver.c', dependencies: daemon_dep, link_args: trial_wraps),
+)
+
 # These link nothing of the daemon but the link's core.
 test('link-core-key-store',
   executable('test_key_store', 'link/core/test_key_store.c', dependencies: [link_core_dep, cmocka_dep]),

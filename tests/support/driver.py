@@ -6,6 +6,7 @@ import pathlib
 import re
 import shlex
 import subprocess
+import sys
 
 import pytest
 
@@ -14,12 +15,22 @@ BUILD = pathlib.Path(os.environ.get("ISOKEX_BUILD_DIR", SOURCE / "build"))
 VECTORS = pathlib.Path(os.environ.get("ISOKEX_VECTORS", SOURCE.parent / "shared" / "vectors"))
 LONG = "ISOKEX_LONG" in os.environ  # Set in the suite `long`.
 WRAPPER = shlex.split(os.environ.get("ISOKEX_EXE_WRAPPER", ""))
+BOCHS = [sys.executable, "-B", SOURCE / "tests/support/bochs"]  # A wrapper whose processor has AVX-512 IFMA.
 
 
 def backend_lanes():
     """The lanes of each back end in the build, by name."""
     table = (BUILD / "crypto/base/backend_table.h").read_text()
     return {name: int(lanes) for name, lanes in re.findall(r'{"(\w+)", \d+, [^,]+, (\d+),', table)}
+
+
+def unless_cpu_has(name, running):
+    """A mark that skips a case, visibly, unless the back end is among those that this CPU runs."""
+    return pytest.mark.skipif(name not in running, reason=f"this CPU lacks the back end {name}")
+
+
+def every_backend(running):
+    return [pytest.param(name, marks=unless_cpu_has(name, running)) for name in backend_lanes()]
 
 
 def largest_batch():

@@ -10,7 +10,7 @@ from array import array
 import pytest
 
 from csidh import Csidh
-from support.driver import SOURCE, Driver, largest_batch
+from support.driver import SOURCE, Driver, every_backend, largest_batch
 
 PARAMETERS = json.loads((SOURCE / "crypto/params/parameters.json").read_text())
 PARAMETERS["toy"] = json.loads((SOURCE / "crypto/params/toy.json").read_text())
@@ -79,7 +79,7 @@ def backends():
 FASTEST = max(backends(), key=backends().get)
 
 
-@pytest.fixture(params=backends())
+@pytest.fixture(params=every_backend(backends()))
 def library(request):
     with Library(backends()[request.param]) as running:
         running.is_fastest = request.param == FASTEST

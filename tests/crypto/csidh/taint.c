@@ -3,6 +3,7 @@
 #include "tests/support/taint.h"
 
 #include "tests/crypto/csidh/short_space.h"
+#include "tests/support/backends.h"
 #include "tests/support/need.h"
 
 extern const struct csidh_set toy;
@@ -84,8 +85,7 @@ int main(void)
     handle_keys(&csidh2048);
 
     for (size_t b = 0; (backend = backend_built(b)) != NULL; b++) {
-        /* valgrind runs ADX on any CPU, but vector code only where the CPU has it. */
-        if (backend->lanes > 1 && !backend_runs_here(backend))
+        if (skip_backend_in_valgrind(backend))
             continue;
         for (size_t i = 0; i < sizeof spaces / sizeof spaces[0]; i++)
             run_each_layout(backend, &spaces[i].space);

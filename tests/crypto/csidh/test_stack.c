@@ -1,5 +1,6 @@
 /* Measures each engine's stack, by running it on a painted one. */
 #include "tests/crypto/csidh/short_space.h"
+#include "tests/support/backends.h"
 #include "tests/support/painted_stack.h"
 
 struct stack_run {
@@ -42,7 +43,9 @@ TEST_CASE(every_action_fits_the_stated_stack)
     const struct backend *backend;
 
     for (size_t b = 0; (backend = backend_built(b)) != NULL; b++) {
-        for (size_t i = 0; i < 3 && backend_runs_here(backend); i++) {
+        if (skip_backend(backend))
+            continue;
+        for (size_t i = 0; i < 3; i++) {
             assert_in_range(stack_kib(backend, sets[i], 1), 1, CSIDH_STACK_BYTES / 1024);
             if (backend->lanes > 1)
                 assert_in_range(stack_kib(backend, sets[i], backend->lanes), 1,

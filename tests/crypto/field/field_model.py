@@ -6,8 +6,8 @@ import struct
 import subprocess
 import threading
 
-from crypto.gen.field import load
-from crypto.gen.lanes.double_limbs import representation_of
+from crypto.gen.field import load, split
+from crypto.gen.lanes import double_limbs, integer_limbs
 from support.driver import BUILD, WRAPPER
 
 DRIVER = [*WRAPPER, BUILD / "tests/crypto/field/field_driver"]
@@ -36,7 +36,7 @@ class Driver:
 
 
 class Instance:
-    """A lane's content is an integer (Words) or a list of limbs (Doubles); an element is a list of those."""
+    """A lane's content is an integer (Words, Integers) or a list of limbs (Doubles); an element is a list of those."""
 
     def __init__(self, driver, name, runs, lanes, *operations):
         self.driver = driver
@@ -66,19 +66,27 @@ class Instance:
 
 
 class Words(Instance):
+    width = 64
+
     def __init__(self, *listing):
         super().__init__(*listing)
-        self.radix = self.field.radix
-        self.size = 8 * self.field.words * self.lanes
-        self.limits = {"tight": self.field.tight * self.p, "loose": self.field.loose * self.p}
+        self.limbs, self.limits = self.shape()
+        self.radix = 1 << self.width * self.limbs
+        self.size = 8 * self.limbs * self.lanes
+
+    def shape(self):
+        """Returns the number of limbs, and the least integer that is beyond each bound."""
+        return self.field.words, {"tight": self.field.tight * self.p, "loose": self.field.loose * self.p}
 
     def encode(self, element):
-        words = [word for words in zip(*map(self.field.to_words, element)) for word in words]
+        words = [word for words in zip(*(split(lane, self.width, self.limbs) for lane in element)) for word in words]
         return struct.pack(f"<{len(words)}Q", *words)
 
     def decode(self, block):
         words = struct.unpack_from(f"<{self.size // 8}Q", block)
-        return [sum(word << 64 * i for i, word in enumerate(words[lane::self.lanes])) for lane in range(self.lanes)]
+        assert max(words) < 2**self.width
+        lanes = (words[lane::self.lanes] for lane in range(self.lanes))
+        return [sum(word << self.width * i for i, word in enumerate(lane)) for lane in lanes]
 
     def residue(self, lane):
         return lane
@@ -100,17 +108,27 @@ class Words(Instance):
         if kind == 1:
             return rng.randrange(limit)
         # Words that make long carry chains, and half the time as close to the limit as they can be.
-        edges = [0, 1, 2**64 - 1, 2**64 - 1, 2**64 - 2, 2**63, 2**32 - 1, 2**64 - 2**32]
+        base = 2**self.width
+        edges = [0, 1, base - 1, base - 1, base - 2, base // 2, 2**32 - 1, base - 2**32]
         edges = rng.sample(edges, rng.choice([1, 2, 8]))
         top = limit.bit_length() - (1 if kind == 2 else 6)
-        low = sum(rng.choice(edges) << 64 * i for i in range(self.field.words)) % 2**top
+        low = sum(rng.choice(edges) << self.width * i for i in range(self.limbs)) % 2**top
         return low if kind == 2 else ((limit >> top) - 1) << top | low
+
+
+class Integers(Words):
+    width = 52
+
+    def shape(self):
+        layout = integer_limbs.representation_of(self.field)
+        tight, loose = (integer_limbs.value_of(layout.bounds(multiple)) + 1 for multiple in [1, 2])
+        return layout.limbs, {"tight": tight, "loose": loose}
 
 
 class Doubles(Instance):
     def __init__(self, *listing):
         super().__init__(*listing)
-        self.layout = representation_of(self.field)
+        self.layout = double_limbs.representation_of(self.field)
         self.radix = self.layout.radix
         self.size = 32 * self.layout.limbs
 
@@ -165,4 +183,5 @@ class Doubles(Instance):
 
 def built_instances():
     driver = Driver()
-    return [(Doubles if listing[0].endswith("avx2") else Words)(driver, *listing) for listing in driver.listings]
+    models = {"avx2": Doubles, "ifma": Integers}
+    return [models.get(listing[0].split("_")[1], Words)(driver, *listing) for listing in driver.listings]

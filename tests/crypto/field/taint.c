@@ -1,5 +1,5 @@
-/* Runs every function of every instance on secret operands. Valgrind runs all x86-64 kernels,
- * whatever CPUID says, so none is skipped. */
+/* Runs every function of every instance on secret operands. None is skipped: valgrind runs the
+ * kernels of adx and avx2 whatever CPUID says, and ifma_stand_ins.c replaces those of ifma. */
 #include "tests/support/taint.h"
 
 #include <stdalign.h>

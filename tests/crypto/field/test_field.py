@@ -41,7 +41,7 @@ def only(condition):
 @pytest.fixture(params=INSTANCES, ids=lambda instance: instance.name)
 def fp(request):
     if not request.param.runs:
-        pytest.skip("this CPU lacks the instructions")
+        pytest.skip("this CPU lacks the back end " + request.param.name.split("_")[1])
     return request.param
 
 

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "crypto/mlkem/mlkem.h"
+#include "tests/support/backends.h"
 #include "tests/support/painted_stack.h"
 
 #define ROOM MLKEM_SECRET_BYTES(MLKEM_MAX_RANK) /* Enough for any key or ciphertext. */
@@ -38,7 +39,7 @@ TEST_CASE(every_back_end_stays_within_the_stated_stack)
     const struct backend *backend;
 
     for (size_t i = 0; (backend = backend_built(i)) != NULL; i++) {
-        if (backend_runs_here(backend)) {
+        if (!skip_backend(backend)) {
             check_stack(backend, &mlkem768);
             check_stack(backend, &mlkem1024);
         }

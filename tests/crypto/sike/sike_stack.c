@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "tests/crypto/sike/jobs.h"
+#include "tests/support/backends.h"
 #include "tests/support/painted_stack.h"
 
 struct stack_trial {
@@ -35,7 +36,9 @@ TEST_CASE(every_engine_stays_within_the_stated_stack)
     const struct backend *backend;
 
     for (size_t i = 0; (backend = backend_built(i)) != NULL; i++) {
-        for (size_t prime = 0; prime < SIKE_PRIME_COUNT && backend_runs_here(backend); prime++) {
+        if (skip_backend(backend))
+            continue;
+        for (size_t prime = 0; prime < SIKE_PRIME_COUNT; prime++) {
             size_t alone = stack_need(backend, &sike_sets[prime], 1);
             size_t batch =
                 stack_need(backend, &sike_sets[prime], backend->lanes > 1 ? backend->lanes : 2);

@@ -7,6 +7,7 @@
 #include "crypto/base/ct.h"
 #include "crypto/sike/engine.h"
 #include "tests/crypto/sike/jobs.h"
+#include "tests/support/backends.h"
 #include "tests/support/need.h"
 #include "tests/support/taint.h"
 
@@ -59,8 +60,7 @@ static void run_on_every_engine(const struct sike_set *set)
     const struct backend *backend;
 
     for (size_t i = 0; (backend = backend_built(i)) != NULL; i++) {
-        /* valgrind runs ADX on any CPU, but vector code only where the CPU has it. */
-        if (backend->lanes > 1 && !backend_runs_here(backend))
+        if (skip_backend_in_valgrind(backend))
             continue;
         printf("%s on %s\n", set->name, backend->name);
         run(backend, set, SIKE_KEYGEN, 1);

@@ -8,7 +8,7 @@ from curve import add, double, multiply
 from sike import ONE, Fp2, shake
 from sike_support import (DAMAGED_SECRET_KEY, DECAPS, DEGENERATE_KEY, ENCAPS, KEYGEN, MODELS, NOT_REDUCED, OK, PRIMES,
                           SIDH_DECAPS, SIDH_ENCAPS, SIDH_KEYGEN, Backend, backends)
-from support.driver import largest_batch
+from support.driver import every_backend, largest_batch
 
 BATCH = largest_batch()
 BACKENDS = backends()
@@ -17,7 +17,7 @@ FASTEST = list(BACKENDS.values())[-1]
 pytestmark = pytest.mark.parametrize("prime", PRIMES)
 
 
-@pytest.fixture(scope="module", params=BACKENDS)
+@pytest.fixture(scope="module", params=every_backend(BACKENDS))
 def backend(request):
     with Backend(BACKENDS[request.param]) as driver:
         yield driver

@@ -6,11 +6,14 @@ import re
 
 import pytest
 from sike_support import DECAPS, ENCAPS, KEYGEN, PRIMES, Backend, backends, known_answer_inputs
-from support.driver import LONG, backend_lanes, vector_text
+from support.driver import LONG, backend_lanes, unless_cpu_has, vector_text
 
 COUNT = 100 if LONG else 4
 BACKENDS = backends()
-ENGINES = [(name, width) for name in BACKENDS for width in sorted({1, backend_lanes()[name]})]
+ENGINES = [
+    pytest.param(name, width, marks=unless_cpu_has(name, BACKENDS))
+    for name, lanes in backend_lanes().items() for width in sorted({1, lanes})
+]
 
 # SHA-256 of seed, pk, sk, ct and ss of each of the first cases in the published files.
 DIGESTS = {

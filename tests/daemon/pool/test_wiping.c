@@ -7,6 +7,7 @@
 #include "crypto/suite/signatures.h"
 #include "daemon/pool/pool.h"
 #include "daemon/util/metrics.h"
+#include "tests/support/backends.h"
 #include "tests/support/unit.h"
 
 /* The top of the stack holds the frames of the waiting worker. test_pool.c checks that part. */
@@ -155,7 +156,7 @@ TEST_CASE(no_job_leaves_anything_on_its_workers_stack)
     const struct backend *backend;
 
     for (size_t b = 0; (backend = backend_built(b)) != NULL; b++) {
-        if (!backend_runs_here(backend))
+        if (skip_backend(backend))
             continue;
         start_one_worker(backend);
         for (size_t i = 0; i < component_count; i++)

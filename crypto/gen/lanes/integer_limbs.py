@@ -1,0 +1,54 @@
+"""How the ifma kernels represent elements, and the bounds that they keep.
+
+An element is x R mod p, R = 2^(52 limbs), in unsigned limbs. The multiplier reads 52 bits of each, so every
+element is carried, even a loose one. Only the top limb tells the two apart: it is at most that of 3p/2 in a tight
+element, and that of 4p in a loose one.
+"""
+
+from dataclasses import dataclass
+
+from crypto.gen.field import DOT_MAX, Field, split
+from crypto.gen.lanes.integer_bounds import BASE, WIDTH
+
+# Longer products are cut into square blocks, so that the columns of a row stay in registers.
+MAX_BLOCK_LIMBS = 20
+
+
+@dataclass(frozen=True)
+class IntegerLimbs:
+    field: Field
+    limbs: int
+
+    @property
+    def radix(self) -> int:
+        return 1 << WIDTH * self.limbs
+
+    @property
+    def block(self) -> int:
+        return max(size for size in range(1, MAX_BLOCK_LIMBS + 1) if self.limbs % size == 0)
+
+    @property
+    def zero_limbs(self) -> int:
+        """How many low limbs of p + 1 are zero. If any is, reduction adds multiples of p + 1 and skips them."""
+        return next(i for i, digit in enumerate(self.encode(self.field.p + 1)) if digit)
+
+    def encode(self, residue: int) -> list[int]:
+        return split(residue, WIDTH, self.limbs)
+
+    def macros(self) -> dict[str, object]:
+        return {"FP_LIMB_BITS": WIDTH, "FP_ZERO_LIMBS": self.zero_limbs}
+
+    def bounds(self, multiple: int) -> list[int]:
+        """The largest limbs of a tight element for multiple 1, and of a loose one for 2."""
+        value = {1: 3 * self.field.p // 2, 2: 4 * self.field.p}[multiple]
+        return [BASE - 1] * (self.limbs - 1) + [value >> WIDTH * (self.limbs - 1)]
+
+
+def value_of(limbs: list[int]) -> int:
+    return sum(limb << WIDTH * i for i, limb in enumerate(limbs))
+
+
+def representation_of(field: Field) -> IntegerLimbs:
+    """The fewest limbs with which the longest dot product, over R, is below p/2."""
+    least_radix = 2 * DOT_MAX * 4**2 * field.p
+    return IntegerLimbs(field, -(-least_radix.bit_length() // WIDTH))
