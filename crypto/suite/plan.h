@@ -85,7 +85,7 @@ struct seed_source {
 struct plan {
     struct job_list *list;
     struct seed_source source;
-    bool may_use_stock; /* Whether keys made ahead may replace its jobs. */
+    bool may_use_stock; /* Whether jobs made ahead may replace its jobs. */
     bool failed;
 };
 

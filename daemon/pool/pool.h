@@ -23,7 +23,7 @@ enum pool_class {
     POOL_PEER,       /* Every step for a known peer. It gets as much time as POOL_NEW. */
     POOL_OPEN,       /* What a stranger can cause. It gets less time and less of the queue. */
     POOL_BACKGROUND, /* Pair secrets. Goes after the above, and never fills the queue. */
-    POOL_AHEAD,      /* One-time keys: only idle workers and idle lanes. */
+    POOL_AHEAD,      /* The stock: only idle workers and idle lanes. */
     POOL_CLASSES,
 };
 

@@ -49,6 +49,7 @@ void test_host_stop(struct test_host *host)
     }
     for (size_t i = 0; i < JOB_LIST_MAX; i++)
         job_free(host->stock[i]);
+    job_list_clear(&host->encapsulation);
     replay_cache_free(host->ake.replays);
 }
 
@@ -72,6 +73,8 @@ void test_host_run(struct test_host *host, struct job_list *list)
     struct job_list pending = {0};
     uint8_t actions = 0;
 
+    if (host->encapsulation.count > 0)
+        job_list_use_encapsulation(list, &host->encapsulation);
     job_list_draw_stock(list, take_from_stock, host);
     for (size_t i = 0; i < list->count; i++) {
         if (!job_is_done(list->jobs[i]))

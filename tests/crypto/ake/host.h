@@ -13,6 +13,7 @@ struct test_host {
     struct card *peers[SLOTS];
     struct pairing pairings[SLOTS][SLOTS]; /* By identity, then by peer. */
     struct job *stock[JOB_LIST_MAX];
+    struct job_list encapsulation; /* Made ahead, unless it is empty. */
     struct {
         uint8_t jobs, actions, validations, most_actions_at_once;
     } counts;
@@ -21,7 +22,7 @@ struct test_host {
 void test_host_start(struct test_host *host, void (*random)(void *bytes, size_t size));
 void test_host_stop(struct test_host *host);
 
-/* Replaces jobs with keys made ahead where it can. Runs and counts the other jobs. */
+/* Replaces jobs with those made ahead where it can. Runs and counts the other jobs. */
 void test_host_run(struct test_host *host, struct job_list *list);
 
 bool test_host_create(struct test_host *host, size_t slot, const char *name, struct suite suite,

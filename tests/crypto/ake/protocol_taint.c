@@ -136,6 +136,20 @@ static size_t fill_stock(struct test_host *host)
     return suite_component(host->peers[0]->suite, FAMILY_CSIDH) != NULL ? 2 * one : one;
 }
 
+/* Likewise for the encapsulation to its peer, in a suite that has one worth making ahead. */
+static size_t encapsulate_ahead(struct test_host *host)
+{
+    if (!handshake_encapsulates_slowly(FLOW_FSXY, false, host->peers[0]->suite))
+        return 0;
+    require(handshake_encapsulation_ahead(&host->encapsulation, &host->ake, &host->identities[0],
+                                          host->peers[0]),
+            "encapsulating ahead");
+    job_list_run(host->backend, &host->encapsulation);
+    size_t curve = job_span(host->encapsulation.jobs[0], PUBLIC_OUT).size;
+    taint_expect_declassified(curve, "encapsulating ahead");
+    return curve;
+}
+
 static void create_and_reload(struct test_host *host, const char *name, struct suite suite)
 {
     struct identity *identity = &host->identities[0];
@@ -175,7 +189,10 @@ static void run_flows(struct suite suite, bool all_flows)
     /* Each host pairs twice, to check that the same key and card do not give the same coins. */
     for (size_t i = 0; i < 4; i++)
         pair(&hosts[i % 2], hosts[1 - i % 2].identities[0].card);
-    run_flow(hosts, FLOW_FSXY, fill_stock(&hosts[0]));
+    size_t declassified_ahead = fill_stock(&hosts[0]);
+    declassified_ahead += encapsulate_ahead(&hosts[1]);
+    run_flow(hosts, FLOW_FSXY, declassified_ahead);
+    require(hosts[1].encapsulation.count == 0, "an encapsulation made ahead was not used");
     if (all_flows) {
         for (enum flow flow = FLOW_FSXY; flow <= FLOW_SIGMA_I; flow++)
             run_flow(hosts, flow, 0);
