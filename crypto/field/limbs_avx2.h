@@ -19,4 +19,14 @@ static inline void limbs_butterfly_pairs(fp_limb r[FP_LIMBS], const fp_limb a[FP
     }
 }
 
+/* (x0 + x2, x1 + x3, x0 - x2, x1 - x3), likewise. */
+#define HAS_LIMB_BUTTERFLY_HALVES 1
+static inline fp_limb limb_butterfly_halves(fp_limb x)
+{
+    const fp_limb upper_signs = {0, 0, (uint64_t)1 << 63, (uint64_t)1 << 63};
+    fp_limb swapped = __builtin_shufflevector(x, x, 2, 3, 0, 1);
+
+    return (fp_limb)((fp_doubles)swapped + (fp_doubles)(x ^ upper_signs));
+}
+
 #endif

@@ -1,12 +1,13 @@
 /* F_p^2 = F_p(i) with i^2 = -1, for JOBS jobs at once. Tight and loose are as in fp.h, and
  * outputs may alias inputs unless a contract says otherwise.
  *
- * Products come in pairs, because Montgomery-curve formulas are two operations wide throughout.
- * That lets a spread job fill its lanes. Callers need not know which layout of field/job_layout.h
- * they are compiled for:
+ * Callers need not know which layout of field/job_layout.h they are compiled for:
  *
  *     stacked  part[0] is the real part and part[1] the imaginary, one job in each lane;
- *     spread   part[0] holds (re, im, re, im) of one job. */
+ *     spread   part[0] holds (re, im, re, im) of one job.
+ *
+ * Montgomery-curve formulas are two operations wide throughout. The costly ones use fp2_pair.h,
+ * which lets a spread job fill its lanes. */
 #ifndef ISOKEX_SIKE_FP2_H
 #define ISOKEX_SIKE_FP2_H
 
@@ -23,16 +24,8 @@ typedef struct {
 /* r = a * b.  Takes loose factors, as all products here do. */
 void fp2_mul(fp2 *r, const fp2 *a, const fp2 *b) PER_LAYOUT(fp2_mul);
 
-/* (r, s) = (a * b, c * d).  In these three, r must not alias an input of s. */
-void fp2_mul_pair(fp2 *r, const fp2 *a, const fp2 *b, fp2 *s, const fp2 *c, const fp2 *d)
-    PER_LAYOUT(fp2_mul_pair);
-
-/* (r, s) = (a^2, c^2). */
-void fp2_sqr_pair(fp2 *r, const fp2 *a, fp2 *s, const fp2 *c) PER_LAYOUT(fp2_sqr_pair);
-
-/* (r, s) = (a * b, c^2). */
-void fp2_mul_and_sqr(fp2 *r, const fp2 *a, const fp2 *b, fp2 *s, const fp2 *c)
-    PER_LAYOUT(fp2_mul_and_sqr);
+/* r = a^2. */
+void fp2_sqr(fp2 *r, const fp2 *a) PER_LAYOUT(fp2_sqr);
 
 /* r = 1 / a, and 0 for 0. */
 void fp2_inv(fp2 *r, const fp2 *a) PER_LAYOUT(fp2_inv);

@@ -1,5 +1,5 @@
-/* F_p^2 for one job in four lanes. Between products an element is (re, im, re, im); a pair of
- * products takes the lower lanes from one operand and the upper lanes from the other. */
+/* F_p^2 for one job in four lanes. An element is (re, im, re, im). Sums and products keep the two
+ * halves apart, so they also serve a pair of elements (see fp2_pair.h). */
 #include "crypto/sike/fp2.h"
 
 _Static_assert(FP_HAS_FP2_KERNELS, "a back end that spreads SIKE must have the F_p^2 kernels");
@@ -9,28 +9,9 @@ void fp2_mul(fp2 *r, const fp2 *a, const fp2 *b)
     fp2_pair_mul_kernel(r->part, a->part, b->part);
 }
 
-void fp2_mul_pair(fp2 *r, const fp2 *a, const fp2 *b, fp2 *s, const fp2 *c, const fp2 *d)
+void fp2_sqr(fp2 *r, const fp2 *a)
 {
-    fp left, right;
-
-    FP_JOIN_HALVES(&left, a->part, c->part);
-    FP_JOIN_HALVES(&right, b->part, d->part);
-    fp2_pair_mul_kernel(&left, &left, &right);
-    fp_split_halves(r->part, s->part, &left);
-}
-
-void fp2_sqr_pair(fp2 *r, const fp2 *a, fp2 *s, const fp2 *c)
-{
-    fp both;
-
-    FP_JOIN_HALVES(&both, a->part, c->part);
-    fp2_pair_sqr_kernel(&both, &both);
-    fp_split_halves(r->part, s->part, &both);
-}
-
-void fp2_mul_and_sqr(fp2 *r, const fp2 *a, const fp2 *b, fp2 *s, const fp2 *c)
-{
-    fp2_mul_pair(r, a, b, s, c, c);
+    fp2_pair_sqr_kernel(r->part, a->part);
 }
 
 void fp2_inv(fp2 *r, const fp2 *a)

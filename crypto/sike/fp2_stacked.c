@@ -1,4 +1,4 @@
-/* F_p^2 with one job in each lane. The two products of a pair run one after the other. */
+/* F_p^2 with one job in each lane. */
 #include "crypto/sike/fp2.h"
 
 enum {
@@ -12,7 +12,7 @@ void fp2_mul(fp2 *r, const fp2 *a, const fp2 *b)
     fp2_mul_kernel(r->part, a->part, b->part);
 }
 
-static void fp2_sqr(fp2 *r, const fp2 *a)
+void fp2_sqr(fp2 *r, const fp2 *a)
 {
     fp2_sqr_kernel(r->part, a->part);
 }
@@ -27,7 +27,7 @@ void fp2_mul(fp2 *r, const fp2 *a, const fp2 *b)
 }
 
 /* Loose parts cannot be added, so this cannot use (re + im)(re - im), as fp2_sqr_kernel does. */
-static void fp2_sqr(fp2 *r, const fp2 *a)
+void fp2_sqr(fp2 *r, const fp2 *a)
 {
     fp cross;
 
@@ -36,24 +36,6 @@ static void fp2_sqr(fp2 *r, const fp2 *a)
     fp_add(&r->part[IM], &cross, &cross);
 }
 #endif
-
-void fp2_mul_pair(fp2 *r, const fp2 *a, const fp2 *b, fp2 *s, const fp2 *c, const fp2 *d)
-{
-    fp2_mul(r, a, b);
-    fp2_mul(s, c, d);
-}
-
-void fp2_sqr_pair(fp2 *r, const fp2 *a, fp2 *s, const fp2 *c)
-{
-    fp2_sqr(r, a);
-    fp2_sqr(s, c);
-}
-
-void fp2_mul_and_sqr(fp2 *r, const fp2 *a, const fp2 *b, fp2 *s, const fp2 *c)
-{
-    fp2_mul(r, a, b);
-    fp2_sqr(s, c);
-}
 
 void fp2_inv(fp2 *r, const fp2 *a)
 {

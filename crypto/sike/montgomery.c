@@ -1,90 +1,120 @@
 #include "crypto/sike/montgomery.h"
 
-static void fold(folded *r, const point *p)
-{
-    fp2_add_sub_loose(&r->sum, &r->difference, &p->x, &p->z);
-}
-
 /* r = 2 (X Xq - Z Zq : X Zq - Z Xq), loose: the core of every addition and isogeny.  Cost 2M. */
 static void cross(point *r, const point *p, const folded *q)
 {
     folded f;
-    fp2 u, v;
 
-    fold(&f, p);
-    fp2_mul_pair(&u, &f.difference, &q->sum, &v, &f.sum, &q->difference);
-    fp2_add_sub_loose(&r->x, &r->z, &u, &v);
-}
-
-static void square_both(point *r, const point *p)
-{
-    fp2_sqr_pair(&r->x, &p->x, &r->z, &p->z);
-}
-
-static void scale_both(point *r, const point *p, const fp2 *x_factor, const fp2 *z_factor)
-{
-    fp2_mul_pair(&r->x, &p->x, x_factor, &r->z, &p->z, z_factor);
+    fp2_pair_butterfly(&f, p);
+    fp2_pair_mul_crossed(r, q, &f);
+    fp2_pair_butterfly(r, r);
 }
 
 /* With s = (X + Z)^2, d = (X - Z)^2 and g = s - d:
  *     X' = gap * d * s        Z' = g * (gap * d + plus * g) */
 void point_double(point *r, const point *p, const fp2_curve *e)
 {
-    folded f;
-    fp2 s, d, g, gap_d, plus_g;
+    fp2_pair right, left; /* They end as (s, g) and the other two factors. */
 
-    fold(&f, p);
-    fp2_sqr_pair(&s, &f.sum, &d, &f.difference);
-    fp2_sub_loose(&g, &s, &d);
-    fp2_mul_pair(&gap_d, &e->gap, &d, &plus_g, &e->plus, &g);
-    fp2_add_loose(&plus_g, &plus_g, &gap_d);
-    fp2_mul_pair(&r->x, &gap_d, &s, &r->z, &plus_g, &g);
+    fp2_pair_butterfly(&right, p);
+    fp2_pair_sqr(&right, &right);
+#if LAYOUT_SPREAD
+    fp2_pair spare;
+
+    fp2_pair_butterfly(&spare, &right);
+    FP2_PAIR_PICK(&left, &right, 1, &spare, 1);
+    FP2_PAIR_PICK(&right, &right, 0, &spare, 1);
+    fp2_pair_set(&spare, &e->gap, &e->plus);
+    fp2_pair_mul(&left, &left, &spare);
+    fp2_pair_butterfly(&spare, &left);
+    FP2_PAIR_PICK(&left, &left, 0, &spare, 0);
+#else
+    fp2_mul(&left.part[0], &e->gap, &right.part[1]);
+    fp2_sub_loose(&right.part[1], &right.part[0], &right.part[1]);
+    fp2_mul(&left.part[1], &e->plus, &right.part[1]);
+    fp2_add_loose(&left.part[1], &left.part[1], &left.part[0]);
+#endif
+    fp2_pair_mul(r, &left, &right);
+}
+
+/* r = (u, v) of point_triple. Each layout gets 2 (X^2 - Z^2) in the way that is cheaper for it. */
+static void tripling_terms(fp2_pair *r, const point *p, const fp2_curve *e)
+{
+    fp2_pair squares, scaled; /* (s, d) and (plus * s, minus * d) */
+
+#if LAYOUT_SPREAD
+    static const fp2_pair zero;
+    fp2_pair left, right, middle; /* The last is (plus * s^2, X^2 - Z^2). */
+
+    fp2_pair_butterfly(&right, p);
+    fp2_pair_sqr(&squares, &right);
+    fp2_pair_set(&scaled, &e->plus, &e->minus);
+    fp2_pair_mul(&scaled, &scaled, &squares);
+    FP2_PAIR_PICK(&left, &scaled, 0, &right, 0);
+    FP2_PAIR_PICK(&right, &squares, 0, &right, 1);
+    fp2_pair_mul(&middle, &left, &right);
+
+    fp2_pair_butterfly(&left, &scaled);
+    FP2_PAIR_PICK(&left, &left, 1, &scaled, 1);
+    fp2_add_loose(right.part, middle.part, middle.part);
+    FP2_PAIR_PICK(&right, &right, 1, &squares, 1);
+    fp2_pair_mul(r, &left, &right);
+    FP2_PAIR_PICK(&middle, &zero, 0, &middle, 0);
+    fp2_sub(r->part, r->part, middle.part);
+#else
+    fp2 *s = &squares.part[0], *d = &squares.part[1], *u = &r->part[0], *v = &r->part[1];
+    fp2 *plus_s = &scaled.part[0], *minus_d = &scaled.part[1];
+
+    fp2_pair_butterfly(&squares, p);
+    fp2_pair_sqr(&squares, &squares);
+    fp2_mul(plus_s, &e->plus, s);
+    fp2_mul(minus_d, &e->minus, d);
+    fp2_add_loose(u, &p->part[0], &p->part[0]);
+    fp2_sqr(u, u);
+    fp2_add(v, s, d);
+    fp2_sub_loose(u, u, v); /* 4X^2 - s - d */
+    fp2_sub_loose(v, plus_s, minus_d);
+    fp2_mul(u, u, v);
+    fp2_pair_mul(&scaled, &scaled, &squares);
+    fp2_sub(v, &scaled.part[1], &scaled.part[0]);
+#endif
 }
 
 /* Faz-Hernandez, Lopez, Ochoa-Jimenez and Rodriguez-Henriquez (2017). With s and d as above,
- * u = (plus * s - minus * d)(4X^2 - s - d) and v = minus * d^2 - plus * s^2:
+ * u = 2 (X^2 - Z^2)(plus * s - minus * d) and v = minus * d^2 - plus * s^2:
  *     X' = X (u + v)^2        Z' = Z (u - v)^2 */
 void point_triple(point *r, const point *p, const fp2_curve *e)
 {
-    folded f;
-    point factor;
-    fp2 s, d, plus_s, minus_d, plus_ss, w, u, v;
+    fp2_pair factors;
 
-    fold(&f, p);
-    fp2_add_loose(&w, &p->x, &p->x);
-    fp2_sqr_pair(&s, &f.sum, &d, &f.difference);
-    fp2_mul_pair(&plus_s, &e->plus, &s, &minus_d, &e->minus, &d);
-    fp2_mul_and_sqr(&plus_ss, &plus_s, &s, &w, &w);
-    fp2_add(&s, &s, &d);
-    fp2_sub_loose(&w, &w, &s);
-    fp2_sub_loose(&u, &plus_s, &minus_d);
-    fp2_mul_pair(&u, &u, &w, &v, &minus_d, &d);
-    fp2_sub(&v, &v, &plus_ss);
-    fp2_add_sub_loose(&factor.x, &factor.z, &u, &v);
-    square_both(&factor, &factor);
-    scale_both(r, p, &factor.x, &factor.z);
+    tripling_terms(&factors, p, e);
+    fp2_pair_butterfly(&factors, &factors);
+    fp2_pair_sqr(&factors, &factors);
+    fp2_pair_mul(r, p, &factors);
 }
 
 void point_add(point *p, const point *q, const point *other)
 {
     folded f;
 
-    fold(&f, q);
+    fp2_pair_butterfly(&f, q);
     cross(p, p, &f);
-    square_both(p, p);
-    scale_both(p, p, &other->z, &other->x);
+    fp2_pair_sqr(p, p);
+    fp2_pair_mul_crossed(p, p, other);
 }
 
 void point_add_fixed(point *p, const fp2 *ratio, const point *other)
 {
-    fp2 u, v;
+    fp2 x, z, scaled;
 
-    fp2_sub_loose(&u, &p->x, &p->z);
-    fp2_mul(&u, &u, ratio);
-    fp2_add(&v, &p->x, &p->z);
-    fp2_add_sub_loose(&p->x, &p->z, &u, &v);
-    square_both(p, p);
-    scale_both(p, p, &other->z, &other->x);
+    fp2_pair_get(&x, &z, p);
+    fp2_sub_loose(&scaled, &x, &z);
+    fp2_mul(&scaled, &scaled, ratio);
+    fp2_add(&x, &x, &z);
+    fp2_pair_set(p, &scaled, &x);
+    fp2_pair_butterfly(p, p);
+    fp2_pair_sqr(p, p);
+    fp2_pair_mul_crossed(p, p, other);
 }
 
 static void times_four(fp2 *r, const fp2 *a)
@@ -101,11 +131,13 @@ fp_mask curve_from_basis(fp2_curve *e, const fp2 x[3])
 
     fp2_set_one(&one);
     fp2_add(&s1, &x[0], &x[1]);
-    fp2_mul_pair(&s2, &s1, &x[2], &s3, &x[0], &x[1]);
+    fp2_mul(&s2, &s1, &x[2]);
+    fp2_mul(&s3, &x[0], &x[1]);
     fp2_add(&s1, &s1, &x[2]);
     fp2_add(&s2, &s2, &s3);
     fp2_sub(&s2, &s2, &one);
-    fp2_mul_and_sqr(&s3, &s3, &x[2], &a, &s2);
+    fp2_mul(&s3, &s3, &x[2]);
+    fp2_sqr(&a, &s2);
     times_four(&c, &s3);
     fp2_mul(&s1, &s1, &c);
     fp2_sub(&a, &a, &s1);
@@ -124,12 +156,15 @@ void curve_j_invariant(fp2 *j, const fp2_curve *e)
 {
     fp2 m, gap2, top, top2, bottom;
 
-    fp2_mul_and_sqr(&m, &e->plus, &e->minus, &gap2, &e->gap);
+    fp2_mul(&m, &e->plus, &e->minus);
+    fp2_sqr(&gap2, &e->gap);
     times_four(&top, &m);
     times_four(&top, &top);
     fp2_add(&top, &top, &gap2);
-    fp2_sqr_pair(&top2, &top, &bottom, &gap2);
-    fp2_mul_pair(&top, &top, &top2, &bottom, &bottom, &m);
+    fp2_sqr(&top2, &top);
+    fp2_sqr(&bottom, &gap2);
+    fp2_mul(&top, &top, &top2);
+    fp2_mul(&bottom, &bottom, &m);
     fp2_inv(&bottom, &bottom);
     fp2_mul(j, &top, &bottom);
     times_four(j, j);
@@ -139,7 +174,10 @@ void curve_j_invariant(fp2 *j, const fp2_curve *e)
 /* (plus : gap) = (Z^2 - X^2 : Z^2).  Cost 2S. */
 static void codomain_of_degree_2(fp2_curve *e, const point *kernel)
 {
-    fp2_sqr_pair(&e->minus, &kernel->x, &e->gap, &kernel->z);
+    fp2_pair squares;
+
+    fp2_pair_sqr(&squares, kernel);
+    fp2_pair_get(&e->minus, &e->gap, &squares);
     fp2_sub(&e->plus, &e->gap, &e->minus);
     fp2_neg(&e->minus, &e->minus);
 }
@@ -147,14 +185,18 @@ static void codomain_of_degree_2(fp2_curve *e, const point *kernel)
 /* (plus : minus) = ((X - Z)(3X + Z)^3 : (X + Z)(3X - Z)^3).  Cost 4M + 2S. */
 static void codomain_of_degree_3(fp2_curve *e, const point *kernel, const folded *f)
 {
-    point base, power;
+    fp2_pair base, power;
+    fp2 x, z;
 
-    fp2_add(&base.x, &kernel->x, &kernel->x);
-    fp2_add(&base.x, &base.x, &kernel->x);
-    fp2_add_sub_loose(&base.x, &base.z, &base.x, &kernel->z);
-    square_both(&power, &base);
-    scale_both(&base, &base, &f->difference, &f->sum);
-    fp2_mul_pair(&e->plus, &power.x, &base.x, &e->minus, &power.z, &base.z);
+    fp2_pair_get(&x, &z, kernel);
+    fp2_add(&e->gap, &x, &x);
+    fp2_add(&x, &x, &e->gap);
+    fp2_pair_set(&base, &x, &z);
+    fp2_pair_butterfly(&base, &base);
+    fp2_pair_sqr(&power, &base);
+    fp2_pair_mul_crossed(&base, &base, f);
+    fp2_pair_mul(&power, &power, &base);
+    fp2_pair_get(&e->plus, &e->minus, &power);
     fp2_sub(&e->gap, &e->plus, &e->minus);
 }
 
@@ -164,14 +206,14 @@ void isogeny_from_kernel(isogeny *phi, fp2_curve *codomain, const point *kernel,
     point squared;
 
     phi->degree = degree;
-    fold(&phi->kernel, kernel);
+    fp2_pair_butterfly(&phi->kernel, kernel);
     if (degree == 2) {
         codomain_of_degree_2(codomain, kernel);
     } else if (degree == 3) {
         codomain_of_degree_3(codomain, kernel, &phi->kernel);
     } else {
-        square_both(&squared, kernel);
-        fold(&phi->squared_kernel, &squared);
+        fp2_pair_sqr(&squared, kernel);
+        fp2_pair_butterfly(&phi->squared_kernel, &squared);
         codomain_of_degree_2(codomain, &squared);
     }
 }
@@ -182,10 +224,10 @@ void isogeny_push(point *p, const isogeny *phi)
 
     cross(&factor, p, &phi->kernel);
     if (phi->degree == 3) {
-        square_both(&factor, &factor);
+        fp2_pair_sqr(&factor, &factor);
     } else if (phi->degree == 4) {
-        square_both(p, &factor);
+        fp2_pair_sqr(p, &factor);
         cross(&factor, p, &phi->squared_kernel);
     }
-    scale_both(p, p, &factor.x, &factor.z);
+    fp2_pair_mul(p, p, &factor);
 }

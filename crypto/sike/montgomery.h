@@ -3,20 +3,16 @@
 #ifndef ISOKEX_SIKE_MONTGOMERY_H
 #define ISOKEX_SIKE_MONTGOMERY_H
 
-#include "crypto/sike/fp2.h"
+#include "crypto/sike/fp2_pair.h"
 
-typedef struct {
-    fp2 x, z;
-} point;
+typedef fp2_pair point; /* (X : Z) */
 
 typedef struct {
     fp2 plus, minus, gap; /* A + 2C, A - 2C and 4C, up to a common factor. */
 } fp2_curve;
 
 /* (X + Z, X - Z) of a point, loose. */
-typedef struct {
-    fp2 sum, difference;
-} folded;
+typedef fp2_pair folded;
 
 typedef struct {
     unsigned degree; /* 2, 3 or 4 */
@@ -30,7 +26,8 @@ void point_double(point *r, const point *p, const fp2_curve *e) PER_LAYOUT(point
 /* r = [3]P.  Cost 7M + 5S. */
 void point_triple(point *r, const point *p, const fp2_curve *e) PER_LAYOUT(point_triple);
 
-/* P becomes P + Q if `other` is P - Q, or P - Q if `other` is P + Q.  Cost 4M + 2S. */
+/* P becomes P + Q if `other` is P - Q, or P - Q if `other` is P + Q.  `other` may not alias p.
+ * Cost 4M + 2S. */
 void point_add(point *p, const point *q, const point *other) PER_LAYOUT(point_add);
 
 /* The same, with Q given as ratio = (x + 1) / (x - 1).  Cost 3M + 2S. */

@@ -31,10 +31,20 @@ static void set_starting_curve(fp2_curve *e)
     fp2_add(&e->plus, &e->gap, &e->gap);
 }
 
+static void point_from_x(point *p, const fp2 *x)
+{
+    fp2 one;
+
+    fp2_set_one(&one);
+    fp2_pair_set(p, x, &one);
+}
+
 static void load_fixed_point(point *p, const struct sidh_side *side, unsigned index)
 {
-    fp2_broadcast(&p->x, side->basis + index * FP2_WORDS);
-    fp2_set_one(&p->z);
+    fp2 x;
+
+    fp2_broadcast(&x, side->basis + index * FP2_WORDS);
+    point_from_x(p, &x);
 }
 
 static fp_mask scalar_bit(const struct sidh_task *tasks, unsigned index)
@@ -44,12 +54,6 @@ static fp_mask scalar_bit(const struct sidh_task *tasks, unsigned index)
     for (unsigned lane = 0; lane < FP_LANES; lane++)
         bit.lane[lane] = ct_from_bit(tasks[lane % JOBS].scalar[index / 8] >> (index % 8) & 1);
     return bit;
-}
-
-static void point_cswap(point *p, point *q, fp_mask condition)
-{
-    fp2_cswap(&p->x, &q->x, condition);
-    fp2_cswap(&p->z, &q->z, condition);
 }
 
 /* kernel = P + [scalar]Q by the right-to-left ladder of Faz-Hernandez et al. Wipes the basis.
@@ -65,17 +69,19 @@ static void find_kernel(struct sidh_walk *walk, point basis[BASIS_POINTS], bool 
     for (unsigned i = 0; i < walk->side->scalar_bits; i++) {
         fp_mask bit = scalar_bit(tasks, i);
 
-        point_cswap(total, difference, fp_mask_xor(bit, swapped));
+        fp2_pair_cswap(total, difference, fp_mask_xor(bit, swapped));
         swapped = bit;
         if (fixed) {
-            fp2_broadcast(&power->x, walk->side->ladder + i * FP2_WORDS);
-            point_add_fixed(difference, &power->x, total);
+            fp2 ratio;
+
+            fp2_broadcast(&ratio, walk->side->ladder + i * FP2_WORDS);
+            point_add_fixed(difference, &ratio, total);
         } else {
             point_add(difference, power, total);
             point_double(power, power, &walk->curve);
         }
     }
-    point_cswap(total, difference, swapped);
+    fp2_pair_cswap(total, difference, swapped);
     walk->kernel = *total;
     wipe(basis, BASIS_POINTS * sizeof *basis);
 }
@@ -147,21 +153,28 @@ static void store(struct sidh_task *tasks, unsigned index, const fp2 *value)
 }
 
 /* Stores x = X / Z of three points with one inversion, or -x if they are mirrored. */
-static void store_basis(struct sidh_task *tasks, point p[BASIS_POINTS], bool mirrored)
+static void store_basis(struct sidh_task *tasks, const point p[BASIS_POINTS], bool mirrored)
 {
-    fp2 z01, inverse;
+    fp2 x[BASIS_POINTS], z[BASIS_POINTS], z01, inverse;
 
-    fp2_mul(&z01, &p[0].z, &p[1].z);
-    fp2_mul(&inverse, &z01, &p[2].z);
+    for (unsigned i = 0; i < BASIS_POINTS; i++)
+        fp2_pair_get(&x[i], &z[i], &p[i]);
+    fp2_mul(&z01, &z[0], &z[1]);
+    fp2_mul(&inverse, &z01, &z[2]);
     fp2_inv(&inverse, &inverse);
     if (mirrored)
         fp2_neg(&inverse, &inverse);
-    fp2_mul_pair(&p[0].x, &p[0].x, &p[1].z, &p[1].x, &p[1].x, &p[0].z);
-    fp2_mul_pair(&z01, &z01, &inverse, &inverse, &inverse, &p[2].z);
-    fp2_mul_pair(&p[0].x, &p[0].x, &inverse, &p[1].x, &p[1].x, &inverse);
-    fp2_mul(&p[2].x, &p[2].x, &z01);
+    fp2_mul(&x[0], &x[0], &z[1]);
+    fp2_mul(&x[1], &x[1], &z[0]);
+    fp2_mul(&z01, &z01, &inverse);
+    fp2_mul(&inverse, &inverse, &z[2]);
+    fp2_mul(&x[0], &x[0], &inverse);
+    fp2_mul(&x[1], &x[1], &inverse);
+    fp2_mul(&x[2], &x[2], &z01);
     for (unsigned i = 0; i < BASIS_POINTS; i++)
-        store(tasks, i, &p[i].x);
+        store(tasks, i, &x[i]);
+    wipe(x, sizeof x);
+    wipe(z, sizeof z);
 }
 
 static void public_key(const struct sidh_side sides[2], enum sidh_prime own,
@@ -182,25 +195,35 @@ static void public_key(const struct sidh_side sides[2], enum sidh_prime own,
     wipe(&walk, sizeof walk);
 }
 
+static fp_mask is_infinity(const point *p)
+{
+    fp2 x, z;
+
+    fp2_pair_get(&x, &z, p);
+    return fp2_is_zero(&z);
+}
+
 /* The lanes where P and Q have order exactly 3^exponent and are independent. Without this check, a
  * ciphertext can steer the ladder or the walk into a run of zeros that depends on a bit of the key,
  * and the CPU's clock shows it (Hertzbleed: Wang et al., and De Feo et al., 2022). */
 static fp_mask is_basis_of_3_torsion(const point basis[2], const fp2_curve *e, unsigned exponent)
 {
     fp_mask good = fp_mask_all(ct_from_bit(1));
-    point low[2], zero;
+    point low[2], triple;
+    fp2 left, right;
 
     for (unsigned i = 0; i < 2; i++) {
         low[i] = basis[i];
         multiply_by_degree(&low[i], e, 3, exponent - 1);
-        point_triple(&zero, &low[i], e);
-        good = fp_mask_and(good, fp_mask_not(fp2_is_zero(&low[i].z)));
-        good = fp_mask_and(good, fp2_is_zero(&zero.z));
+        point_triple(&triple, &low[i], e);
+        good = fp_mask_and(good, fp_mask_not(is_infinity(&low[i])));
+        good = fp_mask_and(good, is_infinity(&triple));
     }
     /* Points of order 3 are dependent just when they share their x. */
-    fp2_mul_pair(&zero.x, &low[0].x, &low[1].z, &zero.z, &low[1].x, &low[0].z);
-    fp2_sub(&zero.x, &zero.x, &zero.z);
-    return fp_mask_and(good, fp_mask_not(fp2_is_zero(&zero.x)));
+    fp2_pair_mul_crossed(&low[0], &low[0], &low[1]);
+    fp2_pair_get(&left, &right, &low[0]);
+    fp2_sub(&left, &left, &right);
+    return fp_mask_and(good, fp_mask_not(fp2_is_zero(&left)));
 }
 
 /* Returns the lanes whose key names a smooth curve. */
@@ -214,8 +237,7 @@ static fp_mask load_peer(fp2_curve *e, point basis[BASIS_POINTS], const struct s
         for (unsigned job = 0; job < JOBS; job++)
             bytes[job] = tasks[job].peer + i * FP2_BYTES;
         fp2_from_bytes(&x[i], bytes);
-        basis[i].x = x[i];
-        fp2_set_one(&basis[i].z);
+        point_from_x(&basis[i], &x[i]);
     }
     return curve_from_basis(e, x);
 }
@@ -233,7 +255,7 @@ static void replace_peer(struct sidh_walk *walk, point basis[BASIS_POINTS], fp_m
     fp2_cmov(&walk->curve.gap, &start.gap, refused);
     for (unsigned i = 0; i < BASIS_POINTS; i++) {
         load_fixed_point(&fixed, walk->side, i);
-        fp2_cmov(&basis[i].x, &fixed.x, refused);
+        fp2_pair_cmov(&basis[i], &fixed, refused);
     }
 }
 
@@ -242,6 +264,7 @@ static void shared(const struct sidh_side sides[2], enum sidh_prime own, struct 
 {
     struct sidh_walk walk;
     point *basis = walk.carried;
+    fp2 j;
 
     walk_begin(&walk, sides, own);
     fp_mask usable = load_peer(&walk.curve, basis, tasks);
@@ -254,8 +277,9 @@ static void shared(const struct sidh_side sides[2], enum sidh_prime own, struct 
 
     find_kernel(&walk, basis, false, tasks);
     traverse(&walk);
-    curve_j_invariant(&walk.kernel.x, &walk.curve);
-    store(tasks, 0, &walk.kernel.x);
+    curve_j_invariant(&j, &walk.curve);
+    store(tasks, 0, &j);
+    wipe(&j, sizeof j);
     wipe(&walk, sizeof walk);
 }
 

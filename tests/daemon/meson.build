@@ -60,6 +60,7 @@ benchmark('release', python,
 foreach family, peer_and_cases : {
   'csidh': ['ISOKEX_PEER_HIGHCTIDH', 'action-512:12', 'action-1024:4', 'action-2048:1'],
   'sike': ['ISOKEX_PEER_SIDH', 'decaps-434:64', 'decaps-503:48', 'decaps-610:24', 'decaps-751:16'],
+  'sike-lone': ['ISOKEX_PEER_SIDH', 'lone-decaps-434=decaps-434:64', 'lone-decaps-751=decaps-751:16'],
 }
   benchmark('socket-' + family, python,
     args: [files('../../bench/compare.py', '../../bench/through_socket.py'), '--peer', peer_and_cases],
