@@ -40,9 +40,11 @@ class Machine:
         (folder / "config").write_text(CONFIG.format(cpu=cpu, megabytes=MEMORY >> 20, cylinders=CYLINDERS))
         self.disk = open(folder / "disk", "wb", buffering=0)
         self.disk.truncate(CYLINDERS * 16 * 63 * 512)
+        # Not meson's MALLOC_PERTURB_, with which the machine's memory would not start as zeros.
+        environment = {"PATH": os.environ["PATH"], "TERM": "vt100"}
         self.process = subprocess.Popen(
             ["setpriv", "--pdeathsig", "KILL", "bochs-bin", "-q", "-f", "config"],  # It must not outlive us.
-            cwd=folder, env={**os.environ, "TERM": "vt100"}, bufsize=0,
+            cwd=folder, env=environment, bufsize=0,
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
         )
         self.until_prompt()
