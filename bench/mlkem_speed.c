@@ -14,7 +14,11 @@
 #define GROUP 16
 #define ROOM MLKEM_SECRET_BYTES(MLKEM_MAX_RANK) /* Enough for any key or ciphertext. */
 
-enum step { KEYGEN, ENCAPS, DECAPS };
+enum step {
+    KEYGEN,
+    ENCAPS,
+    DECAPS,
+};
 
 struct mlkem_case {
     const struct backend *backend;

@@ -60,7 +60,7 @@ void poly_from_noise(poly *restrict r, const uint8_t bytes[NOISE_BYTES])
     PER_KERNEL_SET(poly_from_noise);
 
 /* The loop of SampleNTT, algorithm 7, on one block of public bytes, which 8 readable bytes must
- * follow. Returns how many of its 12-bit numbers are below q, and puts those first in `accepted`. */
+ * follow. Puts its 12-bit numbers that are below q first in `accepted`, and counts them. */
 #define CANDIDATES (SHAKE128_RATE * 8 / 12)
 size_t accept_below_q_vartime(int16_t accepted[restrict CANDIDATES], const uint8_t *block)
     PER_KERNEL_SET(accept_below_q_vartime);

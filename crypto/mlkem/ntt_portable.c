@@ -112,7 +112,8 @@ void poly_inverse_ntt(poly *r)
         inverse_layer(r, 6 - done, done == 2 || done == 5);
 }
 
-/* (a0 + a1 X)(b0 + b1 X) = a0 b0 + a1 (gamma b1) + (a0 b1 + a1 b0) X.  gamma b1 serves every row. */
+/* (a0 + a1 X)(b0 + b1 X) = a0 b0 + a1 (gamma b1) + (a0 b1 + a1 b0) X, and the
+ * products gamma b1 serve every row. */
 INLINED void matrix_product(poly *restrict r, const poly *a, const poly *b, size_t rows,
                             size_t rank)
 {

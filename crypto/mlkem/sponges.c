@@ -19,8 +19,8 @@
 static struct sponge hash_sponge(void *digest, enum keccak_function function, const uint8_t *head,
                                  const uint8_t *tail, size_t tail_size)
 {
-    return (struct sponge){OUTPUT_DIGEST, function, digest, head, tail,
-                           .tail_size = (uint16_t)tail_size};
+    return (struct sponge){OUTPUT_DIGEST, function, digest,
+                           head,          tail,     .tail_size = (uint16_t)tail_size};
 }
 
 void sponges_add_hash(struct sponges *sponges, void *digest, enum keccak_function function,
@@ -64,8 +64,7 @@ INLINED void absorb(struct sponge *sponge, uint64_t *state, size_t stride)
     if (sponge->head != NULL) {
         UNROLLED
         for (size_t i = 0; i < KECCAK_WORDS; i++)
-            state[i * stride] =
-                8 * i < POLY_SEED_BYTES ? keccak_load(sponge->head + 8 * i) : 0;
+            state[i * stride] = 8 * i < POLY_SEED_BYTES ? keccak_load(sponge->head + 8 * i) : 0;
         word = POLY_SEED_BYTES / 8;
         sponge->head = NULL;
     }
@@ -108,7 +107,7 @@ static bool sample_uniform_vartime(struct sponge *sponge, const uint8_t *block)
 
 /* Takes one block of output, if all the input is absorbed. Returns whether the sponge is done. */
 INLINED bool squeeze(struct sponge *sponge, const uint64_t *state, size_t stride,
- uint8_t block[BLOCK_ROOM])
+                     uint8_t block[BLOCK_ROOM])
 {
     if (sponge->tail != NULL)
         return false;
@@ -131,7 +130,7 @@ static void run_alone(struct sponge *sponge, const uint64_t *begun)
     struct {
         uint64_t state[KECCAK_WORDS];
         uint8_t block[BLOCK_ROOM];
-    } secret;
+    } secret = {0};
 
     for (size_t i = 0; begun != NULL && i < KECCAK_WORDS; i++)
         secret.state[i] = begun[i * KECCAK_STATES];

@@ -12,9 +12,15 @@
 /* Making a key of rank 4 needs the most: 16 entries of the matrix, and 8 of noise. */
 #define MAX_SPONGES 24
 
+enum sponge_output {
+    OUTPUT_DIGEST,
+    OUTPUT_UNIFORM,
+    OUTPUT_NOISE,
+};
+
 /* Each input is 32 bytes, which is a seed or the start of a public key, and then a tail. */
 struct sponge {
-    enum sponge_output { OUTPUT_DIGEST, OUTPUT_UNIFORM, OUTPUT_NOISE } kind;
+    enum sponge_output kind;
     enum keccak_function function;
     void *output;
     const uint8_t *head, *tail; /* head is NULL once it is absorbed, and tail once all is. */

@@ -1,4 +1,4 @@
-/* One set of ML-KEM's kernels. A polynomial travels as its 256 coefficients, as they are in memory. */
+/* One set of ML-KEM's kernels. A polynomial travels as its bytes in memory. */
 #include <string.h>
 
 #include "crypto/mlkem/sponges.h"

@@ -32,7 +32,7 @@ static bool is_expansion_of(const struct mlkem_expanded *expanded, const struct 
 enum cache_outcome {
     FOUND,
     ADDED,
-    LEFT_OUT
+    LEFT_OUT,
 };
 
 static enum cache_outcome use(uint32_t number, bool is_identity)
@@ -79,7 +79,7 @@ TEST_CASE(ten_thousand_peers_in_turn_replace_few_keys_and_never_a_busy_one)
         if (i % 500 == 0)
             assert_int_equal(use(100000, false), FOUND);
     }
-    assert_in_range(added, MLKEM_CACHE_KEYS, 10000 * MLKEM_CACHE_KEYS / MLKEM_CACHE_PATIENCE + 128);
+    assert_in_range(added, MLKEM_CACHE_KEYS, (10000 / MLKEM_CACHE_PATIENCE + 1) * MLKEM_CACHE_KEYS);
     assert_int_equal(mlkem_cache_figures().keys, MLKEM_CACHE_KEYS);
 }
 
