@@ -23,8 +23,8 @@
     ROW(csidh1024, 2,  128,  258,  130,  160, 32, 128, DISPUTED,  100000, csidh, &csidh1024) \
     ROW(csidh2048, 3,  256,  487,  231,  288, 32, 256, DISPUTED,  400000, csidh, &csidh2048)
 #define MLKEM_COMPONENTS(ROW) \
-    ROW(mlkem768,  4, 1184, 2400, 1152, 1088, 32,   0, STANDARD,      80, mlkem, &mlkem768) \
-    ROW(mlkem1024,10, 1568, 3168, 1536, 1568, 32,   0, STANDARD,     120, mlkem, &mlkem1024)
+    ROW(mlkem768,  4, 1184, 2400, 1152, 1088, 32,   0, STANDARD,      20, mlkem, &mlkem768) \
+    ROW(mlkem1024,10, 1568, 3168, 1536, 1568, 32,   0, STANDARD,      30, mlkem, &mlkem1024)
 #define SIKE_COMPONENTS(ROW) \
     ROW(sikep434,  5,  330,  374,   44,  346, 16,   0, BROKEN,      2000, sike, &sike_sets[SIKE_P434]) \
     ROW(sikep503,  6,  378,  434,   56,  402, 24,   0, BROKEN,      3200, sike, &sike_sets[SIKE_P503]) \
