@@ -28,11 +28,11 @@ class Figure:
     ratio_max: float | None = None
 
     def __str__(self) -> str:
-        line = f"{self.case:24} {self.ours_ms:9.3f} ms"
+        line = f"{self.case:24} {self.ours_ms:9.4f} ms"
         if self.ratio is None:
             return line
         spread = f"{self.ratio_min:.3f} to {self.ratio_max:.3f}"
-        return f"{line}   peer {self.theirs_ms:9.3f} ms   time {self.ratio:.3f} ({spread})   rate {1 / self.ratio:.2f}"
+        return f"{line}   peer {self.theirs_ms:9.4f} ms   time {self.ratio:.3f} ({spread})   rate {1 / self.ratio:.2f}"
 
 
 def cpu_name() -> str:
