@@ -37,7 +37,7 @@ unsigned cpu_features(void)
     unsigned saved = state_saved_with_fma();
     if (has_all(b, bit_BMI2 | bit_ADX))
         features |= CPU_ADX;
-    if (has_all(b, bit_AVX2) && has_all(saved, SAVES_AVX))
+    if (has_all(b, bit_AVX2 | bit_BMI | bit_BMI2) && has_all(saved, SAVES_AVX))
         features |= CPU_AVX2;
     if (has_all(b, bit_AVX512F | bit_AVX512VL | bit_AVX512IFMA) && has_all(saved, SAVES_AVX512))
         features |= CPU_IFMA;

@@ -4,7 +4,7 @@
 
 enum cpu_feature {
     CPU_ADX = 1,  /* With BMI2. */
-    CPU_AVX2 = 2, /* With FMA, and an operating system that saves the YMM registers. */
+    CPU_AVX2 = 2, /* With FMA, BMI1 and BMI2, and an operating system that saves YMM registers. */
     CPU_IFMA = 4, /* AVX-512 F, VL and IFMA, and one that saves all of the AVX-512 state. */
 };
 

@@ -36,8 +36,8 @@ struct mlkem_set {
 
 extern const struct mlkem_set mlkem768, mlkem1024;
 
-/* All that encapsulation and decapsulation compute from the public key alone, which is more than
- * half of their work. It holds no secret, and is the same on every back end. */
+/* All that encapsulation and decapsulation compute from the public key alone, which is about half
+ * of their work. It holds no secret, and is the same on every back end. */
 struct mlkem_expanded {
     poly
         rows[(MLKEM_MAX_RANK + 1) * MLKEM_MAX_RANK]; /* k rows of the transpose of A, and then t. */

@@ -30,6 +30,6 @@ def test_an_old_cpu_falls_back_and_gets_the_same_key(hosts, cpu, backend, suite)
         old.kill()  # qemu 7.2 misaligns the stack of a signal handler, so SIGTERM would crash it.
 
 
-@pytest.mark.parametrize("cpu, backend", [("Nehalem", "avx2"), ("Haswell", "adx")])
+@pytest.mark.parametrize("cpu, backend", [("Nehalem", "avx2"), ("Haswell,-bmi1,-bmi2", "avx2"), ("Haswell", "adx")])
 def test_a_back_end_that_the_cpu_lacks_is_refused_by_name(hosts, cpu, backend):
     assert backend in hosts.make("old", "--backend", backend, prefix=emulated(cpu)).fails_to_start()
