@@ -60,7 +60,8 @@ def print_avx2() -> None:
     for name, inverse in ("narrow_zetas", False), ("narrow_inverse_zetas", True):
         print_table(f"struct lane_twiddles {name}[8][3]", [narrow_layers(group, inverse) for group in range(8)])
     factors = [factor for gamma in GAMMAS for factor in (1, gamma)]
-    print_table("struct lane_twiddles ones_and_gammas[16]", [lane_twiddles(factors[i:i + 16]) for i in range(0, 256, 16)])
+    vectors = [lane_twiddles(factors[i:i + 16]) for i in range(0, 256, 16)]
+    print_table("struct lane_twiddles ones_and_gammas[16]", vectors)
     # For each mask of eight coefficients, the byte shuffle that moves those of its set bits to the front.
     shuffles = [[2 * i + byte for i in range(8) if mask >> i & 1 for byte in (0, 1)] for mask in range(256)]
     print_table("_Alignas(16) uint8_t gathers[256][16]", [listed(shuffle or [0]) for shuffle in shuffles])
