@@ -13,6 +13,7 @@ void fp_to_residues(fp_packed r[FP_LANES], const fp *a)
             residue_set_bits(&r[lane], FP_LIMB_BITS * i, a->limb[i][lane]);
         fp_residue_reduce(&r[lane]);
     }
+    limbs_wipe_registers(); /* Every job's result leaves the field by way of this function. */
 }
 
 void fp_from_residues(fp *r, const fp_packed a[FP_LANES])

@@ -19,4 +19,7 @@ void limbs_dot_add(fp_limb sum[2 * FP_LIMBS], const fp_limb *a, const fp_limb *b
 void limbs_dot_finish(fp_limb r[FP_LIMBS], const fp_limb sum[2 * FP_LIMBS])
     PER_INSTANCE(fp_dot_finish);
 
+/* Other code seldom touches YMM16 to 31, so an idle thread would keep its last secret there. */
+void limbs_wipe_registers(void) PER_INSTANCE(fp_wipe_registers);
+
 #endif

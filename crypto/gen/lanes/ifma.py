@@ -57,6 +57,13 @@ def emit_fp2_pairs(module: Module) -> None:
         body.reduce(body.product(left, right))
 
 
+def emit_register_wipe(asm: X86) -> None:
+    with asm.function("fp_wipe_registers", "ymm0 to ymm31 = 0"):
+        asm("vzeroall")
+        for i in range(16, 32):
+            asm("vpxorq", *[f"ymm{i}"] * 3)
+
+
 def main(prime: str) -> None:
     module = Module(X86(f"{prime}_ifma"), representation_of(load_field(prime)))
     module.emit_routines()
@@ -64,6 +71,7 @@ def main(prime: str) -> None:
     emit_dot_steps(module)
     kernels.emit_sums(module)
     emit_butterfly(module)
+    emit_register_wipe(module.asm)
     if module.form.field.is_sike:
         kernels.emit_fp2(module)
         emit_fp2_pairs(module)

@@ -69,3 +69,7 @@ void limbs_dot_finish(fp_limb r[FP_LIMBS], const fp_limb sum[2 * FP_LIMBS])
 {
     mix(r, sum, sum);
 }
+
+void limbs_wipe_registers(void)
+{
+}

@@ -23,11 +23,11 @@ SAVED = r"(?:rb[xp]|r1[2-5])"
 
 PROLOGUE = rf"endbr64|push {SAVED}|mov rbp,rsp|(?:sub|and) rsp,{NUMBER}"
 BODY = "|".join([
-    rf"(?:vmovapd|vpaddq|vpsubq|vpandq|vpmadd52[lh]uq) {VECTOR}(?:,{VECTOR})+",
+    rf"(?:vmovapd|vpaddq|vpsubq|vpandq|vpxorq|vpmadd52[lh]uq) {VECTOR}(?:,{VECTOR})+",
     rf"(?:vpsrlq|vshufpd) (?:{VECTOR},)+{NUMBER}",
     rf"lea {GENERAL},{ADDRESS}",
     r"call \w+ <\w+>",  # The start of a function in the same object, which is checked too.
-    "vzeroupper",
+    "vzeroupper|vzeroall",
 ])
 EPILOGUE = rf"leave|pop {SAVED}"
 

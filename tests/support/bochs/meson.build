@@ -10,8 +10,10 @@ foreach scheme, macro : {'csidh': 'CSIDH_STACK_BYTES', 'sike': 'SIKE_MAX_STACK_B
 endforeach
 
 # Each test's suite, file, choice of cases, and wrapper. A file that has none starts bochs by itself.
+# The longest come first.
 bochs_tests = {
-  'csidh': ['bochs', 'crypto/csidh/test_csidh_bochs.py', '', ''],
+  'csidh-largest': ['bochs', 'crypto/csidh/test_csidh_bochs.py', 'csidh2048-stacked', ''],
+  'csidh': ['bochs', 'crypto/csidh/test_csidh_bochs.py', 'not csidh2048-stacked', ''],
   'sike': ['bochs', 'crypto/sike/test_sike_vectors.py', 'ifma', bochs + ' --stack-limit ' + stated_stacks['sike']],
   'field': ['bochs', 'crypto/field/test_field.py', 'ifma', bochs],
   'start': ['bochs', 'daemon/pool/test_ifma_start.py', '', ''],
