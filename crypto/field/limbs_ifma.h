@@ -10,14 +10,13 @@
 void limbs_butterfly_pairs(fp_limb r[FP_LIMBS], const fp_limb a[FP_LIMBS])
     PER_INSTANCE(fp_butterfly_pairs);
 
-/* The steps of fp_dot: sum = a * b, sum += a * b, and r = sum / R mod p.
+/* The steps of fp_dot: sum = a * b, sum += a * b, and r = sum / R mod p, which spoils sum.
  * They take loose factors, and FP_DOT_MAX products in all. */
 void limbs_dot_start(fp_limb sum[2 * FP_LIMBS], const fp_limb *a, const fp_limb *b)
     PER_INSTANCE(fp_dot_start);
 void limbs_dot_add(fp_limb sum[2 * FP_LIMBS], const fp_limb *a, const fp_limb *b)
     PER_INSTANCE(fp_dot_add);
-void limbs_dot_finish(fp_limb r[FP_LIMBS], const fp_limb sum[2 * FP_LIMBS])
-    PER_INSTANCE(fp_dot_finish);
+void limbs_dot_finish(fp_limb r[FP_LIMBS], fp_limb sum[2 * FP_LIMBS]) PER_INSTANCE(fp_dot_finish);
 
 /* Other code seldom touches YMM16 to 31, so an idle thread would keep its last secret there. */
 void limbs_wipe_registers(void) PER_INSTANCE(fp_wipe_registers);

@@ -5,7 +5,7 @@ import itertools
 from crypto.gen.lanes import registers
 from crypto.gen.lanes.ifma_routines import MULTIPLY, REDUCE, SQUARE, Routine
 from crypto.gen.lanes.integer_bounds import (
-    BASE, add, add_high_product, add_low_product, masked, shifted_down, subtract_from,
+    BASE, add, add_high_product, add_low_product, add_short_product, masked, shifted_down, subtract_from,
 )
 from crypto.gen.lanes.integer_limbs import IntegerLimbs, value_of
 from crypto.gen.lanes.kernels import Arithmetic, Functions
@@ -47,6 +47,13 @@ class Body(Arithmetic):
 
     def constants(self, value: int) -> Limbs:
         return [self.program.constant(digit) for digit in self.form.encode(value)]
+
+    def placed(self, address: Address, x: Limbs) -> Limbs:
+        """x in memory there. Stores only the limbs that are not there already."""
+        for i, limb in enumerate(x):
+            if limb.home != address + i:
+                self.program.store(address + i, [limb])
+        return load(address, bounds_of(x))
 
     def call(self, routine: Routine, *operands: Limbs, into: Address | None = None) -> Limbs:
         """The proof that the routine is exact for these operands is to generate it again with their bounds."""
@@ -90,7 +97,28 @@ class Body(Arithmetic):
         return slice((i + j) * self.form.block, (i + j + 2) * self.form.block)
 
     def multiply(self, *factors: Limbs) -> Limbs:
-        return self.square(factors[0]) if len(factors) == 1 else self.product(factors[0], factors[1])
+        if len(factors) == 1:
+            return self.square(factors[0])
+        a, b = factors
+        return self.karatsuba(a, b) if self.form.limbs == 2 * self.form.block else self.product(a, b)
+
+    def karatsuba(self, a: Limbs, b: Limbs) -> Limbs:
+        """For two blocks. The sum of a factor's halves is a block and one more bit, whose terms are added apart."""
+        half, into, zero = self.form.block, self.program.scratch(2 * self.form.limbs), self.program.constant(0)
+        halves = self.blocks(a), self.blocks(b)
+        (*s, s_bit), (*t, t_bit) = (self.carry([*self.add(*x), zero]) for x in halves)
+        middle = self.call(MULTIPLY, self.zeros(), s, t)
+        low, high = (self.call(MULTIPLY, self.zeros(), x, y, into=into + 2 * half * i)
+                     for i, (x, y) in enumerate(zip(*halves)))
+        for i, (u, v) in enumerate(zip(s, t), half):
+            middle[i] = add_short_product(add_short_product(middle[i], s_bit, v), t_bit, u)
+        inner = self.add(low[half:] + high[:half], self.subtract(middle, self.add(low, high)))
+        for i in range(half):
+            self.program.force(inner[i], inner[half + i])  # Both read the two columns that they replace.
+            self.program.store(into + half + i, [inner[i]])
+            self.program.store(into + 2 * half + i, [inner[half + i]])
+        inner = load(into + half, bounds_of(inner))
+        return self.placed(into, [*low[:half], *inner, add_short_product(high[half], s_bit, t_bit), *high[half + 1:]])
 
     def product(self, a: Limbs, b: Limbs, addend: Limbs | None = None, into: Address | None = None) -> Limbs:
         """addend + a b. The blocks on the diagonal fill each column once, and the others then add in place."""
@@ -108,8 +136,7 @@ class Body(Arithmetic):
         for (i, x), (j, y) in itertools.combinations(blocks, 2):
             window, cross = self.window(i, j), self.call(MULTIPLY, self.zeros(), x, y)
             columns[window] = self.add(columns[window], self.add(cross, cross))
-            self.program.store(into + window.start, columns[window])
-            columns = load(into, bounds_of(columns))
+            columns = self.placed(into, columns)
         return columns
 
     def reduce(self, wide: Limbs, index: int = 0) -> None:

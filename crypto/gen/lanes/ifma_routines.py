@@ -86,7 +86,8 @@ def clear_block(body: "Body", columns: Limbs, start: int) -> Limbs:
 
 
 def reduce(body: "Body", columns: Limbs) -> Iterator[Value]:
-    form, block = body.form, body.form.block
+    """With more than one block, the rest of m p is added by block products, in the operand's own memory."""
+    form, block, home = body.form, body.form.block, body.program.in_memory(columns)
     if form.zero_limbs:
         clear_by_shape(body, columns)
     else:
@@ -95,7 +96,8 @@ def reduce(body: "Body", columns: Limbs) -> Iterator[Value]:
             for j in range(block, form.limbs, block):
                 window = slice(start + j, start + j + 2 * block)
                 digits = body.program.table(form.encode(form.field.p)[j:j + block])
-                columns[window] = body.call(MULTIPLY, columns[window], factors, digits)
+                addend = body.placed(home + window.start, columns[window])
+                columns[window] = body.call(MULTIPLY, addend, factors, digits, into=home + window.start)
     yield from body.carry(columns[form.limbs:])
 
 
@@ -103,4 +105,4 @@ def reduce(body: "Body", columns: Limbs) -> Iterator[Value]:
 MULTIPLY = Routine("multiply_block", "[rax] = [r11] + [r9] * [r10], not carried", "rax", ["r11", "r9", "r10"],
                    multiply_block)
 SQUARE = Routine("square_block", "[rax] = [r9]^2, not carried", "rax", ["r9"], square_block)
-REDUCE = Routine("reduce", "[rdi] = [rsi] / R mod p", "rdi", ["rsi"], reduce)
+REDUCE = Routine("reduce", "[rdi] = [rsi] / R mod p, and [rsi] may change", "rdi", ["rsi"], reduce)

@@ -38,6 +38,12 @@ def add_low_product(total: Value, a: Value, b: Value) -> Value:
     return integer(total.bound + min(a.bound * b.bound, BASE - 1), "vpmadd52luq", a, b, total)
 
 
+def add_short_product(total: Value, a: Value, b: Value) -> Value:
+    """total + a b, where the product has no high half."""
+    require(a.bound * b.bound < BASE)
+    return add_low_product(total, a, b)
+
+
 def add_high_product(total: Value, a: Value, b: Value, a_mod_base: bool = False) -> Value:
     """total + a b / BASE, rounded down. With a_mod_base, the first factor is meant to be a mod BASE."""
     require(b.bound < BASE and (a.bound < BASE or a_mod_base))

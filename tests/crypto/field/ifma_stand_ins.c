@@ -65,7 +65,7 @@ void limbs_dot_add(fp_limb sum[2 * FP_LIMBS], const fp_limb *a, const fp_limb *b
     mix(sum, sum, b);
 }
 
-void limbs_dot_finish(fp_limb r[FP_LIMBS], const fp_limb sum[2 * FP_LIMBS])
+void limbs_dot_finish(fp_limb r[FP_LIMBS], fp_limb sum[2 * FP_LIMBS])
 {
     mix(r, sum, sum);
 }

@@ -34,6 +34,7 @@ EPILOGUE = rf"leave|pop {SAVED}"
 
 def functions(path):
     listing = run("objdump", "--disassemble", "-M", "intel", "--no-show-raw-insn", path).stdout
+    listing = listing.replace("{evex} ", "")  # It names only the encoding.
     return {
         name: [" ".join(line.split("\t")[1].split("#")[0].split()) for line in body.splitlines()]
         for name, body in re.findall(r"^\w+ <(\S+)>:\n((?:.+\n)+)", listing, re.MULTILINE)
