@@ -21,6 +21,21 @@ ct_mask fp_residue_reduce(fp_packed *x)
     return below;
 }
 
+#ifdef LIMB_BITS_CLEAR_IN_ZERO
+fp_mask fp_is_zero(const fp *a)
+{
+    fp_limb any = {0};
+    fp_mask zero;
+    fp sum;
+
+    fp_add(&sum, a, &fp_zero);
+    for (unsigned i = 0; i < FP_LIMBS; i++)
+        any |= sum.limb[i];
+    for (unsigned lane = 0; lane < FP_LANES; lane++)
+        zero.lane[lane] = ct_is_zero(any[lane] & LIMB_BITS_CLEAR_IN_ZERO);
+    return zero;
+}
+#else
 fp_mask fp_is_zero(const fp *a)
 {
     fp_packed residues[FP_LANES];
@@ -35,6 +50,7 @@ fp_mask fp_is_zero(const fp *a)
     }
     return zero;
 }
+#endif
 
 fp_mask fp_equal(const fp *a, const fp *b)
 {

@@ -19,14 +19,21 @@ static inline void limbs_butterfly_pairs(fp_limb r[FP_LIMBS], const fp_limb a[FP
     }
 }
 
-/* (x0 + x2, x1 + x3, x0 - x2, x1 - x3), likewise. */
-#define HAS_LIMB_BUTTERFLY_HALVES 1
-static inline fp_limb limb_butterfly_halves(fp_limb x)
+/* For fp_butterfly_halves of spread.h. */
+#define HAS_LIMBS_BUTTERFLY_HALVES 1
+static inline void limbs_butterfly_halves(fp_limb r[FP_LIMBS], const fp_limb a[FP_LIMBS])
 {
     const fp_limb upper_signs = {0, 0, (uint64_t)1 << 63, (uint64_t)1 << 63};
-    fp_limb swapped = __builtin_shufflevector(x, x, 2, 3, 0, 1);
 
-    return (fp_limb)((fp_doubles)swapped + (fp_doubles)(x ^ upper_signs));
+#pragma GCC unroll 12
+    for (unsigned i = 0; i < FP_LIMBS; i++) {
+        fp_limb swapped = __builtin_shufflevector(a[i], a[i], 2, 3, 0, 1);
+        r[i] = (fp_limb)((fp_doubles)swapped + (fp_doubles)(a[i] ^ upper_signs));
+    }
 }
+
+/* For fp_is_zero. What fp_add gives is smaller than p, and its limbs are smaller than the base. So
+ * it is 0 mod p only if every limb is 0 or -0. */
+#define LIMB_BITS_CLEAR_IN_ZERO (UINT64_MAX >> 1)
 
 #endif

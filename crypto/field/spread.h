@@ -57,11 +57,9 @@ static inline void fp_split_halves(fp *low, fp *high, const fp *a)
 /* r = (a0 + a2, a1 + a3, a0 - a2, a1 - a3), loose.  A back end may offer a faster way. */
 static inline void fp_butterfly_halves(fp *r, const fp *a)
 {
-#ifdef HAS_LIMB_BUTTERFLY_HALVES
+#ifdef HAS_LIMBS_BUTTERFLY_HALVES
     FP_TALLY(additions, 1);
-#pragma GCC unroll 12
-    for (unsigned i = 0; i < FP_LIMBS; i++)
-        r->limb[i] = limb_butterfly_halves(a->limb[i]);
+    limbs_butterfly_halves(r->limb, a->limb);
 #else
     FP_SHUFFLE(r, a, a, 0, 2, 1, 3);
     fp_butterfly_pairs(r, r);

@@ -4,6 +4,7 @@ from crypto.gen.lanes.avx2_numbers import WIDE, Body, Module
 from crypto.gen.lanes.double_bounds import add, subtract
 from crypto.gen.lanes.double_products import GROUP, GROUP_OF_SUMS, Column, groups
 from crypto.gen.lanes.program import Address, Limbs, Value, bounds_of, load, require
+from crypto.gen.lanes.stagger import stagger
 
 
 class Carrier:
@@ -135,6 +136,7 @@ def reduce_by_folding(body: Body, wide: Limbs) -> None:
         add_folds(group)
         finish(group)
     carrier.store(n - 1, columns[n].total(columns[n - 1]))
+    stagger(body.program)
 
 
 def emit(module: Module) -> None:
