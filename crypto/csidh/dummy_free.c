@@ -1,30 +1,5 @@
 #include "crypto/csidh/dummy_free.h"
 
-static void clear_four(fp_pair *p, const curve *e)
-{
-    addend multiple;
-
-    addend_from_point(&multiple, p);
-    point_double(&multiple, &multiple, e);
-    point_double(&multiple, &multiple, e);
-    *p = multiple.xz;
-}
-
-static void clear_from_both(fp_pair points[2], const struct prime_batch *batch, const curve *e)
-{
-    struct chosen_prime prime;
-
-    chosen_prime_init(&prime, batch);
-#if LAYOUT_SPREAD
-    pair_join(&points[1], &points[0], &points[1]);
-    point_clear(&points[1], &prime, e);
-    pair_split(&points[0], &points[1], &points[1]);
-#else
-    point_clear(&points[0], &prime, e);
-    point_clear(&points[1], &prime, e);
-#endif
-}
-
 /* Stacked jobs share a schedule, so some may have no steps left with this prime. For those, clears
  * it from p as well. Which jobs they are is public. */
 static void clear_where_finished(fp_pair *p, const struct step *step, const curve *e)
@@ -50,11 +25,11 @@ void dummy_free_clear_cofactor(fp_pair points[2], const struct csidh_space *spac
 {
     const struct step *step = steps;
 
-    clear_four(&points[0], e);
-    clear_four(&points[1], e);
+    point_clear_four(&points[0], e);
+    point_clear_four(&points[1], e);
     for (size_t b = 0; b < space->batch_count; b++) {
         if (step == steps + count || step->prime.batch != &space->batches[b]) {
-            clear_from_both(points, &space->batches[b], e);
+            points_clear_both(points, &space->batches[b], e);
             continue;
         }
         pair_cswap(&points[0], &points[1], step->negative);

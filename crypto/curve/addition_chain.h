@@ -3,7 +3,11 @@
  * A chain breaks down when one of its differences is infinity. That needs the order of P to divide
  * a number below l, so l does not divide the order, and P generates the same group as [l]P. These
  * functions then keep P. They are thus right for every point, and whether a later step finds its
- * kernel never depends on which chains were run. */
+ * kernel never depends on which chains were run.
+ *
+ * One point fills only half the lanes of a spread job. There the chain is Montgomery's ladder,
+ * which has two operations in each step but a quarter fewer steps. Its only difference is P itself.
+ */
 #ifndef ISOKEX_CURVE_ADDITION_CHAIN_H
 #define ISOKEX_CURVE_ADDITION_CHAIN_H
 
@@ -16,12 +20,15 @@ struct chosen_prime {
     struct lane_words value, chain; /* As in struct small_prime. */
 };
 
-/* Chooses the batch's first prime for every job. In a batch of one, that is the only choice. */
-void chosen_prime_init(struct chosen_prime *r, const struct prime_batch *batch)
-    PER_LAYOUT(chosen_prime_init);
+/* P = [4]P */
+void point_clear_four(fp_pair *p, const curve *e) PER_LAYOUT(point_clear_four);
 
 /* P = a generator of <[l]P>.  Takes the time of the batch's longest chain. */
 void point_clear(fp_pair *p, const struct chosen_prime *l, const curve *e) PER_LAYOUT(point_clear);
+
+/* The same for two points, and the prime of a batch of one. */
+void points_clear_both(fp_pair points[2], const struct prime_batch *batch, const curve *e)
+    PER_LAYOUT(points_clear_both);
 
 /* A prime that is to stay in the order of a point: for each job, chosen->value if wanted holds. */
 struct kept_prime {

@@ -115,17 +115,17 @@ static inline void pairs_to_ways(fp *first, fp *second, const fp_pair a[WAYS / P
 #endif
 }
 
-/* r = (the product of first's ways, the product of second's ways) */
-static inline void pair_fold(fp_pair *r, const fp *first, const fp *second)
+/* r = the given half of a, which is public. A stacked pair has only half 0. */
+static inline void pair_take_half(fp_pair *r, const fp_pair *a, unsigned half)
 {
-    pair_set(r, first, second);
 #if LAYOUT_SPREAD
-    fp rest;
-
-    FP_SHUFFLE(&rest, first, second, 1, 4, 3, 6);
-    fp_mul(r->part, r->part, &rest);
-    FP_SHUFFLE(&rest, r->part, r->part, 2, 3, 0, 1);
-    fp_mul(r->part, r->part, &rest);
+    if (half == 0)
+        FP_SHUFFLE(r->part, a->part, a->part, 0, 1, 0, 1);
+    else
+        FP_SHUFFLE(r->part, a->part, a->part, 2, 3, 2, 3);
+#else
+    (void)half;
+    *r = *a;
 #endif
 }
 

@@ -23,73 +23,73 @@ static unsigned singles_certain(const struct evaluation *h)
     return h->shape.rows == 0 ? batch->primes[0].value >> 1 : 0;
 }
 
-/* Velu's formulas for one kernel point in each way.  Cost 2M, and 4M for each point. */
-static void absorb_singles(struct evaluation *h, const fp_pair *ty, const struct presence *present)
+/* Velu's formulas for one kernel point in each way: the singles from number `first` on, counting
+ * from 0.  Cost 2M, and 4M for each point. */
+static void absorb_singles(struct evaluation *h, const fp_pair *ty, unsigned first,
+                           const struct lane_words *needed)
 {
+    struct presence present = {.certain = first + WAYS <= singles_certain(h)};
     struct products kernel, factors;
 
+    for (unsigned i = 0; i < FP_LANES; i++)
+        present.ways.lane[i] = ct_less(first + (i & (WAYS - 1)), needed->lane[i]);
     pairs_to_ways(&kernel.plus, &kernel.minus, ty);
     for (size_t i = 0; i < h->count; i++) {
         fp_mul(&factors.plus, &h->points[i].y, &kernel.plus);
         fp_mul(&factors.minus, &h->points[i].t, &kernel.minus);
         fp_add_sub_loose(&factors.plus, &factors.minus, &factors.plus, &factors.minus);
-        evaluation_absorb(h, i, &factors, present);
+        evaluation_absorb(h, i, &factors, &present);
     }
-    evaluation_absorb(h, h->count, &kernel, present);
+    evaluation_absorb(h, h->count, &kernel, &present);
     h->started = true;
 }
 
-/* Puts single number j, from 0, in way j mod WAYS of `group`. When all ways are filled, or this is
- * the last single, multiplies the group into the products. */
-static void take_single(struct evaluation *h, fp_pair *group, unsigned j, const fp_pair *ty,
-                        const struct lane_words *needed)
-{
-    unsigned way = j & (WAYS - 1), first = j - way;
-    struct presence present = {.certain = first + WAYS <= singles_certain(h)};
-
-#if LAYOUT_SPREAD
-    if (way == 0)
-        group[0] = group[1] = *ty;
-    else if (way == 2)
-        group[1] = *ty;
-    else
-        pair_join(&group[way >> 1], &group[way >> 1], ty);
-    ty = group;
-#else
-    (void)group;
-#endif
-    if (way + 1 < WAYS && j + 1 < h->shape.singles)
-        return;
-    for (unsigned i = 0; i < FP_LANES; i++)
-        present.ways.lane[i] = ct_less(first + (i & (WAYS - 1)), needed->lane[i]);
-    absorb_singles(h, ty, &present);
-}
-
-/* Walks B, [2]B, [3]B, ... and absorbs the singles among them. Gives stride = [babies]B. */
+/* Walks B, [2]B, [3]B, ... and absorbs the singles among them. Gives stride = [babies]B.
+ * A spread job walks two at a time, one in each half, in steps of [2]B. */
 static void absorb_multiples(struct evaluation *h, addend *stride, const addend *base)
 {
     unsigned count = h->shape.singles > h->shape.babies ? h->shape.singles : h->shape.babies;
+    addend multiples[2] = {*base, *base};
+    const addend *step = base;
     struct lane_words needed;
-    fp_pair group[WAYS / PAIR_HALVES];
-    addend multiples[2];
 
     for (unsigned job = 0; job < JOBS; job++)
         needed.lane[job] = singles_needed(h->degree->value.lane[job], h->shape);
     FILL_WAYS(needed);
+#if LAYOUT_SPREAD
+    addend twice = *base;
 
-    for (unsigned j = 0; j < count; j++) {
-        addend *multiple = &multiples[j & 1];
+    step = &twice;
+    if (count > 1)
+        point_double(&twice, base, h->e);
+    pair_join(&multiples[0].xz, &base->xz, &twice.xz);
+    pair_join(&multiples[0].ty, &base->ty, &twice.ty);
+    if (count > 2)
+        point_add_and_double(&multiples[1].xz, &multiples[0].ty, &base->xz, h->e);
+    pair_butterfly(&multiples[1].ty, &multiples[1].xz);
+#else
+    if (count > 1)
+        point_double(&multiples[1], base, h->e);
+#endif
 
-        if (j == 0)
-            *multiple = *base;
-        else if (j == 1)
-            point_double(multiple, base, h->e);
-        else
-            point_add(multiple, &multiples[~j & 1], base, multiple);
-        if (j + 1 == h->shape.babies)
-            *stride = *multiple;
-        if (j < h->shape.singles)
-            take_single(h, group, j, &multiple->ty, &needed);
+    for (unsigned made = 0, index = 0; made < count; made += PAIR_HALVES, index ^= 1) {
+        unsigned first = made & ~(WAYS - 1u), end = made + PAIR_HALVES;
+        addend *multiple = &multiples[index];
+
+        if (made >= 2 * PAIR_HALVES)
+            point_add(multiple, &multiples[index ^ 1], step, multiple);
+        if (made < h->shape.babies && h->shape.babies <= end) {
+            pair_take_half(&stride->xz, &multiple->xz, h->shape.babies - made - 1);
+            pair_take_half(&stride->ty, &multiple->ty, h->shape.babies - made - 1);
+        }
+        /* Singles are absorbed once they fill the ways, or when the last has been made. */
+        if (made >= h->shape.singles || (end < first + WAYS && end < h->shape.singles))
+            continue;
+#if LAYOUT_SPREAD
+        absorb_singles(h, (fp_pair[]){multiples[0].ty, multiples[1].ty}, first, &needed);
+#else
+        absorb_singles(h, &multiple->ty, first, &needed);
+#endif
     }
 }
 
@@ -159,6 +159,61 @@ static void codomain(fp_pair *r, const fp_pair *ad, const fp_pair *h, const stru
     }
 }
 
+#if LAYOUT_SPREAD
+/* Each half of r = the (plus, minus) of that half's two ways, multiplied together. */
+static void fold_neighbours(fp *r, const struct products *couple)
+{
+    fp rest;
+
+    FP_SHUFFLE(r, &couple->plus, &couple->minus, 0, 4, 2, 6);
+    FP_SHUFFLE(&rest, &couple->plus, &couple->minus, 1, 5, 3, 7);
+    fp_mul(r, r, &rest);
+}
+#endif
+
+/* Each half of r = the (plus, minus) of one couple, with all its ways multiplied together. A
+ * stacked job has one half, and so ignores `high`. */
+static void fold_ways(fp_pair *r, const struct products *low, const struct products *high)
+{
+#if LAYOUT_SPREAD
+    fp folded[2], rest;
+
+    fold_neighbours(&folded[0], low);
+    if (high == low)
+        folded[1] = folded[0];
+    else
+        fold_neighbours(&folded[1], high);
+    FP_SHUFFLE(&rest, &folded[0], &folded[1], 2, 3, 4, 5);
+    FP_JOIN_HALVES(r->part, &folded[0], &folded[1]);
+    fp_mul(r->part, r->part, &rest);
+#else
+    (void)high;
+    pair_set(r, &low->plus, &low->minus);
+#endif
+}
+
+/* Where `apply` holds, multiplies each of `count` points by the square of its half of `values`. */
+static void push(fp_pair *points, unsigned count, const fp_pair *values, fp_mask apply)
+{
+    fp_pair images;
+
+    pair_sqr(&images, values);
+#if LAYOUT_SPREAD
+    fp_pair both;
+
+    pair_join(&both, &points[0], &points[count - 1]);
+    pair_mul(&both, &images, &both);
+    for (unsigned i = 0; i < count; i++) {
+        pair_take_half(&images, &both, i);
+        pair_cmov(&points[i], &images, apply);
+    }
+#else
+    (void)count;
+    pair_mul(&images, &images, points);
+    pair_cmov(points, &images, apply);
+#endif
+}
+
 void isogeny(curve *e, fp_pair *points, size_t count, const fp_pair *kernel,
              const struct chosen_prime *l, fp_mask apply)
 {
@@ -177,14 +232,17 @@ void isogeny(curve *e, fp_pair *points, size_t count, const fp_pair *kernel,
     }
     evaluate(&h, kernel);
 
-    /* (X' : Z') = (X h(T, Y)^2 : Z h(T, -Y)^2), after Costello and Hisil. */
-    for (size_t i = 0; i < count; i++) {
-        pair_fold(&value, &h.products[i].plus, &h.products[i].minus);
-        pair_sqr(&value, &value);
-        pair_mul(&value, &value, &points[i]);
-        pair_cmov(&points[i], &value, apply);
+    /* (X' : Z') = (X h(T, Y)^2 : Z h(T, -Y)^2), after Costello and Hisil. A spread job takes two
+     * couples at a time, and the last is the curve's. */
+    for (size_t i = 0; i <= count; i += PAIR_HALVES) {
+        size_t last = i < count ? i + PAIR_HALVES - 1 : i;
+
+        fold_ways(&value, &h.products[i], &h.products[last]);
+        if (i < count)
+            push(&points[i], last < count ? PAIR_HALVES : 1, &value, apply);
+        if (last == count)
+            pair_take_half(&value, &value, PAIR_HALVES - 1);
     }
-    pair_fold(&value, &h.products[count].plus, &h.products[count].minus);
     codomain(&ad, &e->ad, &value, l);
     pair_cmov(&ad, &e->ad, fp_mask_not(apply));
     curve_from_edwards(e, &ad);

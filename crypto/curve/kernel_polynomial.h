@@ -9,7 +9,7 @@
 #include "crypto/curve/addition_chain.h"
 
 /* The two running products of such a couple. Each way of a job collects some of the factors, and
- * pair_fold multiplies the ways together at the end. Loose. */
+ * isogeny.c multiplies the ways together at the end. Loose. */
 struct products {
     fp plus, minus;
 };

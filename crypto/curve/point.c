@@ -68,3 +68,24 @@ void point_add(addend *r, const addend *p, const addend *q, const addend *differ
     pair_mul_crossed(&r->xz, &t, &difference->xz);
     pair_butterfly(&r->ty, &r->xz);
 }
+
+#if LAYOUT_SPREAD
+/* Both formulas above are three products deep, so they run side by side. The comments give the four
+ * lanes, with u and v for the sum and the difference that point_add squares. */
+void point_add_and_double(fp_pair *r, const fp_pair *ty, const fp_pair *difference, const curve *e)
+{
+    fp left, right, sums, last;
+
+    FP_SHUFFLE(&right, ty->part, ty->part, 3, 2, 2, 3);
+    fp_mul(&left, ty->part, &right); /* T_p Y_q, Y_p T_q, T_q^2, Y_q^2 */
+    fp_butterfly_pairs(&sums, &left);
+    FP_SHUFFLE(&last, &left, &sums, 0, 5, 2, 7);
+    FP_SHUFFLE(&last, difference->part, &last, 1, 0, 6, 7); /* Z_diff, X_diff, T_q^2, w */
+    FP_SHUFFLE(&left, &left, &sums, 4, 5, 3, 7);
+    FP_JOIN_HALVES(&right, &sums, e->ca.part);
+    fp_mul(&left, &left, &right); /* u^2, v^2, c Y_q^2, a w */
+    fp_butterfly_pairs(&sums, &left);
+    FP_SHUFFLE(&left, &left, &sums, 0, 1, 2, 6);
+    fp_mul(r->part, &left, &last);
+}
+#endif

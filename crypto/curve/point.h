@@ -38,4 +38,11 @@ void point_double(addend *r, const addend *p, const curve *e) PER_LAYOUT(point_d
 void point_add(addend *r, const addend *p, const addend *q, const addend *difference)
     PER_LAYOUT(point_add);
 
+#if LAYOUT_SPREAD
+/* The halves of r = (P + Q, [2]Q), given the (T, Y) of P and Q as the halves of ty, and P - Q.
+ * It takes little longer than one of the two.  r may alias any input. */
+void point_add_and_double(fp_pair *r, const fp_pair *ty, const fp_pair *difference, const curve *e)
+    PER_LAYOUT(point_add_and_double);
+#endif
+
 #endif

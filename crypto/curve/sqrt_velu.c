@@ -47,17 +47,20 @@ static void odd_multiples(struct ways_point *groups, unsigned count, const adden
     unsigned index = 0;
 
 #if LAYOUT_SPREAD
-    addend triple, quadruple;
+    addend quadruple;
 
     if (count > 1) {
-        point_add(&triple, twice_p, p, p);
-        pair_join(&multiples[0].xz, &p->xz, &triple.xz);
-        pair_join(&multiples[0].ty, &p->ty, &triple.ty);
-        pair_join(&multiples[1].xz, &triple.xz, &p->xz);
-    }
-    if (count > 2) {
-        point_double(&quadruple, twice_p, e);
+        fp_pair next; /* [3]P and [4]P */
+
+        pair_join(&next, &p->ty, &twice_p->ty);
+        point_add_and_double(&next, &next, &p->xz, e);
+        pair_take_half(&quadruple.xz, &next, 1);
+        pair_butterfly(&quadruple.ty, &quadruple.xz);
         step = &quadruple;
+        pair_take_half(&next, &next, 0);
+        pair_join(&multiples[0].xz, &p->xz, &next);
+        pair_butterfly(&multiples[0].ty, &multiples[0].xz);
+        pair_join(&multiples[1].xz, &next, &p->xz);
     }
 #else
     (void)e;
@@ -135,6 +138,17 @@ static void prepare_babies(struct baby *babies, const struct ways_point *points,
     }
 }
 
+/* fp_dot, but the shortest sums have faster kernels of their own. */
+static void dot(fp *r, const fp *a, const fp *b, unsigned count)
+{
+    if (count == 1)
+        fp_mul(r, a, b);
+    else if (count == 2)
+        fp_mul_add(r, &a[0], &b[0], &a[1], &b[1]);
+    else
+        fp_dot(r, a, b, count);
+}
+
 /* f = f * g in place, for f of `length` coefficients, where a length of 0 means f = 1.
  * g has degree + 1 coefficients, highest first. */
 static void multiply_in(fp *f, unsigned length, const fp *g, unsigned degree)
@@ -147,12 +161,19 @@ static void multiply_in(fp *f, unsigned length, const fp *g, unsigned degree)
     for (unsigned k = length + degree; k-- > 0;) {
         unsigned low = k < degree ? 0 : k - degree, high = k < length ? k : length - 1;
 
-        fp_dot(&f[k], &f[low], &g[low + degree - k], high - low + 1);
+        dot(&f[k], &f[low], &g[low + degree - k], high - low + 1);
     }
 }
 
+/* Whether the last group of points leaves two ways free. They then build the curve's polynomials,
+ * which are those of the points (0, 1) and (1, 0). */
+static bool has_room_for_curve(const struct evaluation *h)
+{
+    return GROUPS(h->count + 2) == GROUPS(h->count);
+}
+
 /* Builds the polynomials of up to WAYS points, from `first` on. */
-static void build_for_points(struct polynomial *r, const struct evaluation *h, size_t first,
+static void build_for_points(struct polynomials *r, const struct evaluation *h, size_t first,
                              const struct baby *babies)
 {
     const fp *ts[WAYS], *ys[WAYS];
@@ -160,10 +181,10 @@ static void build_for_points(struct polynomial *r, const struct evaluation *h, s
     unsigned count = h->shape.babies;
 
     for (size_t way = 0; way < WAYS; way++) {
-        size_t i = first + way < h->count ? first + way : first;
+        size_t i = first + way;
 
-        ts[way] = &h->points[i].t;
-        ys[way] = &h->points[i].y;
+        ts[way] = i < h->count ? &h->points[i].t : i == h->count ? &fp_zero : &fp_one;
+        ys[way] = i < h->count ? &h->points[i].y : i == h->count ? &fp_one : &fp_zero;
     }
     ways_gather(&tt, ts);
     ways_gather(&yy, ys);
@@ -177,9 +198,15 @@ static void build_for_points(struct polynomial *r, const struct evaluation *h, s
         fp_mul_add(&factor[2], &babies[j].low_m, &yy, &babies[j].low_an, &tt);
         multiply_in(f, j == 0 ? 0 : 2 * j + 1, factor, 2);
     }
-    for (unsigned way = 0; way < WAYS && first + way < h->count; way++) {
-        for (unsigned k = 0; k <= 2 * count; k++)
-            ways_broadcast(k & 1 ? &r[way].odd[k >> 1] : &r[way].even[k >> 1], &f[k], way);
+    for (unsigned way = 0; way < WAYS; way++) {
+        size_t i = first + way;
+
+        for (unsigned k = 0; k <= 2 * count; k++) {
+            if (i < h->count)
+                ways_broadcast(&(k & 1 ? r->points[i].odd : r->points[i].even)[k >> 1], &f[k], way);
+            else if (i < h->count + 2 && has_room_for_curve(h) && (k & 1) == 0)
+                ways_broadcast(&r->curve[i - h->count][k >> 1], &f[k], way);
+        }
     }
 }
 
@@ -214,8 +241,9 @@ static void build(struct polynomials *r, const struct evaluation *h, const adden
     odd_multiples(points, h->shape.babies, k, twice_k, h->e);
     prepare_babies(babies, points, h->shape.babies, denominator, h->e);
     for (size_t first = 0; first < h->count; first += WAYS)
-        build_for_points(&r->points[first], h, first, babies);
-    build_for_curve(r->curve, babies, h->shape.babies);
+        build_for_points(r, h, first, babies);
+    if (!has_room_for_curve(h))
+        build_for_curve(r->curve, babies, h->shape.babies);
 }
 
 /* r = f(w), given powers = w, w^2, ... */
@@ -225,7 +253,7 @@ static void evaluate_at(fp *r, const fp *f, const fp *powers, unsigned degree)
         *r = f[0];
         return;
     }
-    fp_dot(r, &f[1], powers, degree);
+    dot(r, &f[1], powers, degree);
     fp_add(r, r, &f[0]);
 }
 

@@ -49,9 +49,9 @@ backend_rows = {
     'cpu': 'x86_64', 'needs': 'CPU_AVX2', 'c_args': ['-mavx2'], 'generator': 'lanes.avx2', 'fp2_kernels': true,
     'limb_header': 'crypto/field/limbs_avx2.h', 'sources': files('../field/limbs_avx2.c', '../field/other_radix.c'),
     'representation': 'lanes.double_limbs',
-    # Stacked lanes take as long whether they are full or not. A spread action keeps nearly all four
-    # busy, and a spread validation keeps two.
-    'lanes': 4, 'stacks_from': [4, 3, 3], 'spread': true,
+    # Stacked lanes take as long whether they are full or not. A spread job keeps nearly all four
+    # busy, but a spread validation needs a longer chain to do so.
+    'lanes': 4, 'stacks_from': [4, 3, 4], 'spread': true,
   },
   'ifma': {
     'cpu': 'x86_64', 'needs': 'CPU_AVX2 | CPU_IFMA', 'c_args': ['-mavx2'], 'generator': 'lanes.ifma',
@@ -59,7 +59,7 @@ backend_rows = {
     'limb_header': 'crypto/field/limbs_ifma.h', 'sources': files('../field/limbs_ifma.c', '../field/other_radix.c'),
     'representation': 'lanes.integer_limbs',
     # Estimated: its layouts do the same field operations as those of avx2.
-    'lanes': 4, 'stacks_from': [4, 3, 3], 'spread': true,
+    'lanes': 4, 'stacks_from': [4, 3, 4], 'spread': true,
     'on_trial': true,
   },
 }

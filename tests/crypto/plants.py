@@ -99,6 +99,10 @@ PLANTS = {
         {"if (step == l->batch->most_steps)": "if (step == l->batch->most_steps || (JOBS == 1 && ends.lane[0].bits))"},
         {"csidh-taint": BRANCH + r".*\n.*chain\.c"},
     ),
+    "a branch on the length of a spread job's prime": Plant(
+        "crypto/curve/addition_chain.c", {"while (most >> (top + 1) != 0)": "while (l >> (top + 1) != 0 && most)"},
+        {"csidh-taint": BRANCH + r".*\n.*chain\.c"},
+    ),
     "a secret index in SIKE's ladder": Plant(
         "crypto/sike/sidh.c",
         {

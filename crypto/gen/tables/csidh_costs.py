@@ -12,6 +12,7 @@ from crypto.gen.field import DOT_MAX
 
 SQUARE = 0.85
 ADD = 0.1
+LADDER_STEP = 3 + 4 * ADD
 
 
 def dot(length: int) -> float:
@@ -86,6 +87,8 @@ class Layout:
         return -(-count // self.ways)
 
     def point_clear(self, primes: Sequence[int]) -> float:
+        if self.ways > 1:
+            return self.point_add + (primes[-1].bit_length() - 1) * LADDER_STEP + 1
         steps = max(map(chain_steps, primes))
         masks = 2 * ADD * self.pair * steps if len(primes) > 1 else 0
         return (steps + 2) * self.point_add + masks + 1
@@ -93,7 +96,7 @@ class Layout:
     def odd_multiples(self, count: int) -> float:
         if self.ways == 1:
             return (count - 1) * self.point_add
-        return ((count > 1) + (count > 2) + (count - 1) // 2) * self.point_add
+        return (count > 1) * LADDER_STEP + (count - 1) // 2 * self.point_add
 
     def rows(self, shape: Shape, points: int) -> float:
         """evaluation_absorb_rows"""
@@ -102,15 +105,18 @@ class Layout:
         babies = 3 + self.groups(b) * (2 * SQUARE + dot(2) + 5)
         for_point = 3 + 4 * b + sum(2 * dot(1) + 2 * dot(2) + (2 * j - 1) * dot(3) for j in range(1, b))
         for_curve = self.pair * sum(2 * dot(1) + j * dot(2) for j in range(1, b))
+        if self.groups(points + 2) == self.groups(points):
+            for_curve = 0
         giant = 4 + b + 2 * (dot(b) + 1 + ADD) + points * (dot(b) + dot(b - 1) + 3 + 4 * ADD)
         return multiples + babies + self.groups(points) * for_point + for_curve + self.groups(shape.rows) * giant
 
     def isogeny(self, primes: Sequence[int], shape: Shape, points: int) -> float:
-        multiples = (max(shape.singles, shape.babies) - (shape.rows == 0)) * self.point_add
+        walked = max(shape.singles, shape.babies)
+        multiples = ((walked - 1 if self.ways == 1 else (walked + 1) // 2) + (shape.rows > 0)) * self.point_add
         singles = self.groups(shape.singles) * (2 + points * (4 + 2 * ADD))
         rows = self.rows(shape, points) if shape.rows else 0
         codomain = self.pair * primes[-1].bit_length() * (SQUARE + (0.5 if len(primes) == 1 else 0.8))
-        return multiples + singles + rows + codomain + 4 * points
+        return multiples + singles + rows + codomain + (4 if self.ways == 1 else 2.5) * points
 
     def best_shape(self, primes: Sequence[int], points: int) -> Shape:
         return min(shapes(primes), key=lambda shape: self.isogeny(primes, shape, points))
