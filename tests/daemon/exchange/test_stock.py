@@ -56,7 +56,8 @@ def test_encapsulations_go_to_their_own_peer_and_only_so_many_peers_are_recent(h
     for peer in peers.values():
         introduce(alice, peer)
     # Dave pushes out Carol, who was used least recently, and gets nothing until he comes back.
-    for name, hits, ready in ("bob", 0, 1), ("carol", 0, 2), ("bob", 1, 3), ("dave", 1, 2), ("dave", 1, 4), ("dave", 2, 4):
+    turns = ("bob", 0, 1), ("carol", 0, 2), ("bob", 1, 3), ("dave", 1, 2), ("dave", 1, 4), ("dave", 2, 4)
+    for name, hits, ready in turns:
         ours, theirs = relay(alice.wire, peers[name].wire, name)
         assert ours.key == theirs.key and alice.counter("stock_encapsulation_hits") == hits
         full(alice, 2, ready)
