@@ -122,7 +122,7 @@ facts, required = [], {}
 for name in isokex.__all__:
     owner = getattr(isokex, name)
     facts += [f"{name} is a {base.__name__}" for base in getattr(owner, "__mro__", [type(owner)])]
-    members = {name: owner} | {f"{name}.{inner}": member for inner, member in vars(owner).items()
+    members = {name: owner} | {f"{name}.{inner}": member for inner, member in getattr(owner, "__dict__", {}).items()
                                if not inner.startswith("_") or inner in ("__enter__", "__exit__")}
     for path, member in members.items():
         facts.append(f"{path} exists")
