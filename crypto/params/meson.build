@@ -58,8 +58,8 @@ backend_rows = {
     'fp2_kernels': true,
     'limb_header': 'crypto/field/limbs_ifma.h', 'sources': files('../field/limbs_ifma.c', '../field/other_radix.c'),
     'representation': 'lanes.integer_limbs',
-    # Estimated: its layouts do the same field operations as those of avx2.
     'lanes': 4, 'stacks_from': [4, 3, 4], 'spread': true,
+    # It was timed on Zen 5 alone, and other processors' IFMA units differ.
     'on_trial': true,
   },
 }
