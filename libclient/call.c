@@ -57,6 +57,9 @@ void call_set_state(isokex_call *call, enum call_state state)
     }
     if (state == CALL_WATCHING)
         call->client->watch_count++;
+    /* That deadline was only for asking again. In any other state it would end a key or a grant. */
+    if (call->state == CALL_PARKED)
+        call->deadline = NEVER;
     call->state = state;
     list = list_of(call);
     if (list && call->ends_watch)

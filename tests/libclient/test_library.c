@@ -339,6 +339,32 @@ TEST_CASE(a_watchs_key_expires_while_the_machine_sleeps)
     isokex_free(watch);
 }
 
+static uint64_t confirm_grant(isokex_call *watch)
+{
+    greet(0);
+    uint64_t id = expect(ISOKEX__REQUEST__BODY_WATCH_GRANT)->id;
+    answer(id, ISOKEX__RESPONSE__BODY_GRANT, &(Isokex__Grant)ISOKEX__GRANT__INIT);
+    assert_int_equal(isokex_wait(watch), ISOKEX_OK);
+    assert_true(isokex_result_grant(watch)->confirmed);
+    return id;
+}
+
+TEST_CASE(a_grant_stays_confirmed_after_a_quick_restart)
+{
+    isokex_call *watch = isokex_watch_grant(client, NULL, NULL);
+    Isokex__Error stopping = ISOKEX__ERROR__INIT;
+    stopping.code = ISOKEX__ERROR__CODE__CANCELLED;
+    answer(confirm_grant(watch), ISOKEX__RESPONSE__BODY_ERROR, &stopping);
+    assert_int_equal(isokex_wait(watch), ISOKEX_OK);
+    assert_false(isokex_result_grant(watch)->confirmed);
+    confirm_grant(watch);
+
+    seconds_asleep += 10; /* Past the time at which the client meant to ask again. */
+    isokex_process(client);
+    assert_null(isokex_next(client));
+    isokex_free(watch);
+}
+
 TEST_CASE(a_call_made_before_the_daemon_starts_is_served)
 {
     close(listener);

@@ -62,6 +62,17 @@ def test_a_restart_keeps_connections_erases_keys_and_is_waited_for(tunnels, host
     assert_reset(lasting)
 
 
+@pytest.mark.parametrize("host", ["web", "db"])
+def test_keys_are_still_renewed_after_a_quick_restart(tunnels, host):
+    ends = tunnels.both(serve=["--key-life", "1s"], handle=echo)
+    with ends.client.dial() as lasting:
+        assert echoes(lasting)
+        getattr(ends, host).restart()
+        with Load(ends.client.echoes) as load:
+            until(lambda: load.failures or handshakes(ends.client) >= 3)
+    assert not load.failures
+
+
 @each_host
 def test_without_its_daemon_a_tunnel_opens_nothing(tunnels, host, other):
     ends = tunnels.both(**{"connect" if host == "web" else "serve": ["--timeout", "1s"]})
