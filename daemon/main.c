@@ -182,7 +182,7 @@ static bool serve(struct daemon *daemon, struct error *error)
 {
     mask_signals(SIG_BLOCK);
     prepare_process();
-    if (daemon->config.seccomp && !forbid_io_uring(error))
+    if (!choose_crypto(daemon, error) || (daemon->config.seccomp && !forbid_io_uring(error)))
         return false;
     int status = uv_loop_init(&daemon->loop);
     if (status != 0)
@@ -223,9 +223,9 @@ static bool run(struct daemon *daemon, struct error *error)
         return true;
     }
     log_configure(config->log_level, config->log_rate);
-    if (!choose_crypto(daemon, error))
-        return false;
-    return config->check ? host_check(config, error) : serve(daemon, error);
+    if (config->check)
+        return choose_crypto(daemon, error) && host_check(config, error);
+    return serve(daemon, error);
 }
 
 int main(int argc, char **argv)

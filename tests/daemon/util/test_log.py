@@ -132,6 +132,17 @@ def test_the_stop_hands_the_queued_lines_to_a_reader(hosts):
     assert len(lines) == 2001
 
 
+def test_the_start_does_not_need_a_reader(hosts):
+    reader, writer = os.pipe()
+    os.close(reader)
+    alice = hosts.make("alice")
+    alice.process, alice.log = subprocess.Popen(alice.command(), stderr=writer), Lines(open(os.devnull, "rb"))
+    os.close(writer)
+    with socket.socket(socket.AF_UNIX) as probe:
+        until(lambda: probe.connect_ex(str(alice.socket)) == 0 or alice.process.poll() is not None)
+    alice.call("noop")
+
+
 def test_the_stop_does_not_wait_for_good(hosts):
     log = Unread(hosts)
     deny(log.daemon, 2000)
