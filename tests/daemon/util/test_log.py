@@ -38,14 +38,17 @@ def terminal():
     return reader, writer
 
 
+def spawn_logging_to(stderr, daemon):
+    daemon.process, daemon.log = subprocess.Popen(daemon.command(), stderr=stderr), Lines(open(os.devnull, "rb"))
+
+
 class Unread:
     """A daemon whose log nobody reads after `ready`, until a test does."""
 
     def __init__(self, hosts, channel=os.pipe):
         reader, self.writer = channel()
         self.daemon, self.reader = hosts.make("alice", "--log-rate", 0), open(reader, "rb", buffering=0)
-        self.daemon.process = subprocess.Popen(self.daemon.command(), stderr=self.writer)
-        self.daemon.log = Lines(open(os.devnull, "rb"))
+        spawn_logging_to(self.writer, self.daemon)
         while b"ready on" not in self.reader.readline():
             pass
 
@@ -136,7 +139,7 @@ def test_the_start_does_not_need_a_reader(hosts):
     reader, writer = os.pipe()
     os.close(reader)
     alice = hosts.make("alice")
-    alice.process, alice.log = subprocess.Popen(alice.command(), stderr=writer), Lines(open(os.devnull, "rb"))
+    spawn_logging_to(writer, alice)
     os.close(writer)
     with socket.socket(socket.AF_UNIX) as probe:
         until(lambda: probe.connect_ex(str(alice.socket)) == 0 or alice.process.poll() is not None)
@@ -153,7 +156,7 @@ def test_a_file_that_cannot_grow_loses_lines_that_are_reported_later(hosts):
     alice = hosts.make("alice", "--log-rate", 0, "--debuggable")
     path = alice.folder / "log"
     with open(path, "ab") as file:
-        alice.process, alice.log = subprocess.Popen(alice.command(), stderr=file), Lines(open(os.devnull, "rb"))
+        spawn_logging_to(file, alice)
     until(lambda: "ready on" in path.read_text())
     limits = resource.prlimit(alice.process.pid, resource.RLIMIT_FSIZE)
     resource.prlimit(alice.process.pid, resource.RLIMIT_FSIZE, (path.stat().st_size + 20, limits[1]))
