@@ -57,7 +57,8 @@ void call_set_state(isokex_call *call, enum call_state state)
     }
     if (state == CALL_WATCHING)
         call->client->watch_count++;
-    /* That deadline was only for asking again. In any other state it would end a key or a grant. */
+    /* A parked watch's deadline says when to ask the daemon again. If it stayed set, it would later
+     * be taken for the expiry of a key or a grant. */
     if (call->state == CALL_PARKED)
         call->deadline = NEVER;
     call->state = state;
