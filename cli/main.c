@@ -11,16 +11,16 @@
 #include "cli/io/report.h"
 #include "cli/io/write_file.h"
 
-#define COMMON                                                                                     \
-    (ONE(ALLOW_INSECURE) | ONE(SOCKET) | ONE(TIMEOUT) | ONE(WAIT) | ONE(JSON) | ONE(HELP))
-#define KEY_OUTPUT (ONE(OUT) | ONE(FORMAT))
-#define TERMS (ONE(FLOW) | ONE(SERVICE) | ONE(CONTEXT) | ONE(LENGTH) | KEY_OUTPUT)
-#define SCRATCH_DAEMONS (ONE(SUITE) | ONE(FLOW) | ONE(KEY_SPACE) | ONE(WORKERS) | ONE(BACKEND))
-#define MEASUREMENTS (ONE(WARM_UP) | ONE(SWEEP) | ONE(FOR) | ONE(PLOT) | ONE(CSV))
+#define COMMON OPT_ALLOW_INSECURE, OPT_SOCKET, OPT_TIMEOUT, OPT_WAIT, OPT_JSON, OPT_HELP
+#define KEY_OUTPUT OPT_OUT, OPT_FORMAT
+#define TERMS OPT_FLOW, OPT_SERVICE, OPT_CONTEXT, OPT_LENGTH, KEY_OUTPUT
+#define SCRATCH_DAEMONS OPT_SUITE, OPT_FLOW, OPT_KEY_SPACE, OPT_WORKERS, OPT_BACKEND
+#define MEASUREMENTS OPT_WARM_UP, OPT_SWEEP, OPT_FOR, OPT_PLOT, OPT_CSV
 #define TUNNEL                                                                                     \
-    (ONE(LISTEN) | ONE(SERVICE) | ONE(UNSAFE_PLAIN) | ONE(METRICS) | ONE(DRAIN) | ONE(KEY_LIFE) |  \
-     ONE(HALF_CLOSE_TIMEOUT) | ONE(MAX_CONNECTIONS))
-#define WG_HUB (ONE(PEERS) | ONE(CHECK) | ONE(SERVICE) | ONE(EVERY))
+    OPT_LISTEN, OPT_SERVICE, OPT_UNSAFE_PLAIN, OPT_METRICS, OPT_DRAIN, OPT_KEY_LIFE,               \
+        OPT_HALF_CLOSE_TIMEOUT, OPT_MAX_CONNECTIONS
+#define SEALING OPT_ENVELOPE, OPT_SERVICE, OPT_CONTEXT, OPT_LENGTH, KEY_OUTPUT
+#define WG_HUB OPT_PEERS, OPT_CHECK, OPT_SERVICE, OPT_EVERY
 #define BATCH_OF_IDS                                                                               \
     "Up to 128 ids are one batch, which succeeds whole or does nothing.\n"                         \
     "With - it reads ids from stdin, or the lines of `isokex new --count N`."
@@ -29,82 +29,105 @@ struct subcommand {
     const char *group; /* A heading in the help, set only on the first command below it. */
     const char *name, *operands;
     size_t min_operands, max_operands;
-    uint64_t options, required;
+    const enum option *options, *required;
     bool (*run)(struct cli *cli);
     const char *summary, *details;
 };
 
 /* clang-format off */
 static const struct subcommand commands[] = {
-    {"Try it", "demo", "", 0, 0, SCRATCH_DAEMONS, 0, run_demo,
+    {"Try it", "demo", "", 0, 0, OPTIONS(SCRATCH_DAEMONS), NULL, run_demo,
      "run a handshake between two private daemons",
      "Starts both in a temporary folder, shows each step and both keys, and cleans up."},
     {NULL, "bench", "", 0, 0,
-     SCRATCH_DAEMONS | MEASUREMENTS | ONE(SERVE) | ONE(TO) |
-         ONE(OP) | ONE(CONCURRENCY) | ONE(RATE) | ONE(DURATION) | ONE(COUNT) |
-         ONE(PEER) | ONE(PEER_SOCKET) | ONE(SERVICE) | ONE(FRESH) | ONE(TTL) | ONE(BATCH) | ONE(COMPARE_EVERY),
-     0, run_bench,
+     OPTIONS(SCRATCH_DAEMONS, MEASUREMENTS, OPT_SERVE, OPT_TO,
+         OPT_OP, OPT_CONCURRENCY, OPT_RATE, OPT_DURATION, OPT_COUNT,
+         OPT_PEER, OPT_PEER_SOCKET, OPT_SERVICE, OPT_FRESH, OPT_TTL, OPT_BATCH, OPT_COMPARE_EVERY),
+     NULL, run_bench,
      "measure throughput, latency and CPU time under load",
      "Starts private daemons, unless --socket names a running one. With --rate, latency counts\n"
      "from when an operation should have started. `busy` answers are not failures.\n\n"
      "To size a fleet: isokex bench --sweep --for 500 --plot load.svg\n"
      "Across a network: isokex bench --serve :7450 there, and isokex bench --to HOST:7450 here."},
 
-    {"Identities and peers", "id", "", 0, 0, ONE(SUITE) | ONE(ADDRESS), 0, run_id,
+    {"Identities and peers", "id", "", 0, 0, OPTIONS(OPT_SUITE, OPT_ADDRESS, OPT_ENDORSED), NULL, run_id,
      "print this host's card",
      "A card is public. Give it to the other host, over a channel that you trust."},
-    {NULL, "peer add", "CARD|FILE|-", 1, SIZE_MAX, ONE(ADDRESS) | ONE(SECOND_CARD), 0, run_peer_add,
+    {NULL, "peer add", "CARD|FILE|-", 1, SIZE_MAX, OPTIONS(OPT_ADDRESS, OPT_SECOND_CARD), NULL, run_peer_add,
      "trust another host's card",
      "Returns once the peer is usable. A file may hold several cards; this host's own is skipped."},
-    {NULL, "peer list", "", 0, 0, 0, 0, run_peer_list, "list the peers", NULL},
-    {NULL, "peer remove", "NAME", 1, 1, ONE(FINGERPRINT), 0, run_peer_remove,
+    {NULL, "peer list", "", 0, 0, NULL, NULL, run_peer_list, "list the peers", NULL},
+    {NULL, "peer remove", "NAME", 1, 1, OPTIONS(OPT_FINGERPRINT), NULL, run_peer_remove,
      "revoke a peer at once", "A peer that comes from the roster can only be removed by editing the roster."},
-    {NULL, "identity create", "[SUITE]", 0, 1, ONE(SUITE) | ONE(SIGN) | ONE(KEY_SPACE), 0,
+    {NULL, "peer block", "NAME", 1, 1, NULL, NULL, run_peer_block,
+     "revoke a name, whatever vouches for it",
+     "It overrides the roster and every authority, in any case, and lasts across restarts."},
+    {NULL, "peer unblock", "NAME", 1, 1, NULL, NULL, run_peer_unblock, "undo `peer block`", NULL},
+    {NULL, "peer introduce", "FILE|-", 1, 1, NULL, NULL, run_peer_introduce,
+     "check and remember an endorsed host",
+     "FILE is what `isokex id --endorsed` prints there. Links and tunnels do this by themselves.\n"
+     "The daemon forgets the host when it restarts, or needs the room."},
+    {NULL, "endorse", "", 0, 0, OPTIONS(OPT_CERT, OPT_KEY, OPT_SUITE, OPT_TTL),
+     OPTIONS(OPT_CERT, OPT_KEY), run_endorse, "sign this host's card with its X.509 certificate",
+     "Hosts whose [authority] trusts the certificate then need no card. Run it again whenever the\n"
+     "certificate is renewed, or an identity is made. The daemon never sees the key."},
+    {NULL, "identity create", "[SUITE]", 0, 1, OPTIONS(OPT_SUITE, OPT_SIGN, OPT_KEY_SPACE), NULL,
      run_identity_create, "add an identity in another suite", NULL},
-    {NULL, "identity list", "", 0, 0, 0, 0, run_identity_list, "list this host's identities", NULL},
-    {NULL, "identity rotate", "[SUITE]", 0, 1, ONE(SUITE) | ONE(ADDRESS), 0, run_identity_rotate,
+    {NULL, "identity list", "", 0, 0, NULL, NULL, run_identity_list, "list this host's identities", NULL},
+    {NULL, "identity rotate", "[SUITE]", 0, 1, OPTIONS(OPT_SUITE, OPT_ADDRESS), NULL, run_identity_rotate,
      "start replacing an identity's key",
      "Next, give peers the new card (peer add --second-card), and then retire the old key."},
-    {NULL, "identity retire", "[SUITE]", 0, 1, ONE(SUITE) | ONE(ADDRESS), 0, run_identity_retire,
+    {NULL, "identity retire", "[SUITE]", 0, 1, OPTIONS(OPT_SUITE, OPT_ADDRESS), NULL, run_identity_retire,
      "drop the older key of a rotation", "Peers that lack the new card can then get no more keys."},
+    {NULL, "identity default", "SUITE", 1, 1, OPTIONS(OPT_ADDRESS), NULL, run_identity_default,
+     "choose the card that `isokex id` prints", NULL},
+    {NULL, "identity remove", "SUITE", 1, 1, NULL, NULL, run_identity_remove,
+     "drop a suite, and its keys", "Peers that have no card in another suite can then get no more keys."},
 
     {"Protect a service", "tunnel serve", "", 0, 0,
-     TUNNEL | ONE(TO) | ONE(FROM) | ONE(PROXY_PROTOCOL) | ONE(MAX_STRANGERS), ONE(TO),
+     OPTIONS(TUNNEL, OPT_TO, OPT_FROM, OPT_PROXY_PROTOCOL, OPT_MAX_STRANGERS), OPTIONS(OPT_TO),
      run_tunnel_serve, "let peers reach a local service, over TLS",
      "It listens at --listen, and passes each peer's connection on to --to. The two hosts need each\n"
      "other's cards, and no link. Removing a peer closes its connections."},
-    {NULL, "tunnel connect", "PEER HOST:PORT", 2, 2, TUNNEL, 0, run_tunnel_connect,
+    {NULL, "tunnel connect", "PEER HOST:PORT", 2, 2, OPTIONS(TUNNEL), NULL, run_tunnel_connect,
      "let local programs reach a peer's service",
      "It listens at --listen, and passes each connection on to `isokex tunnel serve` at HOST:PORT.\n"
      "Every local user who can connect to --listen reaches the service as this host."},
 
-    {"Keys from a handshake that this command carries", "initiate", "PEER HOST:PORT|-", 2, 2, TERMS, 0,
+    {"Keys from a handshake that this command carries", "initiate", "PEER HOST:PORT|-", 2, 2, OPTIONS(TERMS, OPT_ENDORSED), NULL,
      run_initiate, "start a handshake with `isokex respond`",
      "With - it runs over stdin and stdout, and needs --out."},
-    {NULL, "respond", "HOST:PORT|-", 1, 1, TERMS | ONE(FROM), 0, run_respond,
+    {NULL, "respond", "HOST:PORT|-", 1, 1, OPTIONS(TERMS, OPT_FROM), NULL, run_respond,
      "listen, and answer one handshake", "With - it runs over stdin and stdout, and needs --out."},
-    {NULL, "nike", "PEER", 1, 1, TERMS, 0, run_nike, "derive the static key, with no messages",
+    {NULL, "nike", "PEER", 1, 1, OPTIONS(TERMS), NULL, run_nike, "derive the static key, with no messages",
      "The same context always gives the same key. It has no forward secrecy."},
 
+    {"Keys without a live peer", "seal", "PEER", 1, 1, OPTIONS(SEALING, OPT_TTL),
+     OPTIONS(OPT_ENVELOPE), run_seal, "make a key, and an envelope that the peer can open",
+     "It needs no network. The key has no forward secrecy, and the envelope can be replayed."},
+    {NULL, "open", "", 0, 0, OPTIONS(SEALING, OPT_FROM), OPTIONS(OPT_ENVELOPE), run_open,
+     "get the key in an envelope, and name its sender",
+     "It works at any host that has the recipient's identity, until that is retired."},
+
     {"Keys from the link between two daemons", "new", "PEER", 1, 1,
-     ONE(SERVICE) | ONE(LENGTH) | ONE(TTL) | ONE(FRESH) | ONE(COUNT) | KEY_OUTPUT, 0, run_new,
+     OPTIONS(OPT_SERVICE, OPT_LENGTH, OPT_TTL, OPT_FRESH, OPT_LABEL, OPT_COUNT, KEY_OUTPUT), NULL, run_new,
      "make a key with an id, or a batch of them",
      "The id is public. The peer turns it into the key with `isokex get`. With --count, a line has\n"
      "each key's id, the key, its peer and made_here; with --out, only that file has the keys."},
-    {NULL, "get", "ID...|-", 1, SIZE_MAX, ONE(SERVICE) | KEY_OUTPUT, 0, run_get,
+    {NULL, "get", "ID...|-", 1, SIZE_MAX, OPTIONS(OPT_SERVICE, OPT_ONCE, KEY_OUTPUT), NULL, run_get,
      "fetch the keys with these ids",
      "A server must check `peer`, and refuse a key with `made_here`: this host made that one.\n"
      BATCH_OF_IDS},
-    {NULL, "release", "ID...|-", 1, SIZE_MAX, ONE(SERVICE), 0, run_release,
+    {NULL, "release", "ID...|-", 1, SIZE_MAX, OPTIONS(OPT_SERVICE), NULL, run_release,
      "erase the keys with these ids", BATCH_OF_IDS},
     {NULL, "watch", "PEER", 1, 1,
-     ONE(SERVICE) | ONE(EVERY) | ONE(EXEC) | ONE(COUNT) | KEY_OUTPUT, 0, run_watch,
+     OPTIONS(OPT_SERVICE, OPT_EVERY, OPT_EXEC, OPT_COUNT, KEY_OUTPUT), NULL, run_watch,
      "follow a key that rotates at both ends",
      "Waits for the daemon, and survives its restarts. CMD gets $ISOKEX_EVENT (new, expired or\n"
      "revoked), $ISOKEX_EPOCH and $ISOKEX_PEER. When a key ends, CMD gets a random one in its\n"
      "place, and the --out file is removed. A CMD that fails, or outlasts --timeout, is retried\n"
      "and shows in `isokex health`."},
-    {NULL, "wg", "IFACE PEER", 2, 2, ONE(WG_PEER) | WG_HUB, ONE(WG_PEER), run_wg,
+    {NULL, "wg", "IFACE PEER", 2, 2, OPTIONS(OPT_WG_PEER, WG_HUB), OPTIONS(OPT_WG_PEER), run_wg,
      "keep a WireGuard peer's preshared key rotating",
      "Run it at both ends. Whenever there is no shared key, and on exit, it sets a random one.\n"
      "It checks once a second, and puts back a key that was cleared or replaced. Give the peer a\n"
@@ -112,37 +135,45 @@ static const struct subcommand commands[] = {
      "until a shared key is set.\n\n"
      "`isokex wg IFACE --peers FILE` serves a whole interface from one process. A line of FILE is\n"
      "a peer's name and its WireGuard public key, and SIGHUP reads it again."},
-    {NULL, "ping", "PEER", 1, 1, ONE(SERVICE), 0, run_ping,
+    {NULL, "etsi014", "", 0, 0,
+     OPTIONS(OPT_LISTEN, OPT_CERT, OPT_KEY, OPT_CLIENT_CA, OPT_SAE, OPT_SERVICE, OPT_TTL),
+     OPTIONS(OPT_LISTEN, OPT_CERT, OPT_KEY, OPT_CLIENT_CA, OPT_SAE), run_etsi014,
+     "serve keys to routers, by ETSI GS QKD 014",
+     "A client's ID is its certificate's common name. Give --sae for every client, this host's too.\n"
+     "The hop to the client is ordinary TLS, so run this beside the device."},
+    {NULL, "ping", "PEER", 1, 1, OPTIONS(OPT_SERVICE), NULL, run_ping,
      "check the link, and say which step fails", NULL},
 
     {"Primitives, on your own keys", "kem keygen", "SUITE", 1, 1,
-     ONE(KEY) | ONE(PUBLIC) | ONE(KEY_SPACE) | ONE(FORCE) | ONE(FORMAT),
-     ONE(KEY), run_kem_keygen, "make a key pair",
+     OPTIONS(OPT_KEY, OPT_PUBLIC, OPT_KEY_SPACE, OPT_FORCE, OPT_FORMAT),
+     OPTIONS(OPT_KEY), run_kem_keygen, "make a key pair",
      "Writes --key, and --public if given, as raw bytes, or in --format."},
     {NULL, "kem encaps", "SUITE", 1, 1,
-     ONE(PUBLIC) | ONE(CIPHERTEXT) | KEY_OUTPUT, ONE(PUBLIC), run_kem_encaps,
+     OPTIONS(OPT_PUBLIC, OPT_CIPHERTEXT, KEY_OUTPUT), OPTIONS(OPT_PUBLIC), run_kem_encaps,
      "make a secret and its ciphertext", "Writes --ciphertext, if given, as raw bytes, or with --format hex."},
     {NULL, "kem decaps", "SUITE", 1, 1,
-     ONE(KEY) | ONE(CIPHERTEXT) | KEY_OUTPUT, ONE(KEY) | ONE(CIPHERTEXT),
+     OPTIONS(OPT_KEY, OPT_CIPHERTEXT, KEY_OUTPUT), OPTIONS(OPT_KEY, OPT_CIPHERTEXT),
      run_kem_decaps, "recover the secret from a ciphertext", "Files are raw bytes, hex, base64 or PEM."},
     {NULL, "csidh", "SET", 1, 1,
-     ONE(KEY) | ONE(PUBLIC) | ONE(KEY_SPACE) | ONE(GENERATE) | ONE(FORCE) | KEY_OUTPUT, ONE(KEY),
+     OPTIONS(OPT_KEY, OPT_PUBLIC, OPT_KEY_SPACE, OPT_GENERATE, OPT_FORCE, KEY_OUTPUT), OPTIONS(OPT_KEY),
      run_csidh, "apply a CSIDH secret key to a curve, or to E0",
      "SET is csidh512, csidh1024 or csidh2048. The key is one signed byte for each prime, or\n"
      "CIRCL's 37 bytes. Files are raw bytes, hex, base64 or PEM.\n"
      "Hash a shared curve before using it."},
 
-    {"The daemon", "status", "", 0, 0, 0, 0, run_status,
+    {"The daemon", "status", "", 0, 0, NULL, NULL, run_status,
      "show its version, identities and counters", NULL},
-    {NULL, "health", "", 0, 0, 0, 0, run_health, "exit with 0 if it is ready and healthy",
+    {NULL, "health", "", 0, 0, NULL, NULL, run_health, "exit with 0 if it is ready and healthy",
      "It also prints warnings, which do not change the exit status."},
-    {NULL, "metrics", "", 0, 0, ONE(LISTEN), 0, run_metrics,
+    {NULL, "reload", "", 0, 0, NULL, NULL, run_reload, "read the config and the roster again",
+     "It returns once they are in force. If they are refused, it says why, and the old ones stay."},
+    {NULL, "metrics", "", 0, 0, OPTIONS(OPT_LISTEN), NULL, run_metrics,
      "print or serve its metrics for Prometheus", NULL},
 };
 
 /* The second form of wg, which shares the help of the first. */
 static const struct subcommand wg_peers =
-    {NULL, "wg --peers", "IFACE", 1, 1, WG_HUB, 0, run_wg_peers, NULL, NULL};
+    {NULL, "wg --peers", "IFACE", 1, 1, OPTIONS(WG_HUB), NULL, run_wg_peers, NULL, NULL};
 /* clang-format on */
 
 #define COMMANDS_END (commands + sizeof commands / sizeof *commands)
@@ -168,7 +199,7 @@ static void print_overview(FILE *stream, const char *word)
                     command->operands, command->summary);
     }
     fputs("\nOptions may stand anywhere. `isokex COMMAND --help` lists a command's own.\n", stream);
-    options_print_help(stream, COMMON | ONE(VERSION), "");
+    options_print_help(stream, OPTIONS(OPT_VERSION), OPTIONS(COMMON), "");
     fputs("\nExit status: 0 done, 1 refused or failed, 2 usage, 3 no daemon.\n", stream);
 }
 
@@ -177,13 +208,13 @@ static void print_help(const struct subcommand *command)
     printf("Usage: isokex %s%s%s", command->name, command->operands[0] ? " " : "",
            command->operands);
     for (enum option option = 0; option < OPTION_COUNT; option++)
-        if (command->required >> option & 1)
+        if (options_contain(command->required, option))
             printf(" --%s %s", option_name(option), option_placeholder(option));
     printf(" [OPTION...]\n\n%c%s.\n", command->summary[0] - 'a' + 'A', command->summary + 1);
     if (command->details)
         puts(command->details);
     puts("\nOptions:");
-    options_print_help(stdout, command->options | COMMON, command->name);
+    options_print_help(stdout, command->options, OPTIONS(COMMON), command->name);
 }
 
 static void drop_operand(struct arguments *args)
@@ -215,9 +246,10 @@ static bool check_usage(struct cli *cli, const struct subcommand *command)
 {
     const struct arguments *args = &cli->args;
     for (enum option option = 0; option < OPTION_COUNT; option++) {
-        if (args->text[option] && !((command->options | COMMON) >> option & 1))
+        if (args->text[option] && !options_contain(command->options, option) &&
+            !options_contain(OPTIONS(COMMON), option))
             return fail_usage(cli, "%s takes no --%s", command->name, option_name(option));
-        if (!args->text[option] && command->required >> option & 1)
+        if (!args->text[option] && options_contain(command->required, option))
             return fail_usage(cli, "%s needs --%s", command->name, option_name(option));
     }
     if (args->operand_count < command->min_operands)
@@ -235,7 +267,7 @@ static bool check_usage(struct cli *cli, const struct subcommand *command)
 static bool prepare_key_output(struct cli *cli, const struct subcommand *command)
 {
     struct arguments *args = &cli->args;
-    if ((command->options & ONE(OUT)) && args->number[OPT_FORMAT] == FORMAT_RAW &&
+    if (options_contain(command->options, OPT_OUT) && args->number[OPT_FORMAT] == FORMAT_RAW &&
         !args->text[OPT_OUT] && !args->text[OPT_EXEC] && !cli->json)
         args->text[OPT_OUT] = "-";
     return prepare_output(cli, OPT_OUT);

@@ -28,6 +28,7 @@ isokex = executable('isokex',
   'io/key_ids.c', 'io/options.c', 'io/output_path.c', 'io/pem.c', 'io/read_file.c', 'io/report.c', 'io/scratch_daemons.c',
   'io/subprocess.c', 'io/tcp.c', 'io/write_file.c',
   'io/metrics_server.c', 'commands/tunnel.c', tunnel_sources,
+  'commands/endorse.c', 'commands/etsi014.c', 'commands/seal.c',
   objects: library_objects,
   c_args: [
     '-DHAVE_MICROHTTPD=@0@'.format(microhttpd_dep.found().to_int()),

@@ -2,7 +2,7 @@
 common_dep = declare_dependency(
   include_directories: top_include,
   link_with: static_library('common',
-    'address.c', 'escape.c', 'file.c', 'number.c', 'text.c', 'utf8.c',
+    'address.c', 'endorsement.c', 'escape.c', 'file.c', 'number.c', 'text.c', 'utf8.c',
     include_directories: top_include,
     pic: true,
   ),

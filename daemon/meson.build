@@ -1,7 +1,7 @@
 daemon_args = get_option('b_sanitize') == 'none' ? [] : ['-DSANITIZED']
 daemon_needs = [acceptor_dep]
 daemon_sources = []
-foreach layer : ['util', 'system', 'config', 'pool', 'trust', 'exchange', 'link', 'server', 'api']
+foreach layer : ['util', 'system', 'config', 'pool', 'x509', 'trust', 'exchange', 'link', 'server', 'api']
   subdir(layer)
 endforeach
 

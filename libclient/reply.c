@@ -133,7 +133,7 @@ static bool view_grant(struct reply *reply, const Isokex__Grant *grant)
             return false;
         fingerprints[i] = view(grant->fingerprints[i]);
     }
-    reply->grant = (struct isokex_grant){true, fingerprints, count};
+    reply->grant = (struct isokex_grant){true, fingerprints, count, 0};
     return true;
 }
 

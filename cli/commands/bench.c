@@ -19,9 +19,9 @@
 
 /* The far end has no say in the load. */
 #define SERVE_OPTIONS                                                                              \
-    (ONE(SERVE) | ONE(OP) | ONE(SUITE) | ONE(FLOW) | ONE(KEY_SPACE) | ONE(WORKERS) |               \
-     ONE(BACKEND) | ONE(SERVICE) | ONE(PEER) | ONE(SOCKET) | ONE(TIMEOUT) | ONE(WAIT) |            \
-     ONE(JSON) | ONE(ALLOW_INSECURE))
+    OPTIONS(OPT_SERVE, OPT_OP, OPT_SUITE, OPT_FLOW, OPT_KEY_SPACE, OPT_WORKERS, OPT_BACKEND,       \
+            OPT_SERVICE, OPT_PEER, OPT_SOCKET, OPT_TIMEOUT, OPT_WAIT, OPT_JSON,                    \
+            OPT_ALLOW_INSECURE)
 
 static bool check_far_options(const struct bench *bench)
 {
@@ -33,7 +33,7 @@ static bool check_far_options(const struct bench *bench)
     if (text[OPT_SERVE] && text[OPT_TO])
         return fail_usage(cli, "choose --serve (on the far host) or --to (on this one)");
     for (enum option option = 0; option < OPTION_COUNT && text[OPT_SERVE]; option++)
-        if (text[option] && !(SERVE_OPTIONS >> option & 1))
+        if (text[option] && !options_contain(SERVE_OPTIONS, option))
             return fail_usage(cli, "--serve takes no --%s; the end with --to sets the load",
                               option_name(option));
     if (bench->op != OP_HANDSHAKE)

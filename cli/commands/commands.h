@@ -14,11 +14,26 @@ bool run_identity_create(struct cli *cli);
 bool run_identity_list(struct cli *cli);
 bool run_identity_rotate(struct cli *cli);
 bool run_identity_retire(struct cli *cli);
+bool run_identity_default(struct cli *cli);
+bool run_identity_remove(struct cli *cli);
+
+/* endorse.c */
+bool run_endorse(struct cli *cli);
 
 /* peers.c */
 bool run_peer_add(struct cli *cli);
 bool run_peer_list(struct cli *cli);
 bool run_peer_remove(struct cli *cli);
+bool run_peer_block(struct cli *cli);
+bool run_peer_unblock(struct cli *cli);
+bool run_peer_introduce(struct cli *cli);
+
+/* seal.c */
+bool run_seal(struct cli *cli);
+bool run_open(struct cli *cli);
+
+/* etsi014.c */
+bool run_etsi014(struct cli *cli);
 
 /* keys.c */
 bool run_initiate(struct cli *cli);
@@ -47,6 +62,7 @@ bool run_csidh(struct cli *cli);
 /* status.c and metrics.c */
 bool run_status(struct cli *cli);
 bool run_health(struct cli *cli);
+bool run_reload(struct cli *cli);
 bool run_metrics(struct cli *cli);
 
 #endif

@@ -114,3 +114,13 @@ bool run_identity_retire(struct cli *cli)
                            "only this card is left; peers can now drop the old one "
                            "(isokex peer remove NAME --fingerprint HEX)");
 }
+
+bool run_identity_default(struct cli *cli)
+{
+    return fail(cli, "not built yet");
+}
+
+bool run_identity_remove(struct cli *cli)
+{
+    return fail(cli, "not built yet");
+}

@@ -176,3 +176,18 @@ bool run_peer_remove(struct cli *cli)
     report_close(cli);
     return true;
 }
+
+bool run_peer_block(struct cli *cli)
+{
+    return fail(cli, "not built yet");
+}
+
+bool run_peer_unblock(struct cli *cli)
+{
+    return fail(cli, "not built yet");
+}
+
+bool run_peer_introduce(struct cli *cli)
+{
+    return fail(cli, "not built yet");
+}

@@ -46,3 +46,8 @@ bool run_health(struct cli *cli)
     report_close(cli);
     return healthy;
 }
+
+bool run_reload(struct cli *cli)
+{
+    return fail(cli, "not built yet");
+}

@@ -52,6 +52,18 @@ static const struct definition definitions[OPTION_COUNT] = {
     [OPT_TTL] = {"ttl", "TIME", "how long the key can be fetched (default: 5m)", .kind = TIME, 1,
                  3650 * DAY_MS},
     [OPT_FRESH] = {"fresh", "", "run a whole handshake for each key", .kind = SWITCH},
+    [OPT_LABEL] = {"label", "TEXT", "bound into the key, and shown by get; at most 256 bytes",
+                   .kind = TEXT},
+    [OPT_ONCE] = {"once", "", "erase this host's copy, so that only one caller gets the key",
+                  .kind = SWITCH},
+    [OPT_ENVELOPE] = {"envelope", "FILE", "the envelope, as raw bytes", .kind = TEXT},
+    [OPT_ENDORSED] = {"endorsed", "", "the peer knows this host by its endorsement alone",
+                      .kind = SWITCH},
+    [OPT_CERT] = {"cert", "FILE", "the certificate and its chain, in PEM", .kind = TEXT},
+    [OPT_CLIENT_CA] = {"client-ca", "FILE", "the roots of the clients' certificates, in PEM",
+                       .kind = TEXT},
+    [OPT_SAE] = {"sae", "ID=HOST", "the host beside which a client stands; give one for each",
+                 .kind = TEXT},
     [OPT_EVERY] = {"every", "TIME",
                    "time between keys; the shorter of the two ends' wins (default: 2m)",
                    .kind = TIME, 1, 3650 * DAY_MS},
@@ -156,6 +168,16 @@ static const struct {
     {"bench", OPT_TO, "run the handshakes against `bench --serve` at this HOST:PORT"},
     {"respond", OPT_TIMEOUT, "give up after this long (default: 2m, once a connection has come)"},
     {"new", OPT_COUNT, "make this many keys in one request, at most 128"},
+    {"id", OPT_ENDORSED, "print the card's endorsement, for `isokex peer introduce`"},
+    {"endorse", OPT_KEY, "the certificate's key, in PEM"},
+    {"endorse", OPT_SUITE, "only this suite (default: each that has a classical component)"},
+    {"endorse", OPT_TTL, "how long the endorsement lasts (default: as long as the chain)"},
+    {"etsi014", OPT_KEY, "the certificate's key, in PEM"},
+    {"etsi014", OPT_LISTEN, "where clients connect"},
+    {"etsi014", OPT_TTL, "how long a key can be fetched (default: 1h)"},
+    {"etsi014", OPT_TIMEOUT, "limit each request to the daemon (default: 15s)"},
+    {"seal", OPT_TTL, "how long the envelope opens (default: for ever)"},
+    {"open", OPT_LENGTH, "refuse a key of any other length"},
     {"nike", OPT_FLOW, "it can only be nike (default: nike)"},
     {"watch", OPT_TIMEOUT, "limit each run of CMD, and each write to a pipe (default: 30s)"},
     {"watch", OPT_WAIT, "limit the first wait for the daemon"},
@@ -202,13 +224,22 @@ static const char *help_for(enum option option, const char *command)
     return definitions[option].help;
 }
 
-void options_print_help(FILE *stream, uint64_t set, const char *command)
+bool options_contain(const enum option *set, enum option option)
 {
-    for (size_t i = 0; i < OPTION_COUNT; i++) {
+    for (; set && *set != OPTION_COUNT; set++)
+        if (*set == option)
+            return true;
+    return false;
+}
+
+void options_print_help(FILE *stream, const enum option *own, const enum option *common,
+                        const char *command)
+{
+    for (enum option i = 0; i < OPTION_COUNT; i++) {
         const struct definition *option = &definitions[i];
-        if (set >> i & 1)
+        if (options_contain(own, i) || options_contain(common, i))
             fprintf(stream, "  --%s %-*s %s\n", option->name, 18 - (int)strlen(option->name),
-                    option->value, help_for((enum option)i, command));
+                    option->value, help_for(i, command));
     }
 }
 

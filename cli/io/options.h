@@ -17,6 +17,10 @@ enum option {
     OPT_LENGTH,
     OPT_TTL,
     OPT_FRESH,
+    OPT_LABEL,
+    OPT_ONCE,
+    OPT_ENVELOPE,
+    OPT_ENDORSED,
     OPT_EVERY,
     OPT_EXEC,
     OPT_WG_PEER,
@@ -26,7 +30,10 @@ enum option {
     OPT_SECOND_CARD,
     OPT_FINGERPRINT,
     OPT_SIGN,
+    OPT_CERT,
     OPT_KEY,
+    OPT_CLIENT_CA,
+    OPT_SAE,
     OPT_PUBLIC,
     OPT_CIPHERTEXT,
     OPT_KEY_SPACE,
@@ -70,8 +77,10 @@ enum option {
     OPTION_COUNT,
 };
 
-_Static_assert(OPTION_COUNT <= 64, "a set of options is one word, with a bit for each");
-#define ONE(option) (UINT64_C(1) << OPT_##option)
+/* A set of options is a list that ends with OPTION_COUNT. NULL is the empty set. */
+#define OPTIONS(...) ((const enum option[]){__VA_ARGS__, OPTION_COUNT})
+
+bool options_contain(const enum option *set, enum option option);
 
 /* The values of --format and of --op, in the order of their words in options.c. */
 enum key_format {
@@ -113,7 +122,8 @@ const char *option_placeholder(enum option option);
 /* The word at that place in the option's list, or "unknown". */
 const char *option_word(enum option option, uint64_t place);
 
-/* `set` has a bit for each option to print. Some have a different text for some commands. */
-void options_print_help(FILE *stream, uint64_t set, const char *command);
+/* Prints the options of both sets. Some have a different text for some commands. */
+void options_print_help(FILE *stream, const enum option *own, const enum option *common,
+                        const char *command);
 
 #endif

@@ -9,6 +9,7 @@
 #include "crypto/suite/signatures.h"
 
 #define FINGERPRINT_BYTES 32
+#define FINGERPRINT_PREFIX_BYTES 16 /* By which a message names a card. */
 #define CARD_MAX_ADDRESS_LENGTH 261 /* A DNS name, a colon and a port. */
 #define CARD_MAX_KEYS_BYTES (SUITE_MAX_PUBLIC_BYTES + SIGNING_MAX_PUBLIC_BYTES)
 #define CARD_MAX_KEYS_DIGITS ((CARD_MAX_KEYS_BYTES + 2) / 3 * 4)
@@ -18,12 +19,13 @@
     (sizeof "isokex1" + NAME_MAX_LENGTH + 1 + SUITE_MAX_NAME_BYTES + CARD_MAX_KEYS_DIGITS + 1 +    \
      CARD_MAX_ADDRESS_LENGTH + 1)
 
-/* One allocation of the size that its suite needs, and read-only once made. */
+/* One allocation of the size that its suite needs, and read-only once made, but for `vouched`. */
 struct card {
     char name[NAME_MAX_LENGTH + 1];
     uint8_t fingerprint[FINGERPRINT_BYTES];
     struct suite suite;
     bool has_mldsa;
+    enum standing vouched; /* Of the signatures that tie it to its name. STANDING_NONE if pinned. */
     uint32_t keys_size;
     uint8_t keys[]; /* The KEM public key, then the signing key. */
 };

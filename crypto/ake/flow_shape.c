@@ -8,6 +8,7 @@ const struct flow_shape *flow_shape(enum flow flow)
         [FLOW_OPTLS] = {"optls", .one_time = true, .to_responder = true},
         [FLOW_SIGMA_I] = {"sigma-i", .one_time = true, .signs = true},
         [FLOW_NIKE] = {.name = "nike"},
+        [FLOW_SEAL] = {"seal", .to_responder = true},
     };
 
     return &shapes[flow];

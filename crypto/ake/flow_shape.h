@@ -11,6 +11,7 @@ enum flow {
     FLOW_OPTLS = 3,
     FLOW_SIGMA_I = 4,
     FLOW_NIKE = 5, /* Names a result only: it has no messages. */
+    FLOW_SEAL = 6, /* One message, which seal.h makes and opens. */
 };
 
 /* All that differs between the flows. Each flag says which fields the handshake has. */

@@ -5,11 +5,24 @@
 void context_hash(uint8_t context[CONTEXT_BYTES], enum purpose purpose, const char *service,
                   struct span application)
 {
-    static const char *const names[] = {
-        [PURPOSE_RELAY] = "relay", [PURPOSE_LINK] = "link", [PURPOSE_NIKE] = "nike"};
+    static const char *const names[] = {[PURPOSE_RELAY] = "relay",
+                                        [PURPOSE_LINK] = "link",
+                                        [PURPOSE_NIKE] = "nike",
+                                        [PURPOSE_SEAL] = "seal"};
 
     HASH_H(context, CONTEXT_BYTES, "context", span_of_text(names[purpose]), span_of_text(service),
            application);
+}
+
+/* How well the flow proves that the other end holds the card's keys. */
+static enum standing authentication_of(const struct ake_result *result, const struct card *own,
+                                       const struct card *peer)
+{
+    if (flow_shape(result->flow)->signs)
+        return signature_schemes[own->has_mldsa && peer->has_mldsa ? MLDSA65 : ED25519].standing;
+    if (result->flow == FLOW_SEAL)
+        return suite_standing(kem_of(own->suite, false).nike_part);
+    return result->secrecy;
 }
 
 void result_describe(struct ake_result *result, enum flow flow, bool initiating,
@@ -23,7 +36,7 @@ void result_describe(struct ake_result *result, enum flow flow, bool initiating,
     result->insecure = suite_is_insecure(result->suite);
     result->forward_secrecy = shape->one_time;
     result->secrecy = suite_standing(result->suite);
-    result->self_proven = !initiating || shape->signs || shape->to_initiator;
+    result->self_proven = !initiating || flow != FLOW_OPTLS;
     result->peer_proven = peer != NULL;
     result->authentication = STANDING_NONE;
     memcpy(result->own_fingerprint, own->fingerprint, FINGERPRINT_BYTES);
@@ -31,10 +44,9 @@ void result_describe(struct ake_result *result, enum flow flow, bool initiating,
     memset(result->peer_fingerprint, 0, FINGERPRINT_BYTES);
     if (peer == NULL)
         return;
-    result->authentication =
-        shape->signs
-            ? signature_schemes[own->has_mldsa && peer->has_mldsa ? MLDSA65 : ED25519].standing
-            : result->secrecy;
+    result->authentication = authentication_of(result, own, peer);
+    if (peer->vouched != STANDING_NONE && peer->vouched < result->authentication)
+        result->authentication = peer->vouched;
     memcpy(result->peer_name, peer->name, sizeof peer->name);
     memcpy(result->peer_fingerprint, peer->fingerprint, FINGERPRINT_BYTES);
 }

@@ -16,6 +16,7 @@ enum purpose {
     PURPOSE_RELAY,
     PURPOSE_LINK,
     PURPOSE_NIKE,
+    PURPOSE_SEAL,
 };
 
 /* context = H("context"; purpose, service, application) */

@@ -5,14 +5,25 @@
 #include "daemon/api/api.h"
 
 /* status.c */
-request_handler handle_hello, handle_noop, handle_status, handle_health, handle_metrics;
+request_handler handle_hello, handle_noop, handle_status, handle_health, handle_metrics,
+    handle_reload;
 
 /* identities.c */
 request_handler handle_card, handle_identity_create, handle_identity_list, handle_identity_rotate,
-    handle_identity_retire;
+    handle_identity_retire, handle_identity_default, handle_identity_remove;
 
 /* peers.c */
-request_handler handle_peer_add, handle_peer_list, handle_peer_remove;
+request_handler handle_peer_add, handle_peer_list, handle_peer_remove, handle_peer_block,
+    handle_peer_unblock;
+
+/* own_endorsements.c */
+request_handler handle_endorse, handle_endorsement;
+
+/* introduce.c */
+request_handler handle_peer_introduce;
+
+/* seal.c */
+request_handler handle_seal, handle_open;
 
 /* relay.c. relays_free ends the handshakes of a connection whose requests have ended, and takes
  * NULL. */
@@ -27,7 +38,7 @@ request_handler handle_kem_keygen, handle_kem_encaps, handle_kem_decaps, handle_
 
 /* keys.c */
 request_handler handle_key_new, handle_key_get, handle_key_release, handle_keys_new,
-    handle_keys_get, handle_keys_release, handle_ping;
+    handle_keys_get, handle_keys_release, handle_key_take, handle_keys_take, handle_ping;
 
 /* watches.c */
 request_handler handle_watch, handle_unwatch, handle_watch_report;

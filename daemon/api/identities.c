@@ -149,3 +149,13 @@ bool handle_identity_retire(const struct incoming *in)
     return pick_suite(&suite, in, asked->suite, asked->address) &&
            identity_retire(in->api->host, &client, suite, asked->address, in->error);
 }
+
+bool handle_identity_default(const struct incoming *in)
+{
+    return FAIL(in->error, ERROR_CODE(UNSUPPORTED), "not built yet");
+}
+
+bool handle_identity_remove(const struct incoming *in)
+{
+    return FAIL(in->error, ERROR_CODE(UNSUPPORTED), "not built yet");
+}

@@ -334,3 +334,13 @@ bool handle_keys_release(const struct incoming *in)
     return pick_batch(&picked, in, "release", in->message->keys_release) &&
            grant_all(&unsent, in, &picked) && release(in, &picked);
 }
+
+bool handle_key_take(const struct incoming *in)
+{
+    return FAIL(in->error, ERROR_CODE(UNSUPPORTED), "not built yet");
+}
+
+bool handle_keys_take(const struct incoming *in)
+{
+    return FAIL(in->error, ERROR_CODE(UNSUPPORTED), "not built yet");
+}

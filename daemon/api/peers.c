@@ -126,3 +126,13 @@ bool handle_peer_list(const struct incoming *in)
     free(page);
     return true;
 }
+
+bool handle_peer_block(const struct incoming *in)
+{
+    return FAIL(in->error, ERROR_CODE(UNSUPPORTED), "not built yet");
+}
+
+bool handle_peer_unblock(const struct incoming *in)
+{
+    return FAIL(in->error, ERROR_CODE(UNSUPPORTED), "not built yet");
+}

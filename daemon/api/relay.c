@@ -1,12 +1,11 @@
 /* Handshakes whose messages a client carries, and nike, which has no messages. */
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <sodium.h>
 #include <stdlib.h>
 
-#include "common/escape.h"
 #include "daemon/api/grant.h"
 #include "daemon/api/handlers.h"
+#include "daemon/api/terms.h"
 #include "daemon/config/insecure.h"
 #include "daemon/exchange/exchange.h"
 #include "daemon/trust/peers.h"
@@ -20,16 +19,6 @@ struct relays {
     struct list open, lapsed;
     size_t lapsed_count;
     uint64_t last_handle;
-};
-
-/* What a caller asked for, checked. */
-struct relay_terms {
-    struct access access;
-    const char *pattern; /* That the initiator's name must match, or NULL. */
-    enum flow flow;
-    struct span context;
-    size_t length;
-    uint32_t timeout_ms;
 };
 
 struct relay {
@@ -47,27 +36,6 @@ struct relay {
     int lapse_code;
     char *lapse_reason; /* NULL if memory was short. */
 };
-
-static bool read_terms(struct relay_terms *terms, const struct incoming *in,
-                       const Isokex__Terms *given)
-{
-    static const Isokex__Terms defaults = ISOKEX__TERMS__INIT;
-    uint32_t max_context = in->api->host->config->max_context;
-
-    if (!given)
-        given = &defaults;
-    terms->access.caller = in->caller;
-    terms->access.service = policy_service_name(given->service);
-    terms->flow = given->flow == ISOKEX__FLOW__DEFAULT_FLOW ? FLOW_FSXY : (enum flow)given->flow;
-    terms->context = SPAN(given->context.data, given->context.len);
-    terms->timeout_ms = given->timeout_ms;
-    if (!grant_read_length(&terms->length, given->length, in->error))
-        return false;
-    return terms->context.size <= max_context ||
-           FAIL(in->error, ERROR_CODE(LIMIT),
-                "the context has %zu bytes, and max-context is %u; pass a hash of it",
-                terms->context.size, max_context);
-}
 
 static void relay_free(void *owner)
 {
@@ -94,13 +62,6 @@ static void on_send(void *owner, const uint8_t *message, size_t size)
     relay->request = NULL;
 }
 
-static bool is_wanted(const struct relay *relay, const char *peer, struct error *error)
-{
-    return !relay->pattern[0] || fnmatch(relay->pattern, peer, 0) == 0 ||
-           FAIL(error, ERROR_CODE(DENIED), "the initiator is %s, which does not match %s",
-                QUOTE(peer), QUOTE(relay->pattern));
-}
-
 static void on_established(void *owner, const struct ake_result *result, struct span last)
 {
     struct relay *relay = owner;
@@ -109,7 +70,7 @@ static void on_established(void *owner, const struct ake_result *result, struct 
     struct error error;
 
     /* In sigma-i, the initiator's name is known only now. */
-    if (is_wanted(relay, result->peer_name, &error) &&
+    if (terms_match_peer(relay->pattern, result->peer_name, &error) &&
         grant_handshake_key(&message, relay->host, relay->access, relay->length, result, &error)) {
         step.key = &message.key;
         step.message = BYTES(last.bytes, last.size);
@@ -159,7 +120,8 @@ static bool allows(void *owner, const char *peer, bool insecure, struct error *e
     if (peer)
         name_peer(relay, peer);
     relay->access.insecure = insecure;
-    return permits(relay->host, &relay->access, error) && (!peer || is_wanted(relay, peer, error));
+    return permits(relay->host, &relay->access, error) &&
+           (!peer || terms_match_peer(relay->pattern, peer, error));
 }
 
 static const struct exchange_events events = {on_send, on_established, on_failed, allows};
@@ -170,19 +132,11 @@ static void wait_for_step(struct relay *relay, struct request *request)
     request_defer(request, relay_free, relay);
 }
 
-static bool read_handshake(struct relay_terms *terms, const struct incoming *in, bool initiator,
+static bool read_handshake(struct terms *terms, const struct incoming *in, bool initiator,
                            const char *peer, const Isokex__Terms *given)
 {
-    /* No name has these characters. */
-    terms->pattern = !initiator && strpbrk(peer, "*?[") ? peer : NULL;
-    terms->access = (struct access){
-        .action = initiator ? "initiate" : "respond",
-        .peer = initiator || (peer[0] && !terms->pattern) ? peer : NULL,
-    };
-    if (terms->pattern && strlen(peer) > NAME_PATTERN_MAX_LENGTH)
-        return FAIL(in->error, ERROR_CODE(LIMIT), "a pattern of peers has at most %d characters",
-                    NAME_PATTERN_MAX_LENGTH);
-    if (!read_terms(terms, in, given))
+    *terms = (struct terms){.access = {.action = initiator ? "initiate" : "respond", .peer = peer}};
+    if ((!initiator && !terms_read_sender(terms, peer, in->error)) || !terms_read(terms, in, given))
         return false;
     if (terms->flow < FLOW_FSXY || terms->flow > FLOW_SIGMA_I)
         return FAIL(in->error, ERROR_CODE(INVALID),
@@ -218,7 +172,7 @@ void relays_free(void *relays)
 }
 
 /* A responder's `first` is the message that it answers. It is NULL for an initiator. */
-static bool start(const struct incoming *in, const struct relay_terms *terms,
+static bool start(const struct incoming *in, const struct terms *terms,
                   const ProtobufCBinaryData *first)
 {
     if (!policy_admit(in->api->host, &terms->access, in->error))
@@ -270,7 +224,7 @@ static bool start(const struct incoming *in, const struct relay_terms *terms,
 bool handle_initiate(const struct incoming *in)
 {
     const Isokex__Initiate *asked = in->message->initiate;
-    struct relay_terms terms;
+    struct terms terms;
 
     return read_handshake(&terms, in, true, asked->peer, asked->terms) && start(in, &terms, NULL);
 }
@@ -279,7 +233,7 @@ bool handle_respond(const struct incoming *in)
 {
     const Isokex__Respond *asked = in->message->respond;
     struct host *host = in->api->host;
-    struct relay_terms terms;
+    struct terms terms;
 
     if (!read_handshake(&terms, in, false, asked->peer, asked->terms))
         return false;
@@ -352,8 +306,8 @@ bool handle_cancel(const struct incoming *in)
     return request_done(in->request);
 }
 
-static bool derive_static(struct ake_result *result, struct host *host,
-                          const struct relay_terms *terms, struct error *error)
+static bool derive_static(struct ake_result *result, struct host *host, const struct terms *terms,
+                          struct error *error)
 {
     const struct peer *peer;
     const struct identity *identity;
@@ -373,11 +327,11 @@ static bool derive_static(struct ake_result *result, struct host *host,
 
 bool handle_nike(const struct incoming *in)
 {
-    struct relay_terms terms = {.access = {.action = "nike", .peer = in->message->nike->peer}};
+    struct terms terms = {.access = {.action = "nike", .peer = in->message->nike->peer}};
     struct host *host = in->api->host;
     struct ake_result result;
     struct key_message key;
-    bool ok = read_terms(&terms, in, in->message->nike->terms) &&
+    bool ok = terms_read(&terms, in, in->message->nike->terms) &&
               policy_admit(host, &terms.access, in->error) &&
               derive_static(&result, host, &terms, in->error) &&
               grant_handshake_key(&key, host, terms.access, terms.length, &result, in->error);

@@ -26,6 +26,7 @@ static const struct route routes[] = {
     [BODY(METRICS)] = {handle_metrics, .immediate = true},
     [BODY(CARD)] = {handle_card, .immediate = true},
 
+    [BODY(RELOAD)] = {handle_reload, .owner_action = "reload"},
     [BODY(IDENTITY_CREATE)] = {handle_identity_create, .owner_action = "identity-create"},
     [BODY(IDENTITY_LIST)] = {handle_identity_list, .immediate = true,
                              .owner_action = "identity-list"},
@@ -34,6 +35,17 @@ static const struct route routes[] = {
     [BODY(PEER_ADD)] = {handle_peer_add, .owner_action = "peer-add"},
     [BODY(PEER_LIST)] = {handle_peer_list, .immediate = true, .owner_action = "peer-list"},
     [BODY(PEER_REMOVE)] = {handle_peer_remove, .owner_action = "peer-remove"},
+    [BODY(IDENTITY_DEFAULT)] = {handle_identity_default, .owner_action = "identity-default"},
+    [BODY(IDENTITY_REMOVE)] = {handle_identity_remove, .owner_action = "identity-remove"},
+    [BODY(PEER_BLOCK)] = {handle_peer_block, .owner_action = "peer-block"},
+    [BODY(PEER_UNBLOCK)] = {handle_peer_unblock, .owner_action = "peer-unblock"},
+
+    [BODY(ENDORSE)] = {handle_endorse, .owner_action = "endorse"},
+    [BODY(ENDORSEMENT)] = {handle_endorsement, .immediate = true},
+    [BODY(PEER_INTRODUCE)] = {.handler = handle_peer_introduce},
+
+    [BODY(SEAL)] = {.handler = handle_seal},
+    [BODY(OPEN)] = {.handler = handle_open},
 
     [BODY(INITIATE)] = {.handler = handle_initiate},
     [BODY(RESPOND)] = {.handler = handle_respond},
@@ -53,6 +65,8 @@ static const struct route routes[] = {
     [BODY(KEYS_NEW)] = {.handler = handle_keys_new},
     [BODY(KEYS_GET)] = {.handler = handle_keys_get},
     [BODY(KEYS_RELEASE)] = {.handler = handle_keys_release},
+    [BODY(KEY_TAKE)] = {.handler = handle_key_take},
+    [BODY(KEYS_TAKE)] = {.handler = handle_keys_take},
     [BODY(WATCH)] = {.handler = handle_watch},
     [BODY(UNWATCH)] = {handle_unwatch, .immediate = true},
     [BODY(WATCH_REPORT)] = {handle_watch_report, .immediate = true},

@@ -227,3 +227,8 @@ bool handle_metrics(const struct incoming *in)
     free(text);
     return ok || error_no_memory(in->error);
 }
+
+bool handle_reload(const struct incoming *in)
+{
+    return FAIL(in->error, ERROR_CODE(UNSUPPORTED), "not built yet");
+}

@@ -54,7 +54,7 @@ struct config {
     bool allow_unlisted_services, audit_grants;
     uint32_t max_handshakes, max_peers, max_keys, max_keys_per_peer, max_strangers;
     uint32_t max_connections_per_user, max_keys_per_user, max_watches_per_user;
-    uint32_t max_grant_watches_per_user;
+    uint32_t max_grant_watches_per_user, max_endorsed_peers;
     uint64_t handshake_timeout_ms, key_ttl_ms, max_key_ttl_ms, link_renew_ms, link_timeout_ms;
     struct service *services; /* Sorted by name. */
     size_t service_count;

@@ -147,6 +147,8 @@ const struct setting daemon_settings[] = {
     KEY("handshake-timeout", TIME, handshake_timeout_ms, RELOADED, "30s",
         "time for a relayed handshake; slow suites get more", RANGE(10, DAY)),
     KEY("max-peers", NUMBER, max_peers, RELOADED, "10000", "most peers", RANGE(1, MILLION)),
+    KEY("max-endorsed-peers", NUMBER, max_endorsed_peers, RELOADED, "4096",
+        "most endorsed cards in memory", RANGE(1, MILLION)),
     KEY("max-keys", NUMBER, max_keys, RELOADED, "1000000", "most keys held by id",
         RANGE(1, 100 * MILLION)),
     KEY("max-keys-per-user", NUMBER, max_keys_per_user, RELOADED, "250000",

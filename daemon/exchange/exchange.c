@@ -454,3 +454,13 @@ struct exchange_load exchanges_load(const struct exchanges *all)
         .stocked_encapsulations = stock_encapsulations(all->stock),
     };
 }
+
+void exchange_introduce(struct exchange *exchange, struct span endorsement)
+{
+    (void)exchange, (void)endorsement;
+}
+struct span exchange_own_endorsement(const struct exchange *exchange)
+{
+    (void)exchange;
+    return NO_SPAN;
+}

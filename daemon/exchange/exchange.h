@@ -46,6 +46,11 @@ struct exchange_options {
     /* It runs inside an authenticated link, which bounds the number of such handshakes. It waits
      * for a worker like any other, but never fails as busy, since that would end the link. */
     bool on_link;
+
+    /* For an initiator: the peer may know this host by its endorsement alone. If the identity has
+     * one, or if the peer is endorsed, the handshake has the classical gate. A responder sees from
+     * the first message which gate it is. */
+    bool endorsed;
     const struct exchange_events *events;
     void *owner;
 };
@@ -55,6 +60,15 @@ struct exchange *exchange_start(struct exchanges *all, const struct exchange_opt
 
 /* Copies the message. One that comes out of turn fails the handshake. */
 void exchange_receive(struct exchange *exchange, const uint8_t *message, size_t size);
+
+/* Copies the peer's endorsement. Call it at most once: for an initiator straight after
+ * exchange_start, and for a responder before the first exchange_receive. It is ignored if its card
+ * is pinned. Otherwise it is checked on the workers, and cached if the handshake completes. */
+void exchange_introduce(struct exchange *exchange, struct span endorsement);
+
+/* During an initiator's `send`: the endorsement that must reach the peer before M1. Empty unless
+ * the option `endorsed` was set and the identity has one. */
+struct span exchange_own_endorsement(const struct exchange *exchange);
 
 /* Wipes and frees it, with no event. NULL is fine. */
 void exchange_cancel(struct exchange *exchange);

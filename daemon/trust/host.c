@@ -5,15 +5,18 @@
 #include <unistd.h>
 
 #include "daemon/trust/audit.h"
+#include "daemon/trust/blocks.h"
 #include "daemon/trust/first_start.h"
 #include "daemon/trust/folder.h"
 #include "daemon/trust/health.h"
 #include "daemon/trust/identity_changes.h"
 #include "daemon/trust/observers.h"
+#include "daemon/trust/own_endorsements.h"
 #include "daemon/trust/pair_cache.h"
 #include "daemon/trust/peer_files.h"
 #include "daemon/trust/reload.h"
 #include "daemon/util/log.h"
+#include "daemon/x509/authorities.h"
 
 #define TICK_MS 1000
 #define TICKS_BETWEEN_SAVES 5
@@ -31,7 +34,8 @@ struct host *host_new(struct config *config)
         (host->identities = identities_new()) && (host->observers = observers_new()) &&
         (host->pair_cache = pair_cache_new()) && (host->pairings = pairings_new()) &&
         (host->peers = peers_new()) && (host->policy = policy_new()) &&
-        (host->reloads = reloads_new()))
+        (host->reloads = reloads_new()) && (host->blocks = blocks_new()) &&
+        (host->own_endorsements = own_endorsements_new()))
         return host;
     host_free(host);
     return NULL;
@@ -46,6 +50,9 @@ void host_free(struct host *host)
     peers_free(host->peers); /* Before the pairings and the cache, which each peer leaves. */
     identities_free(host->identities);
     policy_free(host->policy);
+    blocks_free(host->blocks);
+    own_endorsements_free(host->own_endorsements);
+    authorities_release(host->authorities);
     free(host->changes);
     free(host->folder);
     free(host->health);
@@ -73,7 +80,9 @@ static bool load_roster(struct host *host, struct error *error)
 /* Identities come first, so that they get the memory that can be locked. */
 static bool load(struct host *host, struct error *error)
 {
-    return first_start_identities(host, error) && peer_files_load(host, error) &&
+    return first_start_identities(host, error) && blocks_load(host, error) &&
+           own_endorsements_load(host, error) && peer_files_load(host, error) &&
+           (host->authorities = authorities_load(host->config, error)) &&
            load_roster(host, error) && pair_cache_load(host, error);
 }
 

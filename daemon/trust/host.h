@@ -18,6 +18,7 @@ struct host {
     uv_loop_t *loop;       /* NULL, like the pool, for a host that is only being checked. */
     struct pool *pool;
     struct state state;
+    struct authorities *authorities; /* A reload replaces them. */
     char name[NAME_MAX_LENGTH + 1];
     atomic_bool stopping;                           /* Tells work on other threads to give up. */
     struct background change_thread, config_thread; /* For change.c and reload.c. */
@@ -26,11 +27,13 @@ struct host {
 
     /* Each is private to the source file of the same name. */
     struct audit *audit;
+    struct blocks *blocks;
     struct changes *changes;
     struct folder *folder;
     struct health *health;
     struct identities *identities;
     struct observers *observers;
+    struct own_endorsements *own_endorsements;
     struct pair_cache *pair_cache;
     struct pairings *pairings;
     struct peers *peers;

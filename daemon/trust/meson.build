@@ -1,5 +1,6 @@
 daemon_sources += files(
-  'audit.c', 'change.c', 'first_start.c', 'folder.c', 'health.c', 'host.c', 'identities.c', 'identity_changes.c',
-  'identity_file.c', 'identity_keygen.c', 'observers.c', 'pair_cache.c', 'pairings.c', 'peer_changes.c',
-  'peer_files.c', 'peers.c', 'policy.c', 'reload.c', 'roster.c', 'state.c',
+  'audit.c', 'blocks.c', 'change.c', 'first_start.c', 'folder.c', 'health.c', 'host.c', 'identities.c',
+  'identity_changes.c', 'identity_file.c', 'identity_keygen.c', 'known_peers.c', 'observers.c', 'own_endorsements.c',
+  'pair_cache.c', 'pairings.c', 'peer_changes.c', 'peer_files.c', 'peers.c', 'policy.c', 'reload.c', 'roster.c',
+  'state.c',
 )

@@ -2,6 +2,7 @@
 #ifndef ISOKEX_TRUST_OBSERVERS_H
 #define ISOKEX_TRUST_OBSERVERS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "common/list.h"
@@ -14,6 +15,8 @@ struct host_observer {
     void (*peer_revoked)(void *owner, const char *name);
     /* After every change, revocations included. Check again whatever was granted. */
     void (*changed)(void *owner);
+    /* Optional. Whether a link, a key or a watch needs this endorsed peer to stay in the cache. */
+    bool (*uses_peer)(void *owner, const char *name);
     void *owner;
     struct list link;
 };

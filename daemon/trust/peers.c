@@ -1,6 +1,8 @@
 #include "daemon/trust/peers.h"
 
+#include <ctype.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "common/address.h"
 #include "common/escape.h"
@@ -30,9 +32,15 @@ void peers_free(struct peers *peers)
     free(peers);
 }
 
+/* Names that differ only in case have the same hash. */
 static uint64_t hash_name(const char *name)
 {
-    return table_hash(name, strlen(name));
+    char lower[NAME_MAX_LENGTH];
+    size_t size = 0;
+
+    for (; name[size] && size < sizeof lower; size++)
+        lower[size] = (char)tolower((unsigned char)name[size]);
+    return table_hash(lower, size);
 }
 
 /* The name's newest card of those before this serial. */
@@ -84,16 +92,35 @@ const char *peers_address(const struct host *host, const char *name)
     return NULL;
 }
 
-struct peer *peers_find_fingerprint(const struct host *host, const uint8_t *fingerprint)
+bool peers_have_name_in_any_case(const struct host *host, const char *name)
+{
+    table_for_each_match(node, &host->peers->by_name, hash_name(name))
+        if (strcasecmp(container_of(node, struct peer, by_name)->card->name, name) == 0)
+            return true;
+    return false;
+}
+
+static struct peer *find_fingerprint(const struct host *host, const uint8_t *fingerprint,
+                                     size_t size)
 {
     table_for_each_match(node, &host->peers->by_fingerprint,
-                         table_hash(fingerprint, FINGERPRINT_BYTES)) {
+                         table_hash(fingerprint, FINGERPRINT_PREFIX_BYTES)) {
         struct peer *peer = container_of(node, struct peer, by_fingerprint);
 
-        if (memcmp(peer->card->fingerprint, fingerprint, FINGERPRINT_BYTES) == 0)
+        if (memcmp(peer->card->fingerprint, fingerprint, size) == 0)
             return peer;
     }
     return NULL;
+}
+
+struct peer *peers_find_fingerprint(const struct host *host, const uint8_t *fingerprint)
+{
+    return find_fingerprint(host, fingerprint, FINGERPRINT_BYTES);
+}
+
+struct peer *peers_find_prefix(const struct host *host, const uint8_t *prefix)
+{
+    return find_fingerprint(host, prefix, FINGERPRINT_PREFIX_BYTES);
 }
 
 struct peer *peers_next(const struct host *host, const struct peer *previous)
@@ -148,7 +175,7 @@ struct peer *peer_parse(struct host *host, const char *text, size_t size, const 
     if (ok) {
         /* Hashed now, so that listing a whole roster costs the loop less. */
         peer->by_name.hash = hash_name(peer->card->name);
-        peer->by_fingerprint.hash = table_hash(peer->card->fingerprint, FINGERPRINT_BYTES);
+        peer->by_fingerprint.hash = table_hash(peer->card->fingerprint, FINGERPRINT_PREFIX_BYTES);
         return peer;
     }
     error_from_fault(error, &fault);

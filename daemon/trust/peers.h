@@ -1,4 +1,5 @@
-/* The cards that this host trusts. Loop thread only, except as change.h allows.
+/* The pinned cards: those of `peer add` and of the roster.
+ * Loop thread only, except as change.h allows.
  * A pointer lasts until host_generation next rises. To keep one longer, keep its fingerprint.
  */
 #ifndef ISOKEX_TRUST_PEERS_H
@@ -15,6 +16,7 @@ struct peer {
     char *address; /* HOST:PORT, or NULL. */
     struct roster_origin roster;
     struct peer_pairings pairings;
+    uint64_t endorsed_until; /* Unix seconds, for a card of endorsed.h. 0 for a pinned one. */
 
     uint64_t serial; /* Of a name's cards, the newer has the higher. */
     struct list link;
@@ -34,6 +36,11 @@ struct peer *peers_require(const struct host *host, const char *name, struct err
 struct peer *peers_find_nth(const struct host *host, const char *name, size_t index);
 
 struct peer *peers_find_fingerprint(const struct host *host, const uint8_t *fingerprint);
+
+/* By the first FINGERPRINT_PREFIX_BYTES of its fingerprint. */
+struct peer *peers_find_prefix(const struct host *host, const uint8_t *prefix);
+
+bool peers_have_name_in_any_case(const struct host *host, const char *name);
 
 /* Every card: pass NULL for the first. NULL past the last. */
 struct peer *peers_next(const struct host *host, const struct peer *previous);

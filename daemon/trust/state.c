@@ -198,6 +198,10 @@ bool state_damaged(const struct state *state, const char *name, enum state_kind 
 
     if (kind == STATE_PEER)
         cure = "restore it from a backup, or delete it and add the peer again";
+    if (kind == STATE_BLOCKS)
+        cure = "restore it from a backup, or delete it and block each name again";
+    if (kind == STATE_ENDORSEMENTS)
+        cure = "delete it, and run `isokex endorse` again";
     if (kind == STATE_PAIRS)
         cure = "it is only a cache, so delete it";
     return FAIL(error, 0, "%s/%s is damaged: %s; %s", state->path, name, cause, cure);

@@ -10,6 +10,8 @@ enum state_kind {
     STATE_IDENTITIES = 'I',
     STATE_PEER = 'P',
     STATE_PAIRS = 'S',
+    STATE_BLOCKS = 'B',
+    STATE_ENDORSEMENTS = 'E',
 };
 
 struct state {

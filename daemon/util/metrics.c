@@ -61,7 +61,7 @@ void metrics_write(FILE *out, const struct metrics *metrics)
 {
     write_heading(out, "handshakes_total", "Handshakes that ended, by flow and outcome.",
                   "counter");
-    for (enum flow flow = FLOW_FSXY; flow <= FLOW_NIKE; flow++)
+    for (enum flow flow = FLOW_FSXY; flow <= FLOW_SEAL; flow++)
         for (size_t i = 0; i < OUTCOMES; i++)
             fprintf(out, "isokex_handshakes_total{flow=\"%s\",outcome=\"%s\"} %" PRIu64 "\n",
                     flow_name(flow), outcome_names[i], metrics->handshakes[flow][i]);
@@ -75,7 +75,7 @@ uint64_t metrics_handshakes(const struct metrics *metrics, enum outcome outcome)
 {
     uint64_t total = 0;
 
-    for (enum flow flow = FLOW_FSXY; flow <= FLOW_NIKE; flow++)
+    for (enum flow flow = FLOW_FSXY; flow <= FLOW_SEAL; flow++)
         total += metrics->handshakes[flow][outcome];
     return total;
 }

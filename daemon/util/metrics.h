@@ -28,7 +28,7 @@ struct metrics {
     uint64_t requests, busy, denials, connections_refused;
     uint64_t csidh_actions, csidh_actions_ahead, batches, batched_jobs;
     uint64_t stock_hits, stock_misses, stock_encapsulation_hits;
-    uint64_t handshakes[FLOW_NIKE + 1][OUTCOMES];
+    uint64_t handshakes[FLOW_SEAL + 1][OUTCOMES];
     struct histogram handshake_time, queue_wait;
 };
 

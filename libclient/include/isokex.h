@@ -70,13 +70,16 @@ enum isokex_flow {
     ISOKEX_FLOW_BCNP = 2,
     ISOKEX_FLOW_OPTLS = 3,
     ISOKEX_FLOW_SIGMA_I = 4,
-    ISOKEX_FLOW_NIKE = 5 /* In results only. */
+    ISOKEX_FLOW_NIKE = 5, /* In results only. */
+    ISOKEX_FLOW_SEAL = 6  /* In results only. */
 };
 
 enum isokex_flag {
     ISOKEX_FRESH = 1,          /* isokex_key_new(): run a whole handshake for this one key. */
     ISOKEX_ALLOW_INSECURE = 2, /* isokex_kem_*(): allow a suite without CSIDH or ML-KEM. */
-    ISOKEX_SECOND_CARD = 4     /* isokex_peer_add(): keep the peer's present card too. */
+    ISOKEX_SECOND_CARD = 4,    /* isokex_peer_add(): keep the peer's present card too. */
+    ISOKEX_ONCE = 8,           /* isokex_key_get(), isokex_keys_get(): erase this host's copy. */
+    ISOKEX_ENDORSED = 16 /* An initiator: the peer may know this host by its endorsement alone. */
 };
 
 /* Start from isokex_defaults(). Zero means the default, and a call ignores fields it does not use.
@@ -86,12 +89,18 @@ struct isokex_options {
     const char *service;
     const void *context;
     size_t context_size;
-    uint64_t ttl_ms;     /* isokex_key_new(): how long the daemons keep the key. */
+    uint64_t ttl_ms;     /* How long the daemons keep a key by id, or an envelope opens. */
     uint64_t every_ms;   /* isokex_watch(): how often the key is replaced. */
     uint32_t flow;       /* An isokex_flow. */
     uint32_t length;     /* Of the key, in bytes: 16 to 64, default 32. */
     uint32_t timeout_ms; /* For this call, in place of the client's timeout. */
     uint32_t flags;      /* Values of isokex_flag, joined with |. */
+    const char
+        *label; /* isokex_key_new(): text that is bound into the key, and returned with it. */
+
+    /* For a handshake: the peer's endorsement, if it came over the same transport. */
+    const void *endorsement;
+    size_t endorsement_size;
 };
 
 static inline struct isokex_options isokex_defaults(void)
@@ -190,6 +199,8 @@ struct isokex_key {
     /* True if this host's own isokex_key_new() made the key. A server must refuse such a key, or a
      * host that is both client and server can be made to talk to itself. */
     bool made_here;
+
+    const char *label; /* What isokex_key_new() was given, or "". */
 };
 
 const struct isokex_key *isokex_result_key(const isokex_call *call);
@@ -227,6 +238,16 @@ enum isokex_code isokex_relay(isokex_call *call, int read_fd, int write_fd);
 /* Derives a key from the two hosts' long-term keys: no messages, and no forward secrecy. */
 isokex_call *isokex_nike(isokex *client, const char *peer, const struct isokex_options *options);
 
+/* ---- Keys that travel in one message, without a live peer ---- */
+
+/* isokex_seal() gives a key and its envelope, which is public. isokex_unseal() gives the same key,
+ * any number of times, at any host that has the peer's identity. Its `peer` is the sender to
+ * require, or a shell pattern, or NULL to accept any that the service allows. */
+isokex_call *isokex_seal(isokex *client, const char *peer, const struct isokex_options *options);
+const struct isokex_bytes *isokex_result_envelope(const isokex_call *call);
+isokex_call *isokex_unseal(isokex *client, const char *peer, const void *envelope, size_t size,
+                           const struct isokex_options *options);
+
 /* ---- Whether keys that you hold may still be used ---- */
 
 struct isokex_grant {
@@ -237,6 +258,8 @@ struct isokex_grant {
     /* Of the peer's cards. Start nothing new with a key whose peer_fingerprint is not here. */
     const struct isokex_bytes *fingerprints;
     size_t fingerprint_count;
+
+    uint64_t endorsed_until; /* For an endorsed peer, as last told: Unix seconds. Otherwise 0. */
 };
 
 /* Follows the right to share keys with the peer in options->service, or with a NULL peer the right
@@ -350,6 +373,7 @@ struct isokex_identity {
     struct isokex_bytes fingerprint;
     bool insecure;
     bool pending; /* The newer of two in its suite: it answers handshakes, but starts none yet. */
+    uint64_t endorsed_until; /* Unix seconds. 0 if it has no endorsement. */
 };
 
 isokex_call *isokex_card(isokex *client, const char *suite, const char *address);
@@ -363,7 +387,39 @@ isokex_call *isokex_identity_retire(isokex *client, const char *suite);
 isokex_call *isokex_identity_rotate_at(isokex *client, const char *suite, const char *address);
 isokex_call *isokex_identity_retire_at(isokex *client, const char *suite, const char *address);
 
+/* The first chooses the suite that a NULL suite means. The second drops a suite's identities. */
+isokex_call *isokex_identity_default(isokex *client, const char *suite);
+isokex_call *isokex_identity_remove(isokex *client, const char *suite);
+
 const struct isokex_identity *isokex_result_identity(const isokex_call *call, size_t index);
+
+/* A card, signed by the key of an X.509 certificate. It is public. */
+#define ISOKEX_MAX_ENDORSEMENT 49152
+struct isokex_endorsement {
+    struct isokex_bytes data;
+
+    /* These are empty in the result of isokex_initiate(). */
+    const char *name;
+    const char *suite;
+    struct isokex_bytes fingerprint;
+    uint64_t expires; /* Unix seconds. */
+};
+
+/* This host's endorsement in one of these suites. With a count of 0, the default suite's. */
+isokex_call *isokex_endorsement(isokex *client, const char *const *suites, size_t count);
+
+/* Stores one that `isokex endorse` signed. Its result has no data. */
+isokex_call *isokex_endorse(isokex *client, const void *endorsement, size_t size);
+
+/* Also from isokex_initiate() with ISOKEX_ENDORSED: the one to send with the first message. */
+const struct isokex_endorsement *isokex_result_endorsement(const isokex_call *call);
+
+enum isokex_source {
+    ISOKEX_SOURCE_UNKNOWN = 0,
+    ISOKEX_SOURCE_ADDED = 1,
+    ISOKEX_SOURCE_ROSTER = 2,
+    ISOKEX_SOURCE_AUTHORITY = 3
+};
 
 struct isokex_peer {
     const char *name;
@@ -372,7 +428,12 @@ struct isokex_peer {
     struct isokex_bytes fingerprint;
     bool from_roster;
     bool insecure;
-    bool ready; /* False while the daemon is still preparing to use the card. */
+    bool ready;             /* False while the daemon is still preparing to use the card. */
+    const char *last_error; /* Why its link last failed or ended; "" while the link is up. */
+    enum isokex_source source;
+    bool link_up;
+    bool blocked;
+    uint64_t endorsed_until; /* From an authority: Unix seconds. */
 };
 
 isokex_call *isokex_peer_add(isokex *client, const char *card, const char *address, uint32_t flags);
@@ -380,6 +441,13 @@ isokex_call *isokex_peer_add(isokex *client, const char *card, const char *addre
 /* Removes the peer's card with that fingerprint, or all of its cards if that is NULL. */
 isokex_call *isokex_peer_remove(isokex *client, const char *name,
                                 const struct isokex_bytes *fingerprint);
+
+/* Makes the daemon check another host's endorsement, and remember that host for a while. */
+isokex_call *isokex_peer_introduce(isokex *client, const void *endorsement, size_t size);
+
+/* Blocking revokes a name at once and across restarts, whatever a roster or an authority says. */
+isokex_call *isokex_peer_block(isokex *client, const char *name);
+isokex_call *isokex_peer_unblock(isokex *client, const char *name);
 
 /* One page of peers. Give a NULL cursor for the first page, and each page's isokex_result_cursor()
  * for the next. The last page has no cursor. */
@@ -405,6 +473,9 @@ struct isokex_counter {
 };
 
 isokex_call *isokex_noop(isokex *client);
+
+/* Ends when the config and the roster have been read again, and fails if they were refused. */
+isokex_call *isokex_reload(isokex *client);
 
 /* The result also lists the host's identities: read them with isokex_result_identity(). */
 isokex_call *isokex_status(isokex *client);

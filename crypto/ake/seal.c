@@ -1,0 +1,1 @@
+#include "crypto/ake/result.h"
