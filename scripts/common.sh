@@ -2,9 +2,10 @@
 # What the scripts share: the lists of Debian packages, and how to install them and configure a build.
 
 build_packages=(gcc libc6-dev meson ninja-build pkg-config python3 protobuf-compiler protobuf-c-compiler
-    libprotobuf-c-dev libsodium-dev libuv1-dev libssl-dev libmicrohttpd-dev libsystemd-dev)
+    libprotobuf-c-dev libsodium-dev libuv1-dev libssl-dev libmicrohttpd-dev libgnutls28-dev libjansson-dev
+    libsystemd-dev)
 optional_packages=(libseccomp-dev scdoc)
-test_packages=(libcmocka-dev python3-protobuf python3-pytest)
+test_packages=(libcmocka-dev python3-protobuf python3-pytest openssl curl)
 
 # Usage: as_root COMMAND...
 as_root() {
