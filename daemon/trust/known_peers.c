@@ -18,3 +18,4 @@ size_t endorsed_count(const struct host *host) { return 0; }
 bool endorsed_pair(struct host *host, const struct peer *peer, uint64_t user, struct pairing_wait *wait, struct error *error) { return FAIL(error, 0, "not built yet"); }
 struct introduction *introduction_start(struct host *host, struct span endorsement, const char *name, uint64_t user, introduction_done *done, void *owner, struct error *error) { return FAIL_WITH(NULL, error, 0, "not built yet"); }
 void introduction_cancel(struct introduction *introduction) {}
+bool known_uses_endorsements(const struct host *host) { return false; }

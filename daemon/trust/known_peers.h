@@ -22,6 +22,10 @@ bool known_may_meet(const struct host *host, const char *name, struct error *err
 /* Whether a first contact with this name needs its endorsement: it is not pinned, and may be met. */
 bool known_by_authority(const struct host *host, const char *name);
 
+/* Whether this host has an authority or an endorsement. Only then does it take the classical gate,
+ * so a host with pinned peers alone keeps a gate that stops a quantum computer. */
+bool known_uses_endorsements(const struct host *host);
+
 /* Where to link to a peer that may be met. False if it has no address. */
 bool known_address(char address[CARD_MAX_ADDRESS_LENGTH + 1], const struct host *host,
                    const char *name);
