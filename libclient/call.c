@@ -247,6 +247,13 @@ static bool answers(const struct reply *reply, const isokex_call *call)
     return reply->response->body_case == call->expected;
 }
 
+/* A daemon that does not know labels makes the keys without one, and so returns none. */
+static bool lacks_label(const struct reply *reply)
+{
+    const struct isokex_key *key = reply->batch_size ? reply->batch : &reply->key;
+    return key->label[0] == '\0';
+}
+
 static uint64_t handle_in(const Isokex__Response *response)
 {
     return response->body_case == ISOKEX__RESPONSE__BODY_STEP ? response->step->handle : 0;
@@ -270,6 +277,8 @@ void call_dispatch(isokex *client, struct reply *reply)
         destroy(call);
     } else if (!is_error && !answers(reply, call)) {
         call_fail(call, ISOKEX_PROTOCOL, "the daemon's answer does not fit the request");
+    } else if (!is_error && call->labelled && lacks_label(reply)) {
+        call_fail(call, ISOKEX_UNSUPPORTED, "the daemon is too old for labels; upgrade isokexd");
     } else if (call->is_watch) {
         watch_receive(call, reply);
         return;

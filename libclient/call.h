@@ -21,7 +21,9 @@ struct isokex_call {
     bool bound;    /* Its handshake exists on one connection only, so a new one cannot serve it. */
     bool is_watch;
     bool ends_watch; /* An unwatch. It makes room at the daemon, so it goes first in the queue. */
+    bool labelled;   /* It makes keys with a label, which the answer must hold. */
 
+    struct isokex_options options; /* Its pointers are the caller's: read them only at the start. */
     uint64_t id;
     uint8_t *frame; /* The packed request. A watch sends it again after a reconnection. */
     size_t frame_size;

@@ -2,8 +2,8 @@ isokex_include = include_directories('include')
 version_script = meson.current_source_dir() / 'libisokex.map'
 
 libisokex = library('isokex',
-  'call.c', 'client.c', 'connection.c', 'dial.c', 'relay.c', 'reply.c', 'request.c',
-  'result.c', 'watch.c',
+  'call.c', 'client.c', 'connection.c', 'dial.c', 'host_request.c', 'relay.c', 'reply.c',
+  'request.c', 'result.c', 'watch.c',
   include_directories: isokex_include,
   dependencies: proto_dep,
   link_args: '-Wl,--version-script=' + version_script,

@@ -65,6 +65,7 @@ static struct isokex_key key_of(const Isokex__Key *key)
         .insecure = key->insecure,
         .expires_in_ms = key->expires_in_ms,
         .made_here = key->made_here,
+        .label = key->label,
     };
 }
 
@@ -109,9 +110,31 @@ static bool view_batch(struct reply *reply, const Isokex__Keys *keys)
 static bool view_step(struct reply *reply, const Isokex__Step *step)
 {
     reply->bytes = view(step->message);
+    reply->endorsement =
+        (struct isokex_endorsement){.data = view(step->endorsement), .name = "", .suite = ""};
+    if (step->endorsement.len > ISOKEX_MAX_ENDORSEMENT)
+        return false;
     if (step->key)
         return step->handle == 0 && view_key(reply, step->key);
     return step->handle != 0 && step->message.len > 0;
+}
+
+static bool view_sealed(struct reply *reply, const Isokex__Sealed *sealed)
+{
+    reply->bytes = view(sealed->envelope);
+    return sealed->envelope.len > 0 && view_key(reply, sealed->key);
+}
+
+static bool view_endorsement(struct reply *reply, const Isokex__Endorsement *endorsement)
+{
+    reply->endorsement = (struct isokex_endorsement){
+        .data = view(endorsement->data),
+        .name = endorsement->name,
+        .suite = endorsement->suite,
+        .fingerprint = view(endorsement->fingerprint),
+        .expires = endorsement->expires,
+    };
+    return endorsement->data.len <= ISOKEX_MAX_ENDORSEMENT;
 }
 
 static bool view_event(struct reply *reply, const Isokex__WatchEvent *event)
@@ -133,7 +156,7 @@ static bool view_grant(struct reply *reply, const Isokex__Grant *grant)
             return false;
         fingerprints[i] = view(grant->fingerprints[i]);
     }
-    reply->grant = (struct isokex_grant){true, fingerprints, count, 0};
+    reply->grant = (struct isokex_grant){true, fingerprints, count, grant->endorsed_until};
     return true;
 }
 
@@ -152,9 +175,16 @@ static bool view_identities(struct reply *reply, Isokex__Identity *const *list, 
             .fingerprint = view(list[i]->fingerprint),
             .insecure = list[i]->insecure,
             .pending = list[i]->pending,
+            .endorsed_until = list[i]->endorsed_until,
         };
     reply->identity_count = count;
     return true;
+}
+
+static enum isokex_source source_of(const Isokex__Peer *peer)
+{
+    return (uint32_t)peer->source <= ISOKEX_SOURCE_AUTHORITY ? (enum isokex_source)peer->source
+                                                             : ISOKEX_SOURCE_UNKNOWN;
 }
 
 static bool view_peers(struct reply *reply, Isokex__Peer *const *list, size_t count)
@@ -171,6 +201,11 @@ static bool view_peers(struct reply *reply, Isokex__Peer *const *list, size_t co
             .from_roster = list[i]->from_roster,
             .insecure = list[i]->insecure,
             .ready = list[i]->ready,
+            .last_error = list[i]->last_error,
+            .source = source_of(list[i]),
+            .link_up = list[i]->link_up,
+            .blocked = list[i]->blocked,
+            .endorsed_until = list[i]->endorsed_until,
         };
     reply->peer_count = count;
     return true;
@@ -257,6 +292,10 @@ static bool view_response(struct reply *reply, const Isokex__Response *response)
         return view_key(reply, response->key);
     case ISOKEX__RESPONSE__BODY_KEYS:
         return view_batch(reply, response->keys);
+    case ISOKEX__RESPONSE__BODY_SEALED:
+        return view_sealed(reply, response->sealed);
+    case ISOKEX__RESPONSE__BODY_ENDORSEMENT:
+        return view_endorsement(reply, response->endorsement);
     case ISOKEX__RESPONSE__BODY_KEM:
         view_kem(reply, response->kem);
         return true;

@@ -18,7 +18,7 @@ struct reply {
     struct arena arena;
     const Isokex__Response *response; /* NULL for an expiry event that the library made itself. */
     struct isokex_key key, *batch;
-    struct isokex_bytes bytes; /* A handshake message, or the cursor of a list of peers. */
+    struct isokex_bytes bytes; /* A handshake message, an envelope, or the cursor of a list. */
     struct isokex_identity *identities;
     struct isokex_peer *peers;
     struct isokex_counter *counters;
@@ -30,6 +30,7 @@ struct reply {
         struct isokex_primitive primitive;
         struct isokex_daemon daemon;
         struct isokex_grant grant;
+        struct isokex_endorsement endorsement;
         uint8_t expired_epoch[EPOCH_SIZE];
     };
 };

@@ -1,28 +1,17 @@
-/* One function for each request of isokex.proto. */
+/* One function for each request of isokex.proto that is about keys. */
 #include "libclient/request.h"
 
+#include "libclient/fields.h"
 #include "proto/frame.h"
 
 #define DEFAULT_KEY_LENGTH 32
-#define KNOWN_FLAGS (ISOKEX_FRESH | ISOKEX_ALLOW_INSECURE | ISOKEX_SECOND_CARD)
+#define KNOWN_FLAGS                                                                                \
+    (ISOKEX_FRESH | ISOKEX_ALLOW_INSECURE | ISOKEX_SECOND_CARD | ISOKEX_ONCE | ISOKEX_ENDORSED)
 
-/* protobuf-c's fields are not const, but packing only reads them. It leaves a NULL string out. */
-static char *text(const char *string)
-{
-    return (char *)string;
-}
+/* The size of struct isokex_options in the first release. */
+#define SMALLEST_OPTIONS offsetof(struct isokex_options, label)
 
-static ProtobufCBinaryData binary(const void *data, size_t size)
-{
-    return BYTES(data, data ? size : 0);
-}
-
-static ProtobufCBinaryData optional(const struct isokex_bytes *bytes)
-{
-    return bytes ? binary(bytes->data, bytes->size) : binary(NULL, 0);
-}
-
-static isokex_call *refuse(isokex *client, enum isokex_code code, const char *reason)
+isokex_call *call_refused(isokex *client, enum isokex_code code, const char *reason)
 {
     isokex_call *call = call_new(client, ISOKEX__RESPONSE__BODY__NOT_SET);
     if (call)
@@ -38,8 +27,8 @@ static isokex_call *submit(isokex_call *call, Isokex__Request *request)
     return call;
 }
 
-static isokex_call *start(isokex *client, Isokex__Response__BodyCase expected,
-                          Isokex__Request *request)
+isokex_call *call_start(isokex *client, Isokex__Response__BodyCase expected,
+                        Isokex__Request *request)
 {
     return submit(call_new(client, expected), request);
 }
@@ -60,14 +49,18 @@ isokex_call *call_with_options(isokex *client, Isokex__Response__BodyCase expect
     static const struct isokex_options defaults = {.size = sizeof defaults};
     const struct isokex_options *given = *options ? *options : &defaults;
     *options = &defaults;
-    if (given->size < sizeof defaults || (given->context_size && !given->context))
-        return refuse(client, ISOKEX_INVALID,
-                      "the options are malformed; start from isokex_defaults()");
+    struct isokex_options whole = {0};
+    memcpy(&whole, given, given->size < sizeof whole ? given->size : sizeof whole);
+    if (given->size < SMALLEST_OPTIONS || (whole.context_size && !whole.context) ||
+        (whole.endorsement_size && !whole.endorsement))
+        return call_refused(client, ISOKEX_INVALID,
+                            "the options are malformed; start from isokex_defaults()");
     if (!is_understood(given))
-        return refuse(client, ISOKEX_UNSUPPORTED, "an option needs a later libisokex");
-    *options = given;
+        return call_refused(client, ISOKEX_UNSUPPORTED, "an option needs a later libisokex");
     isokex_call *call = call_new(client, expected);
     if (call) {
+        call->options = whole;
+        *options = &call->options;
         call->timeout_ms = given->timeout_ms;
         call->key_length = given->length ? given->length : DEFAULT_KEY_LENGTH;
     }
@@ -86,7 +79,10 @@ isokex_call *isokex_initiate(isokex *client, const char *peer, const struct isok
 {
     isokex_call *call = call_with_options(client, ISOKEX__RESPONSE__BODY_STEP, &options);
     Isokex__Terms terms = terms_of(options);
-    Isokex__Initiate *body = MESSAGE(Initiate, initiate, .peer = text(peer), .terms = &terms);
+    Isokex__Initiate *body =
+        MESSAGE(Initiate, initiate, .peer = text(peer), .terms = &terms,
+                .endorsement = binary(options->endorsement, options->endorsement_size),
+                .endorsed = (options->flags & ISOKEX_ENDORSED) != 0);
     return submit(call, REQUEST(INITIATE, initiate, body));
 }
 
@@ -94,8 +90,9 @@ void submit_respond(isokex_call *call, const char *peer, const void *message, si
                     const struct isokex_options *options)
 {
     Isokex__Terms terms = terms_of(options);
-    Isokex__Respond *body = MESSAGE(Respond, respond, .message = binary(message, size),
-                                    .peer = text(peer), .terms = &terms);
+    Isokex__Respond *body = MESSAGE(
+        Respond, respond, .message = binary(message, size), .peer = text(peer), .terms = &terms,
+        .endorsement = binary(options->endorsement, options->endorsement_size));
     submit(call, REQUEST(RESPOND, respond, body));
 }
 
@@ -133,6 +130,27 @@ isokex_call *isokex_nike(isokex *client, const char *peer, const struct isokex_o
     return submit(call, REQUEST(NIKE, nike, body));
 }
 
+isokex_call *isokex_seal(isokex *client, const char *peer, const struct isokex_options *options)
+{
+    isokex_call *call = call_with_options(client, ISOKEX__RESPONSE__BODY_SEALED, &options);
+    Isokex__Terms terms = terms_of(options);
+    Isokex__Seal *body =
+        MESSAGE(Seal, seal, .peer = text(peer), .terms = &terms, .ttl_ms = options->ttl_ms);
+    return submit(call, REQUEST(SEAL, seal, body));
+}
+
+isokex_call *isokex_unseal(isokex *client, const char *peer, const void *envelope, size_t size,
+                           const struct isokex_options *options)
+{
+    isokex_call *call = call_with_options(client, ISOKEX__RESPONSE__BODY_KEY, &options);
+    if (call)
+        call->key_length = options->length;
+    Isokex__Terms terms = terms_of(options);
+    Isokex__Open *body = MESSAGE(Open, open, .envelope = binary(envelope, size), .peer = text(peer),
+                                 .terms = &terms);
+    return submit(call, REQUEST(OPEN, open, body));
+}
+
 isokex_call *isokex_watch_grant(isokex *client, const char *peer,
                                 const struct isokex_options *options)
 {
@@ -144,18 +162,21 @@ isokex_call *isokex_watch_grant(isokex *client, const char *peer,
     return submit(call, REQUEST(WATCH_GRANT, watch_grant, body));
 }
 
-static Isokex__NewKey new_key(const char *peer, const struct isokex_options *options)
+static Isokex__NewKey new_key(isokex_call *call, const char *peer,
+                              const struct isokex_options *options)
 {
+    if (call)
+        call->labelled = options->label && options->label[0];
     return *MESSAGE(NewKey, new_key, .peer = text(peer), .service = text(options->service),
                     .length = options->length, .ttl_ms = options->ttl_ms,
                     .fresh = (options->flags & ISOKEX_FRESH) != 0,
-                    .timeout_ms = options->timeout_ms);
+                    .timeout_ms = options->timeout_ms, .label = text(options->label));
 }
 
 isokex_call *isokex_key_new(isokex *client, const char *peer, const struct isokex_options *options)
 {
     isokex_call *call = call_with_options(client, ISOKEX__RESPONSE__BODY_KEY, &options);
-    Isokex__NewKey body = new_key(peer, options);
+    Isokex__NewKey body = new_key(call, peer, options);
     return submit(call, REQUEST(KEY_NEW, key_new, &body));
 }
 
@@ -171,6 +192,8 @@ isokex_call *isokex_key_get(isokex *client, const void *id, size_t size,
     if (call)
         call->key_length = 0;
     Isokex__PickKey body = pick_key(id, size, options);
+    if (options->flags & ISOKEX_ONCE)
+        return submit(call, REQUEST(KEY_TAKE, key_take, &body));
     return submit(call, REQUEST(KEY_GET, key_get, &body));
 }
 
@@ -202,7 +225,7 @@ isokex_call *isokex_keys_new(isokex *client, const char *peer, size_t count,
     isokex_call *call = call_with_options(client, ISOKEX__RESPONSE__BODY_KEYS, &options);
     if (!set_batch_size(call, count))
         return call;
-    Isokex__NewKey each = new_key(peer, options);
+    Isokex__NewKey each = new_key(call, peer, options);
     Isokex__NewKeys *body = MESSAGE(NewKeys, new_keys, .each = &each, .count = call->batch_size);
     return submit(call, REQUEST(KEYS_NEW, keys_new, body));
 }
@@ -227,6 +250,8 @@ isokex_call *isokex_keys_get(isokex *client, const struct isokex_bytes *ids, siz
     call->key_length = 0;
     ProtobufCBinaryData fields[ISOKEX_MAX_BATCH];
     Isokex__PickKeys body = pick_keys(fields, ids, count, options);
+    if (options->flags & ISOKEX_ONCE)
+        return submit(call, REQUEST(KEYS_TAKE, keys_take, &body));
     return submit(call, REQUEST(KEYS_GET, keys_get, &body));
 }
 
@@ -266,7 +291,7 @@ isokex_call *isokex_kem_keygen(isokex *client, const char *suite, const char *ke
     Isokex__KemKeygen *body = MESSAGE(KemKeygen, kem_keygen, .suite = text(suite),
                                       .allow_insecure = (flags & ISOKEX_ALLOW_INSECURE) != 0,
                                       .key_space = text(key_space));
-    return start(client, ISOKEX__RESPONSE__BODY_KEM, REQUEST(KEM_KEYGEN, kem_keygen, body));
+    return call_start(client, ISOKEX__RESPONSE__BODY_KEM, REQUEST(KEM_KEYGEN, kem_keygen, body));
 }
 
 isokex_call *isokex_kem_encaps(isokex *client, const char *suite, struct isokex_bytes public_key,
@@ -275,7 +300,7 @@ isokex_call *isokex_kem_encaps(isokex *client, const char *suite, struct isokex_
     Isokex__KemEncaps *body = MESSAGE(KemEncaps, kem_encaps, .suite = text(suite),
                                       .allow_insecure = (flags & ISOKEX_ALLOW_INSECURE) != 0,
                                       .public_key = optional(&public_key));
-    return start(client, ISOKEX__RESPONSE__BODY_KEM, REQUEST(KEM_ENCAPS, kem_encaps, body));
+    return call_start(client, ISOKEX__RESPONSE__BODY_KEM, REQUEST(KEM_ENCAPS, kem_encaps, body));
 }
 
 isokex_call *isokex_kem_decaps(isokex *client, const char *suite, struct isokex_bytes secret_key,
@@ -285,7 +310,7 @@ isokex_call *isokex_kem_decaps(isokex *client, const char *suite, struct isokex_
         MESSAGE(KemDecaps, kem_decaps, .suite = text(suite),
                 .allow_insecure = (flags & ISOKEX_ALLOW_INSECURE) != 0,
                 .secret_key = optional(&secret_key), .ciphertext = optional(&ciphertext));
-    return start(client, ISOKEX__RESPONSE__BODY_KEM, REQUEST(KEM_DECAPS, kem_decaps, body));
+    return call_start(client, ISOKEX__RESPONSE__BODY_KEM, REQUEST(KEM_DECAPS, kem_decaps, body));
 }
 
 isokex_call *isokex_csidh(isokex *client, const char *set, const char *key_space,
@@ -297,99 +322,6 @@ isokex_call *isokex_csidh(isokex *client, const char *set, const char *key_space
     /* The daemon takes an empty curve to mean E0. The result would be the caller's own public key,
      * which the caller would mistake for a shared secret. */
     if (curve && body->public_key.len == 0)
-        return refuse(client, ISOKEX_INVALID, "the curve is empty");
-    return start(client, ISOKEX__RESPONSE__BODY_CSIDH, REQUEST(CSIDH, csidh, body));
-}
-
-isokex_call *isokex_card(isokex *client, const char *suite, const char *address)
-{
-    Isokex__GetCard *body =
-        MESSAGE(GetCard, get_card, .suite = text(suite), .address = text(address));
-    return start(client, ISOKEX__RESPONSE__BODY_IDENTITY, REQUEST(CARD, card, body));
-}
-
-isokex_call *isokex_identity_create(isokex *client, const char *suite, const char *sign,
-                                    const char *key_space)
-{
-    Isokex__CreateIdentity *body = MESSAGE(CreateIdentity, create_identity, .suite = text(suite),
-                                           .sign = text(sign), .key_space = text(key_space));
-    return start(client, ISOKEX__RESPONSE__BODY_IDENTITY,
-                 REQUEST(IDENTITY_CREATE, identity_create, body));
-}
-
-isokex_call *isokex_identity_list(isokex *client)
-{
-    return start(client, ISOKEX__RESPONSE__BODY_IDENTITIES,
-                 REQUEST(IDENTITY_LIST, identity_list, EMPTY_MESSAGE));
-}
-
-isokex_call *isokex_identity_rotate(isokex *client, const char *suite)
-{
-    return isokex_identity_rotate_at(client, suite, NULL);
-}
-
-isokex_call *isokex_identity_rotate_at(isokex *client, const char *suite, const char *address)
-{
-    Isokex__PickIdentity *body =
-        MESSAGE(PickIdentity, pick_identity, .suite = text(suite), .address = text(address));
-    return start(client, ISOKEX__RESPONSE__BODY_IDENTITY,
-                 REQUEST(IDENTITY_ROTATE, identity_rotate, body));
-}
-
-isokex_call *isokex_identity_retire(isokex *client, const char *suite)
-{
-    return isokex_identity_retire_at(client, suite, NULL);
-}
-
-isokex_call *isokex_identity_retire_at(isokex *client, const char *suite, const char *address)
-{
-    Isokex__PickIdentity *body =
-        MESSAGE(PickIdentity, pick_identity, .suite = text(suite), .address = text(address));
-    return start(client, ISOKEX__RESPONSE__BODY_IDENTITY,
-                 REQUEST(IDENTITY_RETIRE, identity_retire, body));
-}
-
-isokex_call *isokex_peer_add(isokex *client, const char *card, const char *address, uint32_t flags)
-{
-    Isokex__AddPeer *body = MESSAGE(AddPeer, add_peer, .card = text(card), .address = text(address),
-                                    .second_card = (flags & ISOKEX_SECOND_CARD) != 0);
-    return start(client, ISOKEX__RESPONSE__BODY_PEER, REQUEST(PEER_ADD, peer_add, body));
-}
-
-isokex_call *isokex_peer_remove(isokex *client, const char *name,
-                                const struct isokex_bytes *fingerprint)
-{
-    Isokex__RemovePeer *body =
-        MESSAGE(RemovePeer, remove_peer, .name = text(name), .fingerprint = optional(fingerprint));
-    /* The daemon takes an empty fingerprint to mean all of the peer's cards. */
-    if (fingerprint && body->fingerprint.len == 0)
-        return refuse(client, ISOKEX_INVALID, "the fingerprint is empty");
-    return start(client, ISOKEX__RESPONSE__BODY_DONE, REQUEST(PEER_REMOVE, peer_remove, body));
-}
-
-isokex_call *isokex_peer_list(isokex *client, const struct isokex_bytes *cursor)
-{
-    return start(
-        client, ISOKEX__RESPONSE__BODY_PEERS,
-        REQUEST(PEER_LIST, peer_list, MESSAGE(ListPeers, list_peers, .cursor = optional(cursor))));
-}
-
-isokex_call *isokex_noop(isokex *client)
-{
-    return start(client, ISOKEX__RESPONSE__BODY_DONE, REQUEST(NOOP, noop, EMPTY_MESSAGE));
-}
-
-isokex_call *isokex_status(isokex *client)
-{
-    return start(client, ISOKEX__RESPONSE__BODY_STATUS, REQUEST(STATUS, status, EMPTY_MESSAGE));
-}
-
-isokex_call *isokex_health(isokex *client)
-{
-    return start(client, ISOKEX__RESPONSE__BODY_HEALTH, REQUEST(HEALTH, health, EMPTY_MESSAGE));
-}
-
-isokex_call *isokex_metrics(isokex *client)
-{
-    return start(client, ISOKEX__RESPONSE__BODY_METRICS, REQUEST(METRICS, metrics, EMPTY_MESSAGE));
+        return call_refused(client, ISOKEX_INVALID, "the curve is empty");
+    return call_start(client, ISOKEX__RESPONSE__BODY_CSIDH, REQUEST(CSIDH, csidh, body));
 }

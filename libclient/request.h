@@ -5,8 +5,14 @@
 #include "libclient/call.h"
 #include "proto/message.h"
 
-/* A new call with these options. If *options is NULL or unusable, it is pointed at the defaults, so
- * it is always safe to read afterwards. Unusable options give a call that has already failed. */
+/* A new call that has been submitted, and one that has already failed. */
+isokex_call *call_start(isokex *client, Isokex__Response__BodyCase expected,
+                        Isokex__Request *request);
+isokex_call *call_refused(isokex *client, enum isokex_code code, const char *reason);
+
+/* A new call with these options. *options is then pointed at a struct of this version's size, so
+ * every field is safe to read: the call's copy, or the defaults if the options are unusable.
+ * Unusable options give a call that has already failed. */
 isokex_call *call_with_options(isokex *client, Isokex__Response__BodyCase expected,
                                const struct isokex_options **options);
 

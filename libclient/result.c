@@ -64,6 +64,18 @@ const struct isokex_bytes *isokex_result_message(const isokex_call *call)
     return holds(call, ISOKEX__RESPONSE__BODY_STEP) && reply->bytes.size ? &reply->bytes : NULL;
 }
 
+const struct isokex_bytes *isokex_result_envelope(const isokex_call *call)
+{
+    return holds(call, ISOKEX__RESPONSE__BODY_SEALED) ? &call->reply->bytes : NULL;
+}
+
+const struct isokex_endorsement *isokex_result_endorsement(const isokex_call *call)
+{
+    bool in_step = holds(call, ISOKEX__RESPONSE__BODY_STEP) && call->reply->endorsement.data.size;
+    return in_step || holds(call, ISOKEX__RESPONSE__BODY_ENDORSEMENT) ? &call->reply->endorsement
+                                                                      : NULL;
+}
+
 const struct isokex_bytes *isokex_result_cursor(const isokex_call *call)
 {
     const struct reply *reply = reply_of(call);

@@ -15,6 +15,7 @@ enum kind {
     SWITCH,
     TEXT,
     ANY_TEXT, /* May be empty. */
+    REPEATED_TEXT,
     NUMBER,
     RATE,
     RATE_OR_PERCENT,
@@ -63,7 +64,7 @@ static const struct definition definitions[OPTION_COUNT] = {
     [OPT_CLIENT_CA] = {"client-ca", "FILE", "the roots of the clients' certificates, in PEM",
                        .kind = TEXT},
     [OPT_SAE] = {"sae", "ID=HOST", "the host beside which a client stands; give one for each",
-                 .kind = TEXT},
+                 .kind = REPEATED_TEXT},
     [OPT_EVERY] = {"every", "TIME",
                    "time between keys; the shorter of the two ends' wins (default: 2m)",
                    .kind = TIME, 1, 3650 * DAY_MS},
@@ -272,6 +273,7 @@ static bool parse_value(struct arguments *arguments, size_t index, const char *t
     uint64_t *number = &arguments->number[index];
     switch (option->kind) {
     case TEXT:
+    case REPEATED_TEXT:
         return text[0] != '\0';
     case NUMBER:
         return number_parse(number, text) && *number >= option->min && *number <= option->max;
@@ -347,6 +349,13 @@ static bool parse_option(struct arguments *arguments, char *error, size_t size, 
         describe_values(values, sizeof values, option);
         snprintf(error, size, "--%s needs %s, not \"%s\"", option->name, values, value);
         return false;
+    }
+    if (option->kind == REPEATED_TEXT) {
+        if (arguments->repeated_count == MAX_REPEATED) {
+            snprintf(error, size, "--%s may be given at most %d times", option->name, MAX_REPEATED);
+            return false;
+        }
+        arguments->repeated[arguments->repeated_count++] = value;
     }
     arguments->text[index] = value;
     return true;

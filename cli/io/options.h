@@ -100,6 +100,8 @@ enum bench_op {
     OP_NOOP,
 };
 
+#define MAX_REPEATED 1024
+
 struct arguments {
     const char *text[OPTION_COUNT]; /* NULL if absent; "" for a switch. */
     uint64_t number[OPTION_COUNT];  /* A count, milliseconds, or a word's place in its list. */
@@ -107,6 +109,11 @@ struct arguments {
     bool rate_is_percent;           /* --rate was given as N%. */
     char **operands;
     size_t operand_count;
+
+    /* Every --sae, in order. It is the one option whose earlier values a later one does not hide.
+     */
+    const char *repeated[MAX_REPEATED];
+    size_t repeated_count;
 };
 
 /* Gathers the operands at the front of argv. Returns false with the reason in `error`, but still

@@ -95,8 +95,9 @@ struct isokex_options {
     uint32_t length;     /* Of the key, in bytes: 16 to 64, default 32. */
     uint32_t timeout_ms; /* For this call, in place of the client's timeout. */
     uint32_t flags;      /* Values of isokex_flag, joined with |. */
-    const char
-        *label; /* isokex_key_new(): text that is bound into the key, and returned with it. */
+
+    /* For isokex_key_new(): at most 256 bytes of text, bound into the key and returned with it. */
+    const char *label;
 
     /* For a handshake: the peer's endorsement, if it came over the same transport. */
     const void *endorsement;
@@ -415,7 +416,7 @@ isokex_call *isokex_endorse(isokex *client, const void *endorsement, size_t size
 const struct isokex_endorsement *isokex_result_endorsement(const isokex_call *call);
 
 enum isokex_source {
-    ISOKEX_SOURCE_UNKNOWN = 0,
+    ISOKEX_SOURCE_UNKNOWN = 0, /* A blocked name with no card, or a daemon that is too old. */
     ISOKEX_SOURCE_ADDED = 1,
     ISOKEX_SOURCE_ROSTER = 2,
     ISOKEX_SOURCE_AUTHORITY = 3

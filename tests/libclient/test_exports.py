@@ -15,6 +15,8 @@ needs_shared_library = pytest.mark.skipif(not LIBRARY.exists(), reason="a static
 
 
 def later_version(name):
+    if re.search("endorse|seal|envelope|block|introduce|reload|identity_(default|remove)", name):
+        return 5
     return 4 if re.search("_keys_|key_at|position", name) else 3 if "grant" in name else 2
 
 
@@ -29,7 +31,7 @@ def test_the_library_exports_its_header_and_nothing_else():
     exported = {line.split()[-1] for line in inspect("nm", "-D", "--defined-only").splitlines()}
     released = set(re.findall(r"<elf-symbol name='(\w+)'", RELEASED_ABI.read_text()))
     versioned = {f"{name}@@ISOKEX_{1 if name in released else later_version(name)}" for name in declared}
-    assert exported == versioned | {"ISOKEX_1", "ISOKEX_2", "ISOKEX_3", "ISOKEX_4"}
+    assert exported == versioned | {f"ISOKEX_{version}" for version in range(1, 6)}
 
 
 @needs_shared_library
