@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "daemon/trust/peers.h"
+#include "daemon/trust/known_peers.h"
 
 static const Isokex__Standing standings[] = {
     [STANDING_NONE] = ISOKEX__STANDING__UNKNOWN_STANDING,
@@ -139,9 +139,9 @@ bool grant_read_length(size_t *length, uint32_t asked, struct error *error)
 
 bool grant_admit_with_peer(struct host *host, struct access *access, struct error *error)
 {
-    const struct peer *peer = peers_find(host, access->peer);
+    const struct peer *peer = known_find(host, access->peer);
 
     access->service = policy_service_name(access->service);
     access->insecure = peer && suite_is_insecure(peer->card->suite);
-    return policy_admit(host, access, error) && (peer || peers_require(host, access->peer, error));
+    return policy_admit(host, access, error) && (peer || known_may_meet(host, access->peer, error));
 }

@@ -27,8 +27,8 @@ struct batch_message {
 bool grant_read_length(size_t *length, uint32_t asked, struct error *error);
 
 /* For the start of work with a named peer. The policy comes first, so that an outsider does not
- * learn which peers there are. On success access->service is a valid name, and access->peer is a
- * peer's. */
+ * learn which peers there are. On success access->service is a valid name, and access->peer is
+ * that of a peer that is known or may be met. */
 bool grant_admit_with_peer(struct host *host, struct access *access, struct error *error);
 
 /* Both check policy_grant, and then fill in the message. It also points into `result` or `view`.

@@ -10,7 +10,7 @@
 #include "daemon/link/core/calls.h"
 #include "daemon/link/service.h"
 #include "daemon/pool/pool.h"
-#include "daemon/trust/peers.h"
+#include "daemon/trust/known_peers.h"
 
 /* How long a call without a timeout of its own keeps dialling: enough for the peer to restart. */
 #define DEFAULT_PATIENCE_MS 2000
@@ -173,8 +173,10 @@ static bool reply_to_ping(struct request *request, const char *address,
 static bool on_pong(struct peer_call *call, const struct call_result *result)
 {
     struct pending_call *pending = container_of(call, struct pending_call, call);
+    char address[CARD_MAX_ADDRESS_LENGTH + 1];
+    bool has_address = known_address(address, pending->api->host, result->peer);
 
-    reply_to_ping(pending->request, peers_address(pending->api->host, result->peer), result);
+    reply_to_ping(pending->request, has_address ? address : NULL, result);
     free(pending);
     return true;
 }

@@ -9,8 +9,8 @@
 #include "daemon/api/grant_watches.h"
 #include "daemon/api/handlers.h"
 #include "daemon/link/service.h"
+#include "daemon/trust/known_peers.h"
 #include "daemon/trust/observers.h"
-#include "daemon/trust/peers.h"
 
 #define DEFAULT_PERIOD_MS 120000
 #define MAX_PROBLEM_BYTES 200
@@ -183,15 +183,17 @@ static void on_host_changed(void *owner)
     const struct host *host = all->host;
 
     list_for_each_entry(struct subscription, subscription, &all->subscriptions, in_all) {
-        const struct peer *peer = peers_find(host, subscription->peer);
+        const struct peer *peer = known_find(host, subscription->peer);
         struct access access = {
             .caller = request_caller(subscription->request),
             .service = subscription->service,
             .peer = subscription->peer,
             .insecure = peer && suite_is_insecure(peer->card->suite),
         };
+        struct error unused;
 
-        if (!peer || !policy_allows(host, &access, NULL))
+        if (!known_may_meet(host, subscription->peer, &unused) ||
+            !policy_allows(host, &access, NULL))
             watchers_dismiss(&subscription->watcher);
     }
 }

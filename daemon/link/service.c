@@ -9,8 +9,8 @@
 #include "daemon/link/port.h"
 #include "daemon/pool/pool.h"
 #include "daemon/trust/host.h"
+#include "daemon/trust/known_peers.h"
 #include "daemon/trust/observers.h"
-#include "daemon/trust/peers.h"
 #include "daemon/trust/policy.h"
 
 struct links {
@@ -106,13 +106,18 @@ static struct host *host_of(void *world)
 
 static bool has_address(void *world, const char *peer)
 {
-    return peers_address(host_of(world), peer) != NULL;
+    char address[CARD_MAX_ADDRESS_LENGTH + 1];
+
+    return known_address(address, host_of(world), peer);
 }
 
 static void *dial(void *world, struct link *link, const char *peer, struct error *error)
 {
-    return tcp_dial(&((struct links *)world)->tcp, link, peers_address(host_of(world), peer),
-                    error);
+    char address[CARD_MAX_ADDRESS_LENGTH + 1];
+
+    if (!known_address(address, host_of(world), peer))
+        return FAIL_WITH(NULL, error, 0, "it has no address");
+    return tcp_dial(&((struct links *)world)->tcp, link, address, error);
 }
 
 static size_t write_frame(void *world, void *socket, const uint8_t *frame, size_t size)
@@ -164,7 +169,7 @@ static bool gate_proves(const struct host *host, const char *name)
 {
     const struct peer *peer;
 
-    for (size_t i = 0; (peer = peers_find_nth(host, name, i)); i++)
+    for (size_t i = 0; (peer = known_find_nth(host, name, i)); i++)
         if (gate_is_open(FLOW_FSXY, peer->card->suite))
             return false;
     return true;
@@ -228,11 +233,17 @@ static void cancel_handshake(void *world, void *handshake)
 
 static uint64_t handshake_cost_us(void *world, const char *name)
 {
+    const struct host *host = host_of(world);
+    const struct identity *own;
     const struct peer *peer;
     uint64_t both_ends = 0;
 
-    for (size_t i = 0; (peer = peers_find_nth(host_of(world), name, i)); i++)
+    for (size_t i = 0; (peer = known_find_nth(host, name, i)); i++)
         both_ends = later(both_ends, handshake_cost_microseconds(FLOW_FSXY, peer->card->suite));
+    /* An endorsed peer has no card here until a handshake completes, and may use any of our suites.
+     */
+    for (size_t i = 0; !known_find(host, name) && (own = identities_at(host, i)); i++)
+        both_ends = later(both_ends, handshake_cost_microseconds(FLOW_FSXY, own->card->suite));
     return both_ends / 2;
 }
 
@@ -261,18 +272,18 @@ static bool is_listed(void *world, const char *service)
 
 static enum card_status cards(void *world, const struct ake_result *secret)
 {
-    const struct host *host = host_of(world);
-    const struct peer *proven = peers_find_fingerprint(host, secret->peer_fingerprint);
+    struct host *host = host_of(world);
+    const struct peer *proven = known_find_fingerprint(host, secret->peer_fingerprint), *chosen;
+    const struct identity *own;
+    struct error unused;
 
     if (!proven)
         return CARDS_REMOVED;
 
     /* Until the newer keys have their pairing, a handshake with them would only fail. */
-    const struct peer *newest = peers_find(host, secret->peer_name);
-    const struct identity *own = identities_in_suite(host, newest->card->suite, 0);
-    if (!own || !peer_pairing(newest, own))
+    if (!known_choose(host, secret->peer_name, &chosen, &own, &unused))
         return CARDS_CURRENT;
-    return newest == proven && own == identities_find(host, secret->own_fingerprint)
+    return chosen == proven && own == identities_find(host, secret->own_fingerprint)
                ? CARDS_CURRENT
                : CARDS_OUTDATED;
 }
@@ -330,6 +341,11 @@ static void on_peer_revoked(void *owner, const char *name)
     mesh_revoke(links_wake(owner), name);
 }
 
+static bool uses_peer(void *owner, const char *name)
+{
+    return mesh_uses_peer(links_mesh(owner), name);
+}
+
 bool links_start(struct links **result, struct host *host, struct exchanges *exchanges,
                  const struct inherited *inherited, struct error *error)
 {
@@ -349,7 +365,8 @@ bool links_start(struct links **result, struct host *host, struct exchanges *exc
     uv_check_init(host->loop, &links->after_reading);
     uv_timer_init(host->loop, &links->deadline);
     links->awake.data = links->after_reading.data = links->deadline.data = links;
-    links->observer = (struct host_observer){on_peer_revoked, on_host_changed, .owner = links};
+    links->observer =
+        (struct host_observer){on_peer_revoked, on_host_changed, uses_peer, .owner = links};
     observers_add(host, &links->observer);
     links->tcp = (struct tcp){host->loop, links->mesh, .wake = wake_for_tcp};
     links->port.tcp = &links->tcp;
@@ -387,6 +404,11 @@ void links_stop(struct links *links)
 const char *links_listening(const struct links *links)
 {
     return links->port.address;
+}
+
+struct link_peer_state links_peer_state(const struct links *links, const char *name)
+{
+    return mesh_peer_state(links->mesh, name);
 }
 
 void links_report_health(const struct links *links, struct findings *findings)

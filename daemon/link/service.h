@@ -29,6 +29,9 @@ struct mesh *links_wake(struct links *links);
 /* HOST:PORT as bound, or "". */
 const char *links_listening(const struct links *links);
 
+/* For `peer list`. Errors are kept for the last MAX_LAST_ERRORS peers that had one. */
+struct link_peer_state links_peer_state(const struct links *links, const char *name);
+
 void links_report_health(const struct links *links, struct findings *findings);
 
 #endif

@@ -249,6 +249,11 @@ void key_store_revoke(struct key_store *store, const char *name)
     store->last_used = NULL;
 }
 
+bool key_store_has_peer(const struct key_store *store, const char *name)
+{
+    return find_account(store, account_name(name, MADE_BY_PEER)) != NULL;
+}
+
 /* Returns a key that is revoked or has expired, or NULL. */
 static struct key_entry *next_to_erase(const struct key_store *store, uint64_t now)
 {

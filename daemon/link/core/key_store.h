@@ -68,6 +68,9 @@ void key_store_erase(struct key_store *store, struct key_entry *entry);
 /* Hides every key that is shared with this peer, in O(1) time. key_store_sweep wipes them later. */
 void key_store_revoke(struct key_store *store, const char *name);
 
+/* Whether any key is shared with this peer. */
+bool key_store_has_peer(const struct key_store *store, const char *name);
+
 /* Erases a bounded number of revoked and expired keys. */
 void key_store_sweep(struct key_store *store, uint64_t now);
 

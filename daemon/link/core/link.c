@@ -185,6 +185,7 @@ void link_make_ready(struct link *link)
     link->state = LINK_READY;
     list_remove(&link->in_list);
     link->remote->link = link;
+    last_errors_forget(&link->mesh->errors, link->remote->name);
     link->mesh->figures.links++;
     link->mesh->figures.links_made++;
 }

@@ -31,6 +31,7 @@ void mesh_free(struct mesh *mesh)
     remote_peers_free(&mesh->remotes);
     link_free_closed(mesh, SIZE_MAX);
     key_store_free(&mesh->store);
+    last_errors_free(&mesh->errors);
     deadlines_free(&mesh->timers);
     free(mesh);
 }
@@ -66,6 +67,24 @@ void mesh_revoke(struct mesh *mesh, const char *peer)
         watchers_revoke(remote);
     }
     key_store_revoke(&mesh->store, peer);
+    last_errors_forget(&mesh->errors, peer);
+}
+
+struct link_peer_state mesh_peer_state(const struct mesh *mesh, const char *peer)
+{
+    const struct remote_peer *remote = remote_peer_find(mesh, peer);
+
+    return (struct link_peer_state){remote && remote->link, last_errors_get(&mesh->errors, peer)};
+}
+
+bool mesh_uses_peer(const struct mesh *mesh, const char *peer)
+{
+    const struct remote_peer *remote = remote_peer_find(mesh, peer);
+
+    if (remote && (remote->link || !list_empty(&remote->candidates) ||
+                   !list_empty(&remote->waiting_calls) || !list_empty(&remote->watches.all)))
+        return true;
+    return key_store_has_peer(&mesh->store, peer);
 }
 
 struct mesh_figures mesh_figures(const struct mesh *mesh)

@@ -11,6 +11,7 @@
 #define ISOKEX_LINK_CORE_MESH_H
 
 #include "daemon/link/core/callbacks.h"
+#include "daemon/link/core/last_errors.h"
 #include "daemon/link/core/remote_peer.h"
 #include "daemon/link/core/strangers.h"
 
@@ -34,6 +35,13 @@ struct mesh_figures {
     uint64_t links_made, links_failed, strangers_dropped, renewals, keys_made, keys_taken, epochs;
 };
 
+struct link_peer_state {
+    bool up;
+    /* Why the link last failed or ended. It is "" while the link is up, or if nothing is known. It
+     * lasts until the caller returns to the loop. */
+    const char *last_error;
+};
+
 /* Only this folder uses the members. */
 struct mesh {
     const struct mesh_callbacks *callbacks;
@@ -46,6 +54,7 @@ struct mesh {
 
     /* Once these are initialised, only the named file changes them. */
     struct key_store store;      /* key_store.c */
+    struct last_errors errors;   /* last_errors.c */
     struct remote_peers remotes; /* remote_peer.c */
     struct strangers strangers;  /* strangers.c */
     struct list closed_links;    /* link.c: those that mesh_run has yet to free. */
@@ -74,8 +83,10 @@ void mesh_review(struct mesh *mesh, const struct mesh_limits *limits);
 /* Closes the peer's links, ends its calls and watchers, and withdraws the keys shared with it. */
 void mesh_revoke(struct mesh *mesh, const char *peer);
 
-/* Takes O(1) time. */
+/* Each takes O(1) time. The last says whether the peer has a link, a call, a watch or a key. */
 struct mesh_figures mesh_figures(const struct mesh *mesh);
+struct link_peer_state mesh_peer_state(const struct mesh *mesh, const char *peer);
+bool mesh_uses_peer(const struct mesh *mesh, const char *peer);
 
 static inline uint64_t mesh_now(const struct mesh *mesh)
 {

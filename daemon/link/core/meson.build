@@ -10,9 +10,9 @@ link_core_dep = declare_dependency(
   dependencies: daemon_util_dep,
   link_with: static_library('link_core', records_generated,
     'calls.c', 'coalesce.c', 'deadlines.c', 'epochs.c', 'fair_queue.c', 'hello.c', 'key_label.c',
-    'key_store.c', 'link.c', 'link_handshake.c', 'link_timer.c', 'mesh.c', 'offers.c', 'records.c',
-    'remote_peer.c', 'renewal.c', 'shared_keys.c', 'strangers.c', 'stream.c', 'throttle.c',
-    'watchers.c',
+    'key_store.c', 'last_errors.c', 'link.c', 'link_handshake.c', 'link_timer.c', 'mesh.c',
+    'offers.c', 'records.c', 'remote_peer.c', 'renewal.c', 'shared_keys.c', 'strangers.c',
+    'stream.c', 'throttle.c', 'watchers.c',
     dependencies: daemon_util_dep,
   ),
 )

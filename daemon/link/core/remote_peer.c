@@ -84,6 +84,8 @@ static void set_failure(struct remote_peer *remote, Isokex__PingReply__Stage sta
     remote->failed_stage = stage;
     remote->failure_code = code;
     snprintf(remote->failure, sizeof remote->failure, "%s", reason);
+    if (!remote->link)
+        last_errors_set(&remote->mesh->errors, remote->name, remote->failure);
 }
 
 void remote_peer_note_failure(struct remote_peer *remote, Isokex__PingReply__Stage stage,
