@@ -39,8 +39,8 @@ _FAR_ stands for --serve _HOST:PORT_ --to _TARGET_.
 *isokex demo* [_DAEMONS_]
 	Run a handshake between two private, temporary daemons, and clean up.
 
-*isokex id* [--suite _SUITE_] [--address _HOST:PORT_]
-	Print this host's card.
+*isokex id* [--suite _SUITE_] [--address _HOST:PORT_] [--endorsed]
+	Print this host's card. With --endorsed, print its endorsement, as PEM.
 
 *isokex peer add* _CARD_|_FILE_|- [--address _HOST:PORT_] [--second-card]
 	Trust another host's card. With --second-card, a peer keeps its old card too,
@@ -48,10 +48,27 @@ _FAR_ stands for --serve _HOST:PORT_ --to _TARGET_.
 	own are added.
 
 *isokex peer list*
-	List the peers.
+	List the peers, what vouches for each, and the state of its link.
 
 *isokex peer remove* _NAME_ [--fingerprint _HEX_]
 	Revoke a peer, or one of its cards, at once.
+
+*isokex peer block* _NAME_
+	Revoke a name at once and across restarts, whatever the roster or an
+	authority says.
+
+*isokex peer unblock* _NAME_
+	Undo peer block.
+
+*isokex peer introduce* _FILE_|-
+	Check what id --endorsed prints at another host, and remember that host until
+	the daemon restarts or needs the room. Links and tunnels do this by
+	themselves.
+
+*isokex endorse* --cert _FILE_ --key _FILE_ [--suite _SUITE_] [--ttl _TIME_]
+	Sign this host's card with the key of its X.509 certificate. Hosts that trust
+	the certificate's authority then need no card. Run it again after each
+	renewal. The daemon never sees the key.
 
 *isokex identity create* [_SUITE_] [--suite _SUITE_] [--sign _NAME_] [--key-space _NAME_]
 	Add an identity in another suite.
@@ -64,6 +81,12 @@ _FAR_ stands for --serve _HOST:PORT_ --to _TARGET_.
 
 *isokex identity retire* [_SUITE_] [--suite _SUITE_] [--address _HOST:PORT_]
 	Drop the old key, once every peer has the new card.
+
+*isokex identity default* _SUITE_
+	Choose the card that id prints, and print it.
+
+*isokex identity remove* _SUITE_
+	Drop a suite, and this host's keys in it.
 
 *isokex tunnel serve* --to _TARGET_ [--from _PATTERN_] [--proxy-protocol] [--max-strangers _N_] [_TUNNEL_]
 	Accept peers at --listen over TLS, and pass each connection on to _TARGET_,
@@ -80,8 +103,9 @@ _FAR_ stands for --serve _HOST:PORT_ --to _TARGET_.
 	given. SIGTERM lets open connections go on for --drain, and SIGINT resets
 	them at once.
 
-*isokex initiate* _PEER_ _HOST:PORT_|- [_TERMS_] [_OUTPUT_]
-	Start a handshake over TCP, or over stdin and stdout.
+*isokex initiate* _PEER_ _HOST:PORT_|- [--endorsed] [_TERMS_] [_OUTPUT_]
+	Start a handshake over TCP, or over stdin and stdout. Give --endorsed if the
+	peer knows this host only from peer introduce.
 
 *isokex respond* _HOST:PORT_|- [--from _PATTERN_] [_TERMS_] [_OUTPUT_]
 	Listen, and answer one handshake.
@@ -90,16 +114,28 @@ _FAR_ stands for --serve _HOST:PORT_ --to _TARGET_.
 	Derive a key from the two hosts' long-term keys, with no messages. It has
 	no forward secrecy.
 
-*isokex new* _PEER_ [--service _NAME_] [--length _N_] [--ttl _TIME_] [--fresh] [--count _N_] [_OUTPUT_]
+*isokex seal* _PEER_ --envelope _FILE_ [--service _NAME_] [--context _TEXT_] [--length _N_] [--ttl _TIME_] [_OUTPUT_]
+	Make a key, and write the envelope from which the peer gets it, as raw bytes.
+	It needs no network. The key has no forward secrecy, and the envelope can be
+	replayed. With - the envelope goes to stdout, and the key needs --out.
+
+*isokex open* --envelope _FILE_ [--service _NAME_] [--context _TEXT_] [--length _N_] [--from _PATTERN_] [_OUTPUT_]
+	Get the key in an envelope, and name its sender. With - it reads stdin. An
+	envelope stops opening when this host retires its identity, or removes or
+	blocks the sender, so it is no place for backups.
+
+*isokex new* _PEER_ [--service _NAME_] [--length _N_] [--ttl _TIME_] [--fresh] [--label _TEXT_] [--count _N_] [_OUTPUT_]
 	Make a key with an id, over the link between the daemons. With --count, make
 	a batch of up to 128, and print a line for each: its id, the key, its peer
-	and made\_here. With --out, only that file's lines have the keys.
+	and made\_here. With --out, only that file's lines have the keys. A label is
+	bound into the key, and get shows it.
 
-*isokex get* _ID_...|- [--service _NAME_] [_OUTPUT_]
+*isokex get* _ID_...|- [--service _NAME_] [--once] [_OUTPUT_]
 	Fetch the keys with these ids. A server must check the peer in the result,
 	and refuse a key with made\_here, which this host made itself. Up to 128 ids
 	are one batch, which succeeds whole or does nothing. With - it reads ids from
-	stdin, or the lines that a batch prints.
+	stdin, or the lines that a batch prints. With --once this host's copy is
+	erased, so that only one caller gets the key.
 
 *isokex release* _ID_...|- [--service _NAME_]
 	Erase the keys with these ids at both ends. It takes a batch as get does.
@@ -123,6 +159,11 @@ _FAR_ stands for --serve _HOST:PORT_ --to _TARGET_.
 	is ended. A bad file changes nothing. A peer that the daemon refuses is cut
 	off until the daemon allows it, and the others go on. With --check, only
 	read _FILE_, and print the number of peers or the first fault.
+
+*isokex etsi014* --listen _HOST:PORT_ --cert _FILE_ --key _FILE_ --client-ca _FILE_ --sae _ID=HOST_ [--service _NAME_] [--ttl _TIME_]
+	Serve keys to routers and encryptors by ETSI GS QKD 014, over HTTPS with
+	client certificates. Give --sae for each client, this host's too: _ID_ is its
+	certificate's common name, and _HOST_ is the host beside which it stands.
 
 *isokex ping* _PEER_ [--service _NAME_]
 	Say which step of the link fails: DNS, connect, handshake or policy.
@@ -167,6 +208,10 @@ _FAR_ stands for --serve _HOST:PORT_ --to _TARGET_.
 	Succeed if the daemon is ready and well. Print its problems, and its
 	warnings, which do not change the exit status.
 
+*isokex reload*
+	Read the config and the roster again, and return once they are in force. If
+	they are refused, say why and exit with 1; the old ones stay.
+
 *isokex metrics* [--listen _HOST:PORT_]
 	Print metrics for Prometheus, or serve them over HTTP.
 
@@ -197,7 +242,12 @@ _FAR_ stands for --serve _HOST:PORT_ --to _TARGET_.
 *--flow*: fsxy++
 *--flow* of nike: nike++
 *--length*: 32++
+*--length* of open: the envelope's++
 *--ttl*: 5m++
+*--ttl* of seal: for ever++
+*--ttl* of endorse: as long as the chain++
+*--ttl* of etsi014: 1h++
+*--suite* of endorse: each that has a classical component++
 *--ttl* of bench: 500ms with --op new, else 5m++
 *--every*: 2m++
 *--drain*: 10s++
@@ -221,6 +271,7 @@ _FAR_ stands for --serve _HOST:PORT_ --to _TARGET_.
 *--timeout* of respond: 2m, once a connection has come++
 *--timeout* of tunnel serve: 15s++
 *--timeout* of tunnel connect: 15s++
+*--timeout* of etsi014: 15s++
 *--timeout* of watch: 30s++
 *--timeout* of wg: 30s++
 *--timeout* of metrics: 5s with --listen, else 2m

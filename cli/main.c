@@ -79,7 +79,7 @@ static const struct subcommand commands[] = {
      "Next, give peers the new card (peer add --second-card), and then retire the old key."},
     {NULL, "identity retire", "[SUITE]", 0, 1, OPTIONS(OPT_SUITE, OPT_ADDRESS), NULL, run_identity_retire,
      "drop the older key of a rotation", "Peers that lack the new card can then get no more keys."},
-    {NULL, "identity default", "SUITE", 1, 1, OPTIONS(OPT_ADDRESS), NULL, run_identity_default,
+    {NULL, "identity default", "SUITE", 1, 1, NULL, NULL, run_identity_default,
      "choose the card that `isokex id` prints", NULL},
     {NULL, "identity remove", "SUITE", 1, 1, NULL, NULL, run_identity_remove,
      "drop a suite, and its keys", "Peers that have no card in another suite can then get no more keys."},

@@ -1,9 +1,15 @@
-/* id, and identity create, list, rotate and retire. */
+/* id, and identity create, list, rotate, retire, default and remove. */
 #include "cli/commands/identities.h"
 
+#include <sodium.h>
+
 #include "cli/commands/commands.h"
+#include "cli/io/key_file.h"
 #include "cli/io/report.h"
 #include "common/escape.h"
+
+#define SUITE_NAME_SIZE 128
+#define PEM_LINE_BYTES 48
 
 static void report_identity_fields(struct cli *cli, const struct isokex_identity *identity)
 {
@@ -14,6 +20,7 @@ static void report_identity_fields(struct cli *cli, const struct isokex_identity
     report_text(cli, "key_space", identity->key_space);
     report_bool(cli, "insecure", identity->insecure);
     report_bool(cli, "pending", identity->pending);
+    report_time(cli, "endorsed_until", identity->endorsed_until);
 }
 
 /* Without --json only the card is printed, so that it can be piped into `peer add -`. */
@@ -35,27 +42,71 @@ static bool await_card(struct cli *cli, isokex_call *call)
     return true;
 }
 
-void report_identities(struct cli *cli, const char *label)
+void report_identities(struct cli *cli, const char *label, const char *default_suite)
 {
     const struct isokex_identity *identity;
     report_open_list(cli, "identities");
     for (size_t i = 0; (identity = isokex_result_identity(cli->call, i)); i++) {
+        bool is_default = default_suite && strcmp(identity->suite, default_suite) == 0;
         if (cli->json) {
             report_open(cli, NULL);
             report_identity_fields(cli, identity);
+            if (default_suite)
+                report_bool(cli, "default", is_default);
             report_close(cli);
             continue;
         }
         print_card_row(label ? label : identity->name, identity->suite, identity->fingerprint);
-        printf("%s%s\n", identity->pending ? " (pending)" : "",
-               identity->insecure ? " (insecure)" : "");
+        printf("%s%s%s", identity->pending ? " (pending)" : "",
+               identity->insecure ? " (insecure)" : "", is_default ? " (default)" : "");
+        print_endorsed_until(identity->endorsed_until);
+        putchar('\n');
     }
     report_close_list(cli);
+}
+
+/* PEM, since a terminal drops what is pasted beyond 4,095 characters of a line. */
+static void print_endorsement(struct isokex_bytes data)
+{
+    char line[sodium_base64_ENCODED_LEN(PEM_LINE_BYTES, sodium_base64_VARIANT_ORIGINAL)];
+    puts("-----BEGIN " ENDORSEMENT_PEM_LABEL "-----");
+    for (size_t at = 0; at < data.size; at += PEM_LINE_BYTES) {
+        size_t size = data.size - at < PEM_LINE_BYTES ? data.size - at : PEM_LINE_BYTES;
+        puts(sodium_bin2base64(line, sizeof line, data.data + at, size,
+                               sodium_base64_VARIANT_ORIGINAL));
+    }
+    puts("-----END " ENDORSEMENT_PEM_LABEL "-----");
+}
+
+static bool show_endorsement(struct cli *cli)
+{
+    const char *suite = cli->args.text[OPT_SUITE];
+    if (cli->args.text[OPT_ADDRESS])
+        return fail_usage(cli, "an endorsement holds no address; [authority] gives peers one");
+    /* The request for an endorsement would skip a misspelt suite without a word. */
+    if ((suite && !cli_await(cli, isokex_card(cli->client, suite, NULL))) ||
+        !cli_await(cli, isokex_endorsement(cli->client, &suite, suite ? 1 : 0)))
+        return false;
+    const struct isokex_endorsement *endorsement = isokex_result_endorsement(cli->call);
+    if (!cli->json) {
+        print_endorsement(endorsement->data);
+        return true;
+    }
+    report_open(cli, NULL);
+    report_bytes(cli, "endorsement", endorsement->data);
+    report_text(cli, "name", endorsement->name);
+    report_text(cli, "suite", endorsement->suite);
+    report_bytes(cli, "fingerprint", endorsement->fingerprint);
+    report_time(cli, "endorsed_until", endorsement->expires);
+    report_close(cli);
+    return true;
 }
 
 bool run_id(struct cli *cli)
 {
     const char *const *text = cli->args.text;
+    if (text[OPT_ENDORSED])
+        return show_endorsement(cli);
     return await_card(cli, isokex_card(cli->client, text[OPT_SUITE], text[OPT_ADDRESS]));
 }
 
@@ -80,10 +131,17 @@ bool run_identity_create(struct cli *cli)
 
 bool run_identity_list(struct cli *cli)
 {
+    char default_suite[SUITE_NAME_SIZE] = "";
+    enum isokex_code code = cli_try(cli, isokex_card(cli->client, NULL, NULL));
+    if (code == ISOKEX_OK)
+        snprintf(default_suite, sizeof default_suite, "%s",
+                 isokex_result_identity(cli->call, 0)->suite);
+    else if (code != ISOKEX_NOT_FOUND)
+        return fail_call(cli, cli->call);
     if (!cli_await(cli, isokex_identity_list(cli->client)))
         return false;
     report_open(cli, NULL);
-    report_identities(cli, NULL);
+    report_identities(cli, NULL, default_suite);
     report_close(cli);
     return true;
 }
@@ -117,10 +175,12 @@ bool run_identity_retire(struct cli *cli)
 
 bool run_identity_default(struct cli *cli)
 {
-    return fail(cli, "not built yet");
+    return await_card(cli, isokex_identity_default(cli->client, cli->args.operands[0]));
 }
 
 bool run_identity_remove(struct cli *cli)
 {
-    return fail(cli, "not built yet");
+    const char *suite = cli->args.operands[0];
+    return cli_await(cli, isokex_identity_remove(cli->client, suite)) &&
+           report_done(cli, "removed", suite);
 }

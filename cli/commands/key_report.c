@@ -5,7 +5,8 @@
 #include "cli/io/write_file.h"
 #include "common/escape.h"
 
-#define MAX_ROW_SIZE 256
+/* Each of the 256 bytes of a label may need an escape of four. */
+#define MAX_ROW_SIZE (256 + 4 * 256)
 
 static const char *standing_name(enum isokex_standing standing)
 {
@@ -17,10 +18,13 @@ static const char *standing_name(enum isokex_standing standing)
 void report_key_properties(struct cli *cli, const struct isokex_key *key)
 {
     report_text(cli, "suite", key->suite);
+    bool sealed = key->flow == ISOKEX_FLOW_SEAL;
     if (key->flow != ISOKEX_FLOW_DEFAULT)
-        report_text(cli, "flow", option_word(OPT_FLOW, key->flow));
+        report_text(cli, "flow", sealed ? "seal" : option_word(OPT_FLOW, key->flow));
     report_text(cli, "proven", key->mutual ? "both" : "responder");
     report_bool(cli, "forward_secrecy", key->forward_secrecy);
+    if (sealed)
+        report_bool(cli, "replayable", true);
     report_text(cli, "secrecy", standing_name(key->secrecy));
     report_text(cli, "authentication", key->peer[0] ? standing_name(key->authentication) : "none");
     if (cli->json || key->insecure)
@@ -54,7 +58,7 @@ void report_secret(struct cli *cli, const char *name, struct isokex_bytes secret
     }
 }
 
-void report_key(struct cli *cli, const struct isokex_key *key)
+static void report_key(struct cli *cli, const struct isokex_key *key)
 {
     report_open(cli, NULL);
     report_bytes(cli, "id", key->id);
@@ -63,15 +67,27 @@ void report_key(struct cli *cli, const struct isokex_key *key)
     report_text(cli, "peer", key->peer[0] || cli->json ? key->peer : "(anonymous)");
     if (cli->json)
         report_bool(cli, "anonymous", !key->peer[0]);
-    if (cli->json || key->flow == ISOKEX_FLOW_NIKE) {
+    if (cli->json || key->flow == ISOKEX_FLOW_NIKE || key->flow == ISOKEX_FLOW_SEAL) {
         report_bytes(cli, "peer_fingerprint", key->peer_fingerprint);
         report_bytes(cli, "own_fingerprint", key->own_fingerprint);
     }
     report_key_properties(cli, key);
     /* A daemon of version 0.1.0 never sets made_here, but a key from `new` was always made here. */
-    if (key->id.size)
+    if (key->id.size) {
         report_bool(cli, "made_here", key->made_here || strcmp(cli->command, "new") == 0);
+        report_text(cli, "label", key->label);
+    }
     report_close(cli);
+}
+
+bool deliver_key(struct cli *cli)
+{
+    const struct isokex_key *key = isokex_result_key(cli->call);
+    warn_if_insecure(cli, key->insecure, key->suite);
+    if (!save_secret(cli, key->secret))
+        return false;
+    report_key(cli, key);
+    return true;
 }
 
 /* ---- Batches ---- */
@@ -94,7 +110,10 @@ static bool print_rows(FILE *stream, const struct cli *cli, const isokex_call *c
         blob_free(&secret);
         fputc(' ', stream);
         escape_print(stream, key->peer, 0);
-        fputs(key->made_here ? " made_here\n" : " made_by_peer\n", stream);
+        fputs(key->made_here ? " made_here" : " made_by_peer", stream);
+        fputs(key->label[0] ? " " : "", stream);
+        escape_print(stream, key->label, 0);
+        fputc('\n', stream);
     }
     return true;
 }

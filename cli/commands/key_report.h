@@ -14,12 +14,12 @@ void report_secret(struct cli *cli, const char *name, struct isokex_bytes secret
 /* The suite, flow, security properties and expiry of a key. */
 void report_key_properties(struct cli *cli, const struct isokex_key *key);
 
-/* All that is known of one key. */
-void report_key(struct cli *cli, const struct isokex_key *key);
+/* Saves the key of cli->call to --out, and reports it. */
+bool deliver_key(struct cli *cli);
 
 /* Saves the keys of the call's batch to --out, and reports them. That file and the plain report
- * have a row for each key: its id, its secret, its peer, and made_here or made_by_peer. A secret
- * that report_secret would leave out is "-". */
+ * have a row for each key: its id, its secret, its peer, made_here or made_by_peer, and any label.
+ * A secret that report_secret would leave out is "-". */
 bool report_batch(struct cli *cli, const isokex_call *call);
 
 #endif

@@ -30,14 +30,7 @@ static bool check_transport(struct cli *cli, const char *address)
 /* Waits for the call, saves its key and reports it. */
 static bool await_key(struct cli *cli, isokex_call *call)
 {
-    if (!cli_await(cli, call))
-        return false;
-    const struct isokex_key *key = isokex_result_key(cli->call);
-    warn_if_insecure(cli, key->insecure, key->suite);
-    if (!save_secret(cli, key->secret))
-        return false;
-    report_key(cli, key);
-    return true;
+    return cli_await(cli, call) && deliver_key(cli);
 }
 
 bool run_initiate(struct cli *cli)
@@ -128,14 +121,17 @@ bool run_new(struct cli *cli)
 bool run_get(struct cli *cli)
 {
     struct key_ids list;
-    if (!key_ids_read(cli, &list))
+    if (!key_ids_read(cli, &list) || (list.is_batch && !check_batch_format(cli)))
         return false;
-    if (!list.is_batch)
-        return await_key(cli,
-                         isokex_key_get(cli->client, list.bytes[0], KEY_ID_BYTES, &cli->options));
-    return check_batch_format(cli) &&
-           cli_await(cli, isokex_keys_get(cli->client, list.ids, list.count, &cli->options)) &&
-           report_batch(cli, cli->call);
+    isokex_call *call =
+        list.is_batch ? isokex_keys_get(cli->client, list.ids, list.count, &cli->options)
+                      : isokex_key_get(cli->client, list.bytes[0], KEY_ID_BYTES, &cli->options);
+    if (!cli_await(cli, call))
+        return false;
+    bool ok = list.is_batch ? report_batch(cli, call) : deliver_key(cli);
+    if (!ok && cli->args.text[OPT_ONCE])
+        notice("--once has already erased this host's copy, so ask the peer to start again");
+    return ok;
 }
 
 bool run_release(struct cli *cli)

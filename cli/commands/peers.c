@@ -1,9 +1,10 @@
-/* peer add, list and remove. */
+/* peer add, list, remove, block, unblock and introduce. */
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "cli/commands/commands.h"
 #include "cli/io/card_list.h"
+#include "cli/io/key_file.h"
 #include "cli/io/key_text.h"
 #include "cli/io/read_file.h"
 #include "cli/io/report.h"
@@ -29,25 +30,60 @@ static bool keep_page(struct cli *cli, struct pages *pages)
     return true;
 }
 
-static void report_peer(struct cli *cli, const struct isokex_peer *peer)
+/* A daemon that is too old to name a source has only two, and says nothing of links. */
+static bool is_from_old_daemon(const struct isokex_peer *peer)
 {
-    if (cli->json) {
-        report_open(cli, NULL);
-        report_text(cli, "name", peer->name);
-        report_text(cli, "suite", peer->suite);
-        report_bytes(cli, "fingerprint", peer->fingerprint);
-        report_text(cli, "address", peer->address);
-        report_bool(cli, "roster", peer->from_roster);
-        report_bool(cli, "insecure", peer->insecure);
-        report_bool(cli, "ready", peer->ready);
-        report_close(cli);
-        return;
-    }
+    return peer->source == ISOKEX_SOURCE_UNKNOWN && !peer->blocked;
+}
+
+static const char *source_name(const struct isokex_peer *peer)
+{
+    static const char *const names[] = {"", "added", "roster", "authority"};
+    if (is_from_old_daemon(peer))
+        return peer->from_roster ? "roster" : "added";
+    return names[peer->source];
+}
+
+static void print_peer_row(const struct isokex_peer *peer)
+{
     print_card_row(peer->name, peer->suite, peer->fingerprint);
     fputs(peer->address[0] ? " " : "", stdout);
     escape_print(stdout, peer->address, 0);
-    printf("%s%s%s\n", peer->from_roster ? " (roster)" : "", peer->insecure ? " (insecure)" : "",
-           peer->ready ? "" : " (pairing)");
+    printf("%s%s%s", peer->from_roster ? " (roster)" : "", peer->insecure ? " (insecure)" : "",
+           peer->blocked ? " (blocked)"
+           : peer->ready ? ""
+                         : " (pairing)");
+    print_endorsed_until(peer->endorsed_until);
+    if (peer->link_up) {
+        fputs(" (link up)", stdout);
+    } else if (peer->last_error[0]) {
+        fputs(" (link down: ", stdout);
+        escape_print(stdout, peer->last_error, 0);
+        putchar(')');
+    }
+    putchar('\n');
+}
+
+static void report_peer(struct cli *cli, const struct isokex_peer *peer)
+{
+    if (!cli->json) {
+        print_peer_row(peer);
+        return;
+    }
+    report_open(cli, NULL);
+    report_text(cli, "name", peer->name);
+    report_text(cli, "suite", peer->suite);
+    report_bytes(cli, "fingerprint", peer->fingerprint);
+    report_text(cli, "address", peer->address);
+    report_bool(cli, "roster", peer->from_roster);
+    report_bool(cli, "insecure", peer->insecure);
+    report_bool(cli, "ready", peer->ready);
+    report_text(cli, "link", is_from_old_daemon(peer) ? "" : peer->link_up ? "up" : "down");
+    report_text(cli, "last_error", peer->last_error);
+    report_text(cli, "source", source_name(peer));
+    report_bool(cli, "blocked", peer->blocked);
+    report_time(cli, "endorsed_until", peer->endorsed_until);
+    report_close(cli);
 }
 
 /* Prints the pages if `ok`, and frees them. Returns `ok`. */
@@ -82,6 +118,15 @@ bool run_peer_list(struct cli *cli)
     return finish_pages(cli, &pages, true);
 }
 
+static bool await_peer(struct cli *cli, struct pages *pages, isokex_call *call)
+{
+    if (!cli_await(cli, call))
+        return false;
+    const struct isokex_peer *peer = isokex_result_peer(call, 0);
+    warn_if_insecure(cli, peer->insecure, peer->suite);
+    return keep_page(cli, pages);
+}
+
 /* `place` is the file and line for an error, or NULL. */
 static bool add_card(struct cli *cli, struct pages *pages, const char *card, const char *place)
 {
@@ -93,11 +138,7 @@ static bool add_card(struct cli *cli, struct pages *pages, const char *card, con
             notice("the %zu card(s) before that one were added", pages->count);
         return false;
     }
-    if (!cli_await(cli, call))
-        return false;
-    const struct isokex_peer *peer = isokex_result_peer(call, 0);
-    warn_if_insecure(cli, peer->insecure, peer->suite);
-    return keep_page(cli, pages);
+    return await_peer(cli, pages, call);
 }
 
 /* `path` is NULL for the command line. */
@@ -169,25 +210,59 @@ bool run_peer_remove(struct cli *cli)
     struct isokex_bytes fingerprint = {(uint8_t *)buffer, strlen(buffer)};
     if (hex && (decode_hex((uint8_t *)buffer, &fingerprint.size, &cause) || fingerprint.size != 32))
         return fail_usage(cli, "--fingerprint needs the 64 hex digits that `peer list` shows");
-    if (!cli_await(cli, isokex_peer_remove(cli->client, name, hex ? &fingerprint : NULL)))
-        return false;
-    report_open(cli, NULL);
-    report_text(cli, "removed", name);
-    report_close(cli);
-    return true;
+    return cli_await(cli, isokex_peer_remove(cli->client, name, hex ? &fingerprint : NULL)) &&
+           report_done(cli, "removed", name);
 }
 
 bool run_peer_block(struct cli *cli)
 {
-    return fail(cli, "not built yet");
+    const char *name = cli->args.operands[0];
+    return cli_await(cli, isokex_peer_block(cli->client, name)) &&
+           report_done(cli, "blocked", name);
 }
 
 bool run_peer_unblock(struct cli *cli)
 {
-    return fail(cli, "not built yet");
+    const char *name = cli->args.operands[0];
+    return cli_await(cli, isokex_peer_unblock(cli->client, name)) &&
+           report_done(cli, "unblocked", name);
+}
+
+/* Leaves only the hex of "endorsement", if the file is the output of `id --endorsed --json`. */
+static void blank_json(struct blob *file)
+{
+    static const char opening[] = "{\"endorsement\": \"";
+    char *text = (char *)file->bytes;
+    if (strncmp(text, opening, strlen(opening)) != 0)
+        return;
+    memset(text, ' ', strlen(opening));
+    text += strcspn(text, "\"");
+    memset(text, ' ', strcspn(text, "\n"));
+}
+
+static bool load_endorsement(struct cli *cli, struct key_file *file)
+{
+    if (!load_file(cli, &file->bytes, file->path, MAX_KEY_FILE_SIZE))
+        return false;
+    if (starts_card((char *)file->bytes.bytes))
+        return fail(cli,
+                    "%s holds a card, which `isokex peer add` takes; the other host prints its "
+                    "endorsement with: isokex id --endorsed",
+                    file->path);
+    blank_json(&file->bytes);
+    return key_file_decode(cli, file) &&
+           (file->bytes.size <= ISOKEX_MAX_ENDORSEMENT ||
+            fail(cli, "%s holds %zu bytes, but an endorsement has at most %d", file->path,
+                 file->bytes.size, ISOKEX_MAX_ENDORSEMENT));
 }
 
 bool run_peer_introduce(struct cli *cli)
 {
-    return fail(cli, "not built yet");
+    struct key_file file = {.path = cli->args.operands[0], .role = ROLE_ENDORSEMENT};
+    struct pages pages = {0};
+    bool ok = load_endorsement(cli, &file) &&
+              await_peer(cli, &pages,
+                         isokex_peer_introduce(cli->client, file.bytes.bytes, file.bytes.size));
+    blob_free(&file.bytes);
+    return finish_pages(cli, &pages, ok);
 }

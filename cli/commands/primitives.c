@@ -7,29 +7,6 @@
 #include "cli/io/report.h"
 #include "cli/io/write_file.h"
 
-static bool same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-    if (!a || !b)
-        return false;
-    if (stat(a, &first) == 0 && stat(b, &second) == 0)
-        return S_ISREG(first.st_mode) && first.st_dev == second.st_dev &&
-               first.st_ino == second.st_ino;
-    return strcmp(a, b) == 0 && strcmp(a, "-") != 0;
-}
-
-/* No two options may name one file, or an output could overwrite a key. */
-static bool check_distinct(struct cli *cli)
-{
-    static const enum option files[] = {OPT_KEY, OPT_PUBLIC, OPT_CIPHERTEXT, OPT_OUT};
-    for (size_t i = 0; i < sizeof files / sizeof *files; i++)
-        for (size_t j = 0; j < i; j++)
-            if (same_file(cli->args.text[files[i]], cli->args.text[files[j]]))
-                return fail_usage(cli, "--%s and --%s name the same file", option_name(files[j]),
-                                  option_name(files[i]));
-    return true;
-}
-
 /* Prepares --key for writing. An existing key is replaced only with --force. */
 static bool prepare_new_key(struct cli *cli)
 {
@@ -67,7 +44,8 @@ static bool save_output(struct cli *cli, enum option option, struct isokex_bytes
 {
     const char *path = cli->args.text[option];
     /* Check again: that two paths name one file can be seen only once it exists. */
-    return !path || (check_distinct(cli) && save_file(cli, path, bytes, key_file_format(cli)));
+    return !path ||
+           (check_distinct_files(cli) && save_file(cli, path, bytes, key_file_format(cli)));
 }
 
 static bool report_kem(struct cli *cli)
@@ -93,7 +71,7 @@ static bool report_kem(struct cli *cli)
 bool run_kem_keygen(struct cli *cli)
 {
     const struct arguments *args = &cli->args;
-    return check_distinct(cli) && prepare_new_key(cli) && prepare_output(cli, OPT_PUBLIC) &&
+    return check_distinct_files(cli) && prepare_new_key(cli) && prepare_output(cli, OPT_PUBLIC) &&
            cli_await(cli, isokex_kem_keygen(cli->client, args->operands[0],
                                             args->text[OPT_KEY_SPACE], cli->options.flags)) &&
            save_output(cli, OPT_KEY, isokex_result_primitive(cli->call)->secret_key) &&
@@ -104,7 +82,7 @@ bool run_kem_keygen(struct cli *cli)
 bool run_kem_encaps(struct cli *cli)
 {
     struct key_file public_key = {0};
-    bool ok = check_distinct(cli) && prepare_output(cli, OPT_CIPHERTEXT) &&
+    bool ok = check_distinct_files(cli) && prepare_output(cli, OPT_CIPHERTEXT) &&
               load_input(cli, &public_key, OPT_PUBLIC) &&
               cli_await(cli, isokex_kem_encaps(cli->client, cli->args.operands[0],
                                                blob_view(&public_key.bytes), cli->options.flags));
@@ -117,7 +95,7 @@ bool run_kem_decaps(struct cli *cli)
 {
     struct key_file key = {0}, ciphertext = {0};
     bool ok =
-        check_distinct(cli) && load_input(cli, &key, OPT_KEY) &&
+        check_distinct_files(cli) && load_input(cli, &key, OPT_KEY) &&
         load_input(cli, &ciphertext, OPT_CIPHERTEXT) &&
         cli_await(cli, isokex_kem_decaps(cli->client, cli->args.operands[0], blob_view(&key.bytes),
                                          blob_view(&ciphertext.bytes), cli->options.flags));
@@ -147,7 +125,7 @@ static bool act(struct cli *cli)
 bool run_csidh(struct cli *cli)
 {
     /* The second check sees the key file that --generate has made meanwhile. */
-    if (!check_distinct(cli) || !act(cli) || !check_distinct(cli))
+    if (!check_distinct_files(cli) || !act(cli) || !check_distinct_files(cli))
         return false;
     const struct isokex_primitive *result = isokex_result_primitive(cli->call);
     if (!save_secret(cli, result->public_key))

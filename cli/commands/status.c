@@ -1,4 +1,4 @@
-/* status and health. */
+/* status, health and reload. */
 #include "cli/commands/commands.h"
 #include "cli/commands/identities.h"
 #include "cli/io/report.h"
@@ -12,7 +12,7 @@ bool run_status(struct cli *cli)
     report_open(cli, NULL);
     report_text(cli, "name", daemon->name);
     report_text(cli, "version", daemon->version);
-    report_identities(cli, "identity");
+    report_identities(cli, "identity", NULL);
     report_text(cli, "listen", daemon->listen);
     report_text(cli, "backend", daemon->backend);
     report_count(cli, "workers", daemon->workers);
@@ -49,5 +49,10 @@ bool run_health(struct cli *cli)
 
 bool run_reload(struct cli *cli)
 {
-    return fail(cli, "not built yet");
+    if (!cli_await(cli, isokex_reload(cli->client)))
+        return false;
+    report_open(cli, NULL);
+    report_bool(cli, "reloaded", true);
+    report_close(cli);
+    return true;
 }

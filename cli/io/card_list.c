@@ -10,8 +10,7 @@
 #define QUOTES "\"'`"
 #define MAGIC "isokex"
 
-/* A card starts with "isokex", a version and a blank. A later line of its base64 does not. */
-static bool starts_card(const char *text)
+bool starts_card(const char *text)
 {
     text += strspn(text, " \t" QUOTES);
     if (strncasecmp(text, MAGIC, strlen(MAGIC)) != 0)

@@ -11,6 +11,9 @@ struct card_reader {
     size_t next_line;             /* The line that `rest` points into. */
 };
 
+/* A card starts with "isokex", a version and a blank. A later line of its base64 does not. */
+bool starts_card(const char *text);
+
 /* Whether an operand is a card or its first word, rather than a file's name. */
 bool looks_like_card(const char *operand);
 

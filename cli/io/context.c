@@ -23,6 +23,7 @@ struct isokex_options cli_options(const struct cli *cli)
     options.service = args->text[OPT_SERVICE];
     options.context = args->text[OPT_CONTEXT];
     options.context_size = options.context ? strlen(options.context) : 0;
+    options.label = args->text[OPT_LABEL];
     options.ttl_ms = args->number[OPT_TTL];
     options.every_ms = args->number[OPT_EVERY];
     options.flow = (uint32_t)args->number[OPT_FLOW];
@@ -30,7 +31,9 @@ struct isokex_options cli_options(const struct cli *cli)
     options.timeout_ms = (uint32_t)args->number[OPT_TIMEOUT];
     options.flags = (args->text[OPT_FRESH] ? ISOKEX_FRESH : 0) |
                     (args->text[OPT_ALLOW_INSECURE] ? ISOKEX_ALLOW_INSECURE : 0) |
-                    (args->text[OPT_SECOND_CARD] ? ISOKEX_SECOND_CARD : 0);
+                    (args->text[OPT_SECOND_CARD] ? ISOKEX_SECOND_CARD : 0) |
+                    (args->text[OPT_ONCE] ? ISOKEX_ONCE : 0) |
+                    (args->text[OPT_ENDORSED] ? ISOKEX_ENDORSED : 0);
     return options;
 }
 

@@ -7,15 +7,13 @@
 #include "cli/io/pem.h"
 #include "cli/io/report.h"
 
-/* Room for any key in spaced hex. */
-#define MAX_KEY_FILE_SIZE (256 << 10)
-
 static const struct {
     const char *noun, *label_ending;
 } roles[] = {
     [ROLE_SECRET_KEY] = {"secret key", "PRIVATE KEY"},
     [ROLE_PUBLIC_KEY] = {"public key", "PUBLIC KEY"},
     [ROLE_CIPHERTEXT] = {"ciphertext", "CIPHERTEXT"},
+    [ROLE_ENDORSEMENT] = {"endorsement", ENDORSEMENT_PEM_LABEL},
 };
 
 /* A PEM label is one of these names and then an ending from `roles`. OpenSSL writes no name, and
@@ -58,6 +56,8 @@ static const struct pem_kind *kind_of(const char *label, enum key_role role)
 
 static bool fits(const struct key_file *file, const struct pem_block *block)
 {
+    if (file->role == ROLE_ENDORSEMENT)
+        return spells(block->label, "", ENDORSEMENT_PEM_LABEL);
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
         if (spells(block->label, kinds[i].name, roles[file->role].label_ending) &&
             spells(file->scheme, kinds[i].scheme, ""))
@@ -70,6 +70,11 @@ static bool refuse_block(struct cli *cli, const struct key_file *file, const cha
     const struct pem_kind *kind = kind_of(label, file->role);
     const struct pem_kind *secret = kind_of(label, ROLE_SECRET_KEY);
     const char *noun = roles[file->role].noun;
+    if (file->role == ROLE_ENDORSEMENT)
+        return fail(cli,
+                    "%s holds PEM with the label \"%s\"; give what the other host prints with: "
+                    "isokex id --endorsed",
+                    file->path, label);
     if (kind && !kind->name[0])
         return fail(
             cli,
@@ -122,7 +127,8 @@ static bool decode_text(struct cli *cli, struct key_file *file, struct passage w
     if (line)
         return fail(cli, "%s:%zu: %s%s", file->path, line, cause,
                     is_pem ? "" : "; the file must be raw bytes, hex, base64 or PEM");
-    file->key_space = is_pem ? kind_of(chosen.label, file->role)->key_space : NULL;
+    const struct pem_kind *kind = is_pem ? kind_of(chosen.label, file->role) : NULL;
+    file->key_space = kind ? kind->key_space : NULL;
     return true;
 }
 

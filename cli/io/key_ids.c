@@ -11,7 +11,8 @@
 #define MAX_INPUT_SIZE (1 << 20)
 #define SEPARATORS " \t,\"'"
 
-/* A row of a batch ends in made_here or made_by_peer. This is the layout of their start. */
+/* The fourth word of a batch's row is made_here or made_by_peer, and only a label follows it. This
+ * is the layout of that word's start. */
 #define ROW_WORDS 4
 #define ORIGIN_LAYOUT ((const char[]){DIGIT, DIGIT, DIGIT, DIGIT, '_', '\0'})
 
@@ -58,8 +59,7 @@ static bool is_row(struct passage line)
     for (int i = 0; i < ROW_WORDS; i++)
         if (!next_word(&word, &line))
             return false;
-    return strncmp(word.layout, ORIGIN_LAYOUT, strlen(ORIGIN_LAYOUT)) == 0 &&
-           !next_word(&word, &line);
+    return strncmp(word.layout, ORIGIN_LAYOUT, strlen(ORIGIN_LAYOUT)) == 0;
 }
 
 static bool read_word(struct cli *cli, struct key_ids *list, struct passage word, size_t number)

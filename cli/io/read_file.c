@@ -53,6 +53,9 @@ bool load_file(struct cli *cli, struct blob *blob, const char *path, size_t limi
     int error = fd < 0 ? errno : read_all(blob, fd, limit);
     if (fd >= 0 && !is_stdin)
         close(fd);
+    if (error == EFBIG)
+        return fail(cli, "cannot read %s: %s; the limit is %zu KiB", path, strerror(error),
+                    limit >> 10);
     if (error)
         return fail(cli, "cannot read %s: %s", path, strerror(error));
     return blob->size || fail(cli, "%s is empty", is_stdin ? "the input" : path);

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <sodium.h>
 #include <stdarg.h>
+#include <time.h>
 
 #include "common/escape.h"
 #include "common/utf8.h"
@@ -25,6 +26,15 @@ void print_card_row(const char *name, const char *suite, struct isokex_bytes fin
     escape_print(stdout, suite, 24);
     putchar(' ');
     print_hex(stdout, fingerprint);
+}
+
+void print_endorsed_until(uint64_t seconds)
+{
+    struct tm parts;
+    char date[48];
+    if (seconds && gmtime_r(&(time_t){(time_t)seconds}, &parts) &&
+        strftime(date, sizeof date, "%FT%TZ", &parts))
+        printf(" (endorsed until %s)", date);
 }
 
 static void print_json_string(FILE *stream, const char *text)
@@ -203,6 +213,14 @@ void report_count(struct cli *cli, const char *name, uint64_t value)
     end_value(cli);
 }
 
+void report_time(struct cli *cli, const char *name, uint64_t seconds)
+{
+    if (seconds)
+        report_count(cli, name, seconds);
+    else
+        report_text(cli, name, "");
+}
+
 void report_real(struct cli *cli, const char *name, double value)
 {
     begin_value(cli, name);
@@ -218,4 +236,12 @@ void report_fine_real(struct cli *cli, const char *name, double value)
     else
         fprintf(cli->stream, "%.6f", value);
     end_value(cli);
+}
+
+bool report_done(struct cli *cli, const char *name, const char *text)
+{
+    report_open(cli, NULL);
+    report_text(cli, name, text);
+    report_close(cli);
+    return true;
 }

@@ -43,11 +43,20 @@ void report_bool(struct cli *cli, const char *name, bool value);
 void report_count(struct cli *cli, const char *name, uint64_t value);
 void report_real(struct cli *cli, const char *name, double value);
 
+/* A time in Unix seconds. 0 is treated as empty text is. */
+void report_time(struct cli *cli, const char *name, uint64_t seconds);
+
 /* With six decimals, for a figure that may be tiny. NAN is null in JSON, and else "unknown". */
 void report_fine_real(struct cli *cli, const char *name, double value);
+
+/* A whole report of one text, such as "removed db-1". Returns true. */
+bool report_done(struct cli *cli, const char *name, const char *text);
 
 /* For output that a command lays out itself. print_card_row starts a line of a table of cards. */
 void print_hex(FILE *stream, struct isokex_bytes bytes);
 void print_card_row(const char *name, const char *suite, struct isokex_bytes fingerprint);
+
+/* Adds the end of an endorsement to such a line, unless it is 0. */
+void print_endorsed_until(uint64_t seconds);
 
 #endif

@@ -195,3 +195,25 @@ bool prepare_output(struct cli *cli, enum option option)
     output_path_close(&target);
     return !cause || fail(cli, "cannot write %s: %s", path, cause);
 }
+
+static bool same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    if (!a || !b)
+        return false;
+    if (stat(a, &first) == 0 && stat(b, &second) == 0)
+        return S_ISREG(first.st_mode) && first.st_dev == second.st_dev &&
+               first.st_ino == second.st_ino;
+    return strcmp(a, b) == 0 && strcmp(a, "-") != 0;
+}
+
+bool check_distinct_files(struct cli *cli)
+{
+    static const enum option files[] = {OPT_KEY, OPT_PUBLIC, OPT_CIPHERTEXT, OPT_ENVELOPE, OPT_OUT};
+    for (size_t i = 0; i < sizeof files / sizeof *files; i++)
+        for (size_t j = 0; j < i; j++)
+            if (same_file(cli->args.text[files[i]], cli->args.text[files[j]]))
+                return fail_usage(cli, "--%s and --%s name the same file", option_name(files[j]),
+                                  option_name(files[i]));
+    return true;
+}

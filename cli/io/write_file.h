@@ -22,4 +22,7 @@ bool save_file(struct cli *cli, const char *path, struct isokex_bytes bytes,
  * stdout, under any name, the option becomes "-" and the report moves to stderr. */
 bool prepare_output(struct cli *cli, enum option option);
 
+/* No two options may name one file, or an output could overwrite a key. */
+bool check_distinct_files(struct cli *cli);
+
 #endif
