@@ -28,6 +28,7 @@ struct isokex {
     uint64_t retry_at;
     uint32_t retry_delay_ms;
     size_t in_flight, max_in_flight;
+    size_t max_frame;           /* The largest request that the daemon takes, without its header. */
     bool watches_are_extra;     /* Accepted watches do not count against max_in_flight. */
     char trouble[TROUBLE_SIZE]; /* For isokex_trouble(). */
     struct frame_buffer input, output;

@@ -130,6 +130,7 @@ static void receive_about_connection(isokex *client, const struct reply *reply)
     } else {
         uint32_t limit = response->hello->max_in_flight;
         client->max_in_flight = limit ? limit : SIZE_MAX;
+        client->max_frame = response->hello->max_frame ? response->hello->max_frame : SIZE_MAX;
         client->watches_are_extra = response->hello->watches_are_extra;
         client->greeted = true;
         client->retry_delay_ms = 0;
@@ -212,6 +213,15 @@ static void fill_output(isokex *client)
     isokex_call *call;
     while ((call = next_to_send(client)) &&
            call->frame_size <= sizeof output->bytes - output->size) {
+        /* The daemon would close the connection, which would fail every other call. */
+        size_t body_size = call->frame_size - FRAME_HEADER_SIZE;
+        if (body_size > client->max_frame && !call->detached) {
+            call_fail(call, ISOKEX_LIMIT,
+                      "the request has %zu bytes, and the daemon takes at most %zu; raise "
+                      "max-frame in its config",
+                      body_size, client->max_frame);
+            continue;
+        }
         memcpy(output->bytes + output->size, call->frame, call->frame_size);
         output->size += call->frame_size;
         client->in_flight++;

@@ -156,7 +156,8 @@ static bool view_grant(struct reply *reply, const Isokex__Grant *grant)
             return false;
         fingerprints[i] = view(grant->fingerprints[i]);
     }
-    reply->grant = (struct isokex_grant){true, fingerprints, count, grant->endorsed_until};
+    reply->grant = (struct isokex_grant){true, fingerprints, count, grant->endorsed_until,
+                                         grant->uses_endorsements};
     return true;
 }
 

@@ -110,8 +110,7 @@ struct arguments {
     char **operands;
     size_t operand_count;
 
-    /* Every --sae, in order. It is the one option whose earlier values a later one does not hide.
-     */
+    /* Every --sae, in order. Of any other option, only the last value counts. */
     const char *repeated[MAX_REPEATED];
     size_t repeated_count;
 };

@@ -261,6 +261,10 @@ struct isokex_grant {
     size_t fingerprint_count;
 
     uint64_t endorsed_until; /* For an endorsed peer, as last told: Unix seconds. Otherwise 0. */
+
+    /* This host has an authority or an endorsement. If not, it refuses a handshake that was started
+     * with ISOKEX_ENDORSED. */
+    bool uses_endorsements;
 };
 
 /* Follows the right to share keys with the peer in options->service, or with a NULL peer the right
