@@ -4,6 +4,7 @@
 #include "daemon/api/handlers.h"
 #include "daemon/config/insecure.h"
 #include "daemon/trust/identity_changes.h"
+#include "daemon/trust/own_endorsements.h"
 #include "daemon/trust/peers.h"
 
 static void describe(Isokex__Identity *message, struct suite_name *suite, const struct host *host,
@@ -21,6 +22,7 @@ static void describe(Isokex__Identity *message, struct suite_name *suite, const 
         message->key_space = (char *)identity->space->name;
     message->insecure = suite_is_insecure(card->suite);
     message->pending = identities_in_suite(host, card->suite, 0) != identity;
+    message->endorsed_until = own_endorsement_expiry(host, identity);
 }
 
 void identities_describe(struct identity_messages *messages, const struct host *host)
@@ -60,21 +62,15 @@ static bool read_suite(struct suite *suite, const struct incoming *in, const cha
     return suite_admit(*suite, in->api->host->config->allow_insecure, CURE_DAEMON_FLAG, in->error);
 }
 
-/* A suite in which the host has an identity; the empty text means its first. Also checks the
+/* A suite in which the host has an identity; the empty text means its default. Also checks the
  * address that is to be printed on the card. */
 static bool pick_suite(struct suite *suite, const struct incoming *in, const char *text,
                        const char *address)
 {
     *suite = identities_at(in->api->host, 0)->card->suite;
-    if (!read_suite(suite, in, text))
-        return false;
-    if (!identities_in_suite(in->api->host, *suite, 0))
-        return FAIL(
-            in->error, ERROR_CODE(NOT_FOUND),
-            "this host has no identity in the suite %s; make one with: isokex identity create "
-            "--suite %s",
-            suite_name(*suite).text, suite_name(*suite).text);
-    return card_address_admit(address, in->error);
+    return read_suite(suite, in, text) &&
+           identities_require_suite(in->api->host, *suite, in->error) &&
+           card_address_admit(address, in->error);
 }
 
 /* The card of the newest identity that peers can use. */
@@ -92,9 +88,7 @@ bool handle_card(const struct incoming *in)
             return true;
         }
     }
-    return FAIL(in->error, ERROR_CODE(BUSY),
-                "the new identity's secrets with its peers are still being computed; try again "
-                "shortly");
+    return identity_refuse_unready(in->error);
 }
 
 bool handle_identity_list(const struct incoming *in)
@@ -152,10 +146,26 @@ bool handle_identity_retire(const struct incoming *in)
 
 bool handle_identity_default(const struct incoming *in)
 {
-    return FAIL(in->error, ERROR_CODE(UNSUPPORTED), "not built yet");
+    const Isokex__PickIdentity *asked = in->message->identity_default;
+    struct change_client client = change_client_of(in, reply_with_card);
+    struct suite suite;
+
+    return pick_suite(&suite, in, asked->suite, asked->address) &&
+           identity_make_default(in->api->host, &client, suite, asked->address, in->error);
 }
 
+/* An insecure suite can be removed without --allow-insecure. */
 bool handle_identity_remove(const struct incoming *in)
 {
-    return FAIL(in->error, ERROR_CODE(UNSUPPORTED), "not built yet");
+    const char *text = in->message->identity_remove->suite;
+    struct change_client client = change_client_of(in, change_reply_done);
+    struct suite suite;
+    struct fault fault;
+
+    if (!*text)
+        return FAIL(in->error, ERROR_CODE(INVALID),
+                    "name the suite to remove; see: isokex identity list");
+    if (!suite_parse(&suite, text, strlen(text), &fault))
+        return error_from_fault(in->error, &fault);
+    return identity_remove(in->api->host, &client, suite, in->error);
 }

@@ -30,6 +30,7 @@ static void change_free(struct change *change)
 bool change_reply(struct change *change, struct change_result result)
 {
     result.host = change->host;
+    result.context = change->client.context;
     if (change->client.request)
         change->client.reply(change->client.request, &result);
     return true;

@@ -19,6 +19,7 @@ struct host;
 /* What a change made: the fields that apply to it. Valid during the call that receives it. */
 struct change_result {
     const struct host *host;
+    const void *context; /* The client's. */
     const struct peer *peer;
     const struct identity *identity;
     const char *address; /* To be printed on the identity's card. */
@@ -31,6 +32,7 @@ struct change_client {
     void (*wait)(void *request, struct change *change); /* Called before the other two. */
     void (*reply)(void *request, const struct change_result *result);
     void (*refuse)(void *request, const struct error *error);
+    const void *context; /* Passed on in the result. */
 };
 
 /* False means a failure, with change->error set, and the client is then refused. The change is

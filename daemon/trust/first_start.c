@@ -21,16 +21,6 @@ static void choose_name(struct host *host)
         host->name[i] = (char)(name_is_valid(&name[i], 1) ? name[i] : '-');
 }
 
-/* Parsing cannot fail: config_load has checked the text. */
-static struct suite configured_suite(const struct config *config, struct suite otherwise)
-{
-    struct fault fault;
-
-    if (config->suite)
-        suite_parse(&otherwise, config->suite, strlen(config->suite), &fault);
-    return otherwise;
-}
-
 struct first_identity {
     struct host *host;
     struct error *error;
@@ -49,19 +39,20 @@ static void on_generated(void *owner, struct job_list *jobs)
 static bool store_first(struct host *host, struct own_identity *identity, struct error *error)
 {
     struct state_file file = {0};
-    bool ok = identity_file_encode(&file, host, identity, NULL, error) &&
+    struct identity_edit edit = {.added = identity};
+    bool ok = identity_file_encode(&file, host, &edit, error) &&
               state_write(&host->state, IDENTITIES_FILE, STATE_IDENTITIES, &file, error);
 
     state_file_free(&file);
     identity->shown = true;
-    identities_change(host, identity, NULL);
+    identities_change(host, &edit);
     return ok;
 }
 
 /* The keys are made on the workers, whose stacks are large enough and are wiped. */
 static bool create_first(struct host *host, struct error *error)
 {
-    struct suite suite = configured_suite(host->config, SUITE_DEFAULT);
+    struct suite suite = suite_of_setting(host->config->suite, SUITE_DEFAULT);
     struct identity_plan plan = identity_plan_for(host, suite, NULL);
     struct first_identity creation = {.host = host, .error = error};
     char hex[2 * FINGERPRINT_BYTES + 1];
@@ -114,13 +105,20 @@ static bool check_against_config(const struct host *host, struct error *error)
 {
     const struct config *config = host->config;
     struct suite first = identities_at(host, 0)->card->suite;
-    struct suite wanted = configured_suite(config, first);
+    struct suite wanted = suite_of_setting(config->suite, first);
 
     if (config->name && strcmp(config->name, host->name) != 0)
         return FAIL(error, 0,
                     "the identity in %s is named \"%s\", not \"%s\", and its name is part of its "
                     "fingerprint; drop --name, or give another --state for a new identity",
                     host->state.path, host->name, config->name);
+    if (!identities_in_suite(host, wanted, 0) &&
+        faccessat(host->state.folder, removed_suite_file(wanted).name, F_OK, 0) == 0) {
+        log_warning(
+            "the suite %s was removed from this host; drop --suite, or `suite` in the config",
+            suite_name(wanted).text);
+        wanted = first;
+    }
     if (!identities_in_suite(host, wanted, 0))
         return FAIL(error, 0,
                     "the identity in %s is in the suite %s, not %s; drop --suite, and add that "

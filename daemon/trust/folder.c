@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/trust/blocks.h"
 #include "daemon/trust/host.h"
 #include "daemon/trust/identity_file.h"
 #include "daemon/trust/peer_files.h"
@@ -15,6 +16,8 @@
 
 struct folder {
     enum folder_condition logged;
+    /* It was lost or replaced, and what is put back may be an older backup. Set on any thread. */
+    atomic_bool may_be_stale;
     bool write_failed; /* A change could not be stored, and no write has worked since. */
     struct error failure;
     size_t failed_size;
@@ -72,13 +75,17 @@ static bool same_address(const char *a, const char *b)
     return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
-/* Whether the copy has exactly the host's identities and its cards from `peer add`. */
+/* Whether the copy has exactly the host's identities, in their order, and its cards from `peer
+ * add`. */
 static bool stores_the_same(const struct host *host, const struct host *copy)
 {
     size_t added = 0;
 
+    if (identities_count(copy) != identities_count(host))
+        return false;
     for (size_t i = 0; i < identities_count(host); i++)
-        if (!identities_find(copy, identities_at(host, i)->card->fingerprint))
+        if (identities_find(copy, identities_at(host, i)->card->fingerprint) !=
+            identities_at(copy, i))
             return false;
     for (const struct peer *peer = NULL; (peer = peers_next(host, peer));) {
         if (peer->roster.line)
@@ -88,7 +95,7 @@ static bool stores_the_same(const struct host *host, const struct host *copy)
             return false;
         added++;
     }
-    return identities_count(copy) == identities_count(host) && peers_count_cards(copy) == added;
+    return peers_count_cards(copy) == added;
 }
 
 /* A folder that was restored from an up-to-date backup is as good as the old one. */
@@ -102,6 +109,8 @@ static bool adopt_replacement(struct host *host)
               state_adopt(&host->state, &copy->state, &ignored);
 
     host_free(copy);
+    if (ok)
+        host->folder->may_be_stale = true;
     return ok;
 }
 
@@ -194,6 +203,14 @@ static bool begin_trial(struct change *change)
     return change_run(change, write_trial, end_trial);
 }
 
+/* Writes what is in force, and may be missing from the folder. */
+static void catch_up(struct host *host)
+{
+    if (atomic_exchange(&host->folder->may_be_stale, false))
+        blocks_outdate(host);
+    blocks_save(host);
+}
+
 void folder_tick(struct host *host)
 {
     enum folder_condition condition = folder_inspect(host);
@@ -201,6 +218,10 @@ void folder_tick(struct host *host)
     if (condition != host->folder->logged && condition != FOLDER_SOUND)
         log_warning("the state folder %s %s", host->state.path, folder_describe(condition));
     host->folder->logged = condition;
+    if (condition == FOLDER_GONE || condition == FOLDER_EMPTIED)
+        host->folder->may_be_stale = true;
+    if (condition == FOLDER_SOUND && !host->folder->write_failed && !changes_are_busy(host))
+        catch_up(host);
     if ((host->folder->write_failed || condition == FOLDER_REPLACED) && !changes_are_busy(host) &&
         host->ticks >= host->folder->next_trial) {
         struct change *trial = change_new(host, sizeof *trial, NULL, NULL);

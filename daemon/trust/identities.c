@@ -74,6 +74,16 @@ bool identities_share_a_key(const struct host *host, const struct card *card)
     return false;
 }
 
+/* Parsing cannot fail: config_load has checked the text. */
+struct suite suite_of_setting(const char *setting, struct suite otherwise)
+{
+    struct fault fault;
+
+    if (setting)
+        suite_parse(&otherwise, setting, strlen(setting), &fault);
+    return otherwise;
+}
+
 void own_identity_free(struct own_identity *identity)
 {
     if (identity)
@@ -102,36 +112,46 @@ void identities_free(struct identities *identities)
     free(identities);
 }
 
+static bool is_dropped(const struct identity *identity, const struct identity_edit *edit)
+{
+    return identity == edit->retired || identity->card->suite.id == edit->removed.id;
+}
+
 size_t identities_arrange(struct own_identity *all[MAX_IDENTITIES], const struct host *host,
-                          struct own_identity *added, const struct identity *removed)
+                          const struct identity_edit *edit)
 {
     const struct identity *identity;
     const struct identity *older =
-        added ? identities_in_suite(host, added->keys.card->suite, 0) : NULL;
+        edit->added ? identities_in_suite(host, edit->added->keys.card->suite, 0) : NULL;
     size_t count = 0;
 
+    for (size_t i = 0; (identity = identities_in_suite(host, edit->made_default, i)); i++)
+        all[count++] = own_identity_of(identity);
     for (size_t i = 0; (identity = identities_at(host, i)); i++) {
-        if (identity != removed)
+        if (!is_dropped(identity, edit) && identity->card->suite.id != edit->made_default.id)
             all[count++] = own_identity_of(identity);
         if (identity == older)
-            all[count++] = added;
+            all[count++] = edit->added;
     }
-    if (added && !older)
-        all[count++] = added;
+    if (edit->added && !older)
+        all[count++] = edit->added;
     return count;
 }
 
-void identities_change(struct host *host, struct own_identity *added,
-                       const struct identity *removed)
+void identities_change(struct host *host, const struct identity_edit *edit)
 {
     struct own_identity *all[MAX_IDENTITIES] = {0};
+    size_t count = identities_arrange(all, host, edit);
+    const struct identity *identity;
 
-    host->identities->count = identities_arrange(all, host, added, removed);
-    memcpy(host->identities->all, all, sizeof all);
-    if (removed) {
-        pairings_forget_identity(host, removed);
-        list_append(&host->identities->retired, &own_identity_of(removed)->link);
+    for (size_t i = 0; (identity = identities_at(host, i)); i++) {
+        if (is_dropped(identity, edit)) {
+            pairings_forget_identity(host, identity);
+            list_append(&host->identities->retired, &own_identity_of(identity)->link);
+        }
     }
+    host->identities->count = count;
+    memcpy(host->identities->all, all, sizeof all);
 }
 
 void identities_append(struct host *host, struct own_identity *identity)

@@ -15,7 +15,8 @@ struct host;
 /* In secret memory. */
 struct own_identity {
     struct identity keys;
-    uint64_t created;  /* Seconds since 1970. */
+    uint64_t created;  /* Seconds since 1970. Of two identities, the later made has the higher. */
+    bool in_roster;    /* The roster in force has its card. */
     bool shown;        /* A new one is hidden until it has a pairing with every peer. */
     size_t handshakes; /* The open ones that use it. Until they end, it outlives its retirement. */
     struct list link;  /* Among the retired ones, once it is. */
@@ -35,7 +36,7 @@ void identities_free(struct identities *identities);
 
 size_t identities_count(const struct host *host);
 
-/* Index 0 is of the host's first suite. Within a suite the older comes first. NULL past the end. */
+/* Index 0 is of the default suite. Within a suite the older comes first. NULL past the end. */
 const struct identity *identities_at(const struct host *host, size_t index);
 
 /* Index 0 is the older, which initiates, signs and does nike. NULL past the last. */
@@ -51,21 +52,29 @@ const struct identity *identities_find_recent(const struct host *host, const uin
 
 bool identities_share_a_key(const struct host *host, const struct card *card);
 
-/* The list as it would be with one identity added or one removed; the other is NULL. A new one
- * follows the older of its suite, so the host's first suite stays first when that one is retired.
- * Returns the count. */
+/* A change to the list of identities. Set one field. */
+struct identity_edit {
+    /* It follows the older of its suite, so the default suite stays first when that is retired. */
+    struct own_identity *added;
+    const struct identity *retired;
+    struct suite removed, made_default;
+};
+
+/* The list as it would be after the edit. Returns the count. */
 size_t identities_arrange(struct own_identity *all[MAX_IDENTITIES], const struct host *host,
-                          struct own_identity *added, const struct identity *removed);
+                          const struct identity_edit *edit);
 
 /* Makes that list the host's. */
-void identities_change(struct host *host, struct own_identity *added,
-                       const struct identity *removed);
+void identities_change(struct host *host, const struct identity_edit *edit);
 
 /* Puts an identity at the end, as when they are loaded. Needs room. */
 void identities_append(struct host *host, struct own_identity *identity);
 
 /* The changes that wait for a new identity to be shown. They are identity_changes.c's. */
 struct list *identities_waiting(const struct host *host);
+
+/* The suite that a setting of the config names, or `otherwise` if the setting is NULL. */
+struct suite suite_of_setting(const char *setting, struct suite otherwise);
 
 /* Wipes the retired identities that no open handshake uses. */
 void identities_expire(struct host *host);

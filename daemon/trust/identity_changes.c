@@ -4,12 +4,12 @@
 
 #include "daemon/trust/audit.h"
 #include "daemon/trust/folder.h"
+#include "daemon/trust/host.h"
 #include "daemon/trust/identity_file.h"
 #include "daemon/trust/observers.h"
 #include "daemon/trust/pair_cache.h"
 #include "daemon/trust/peers.h"
 
-/* A creation, a rotation or a retirement. */
 struct identity_change {
     struct change change;
     struct suite suite;
@@ -17,11 +17,23 @@ struct identity_change {
     bool rotates;
     struct pool_task *task;
     struct own_identity *fresh; /* NULL again once it is the host's. */
+    struct identity_edit edit;  /* What is being written. */
     struct list link;           /* In identities_waiting. */
 };
 
+bool identities_require_suite(const struct host *host, struct suite suite, struct error *error)
+{
+    return identities_in_suite(host, suite, 0) ||
+           FAIL(error, ERROR_CODE(NOT_FOUND),
+                "this host has no identity in the suite %s; make one with: isokex identity create "
+                "--suite %s",
+                suite_name(suite).text, suite_name(suite).text);
+}
+
 static bool has_room(const struct host *host, struct suite suite, bool rotates, struct error *error)
 {
+    if (rotates && !identities_require_suite(host, suite, error))
+        return false;
     if (!rotates && identities_in_suite(host, suite, 0))
         return FAIL(error, ERROR_CODE(EXISTS),
                     "this host already has an identity in the suite %s; replace its key with: "
@@ -69,6 +81,9 @@ static bool answer(struct change *change)
     struct identity_change *self = (struct identity_change *)change;
     const struct identity *identity = identities_newest(change->host, self->suite);
 
+    if (!identity)
+        return FAIL(&change->error, ERROR_CODE(NOT_FOUND), "the suite %s was removed meanwhile",
+                    suite_name(self->suite).text);
     if (!own_identity_of(identity)->shown)
         identity = identities_in_suite(change->host, self->suite, 0);
     return change_reply(change,
@@ -91,9 +106,12 @@ static bool can_answer_every_peer(const struct host *host, const struct identity
 
 static struct identity_change *find_answerable(const struct host *host)
 {
-    list_for_each_entry(struct identity_change, self, identities_waiting(host), link)
-        if (own_identity_of(identities_newest(host, self->suite))->shown)
+    list_for_each_entry(struct identity_change, self, identities_waiting(host), link) {
+        const struct identity *identity = identities_newest(host, self->suite);
+
+        if (!identity || own_identity_of(identity)->shown)
             return self;
+    }
     return NULL;
 }
 
@@ -117,7 +135,7 @@ static bool add_identity(struct change *change)
 
     if (!folder_written(change))
         return false;
-    identities_change(host, self->fresh, NULL);
+    identities_change(host, &self->edit);
     audit_change(&change->client.uid, self->rotates ? "identity-rotate" : "identity-create",
                  self->fresh->keys.card);
     self->fresh = NULL;
@@ -131,13 +149,25 @@ static bool add_identity(struct change *change)
     return true;
 }
 
+/* For a step: writes the file as it will be after the edit. */
+static bool store(struct change *change, struct identity_edit edit, change_step *next)
+{
+    ((struct identity_change *)change)->edit = edit;
+    return identity_file_encode(&change->file, change->host, &edit, &change->error) &&
+           folder_write(change, IDENTITIES_FILE, STATE_IDENTITIES, next);
+}
+
 static bool store_identity(struct change *change)
 {
     struct identity_change *self = (struct identity_change *)change;
+    const struct identity *other;
 
+    /* Only these times tell which suite came last, so they must rise even within one second. */
+    for (size_t i = 0; (other = identities_at(change->host, i)); i++)
+        if (self->fresh->created <= own_identity_of(other)->created)
+            self->fresh->created = own_identity_of(other)->created + 1;
     return has_room(change->host, self->suite, self->rotates, &change->error) &&
-           identity_file_encode(&change->file, change->host, self->fresh, NULL, &change->error) &&
-           folder_write(change, IDENTITIES_FILE, STATE_IDENTITIES, add_identity);
+           store(change, (struct identity_edit){.added = self->fresh}, add_identity);
 }
 
 static void on_generated(void *owner, struct job_list *jobs)
@@ -189,7 +219,7 @@ static bool remove_older(struct change *change)
 
     if (!folder_written(change))
         return false;
-    identities_change(host, NULL, older);
+    identities_change(host, &((struct identity_change *)change)->edit);
     own_identity_of(identities_newest(host, suite))->shown = true;
     audit_change(&change->client.uid, "identity-retire", older->card);
     observers_tell_change(host);
@@ -214,17 +244,126 @@ static bool store_without_older(struct change *change)
                     "the new identity's secrets with %zu peers are still being computed; try again "
                     "shortly",
                     stranded);
-    return identity_file_encode(&change->file, host, NULL, older, &change->error) &&
-           folder_write(change, IDENTITIES_FILE, STATE_IDENTITIES, remove_older);
+    return store(change, (struct identity_edit){.retired = older}, remove_older);
+}
+
+static bool queue(struct identity_change *self, change_step *first, struct error *error)
+{
+    if (!self)
+        return error_no_memory(error);
+    change_queue(&self->change, first);
+    return true;
 }
 
 bool identity_retire(struct host *host, const struct change_client *client, struct suite suite,
                      const char *address, struct error *error)
 {
-    struct identity_change *retirement = new_change(host, client, suite, address);
+    return queue(new_change(host, client, suite, address), store_without_older, error);
+}
 
-    if (!retirement)
-        return error_no_memory(error);
-    change_queue(&retirement->change, store_without_older);
-    return true;
+static bool move_to_front(struct change *change)
+{
+    if (!folder_written(change))
+        return false;
+    identities_change(change->host, &((struct identity_change *)change)->edit);
+    audit_change(&change->client.uid, "identity-default", identities_at(change->host, 0)->card);
+    observers_tell_change(change->host);
+    return answer(change);
+}
+
+static bool store_default(struct change *change)
+{
+    struct suite suite = ((struct identity_change *)change)->suite;
+    const struct identity *identity = identities_in_suite(change->host, suite, 0);
+
+    if (!identities_require_suite(change->host, suite, &change->error))
+        return false;
+    if (!own_identity_of(identity)->shown)
+        return identity_refuse_unready(&change->error);
+    if (identity == identities_at(change->host, 0))
+        return answer(change);
+    return store(change, (struct identity_edit){.made_default = suite}, move_to_front);
+}
+
+bool identity_refuse_unready(struct error *error)
+{
+    return FAIL(error, ERROR_CODE(BUSY),
+                "the new identity's secrets with its peers are still being computed; try again "
+                "shortly");
+}
+
+bool identity_make_default(struct host *host, const struct change_client *client,
+                           struct suite suite, const char *address, struct error *error)
+{
+    return queue(new_change(host, client, suite, address), store_default, error);
+}
+
+static bool answer_removal(struct change *change)
+{
+    return change_reply(change, (struct change_result){0});
+}
+
+static bool drop_suite(struct change *change)
+{
+    struct identity_change *self = (struct identity_change *)change;
+    const struct identity *identity;
+
+    if (!folder_written(change))
+        return false;
+    for (size_t i = 0; (identity = identities_in_suite(change->host, self->suite, i)); i++)
+        audit_change(&change->client.uid, "identity-remove", identity->card);
+    identities_change(change->host, &self->edit);
+    identities_show_ready(change->host);
+    observers_tell_change(change->host);
+    return pair_cache_save_then(change, answer_removal);
+}
+
+static bool store_without_suite(struct change *change)
+{
+    struct suite suite = ((struct identity_change *)change)->suite;
+
+    return store(change, (struct identity_edit){.removed = suite}, drop_suite);
+}
+
+static bool store_after_marking(struct change *change)
+{
+    return folder_written(change) && store_without_suite(change);
+}
+
+static bool has_other_suite(const struct host *host, struct suite suite)
+{
+    const struct identity *identity;
+
+    for (size_t i = 0; (identity = identities_at(host, i)); i++)
+        if (identity->card->suite.id != suite.id &&
+            (host->config->allow_insecure || !suite_is_insecure(identity->card->suite)))
+            return true;
+    return false;
+}
+
+static bool begin_removal(struct change *change)
+{
+    const struct host *host = change->host;
+    struct suite suite = ((struct identity_change *)change)->suite;
+
+    if (!identities_in_suite(host, suite, 0))
+        return FAIL(&change->error, ERROR_CODE(NOT_FOUND),
+                    "this host has no identity in the suite %s; see: isokex identity list",
+                    suite_name(suite).text);
+    if (!has_other_suite(host, suite))
+        return FAIL(&change->error, ERROR_CODE(INVALID),
+                    "%s is the only suite that this host can use; first add another with: isokex "
+                    "identity create SUITE",
+                    suite_name(suite).text);
+    if (suite_of_setting(host->config->suite, (struct suite){0}).id != suite.id)
+        return store_without_suite(change);
+    return state_reserve(&change->file, 0, &change->error) &&
+           folder_write(change, removed_suite_file(suite).name, STATE_REMOVED_SUITE,
+                        store_after_marking);
+}
+
+bool identity_remove(struct host *host, const struct change_client *client, struct suite suite,
+                     struct error *error)
+{
+    return queue(new_change(host, client, suite, ""), begin_removal, error);
 }

@@ -1,6 +1,7 @@
 #include "daemon/trust/identity_file.h"
 
 #include <sodium.h>
+#include <stdio.h>
 
 #include "daemon/trust/host.h"
 #include "daemon/util/secret.h"
@@ -63,18 +64,25 @@ static bool parse(void *context, const char *name, struct span body, struct erro
     return true;
 }
 
+struct removed_suite_file removed_suite_file(struct suite suite)
+{
+    struct removed_suite_file file;
+
+    snprintf(file.name, sizeof file.name, "%s.removed", suite_name(suite).text);
+    return file;
+}
+
 bool identity_file_load(struct host *host, struct error *error)
 {
     return state_load(&host->state, IDENTITIES_FILE, STATE_IDENTITIES, parse, host, error);
 }
 
 bool identity_file_encode(struct state_file *file, const struct host *host,
-                          struct own_identity *added, const struct identity *removed,
-                          struct error *error)
+                          const struct identity_edit *edit, struct error *error)
 {
     uint8_t record[RECORD_HEADER_BYTES + IDENTITY_MAX_STORED_BYTES];
     struct own_identity *all[MAX_IDENTITIES];
-    size_t count = identities_arrange(all, host, added, removed);
+    size_t count = identities_arrange(all, host, edit);
 
     if (!state_reserve(file, count * sizeof record, error))
         return false;

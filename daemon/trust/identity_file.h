@@ -10,9 +10,16 @@
 /* Leaves the host without an identity if there is no file. */
 bool identity_file_load(struct host *host, struct error *error);
 
-/* The file as it will be with one identity added or one removed. The other is NULL. */
+/* The file as it will be after the edit. */
 bool identity_file_encode(struct state_file *file, const struct host *host,
-                          struct own_identity *added, const struct identity *removed,
-                          struct error *error);
+                          const struct identity_edit *edit, struct error *error);
+
+/* A file without a body, which `identity remove` leaves if the config names that suite. It tells
+ * the next start that such a config is out of date, and not meant for another state folder. */
+struct removed_suite_file {
+    char name[SUITE_MAX_NAME_BYTES + sizeof ".removed"];
+};
+
+struct removed_suite_file removed_suite_file(struct suite suite);
 
 #endif

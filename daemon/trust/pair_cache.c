@@ -87,17 +87,6 @@ static size_t gather(struct state_file *file, const struct host *host)
     return count;
 }
 
-/* Rounds up to a power of two. Freed secret memory serves only blocks of the same size again, and
- * the cache grows a record at a time. */
-static size_t room_for(size_t records)
-{
-    size_t room = 16;
-
-    while (room < records)
-        room *= 2;
-    return room * sizeof(struct cached_pairing);
-}
-
 static bool end_saving(struct change *change)
 {
     struct pair_cache *cache = change->host->pair_cache;
@@ -121,7 +110,9 @@ bool pair_cache_save_then(struct change *change, change_step *next)
         return !next || next(change);
     host->pair_cache->stale = false;
     host->pair_cache->after_saving = next;
-    change->worked = state_reserve(&change->file, room_for(gather(NULL, host)), &change->error);
+    change->worked = state_reserve(
+        &change->file, state_room_for(gather(NULL, host), sizeof(struct cached_pairing)),
+        &change->error);
     if (!change->worked)
         return end_saving(change);
     gather(&change->file, host);

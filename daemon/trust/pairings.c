@@ -347,31 +347,82 @@ void pairings_close(struct host *host)
     }
 }
 
-bool pairings_choose(struct host *host, const char *name, const struct peer **peer,
-                     const struct identity **identity, struct error *error)
-{
-    struct peer *entry = peers_require(host, name, error);
+/* What speaks for a card. Each merit outweighs all below it. */
+enum merit {
+    /* Or it never will be: an invalid card is an error, and no reason to use an older one. */
+    MERIT_PAIRED = 1,
+    /* The peer reads the same roster, so it cannot answer a card that ours lacks. */
+    MERIT_PUBLISHED = 2,
+    MERIT_PREFERRED = 4,
+    MERIT_ALLOWED = 8,
+    MERIT_SHARED = 16,
+};
 
-    if (!entry)
-        return false;
-    *peer = entry;
-    struct suite suite = (*peer)->card->suite;
-    if (entry->pairings.invalid)
+static unsigned merits_of(const struct host *host, const struct peer *peer)
+{
+    struct suite suite = peer->card->suite;
+    const struct identity *own = identities_in_suite(host, suite, 0);
+    unsigned merits = MERIT_SHARED;
+
+    if (!own)
+        return 0;
+    if (host->config->allow_insecure || !suite_is_insecure(suite))
+        merits |= MERIT_ALLOWED;
+    if (suite_of_setting(NULL, (struct suite){0}).id == suite.id)
+        merits |= MERIT_PREFERRED;
+    if (peer->roster.line && own_identity_of(own)->in_roster)
+        merits |= MERIT_PUBLISHED;
+    if (peer->pairings.invalid || peer_pairing(peer, own))
+        merits |= MERIT_PAIRED;
+    return merits;
+}
+
+/* Within a suite only the newest card counts, so that nike never gives the key of an older one. */
+struct peer *pairings_preferred(const struct host *host, const char *name)
+{
+    struct peer *cards[CARDS_PER_NAME], *best = NULL;
+
+    for (size_t i = 0; i < CARDS_PER_NAME && (cards[i] = peers_find_nth(host, name, i)); i++) {
+        bool is_superseded = false;
+
+        for (size_t newer = 0; newer < i; newer++)
+            is_superseded |= cards[newer]->card->suite.id == cards[i]->card->suite.id;
+        if (!best || (!is_superseded && merits_of(host, cards[i]) > merits_of(host, best)))
+            best = cards[i];
+    }
+    return best;
+}
+
+bool pairings_require(struct peer *peer, const struct identity *identity, struct error *error)
+{
+    if (peer->pairings.invalid)
         return FAIL(
             error, ERROR_CODE(INVALID),
             "the card of \"%s\" holds an invalid key, as the daemon's log explains; replace "
             "it with what `isokex id` prints on that host",
-            name);
+            peer->card->name);
+    if (peer_pairing(peer, identity))
+        return true;
+    hurry(peer);
+    return FAIL(error, ERROR_CODE(BUSY),
+                "the secret shared with \"%s\" is still being computed; try again in a moment",
+                peer->card->name);
+}
+
+bool pairings_choose(struct host *host, const char *name, const struct peer **peer,
+                     const struct identity **identity, struct error *error)
+{
+    struct peer *entry = pairings_preferred(host, name);
+
+    if (!entry)
+        return peers_require(host, name, error) != NULL;
+    struct suite suite = entry->card->suite;
+    *peer = entry;
     *identity = identities_in_suite(host, suite, 0);
     if (!*identity)
         return FAIL(error, ERROR_CODE(NOT_FOUND),
                     "the card of \"%s\" is in the suite %s, where this host has no identity; make "
                     "one with: isokex identity create --suite %s",
                     name, suite_name(suite).text, suite_name(suite).text);
-    if (peer_pairing(*peer, *identity))
-        return true;
-    hurry(entry);
-    return FAIL(error, ERROR_CODE(BUSY),
-                "the secret shared with \"%s\" is still being computed; try again in a moment",
-                name);
+    return pairings_require(entry, *identity, error);
 }

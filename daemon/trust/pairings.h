@@ -50,9 +50,19 @@ bool peer_is_paired(const struct peer *peer);
 /* Whether it has a pairing with each of our identities in its suite. */
 bool peer_is_ready(const struct peer *peer);
 
-/* For an initiator and for nike: the name's newest card, and our older identity in its suite, whose
- * peer_pairing is then not NULL. Otherwise the error says what is missing. It is BUSY while the
- * pairing is being computed, and the peer then moves to the front of the queue. */
+/* The card with which to start: the name's newest in a suite that this host has too. While it has
+ * a card in another such suite, a suite is passed over if the peer may not have our card in it yet,
+ * if prefer-suite names the other, or until its pairing is computed. Only this host's own files
+ * decide, and never a failed handshake, so nobody on the network can force an older card.
+ * NULL if the name has no pinned card. */
+struct peer *pairings_preferred(const struct host *host, const char *name);
+
+/* Whether the pinned card has its peer_pairing with this identity of its suite. The error is BUSY
+ * while that is being computed, and the card then moves to the front of the queue. */
+bool pairings_require(struct peer *peer, const struct identity *identity, struct error *error);
+
+/* For an initiator, nike and seal: the preferred card, and our older identity in its suite, after
+ * pairings_require. Otherwise the error says what is missing. */
 bool pairings_choose(struct host *host, const char *name, const struct peer **peer,
                      const struct identity **identity, struct error *error);
 

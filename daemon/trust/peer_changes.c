@@ -5,6 +5,8 @@
 #include "common/escape.h"
 #include "daemon/config/insecure.h"
 #include "daemon/trust/audit.h"
+#include "daemon/trust/blocks.h"
+#include "daemon/trust/endorsed.h"
 #include "daemon/trust/folder.h"
 #include "daemon/trust/host.h"
 #include "daemon/trust/observers.h"
@@ -41,6 +43,8 @@ static bool moves(const struct peer *listed, const char *address)
 
 static bool check_card(const struct host *host, const struct card *card, struct error *error)
 {
+    if (!blocks_check(host, card->name, error))
+        return false;
     if (identities_share_a_key(host, card))
         return FAIL(error, ERROR_CODE(INVALID),
                     "the card for \"%s\" holds this host's own key; add the card that `isokex id` "
@@ -55,32 +59,46 @@ static bool check_card(const struct host *host, const struct card *card, struct 
                 card->name, suite_name(card->suite).text, suite_name(card->suite).text);
 }
 
+/* Nothing ties two cards to one host but the name that each claims, so the owner must vouch for a
+ * further one, in whatever suite. */
+static bool check_further_card(const struct host *host, const struct addition *addition,
+                               struct error *error)
+{
+    const char *name = addition->peer->card->name;
+    struct suite suite = addition->peer->card->suite;
+    size_t in_suite = peers_count_in_suite(host, name, suite);
+
+    if (in_suite == CARDS_PER_SUITE)
+        return FAIL(error, ERROR_CODE(EXISTS),
+                    "\"%s\" already has two cards in the suite %s; first drop the older with: "
+                    "isokex peer remove %s --fingerprint FINGERPRINT",
+                    name, suite_name(suite).text, name);
+    if (peers_find_nth(host, name, CARDS_PER_NAME - 1))
+        return FAIL(error, ERROR_CODE(EXISTS),
+                    "\"%s\" already has %d cards, which is the limit; first drop one with: isokex "
+                    "peer remove %s --fingerprint FINGERPRINT",
+                    name, CARDS_PER_NAME, name);
+    return addition->second_card ||
+           FAIL(error, ERROR_CODE(EXISTS),
+                "a peer named \"%s\" already has another card; keep both during a %s with "
+                "--second-card, or first run: isokex peer remove %s",
+                name, in_suite ? "rotation" : "change of suite", name);
+}
+
 static bool check_addition(const struct host *host, const struct addition *addition,
                            struct error *error)
 {
     const struct peer *peer = addition->peer;
-    const char *name = peer->card->name;
     const struct peer *same = peers_find_fingerprint(host, peer->card->fingerprint);
-    const struct peer *namesake = peers_find(host, name);
+    const struct peer *namesake = peers_find(host, peer->card->name);
 
     if (!check_card(host, peer->card, error))
         return false;
     if (namesake && namesake->roster.line && (!same || moves(same, peer->address)))
         return refuse_roster_peer(host, namesake, ERROR_CODE(EXISTS), error);
-    if (same)
-        return true;
-    if (peers_find_nth(host, name, CARDS_PER_NAME - 1))
-        return FAIL(error, ERROR_CODE(EXISTS),
-                    "\"%s\" already has two cards; first drop the older with: isokex peer remove "
-                    "%s --fingerprint FINGERPRINT",
-                    name, name);
-    if (namesake && !addition->second_card)
-        return FAIL(
-            error, ERROR_CODE(EXISTS),
-            "a peer named \"%s\" already has another card; keep both during a rotation with "
-            "--second-card, or first run: isokex peer remove %s",
-            name, name);
-    return namesake || peers_count(host) < host->config->max_peers ||
+    if (namesake)
+        return same || check_further_card(host, addition, error);
+    return peers_count(host) < host->config->max_peers ||
            FAIL(error, ERROR_CODE(LIMIT),
                 "this host has %zu peers; remove some, or raise max-peers", peers_count(host));
 }
@@ -159,7 +177,7 @@ static bool store_addition(struct change *change)
 {
     struct addition *addition = (struct addition *)change;
     struct peer *peer = addition->peer;
-    const struct peer *older = peers_find(change->host, peer->card->name);
+    const char *address = peers_address(change->host, peer->card->name);
     struct error ignored;
 
     if (!check_addition(change->host, addition, &change->error))
@@ -167,9 +185,9 @@ static bool store_addition(struct change *change)
     addition->listed = peers_find_fingerprint(change->host, peer->card->fingerprint);
     if (addition->listed)
         return update(addition);
-    /* A second card without an address takes the first one's, since a rotation moves no host. */
-    if (older && older->address && !peer->address && card_address_admit(older->address, &ignored) &&
-        !(peer->address = strdup(older->address)))
+    /* A further card without an address takes the name's, since a new key moves no host. */
+    if (address && !peer->address && card_address_admit(address, &ignored) &&
+        !(peer->address = strdup(address)))
         return error_no_memory(&change->error);
     return store(change, peer->card->name, NULL, peer, list_peer);
 }
@@ -231,6 +249,11 @@ static struct peer *find_removed(const struct host *host, const struct removal *
 {
     struct peer *peer = peers_find(host, removal->name);
 
+    if (!peer && endorsed_find_nth(host, removal->name, 0))
+        return FAIL_WITH(NULL, error, ERROR_CODE(DENIED),
+                         "an authority vouches for \"%s\", so it would come back; revoke its "
+                         "certificate, or run: isokex peer block %s",
+                         removal->name, removal->name);
     if (!peer)
         return FAIL_WITH(NULL, error, ERROR_CODE(NOT_FOUND),
                          "no peer named %s; see: isokex peer list", QUOTE(removal->name));

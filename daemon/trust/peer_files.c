@@ -18,6 +18,7 @@ static const char *find_misfit(const struct host *host, const char *file_name,
     if (strcmp(peer_file_name(card->name).text, file_name) != 0)
         return "it holds the card of another name";
     if (peers_find_fingerprint(host, card->fingerprint) ||
+        peers_count_in_suite(host, card->name, card->suite) == CARDS_PER_SUITE ||
         peers_find_nth(host, card->name, CARDS_PER_NAME - 1))
         return "it holds too many cards";
     return identities_share_a_key(host, card) ? "its card holds a key of this host" : NULL;

@@ -92,6 +92,16 @@ const char *peers_address(const struct host *host, const char *name)
     return NULL;
 }
 
+size_t peers_count_in_suite(const struct host *host, const char *name, struct suite suite)
+{
+    const struct peer *peer;
+    size_t count = 0;
+
+    for (size_t i = 0; (peer = peers_find_nth(host, name, i)); i++)
+        count += peer->card->suite.id == suite.id;
+    return count;
+}
+
 bool peers_have_name_in_any_case(const struct host *host, const char *name)
 {
     table_for_each_match(node, &host->peers->by_name, hash_name(name))

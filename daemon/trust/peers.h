@@ -8,9 +8,10 @@
 #include "daemon/trust/pairings.h"
 #include "daemon/trust/roster.h"
 
-#define CARDS_PER_NAME 2
+#define CARDS_PER_SUITE 2 /* Of one name. */
+#define CARDS_PER_NAME 8
 
-/* One card. A name has two during a rotation. */
+/* One card. A name has one for each of its suites, or two during a rotation. */
 struct peer {
     struct card *card;
     char *address; /* HOST:PORT, or NULL. */
@@ -34,6 +35,9 @@ struct peer *peers_require(const struct host *host, const char *name, struct err
 
 /* The name's cards, newest first; NULL past the last. */
 struct peer *peers_find_nth(const struct host *host, const char *name, size_t index);
+
+/* The name's cards in this suite. */
+size_t peers_count_in_suite(const struct host *host, const char *name, struct suite suite);
 
 struct peer *peers_find_fingerprint(const struct host *host, const uint8_t *fingerprint);
 

@@ -14,6 +14,8 @@
 #define ROSTER_MAX_BYTES ((size_t)1 << 30)
 #define LOG_PATIENCE_MS 2000
 #define BLANKS " \t"
+#define SUITE_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789+-_"
+#define UNKNOWN_SUITE_WARNINGS 10 /* In one reload. `health` counts all such lines. */
 
 enum origin {
     ORIGIN_ROSTER,   /* The card is listed already, from an earlier roster. */
@@ -29,7 +31,7 @@ struct roster_line {
     struct line_digest digest;
 };
 
-/* A name and its cards, oldest first. */
+/* A name and its cards, oldest first. It has none if all of its lines were skipped. */
 struct roster_member {
     struct list link;
     struct table_node by_name;
@@ -86,17 +88,25 @@ static void free_members(struct roster *roster)
 
 /* ---- Reading ---- */
 
-/* A card's second word, without decoding it. False for a line that does not begin like a card. */
+/* The word with this index, without decoding the card. Empty past the last. */
+static struct span peek_word(const char *line, size_t index)
+{
+    for (; index; index--) {
+        line += strcspn(line, BLANKS);
+        line += strspn(line, BLANKS);
+    }
+    return SPAN(line, strcspn(line, BLANKS));
+}
+
+/* False for a line that does not begin like a card. */
 static bool peek_name(char name[NAME_MAX_LENGTH + 1], const char *line)
 {
-    size_t magic = strcspn(line, BLANKS);
-    const char *word = line + magic + strspn(line + magic, BLANKS);
-    size_t length = strcspn(word, BLANKS);
+    struct span word = peek_word(line, 1);
 
-    if (strncmp(line, "isokex1", magic) != 0 || !name_is_valid(word, length))
+    if (strncmp(line, "isokex1", peek_word(line, 0).size) != 0 ||
+        !name_is_valid((const char *)word.bytes, word.size))
         return false;
-    memcpy(name, word, length);
-    name[length] = '\0';
+    *span_append((uint8_t *)name, word) = '\0';
     return true;
 }
 
@@ -146,7 +156,42 @@ static void take_address(struct roster *roster, struct roster_line *entry, struc
     entry->digest = (struct line_digest){0}; /* So the next reload decodes it, and warns. */
 }
 
-/* For this host's own card, it succeeds and leaves entry->peer NULL. */
+static void note_own_card(struct roster *roster, const struct card *card, unsigned line)
+{
+    const struct identity *own = identities_find(roster->host, card->fingerprint);
+
+    for (size_t i = 0; i < identities_count(roster->host); i++)
+        roster->lists_own[i] |= identities_at(roster->host, i) == own;
+    if (!own && identities_count(roster->host)) {
+        log_warning("%s:%u: ignoring a card with this host's name but none of its current keys",
+                    roster->path, line);
+        roster->ignored_lines++;
+    }
+}
+
+/* For a line that did not parse. A card in a suite of a later version must not hold up the rest of
+ * the roster, which may revoke a peer. A line that is cut short or garbled is still an error. */
+static bool skip_unknown_suite(struct roster *roster, const char *line, unsigned number)
+{
+    struct span word = peek_word(line, 2);
+    const char *text = (const char *)word.bytes;
+    char name[NAME_MAX_LENGTH + 1];
+    struct suite suite;
+    struct fault fault;
+
+    if (!peek_name(name, line) || peek_word(line, 3).size < ED25519_PUBLIC_BYTES ||
+        strspn(text, SUITE_CHARACTERS) != word.size || text[word.size - 1] == '+' ||
+        suite_parse(&suite, text, word.size, &fault))
+        return false;
+    if (roster->unknown_suites++ < UNKNOWN_SUITE_WARNINGS)
+        log_warning("%s:%u: skipping a card for \"%s\" in a suite that this version does not know; "
+                    "upgrade isokex, or mend the line: %s",
+                    roster->path, number, name, fault.text);
+    roster->ignored_lines++;
+    return true;
+}
+
+/* For this host's own card and for a skipped one, it succeeds and leaves entry->peer NULL. */
 static bool parse_line(struct roster *roster, struct roster_line *entry, const char *line,
                        struct error *error)
 {
@@ -155,16 +200,12 @@ static bool parse_line(struct roster *roster, struct roster_line *entry, const c
     bool ok = true;
 
     if (!peer)
-        return false;
+        return skip_unknown_suite(roster, line, entry->line);
     const struct card *card = peer->card;
     struct peer *listed = peers_find_fingerprint(host, card->fingerprint);
     /* Our own line is known by its name, since the roster may still hold a card that we retired. */
     if (strcmp(card->name, host->name) == 0) {
-        if (identities_count(host) && !identities_find(host, card->fingerprint)) {
-            log_warning("%s:%u: ignoring a card with this host's name but none of its current keys",
-                        roster->path, entry->line);
-            roster->ignored_lines++;
-        }
+        note_own_card(roster, card, entry->line);
     } else if (!listed && identities_share_a_key(host, card)) {
         ok = FAIL(error, 0, "the card for \"%s\" holds a key of this host; remove the line",
                   card->name);
@@ -189,6 +230,25 @@ static const struct roster_line *find_entry(const struct roster_member *member,
     return NULL;
 }
 
+static bool has_room(const struct roster_member *member, struct suite suite, struct error *error)
+{
+    unsigned lines[CARDS_PER_NAME];
+    size_t count = 0;
+
+    for (size_t i = 0; i < member->count; i++)
+        if (member->entries[i].peer->card->suite.id == suite.id)
+            lines[count++] = member->entries[i].line;
+    if (count == CARDS_PER_SUITE)
+        return FAIL(error, 0,
+                    "\"%s\" already has two cards, on lines %u and %u, in this suite; remove the "
+                    "oldest",
+                    member->name, lines[0], lines[1]);
+    return member->count < CARDS_PER_NAME ||
+           FAIL(error, 0,
+                "\"%s\" already has %d cards, which is the limit; remove the oldest, on line %u",
+                member->name, CARDS_PER_NAME, member->entries[0].line);
+}
+
 /* Adds the entry to its name's cards, unless it only repeats an earlier line. */
 static bool keep_entry(struct roster *roster, struct roster_line *entry, struct error *error)
 {
@@ -197,18 +257,18 @@ static bool keep_entry(struct roster *roster, struct roster_line *entry, struct 
 
     if (!member)
         return false;
-    const struct roster_line *older = member->entries, *twin = find_entry(member, card);
+    const struct roster_line *twin = find_entry(member, card);
     if (twin)
         return !entry->address || (twin->address && strcmp(entry->address, twin->address) == 0) ||
                FAIL(error, 0,
                     "the card for \"%s\" already stands on line %u with another address; keep "
                     "one of the two",
                     card->name, twin->line);
-    if (member->count == CARDS_PER_NAME)
-        return FAIL(error, 0, "\"%s\" already has two cards, on lines %u and %u; remove the oldest",
-                    card->name, older[0].line, older[1].line);
-    /* A second card without an address takes the first one's, since a rotation moves no host. */
-    if (!entry->address && older->address && !(entry->address = strdup(older->address)))
+    if (!has_room(member, card->suite, error))
+        return false;
+    /* A further card without an address takes the name's, since a new key moves no host. */
+    const char *address = member->count ? member->entries[member->count - 1].address : NULL;
+    if (!entry->address && address && !(entry->address = strdup(address)))
         return error_no_memory(error);
     roster->new_cards += entry->origin == ORIGIN_NEW;
     member->entries[member->count++] = *entry;
@@ -264,7 +324,7 @@ static bool check_listed_cards(const struct roster *roster, const struct text *t
         if (peer->roster.line)
             continue;
         names += !member && peers_find(host, name) == peer;
-        if (member && is_absent) {
+        if (member && member->count && is_absent) {
             error_set(error, 0,
                       "\"%s\" has another card, from `peer add`; drop that one with: isokex peer "
                       "remove %s (or, with the daemon stopped, delete %s/%s" PEER_FILE_ENDING ")",
@@ -344,6 +404,8 @@ void roster_apply(struct roster *roster)
     list_for_each_entry(struct roster_member, member, &roster->members, link)
         for (size_t i = 0; i < member->count; i++)
             apply_entry(host, &member->entries[i]);
+    for (size_t i = 0; i < identities_count(host); i++)
+        own_identity_of(identities_at(host, i))->in_roster = roster->lists_own[i];
     health_note_ignored_lines(host, roster->ignored_lines);
     list_for_each_entry(struct peer, peer, &roster->revoked, link)
         observers_tell_revoked(host, peer->card->name);

@@ -7,6 +7,7 @@
 #include "common/list.h"
 #include "daemon/config/config.h"
 #include "daemon/config/line_reader.h"
+#include "daemon/trust/identities.h"
 #include "daemon/util/table.h"
 
 struct host;
@@ -17,7 +18,7 @@ struct roster_origin {
     /* Lets a reload recognise a line that has not changed. */
     struct line_digest {
         uint8_t hash[32];
-        bool has_address; /* Of its own, and not taken from the name's other line. */
+        bool has_address; /* Of its own, and not taken from the name's line before. */
     } digest;
     bool leaves; /* The roster that is being read no longer has this card. */
 };
@@ -29,6 +30,8 @@ struct roster {
     struct list members; /* One for each name, in the file's order. */
     struct table by_name;
     size_t new_cards, ignored_lines;
+    size_t unknown_suites;          /* The lines that were skipped for their suite. */
+    bool lists_own[MAX_IDENTITIES]; /* Whether it has the card of identities_at each index. */
 
     /* Cards that are no longer listed. `revoked` has one for each name that lost all its cards. */
     struct list dropped, revoked;

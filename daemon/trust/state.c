@@ -173,6 +173,15 @@ bool state_reserve(struct state_file *file, size_t body_size, struct error *erro
     return file->bytes || FAIL(error, 0, "out of memory");
 }
 
+size_t state_room_for(size_t records, size_t record_size)
+{
+    size_t room = 16;
+
+    while (room < records)
+        room *= 2;
+    return room * record_size;
+}
+
 void state_append(struct state_file *file, const void *bytes, size_t size)
 {
     assert(HEADER_BYTES + file->size + size + CHECKSUM_BYTES <= file->capacity);
@@ -228,7 +237,7 @@ static const char *find_flaw(const struct state_file *file, enum state_kind kind
 static bool check_access(const struct state *state, const char *name, enum state_kind kind,
                          const struct stat *status, struct error *error)
 {
-    bool is_secret = kind != STATE_PEER;
+    bool is_secret = kind == STATE_IDENTITIES || kind == STATE_PAIRS;
 
     if (!S_ISREG(status->st_mode))
         return state_damaged(state, name, kind, "it is not a file", error);
@@ -319,7 +328,7 @@ bool state_write(const struct state *state, const char *name, enum state_kind ki
     int cause = file_replace(state->folder, name, UNFINISHED, file->bytes,
                              HEADER_BYTES + file->size + CHECKSUM_BYTES);
     if (cause)
-        return FAIL(error, 0, "cannot write %s/%s: %s; nothing was changed", state->path, name,
+        return FAIL(error, 0, "cannot write %s/%s: %s" STATE_UNCHANGED, state->path, name,
                     strerror(cause));
     state_sync(state, name);
     return true;

@@ -12,6 +12,7 @@ enum state_kind {
     STATE_PAIRS = 'S',
     STATE_BLOCKS = 'B',
     STATE_ENDORSEMENTS = 'E',
+    STATE_REMOVED_SUITE = 'R',
 };
 
 struct state {
@@ -50,7 +51,13 @@ bool state_damaged(const struct state *state, const char *name, enum state_kind 
 bool state_reserve(struct state_file *file, size_t body_size, struct error *error);
 void state_append(struct state_file *file, const void *bytes, size_t size);
 
-/* After a crash or a failure the folder holds the old file or the new one, whole. */
+/* A body size for this many records, rounded up to a power of two of them. Freed secret memory
+ * serves only blocks of the same size again, so a file that grows a record at a time needs this. */
+size_t state_room_for(size_t records, size_t record_size);
+
+/* After a crash or a failure the folder holds the old file or the new one, whole. The error of a
+ * failure ends in STATE_UNCHANGED. */
+#define STATE_UNCHANGED "; nothing was changed"
 bool state_write(const struct state *state, const char *name, enum state_kind kind,
                  struct state_file *file, struct error *error);
 
