@@ -1,16 +1,19 @@
 microhttpd_dep = dependency('libmicrohttpd', version: '>= 0.9.71', required: get_option('microhttpd'))
 
 histogram_source = files('bench/histogram.c')
-isokex_needs = [base_dep, common_dep, proto_dep, sodium_dep, microhttpd_dep, cc.find_library('m', required: false)]
+isokex_needs = [
+  base_dep, common_dep, proto_dep, sodium_dep, microhttpd_dep, systemd_dep, threads_dep,
+  cc.find_library('m', required: false),
+]
 isokex_includes = [isokex_include]
 library_objects = [libisokex.extract_all_objects(recursive: false)]
 tunnel_sources = []
 if openssl_dep.found()
-  isokex_needs += [acceptor_dep, isokex_tls_needs, systemd_dep]
+  isokex_needs += [acceptor_dep, isokex_tls_needs]
   isokex_includes += isokex_tls_include
   library_objects += libisokex_tls.extract_all_objects(recursive: false)
   tunnel_sources = files(
-    'tunnel/complaints.c', 'tunnel/connections.c', 'tunnel/counters.c', 'tunnel/destination.c', 'tunnel/listeners.c',
+    'tunnel/connections.c', 'tunnel/counters.c', 'tunnel/destination.c', 'tunnel/listeners.c',
     'tunnel/places.c', 'tunnel/proxy_header.c', 'tunnel/pump.c', 'tunnel/standard_streams.c', 'tunnel/tunnel.c',
   )
 endif
@@ -26,7 +29,7 @@ isokex = executable('isokex',
   'commands/rotating_key.c', 'commands/spokes.c', 'commands/wg.c', 'io/peers_file.c', 'io/wg_tool.c',
   'io/blob.c', 'io/card_list.c', 'io/context.c', 'io/key_encoding.c', 'io/key_file.c', 'io/key_text.c',
   'io/key_ids.c', 'io/options.c', 'io/output_path.c', 'io/pem.c', 'io/read_file.c', 'io/report.c', 'io/scratch_daemons.c',
-  'io/subprocess.c', 'io/tcp.c', 'io/write_file.c',
+  'io/complaints.c', 'io/subprocess.c', 'io/tcp.c', 'io/write_file.c',
   'io/metrics_server.c', 'commands/tunnel.c', tunnel_sources,
   'commands/endorse.c', 'commands/etsi014.c', 'commands/seal.c',
   objects: library_objects,
