@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cli/tunnel/complaints.h"
+#include "cli/io/complaints.h"
 #include "cli/tunnel/proxy_header.h"
 #include "cli/tunnel/pump.h"
 

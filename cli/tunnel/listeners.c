@@ -4,8 +4,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "cli/tunnel/complaints.h"
-#include "cli/tunnel/systemd.h"
+#include "cli/io/complaints.h"
+#include "cli/io/systemd.h"
 #include "common/list.h"
 
 /* So that a flood of connections leaves the loop time for those that are open. */

@@ -5,11 +5,11 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "cli/io/complaints.h"
 #include "cli/io/report.h"
+#include "cli/io/systemd.h"
 #include "cli/io/tcp.h"
-#include "cli/tunnel/complaints.h"
 #include "cli/tunnel/connections.h"
-#include "cli/tunnel/systemd.h"
 
 /* A client leaves further connections in its backlog. So a burst of them does not fill the server's
  * room for strangers, where they would displace each other. */
