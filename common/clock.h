@@ -44,6 +44,12 @@ static inline uint64_t clock_now_ms(void)
     return clock_now_ns() / 1000000;
 }
 
+/* For times that other hosts must understand, such as an expiry. */
+static inline uint64_t clock_unix_seconds(void)
+{
+    return clock_ns(CLOCK_REALTIME) / SECOND_NS;
+}
+
 /* The time left until the deadline, as a timeout for poll(): 0 if it has passed, -1 for NEVER. */
 static inline int poll_timeout(uint64_t deadline_ms)
 {

@@ -36,7 +36,7 @@ bool name_check(struct span name, struct fault *fault);
 /* Reads the one card in a text: a roster's line, an argument or a whole file. Skips a BOM, blank
  * lines, # comments and stray blanks, and takes CRLF and a key that was wrapped over lines.
  * `address` gets HOST:PORT, checked for its shape only, or "". It may be NULL.
- * The keys' lengths are checked here and their values by pairing_start. */
+ * The keys' lengths are checked here and their values in pairing.h. */
 struct card *card_parse(char address[CARD_MAX_ADDRESS_LENGTH + 1], const char *text, size_t size,
                         struct fault *fault);
 

@@ -84,3 +84,28 @@ bool hello_read(struct hello *hello, enum flow flow, const uint8_t context[CONTE
     memcpy(hello->mac, message.bytes + message.size, GATE_MAC_BYTES);
     return true;
 }
+
+static const struct addressing blank_addressing = {.mark = {1, 7, 1, 0}};
+
+_Static_assert(sizeof(struct addressing) + HEADER_BYTES + NONCE_BYTES + 2 * SUITE_MAX_SENT_BYTES +
+                       GATE_MAC_BYTES <=
+                   HANDSHAKE_MAX_MESSAGE_BYTES,
+               "a first message with its addressing must be no longer than the longest message");
+
+struct addressing addressing_of(const struct card *initiator, const struct card *responder)
+{
+    struct addressing addressing = blank_addressing;
+
+    memcpy(addressing.initiator, initiator->fingerprint, sizeof addressing.initiator);
+    memcpy(addressing.responder, responder->fingerprint, sizeof addressing.responder);
+    return addressing;
+}
+
+bool addressing_take(struct addressing *addressing, struct span *message)
+{
+    if (message->size < sizeof *addressing ||
+        memcmp(message->bytes, blank_addressing.mark, sizeof addressing->mark) != 0)
+        return false;
+    memcpy(addressing, span_take(message, sizeof *addressing).bytes, sizeof *addressing);
+    return true;
+}

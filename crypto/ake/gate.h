@@ -45,6 +45,18 @@ size_t gate_scan(const struct hello *hello, const uint8_t *gates, size_t stride,
 /* Whether an optls message is addressed to this identity. */
 bool hello_is_for(const struct hello *hello, const struct identity *identity);
 
+/* With the classical gate, the sender puts both ends' names in front of its first message, so the
+ * responder tries one gate and not every peer's. Both enter the gate, so they need no MAC. */
+struct addressing {
+    uint8_t mark[4]; /* The start of a header, with an id that no flow has. */
+    uint8_t initiator[FINGERPRINT_PREFIX_BYTES], responder[FINGERPRINT_PREFIX_BYTES];
+};
+
+struct addressing addressing_of(const struct card *initiator, const struct card *responder);
+
+/* Takes it off the front of a first message. False, with the message as it was, if it has none. */
+bool addressing_take(struct addressing *addressing, struct span *message);
+
 /* Sets FAULT_GATE, with the list of its possible causes. Returns false. */
 bool gate_refuse(struct fault *fault);
 

@@ -8,18 +8,6 @@
 #include "crypto/base/ct.h"
 #include "crypto/suite/secret_heap.h"
 
-static const struct csidh_space *one_time_space(const struct ake_host *host,
-                                                const struct identity *identity)
-{
-    const struct csidh_space *space;
-    struct fault ignored;
-
-    if (host->one_time_key_space != NULL &&
-        suite_key_space(&space, identity->card->suite, host->one_time_key_space, &ignored))
-        return space;
-    return identity->space;
-}
-
 static void end_and_wipe(struct handshake *h)
 {
     handshake_drop_held(h);
@@ -105,7 +93,7 @@ static bool create(struct handshake_event *event, struct ake_host *host,
     h->host = host;
     h->flow = setup->flow;
     h->suite = setup->identity->card->suite;
-    h->one_time_space = one_time_space(host, setup->identity);
+    h->one_time_space = one_time_key_space(host, setup->identity);
     h->key_length = (uint32_t)setup->key_length;
     h->initiating = initiating;
     prepare_event(event);
@@ -226,7 +214,8 @@ bool handshake_job_ahead(struct job **job, struct ake_host *host, const struct i
 
     *job = NULL;
     for (size_t i = 0; i < kem.count; i++) {
-        struct job_kind kind = kem_job_kind(&kem, i, JOB_KEYGEN, one_time_space(host, identity));
+        struct job_kind kind =
+            kem_job_kind(&kem, i, JOB_KEYGEN, one_time_key_space(host, identity));
 
         if (job_kind_is_worth_making_ahead(kind) && index-- == 0) {
             struct job_list list;
@@ -260,7 +249,7 @@ bool handshake_encapsulation_ahead(struct job_list *jobs, struct ake_host *host,
         struct kem part = kem_of((struct suite){1U << whole.components[i]->bit}, false);
 
         if (whole.components[i]->operations->family == FAMILY_CSIDH)
-            kem_plan_encaps(&plan, &part, one_time_space(host, identity), key, true);
+            kem_plan_encaps(&plan, &part, one_time_key_space(host, identity), key, true);
     }
     return plan_end(&plan, &ignored);
 }

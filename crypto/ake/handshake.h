@@ -22,7 +22,7 @@
 struct ake_host {
     void *user;
     /* NULL if there is none. The pointer need only last until the event returns.
-     * find_peer gives only a card whose keys have been validated, by pairing_start. */
+     * find_peer gives only a card whose keys have been validated (pairing.h). */
     const struct identity *(*find_identity)(void *user, const uint8_t *fingerprint);
     const struct card *(*find_peer)(void *user, const uint8_t *fingerprint);
 
@@ -44,7 +44,7 @@ struct handshake_setup {
 
     /* An initiator gives the name's newest card; in sigma-i, any card of that name and suite may
      * answer. An fsxy or bcnp responder gives the card whose gate matched. Other responders give
-     * NULL for both. */
+     * NULL for both. The card's keys must have been validated: the handshake does not do that. */
     const struct card *peer;
     const struct pairing *pairing;
 

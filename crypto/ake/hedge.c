@@ -45,3 +45,15 @@ struct plan hedged_plan(struct job_list *list, struct ake_host *host,
     plan.may_use_stock = true;
     return plan;
 }
+
+const struct csidh_space *one_time_key_space(const struct ake_host *host,
+                                             const struct identity *identity)
+{
+    const struct csidh_space *space;
+    struct fault ignored;
+
+    if (host->one_time_key_space != NULL &&
+        suite_key_space(&space, identity->card->suite, host->one_time_key_space, &ignored))
+        return space;
+    return identity->space;
+}

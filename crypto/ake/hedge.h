@@ -10,4 +10,8 @@
 struct plan hedged_plan(struct job_list *list, struct ake_host *host,
                         const struct identity *identity);
 
+/* The CSIDH key space in which such a plan draws its one-time keys. */
+const struct csidh_space *one_time_key_space(const struct ake_host *host,
+                                             const struct identity *identity);
+
 #endif

@@ -9,8 +9,9 @@
 static enum crypto_status x25519_run(const struct backend *backend, struct job *job)
 {
     enum job_operation operation = job->kind.operation;
-    const uint8_t *secret = job_bytes(job, SECRET_IN);
-    uint8_t fresh[X25519_BYTES], z[X25519_BYTES] = {0};
+    uint8_t fresh[X25519_BYTES] = {0}, z[X25519_BYTES] = {0};
+    /* Any scalar serves for a check. */
+    const uint8_t *secret = operation == JOB_CHECK ? fresh : job_bytes(job, SECRET_IN);
     int refused = 0;
 
     (void)backend;
@@ -27,7 +28,7 @@ static enum crypto_status x25519_run(const struct backend *backend, struct job *
     if (operation == JOB_KEYGEN || operation == JOB_AGREE)
         span_append(span_append(job_bytes(job, SECRET_OUT), SPAN(secret, X25519_BYTES)),
                     SPAN_OF(z));
-    else
+    else if (operation != JOB_CHECK)
         job_hash_agreement(job, "kem-x25519", SPAN_OF(z));
     wipe(fresh, sizeof fresh);
     wipe(z, sizeof z);

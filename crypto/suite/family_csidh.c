@@ -1,11 +1,13 @@
 /* The CSIDH family: the group action, made into a KEM with a tag on the ciphertext.
- * Every job is one action. A job with no curve acts on E0, and one with no key draws it. */
+ * Every job but a check is one action. A job with no curve acts on E0, and one with no key draws
+ * it. */
 #include <sodium.h>
 
 #include "crypto/base/ct.h"
 #include "crypto/suite/plan.h"
 
 #define CSIDH_TAG_BYTES 32
+#define CHECKS_PER_ACTION 8 /* In CPU time, roughly. */
 
 /* Any actions in one key space can share a batch, and the space's method sets their cost. */
 static void describe(struct job *job)
@@ -15,10 +17,15 @@ static void describe(struct job *job)
         [CSIDH_CTIDH] = 2, [CSIDH_MCR] = 6, [CSIDH_OAYT] = 4, [CSIDH_DUMMY_FREE] = 7};
     const struct csidh_space *space = job->kind.space;
 
+    job->validates = !job->kind.validated && job_span(job, PUBLIC_IN).size > 0;
+    if (job->kind.operation == JOB_CHECK) {
+        job->variant = UINT8_MAX; /* That of no key space, so it joins no batch of actions. */
+        job->microseconds = job->kind.scheme->microseconds / CHECKS_PER_ACTION;
+        return;
+    }
     job->variant = (uint8_t)(space - space->set->spaces);
     job->microseconds = job->microseconds / 2 * relative_cost[space->method];
     job->acts = true;
-    job->validates = !job->kind.validated && job_span(job, PUBLIC_IN).size > 0;
 }
 
 /* shared || tag = H("kem-csidh"; pk, R, Z) */
@@ -62,6 +69,12 @@ static void validate_curves(const struct backend *backend, struct job *const *jo
     csidh_validate_batch(backend, set, validations, lanes);
     for (size_t i = 0; i < lanes; i++)
         validated_jobs[i]->status = validations[i].status;
+}
+
+static enum crypto_status run_check(const struct backend *backend, struct job *job)
+{
+    validate_curves(backend, &job, 1);
+    return job->status;
 }
 
 struct csidh_lane {
@@ -147,6 +160,7 @@ const struct scheme_operations csidh_operations = {
     .is_slow = true,
     .seed_label = "act",
     .stack_bytes = CSIDH_STACK_BYTES + (128 << 10),
+    .run = run_check,
     .run_batch = run_batch,
     .batch_pays_from = batch_pays_from,
     .describe = describe,

@@ -35,7 +35,7 @@ void kem_plan_keygen(struct plan *plan, const struct kem *kem, const struct csid
 bool kem_take_keygen(uint8_t *public_key, uint8_t *secret_key, struct harvest *harvest,
                      const struct kem *kem);
 
-/* `validated` says that the key is from a card whose keys pairing_start has checked. */
+/* `validated` says that the key is from a card whose keys have been validated. */
 void kem_plan_encaps(struct plan *plan, const struct kem *kem, const struct csidh_space *space,
                      struct span public_key, bool validated);
 void kem_plan_decaps(struct plan *plan, const struct kem *kem, const struct csidh_space *space,

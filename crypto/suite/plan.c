@@ -47,7 +47,7 @@ static void set_offsets(uint32_t offsets[JOB_PARTS + 1], struct job_kind kind, s
 /* The label under which the job draws its seed, or NULL if it needs none. */
 static const char *seed_label(struct job_kind kind)
 {
-    if (kind.operation == JOB_CHECK || kind.operation == JOB_VERIFY)
+    if (kind.operation == JOB_VERIFY)
         return NULL;
     if (kind.operation == JOB_KEYGEN)
         return "keygen";

@@ -56,7 +56,8 @@ struct scheme_operations {
     /* A secret key of this component alone is saved in the scheme's own format, not in ours. */
     bool has_standard_key;
 
-    /* If decapsulating, agreeing or signing needs randomness: the label of that job's seed. */
+    /* If decapsulating, agreeing, checking or signing needs randomness: the label of that job's
+     * seed. */
     const char *seed_label;
 
     /* If a handshake's one-time key takes another form than a static key: its sizes, none of which

@@ -2,10 +2,12 @@
 
 #include <stdlib.h>
 
+#include "common/clock.h"
 #include "daemon/api/grant.h"
 #include "daemon/api/handlers.h"
+#include "daemon/trust/blocks.h"
+#include "daemon/trust/known_peers.h"
 #include "daemon/trust/observers.h"
-#include "daemon/trust/peers.h"
 #include "daemon/util/tally.h"
 
 struct grant_watches {
@@ -30,6 +32,7 @@ struct grant_watch {
     struct table_node by_peer;
     char peer[NAME_MAX_LENGTH + 1], service[NAME_MAX_LENGTH + 1]; /* The peer may be "". */
     struct granted_cards told;
+    bool told_of_endorsements;
 };
 
 static void grant_watch_free(void *owner)
@@ -40,6 +43,17 @@ static void grant_watch_free(void *owner)
     table_remove(&watch->all->by_peer, &watch->by_peer);
     list_remove(&watch->link);
     free(watch);
+}
+
+static void explain_revocation(struct error *error, const struct host *host, const char *name)
+{
+    const char *cause = "was removed";
+
+    if (blocks_contain(host, name))
+        cause = "was blocked";
+    else if (known_by_authority(host, name))
+        cause = "was removed, or its endorsement has expired or been revoked";
+    error_set(error, ERROR_CODE(REVOKED), "the peer \"%s\" %s", name, cause);
 }
 
 /* False, with the cause, if the watcher's right has ended. */
@@ -53,9 +67,14 @@ static bool find_granted_cards(struct granted_cards *cards, const struct grant_w
     *cards = (struct granted_cards){0};
     if (!watch->peer[0])
         return policy_allows(host, &access, error);
-    error_set(error, 0, "the peer \"%s\" was removed", watch->peer);
     access.peer = watch->peer;
-    for (size_t i = 0; (peer = peers_find_nth(host, watch->peer, i)); i++) {
+    if (!known_find(host, watch->peer)) {
+        explain_revocation(error, host, watch->peer);
+        /* An endorsed peer may be watched before it is met. */
+        return watch->told.count == 0 && known_by_authority(host, watch->peer) &&
+               policy_allows(host, &access, error);
+    }
+    for (size_t i = 0; (peer = known_find_nth(host, watch->peer, i)); i++) {
         access.insecure = suite_is_insecure(peer->card->suite);
         if (policy_allows(host, &access, error))
             memcpy(cards->fingerprints[cards->count++], peer->card->fingerprint, FINGERPRINT_BYTES);
@@ -66,6 +85,7 @@ static bool find_granted_cards(struct granted_cards *cards, const struct grant_w
 /* Ends the stream if the right has ended. Otherwise sends the cards, if they are news. */
 static void report(struct grant_watch *watch, bool first)
 {
+    const struct host *host = watch->all->host;
     ProtobufCBinaryData fingerprints[CARDS_PER_NAME];
     struct granted_cards cards;
     struct error error;
@@ -76,13 +96,21 @@ static void report(struct grant_watch *watch, bool first)
         grant_watch_free(watch);
         return;
     }
-    if (!first && memcmp(&cards, &watch->told, sizeof cards) == 0)
+    bool uses_endorsements = known_uses_endorsements(host);
+    if (!first && memcmp(&cards, &watch->told, sizeof cards) == 0 &&
+        uses_endorsements == watch->told_of_endorsements)
         return;
     watch->told = cards;
+    watch->told_of_endorsements = uses_endorsements;
     for (size_t i = 0; i < cards.count; i++)
         fingerprints[i] = BYTES(cards.fingerprints[i], FINGERPRINT_BYTES);
     Isokex__Grant *grant =
-        MESSAGE(Grant, grant, .n_fingerprints = cards.count, .fingerprints = fingerprints);
+        MESSAGE(Grant, grant, .n_fingerprints = cards.count, .fingerprints = fingerprints,
+                .uses_endorsements = uses_endorsements);
+    for (size_t i = 0; i < cards.count; i++)
+        grant->endorsed_until =
+            later(grant->endorsed_until,
+                  known_find_fingerprint(host, cards.fingerprints[i])->endorsed_until);
     request_emit(watch->request, RESPONSE(GRANT, grant, grant));
 }
 
@@ -145,6 +173,28 @@ static void on_host_changed(void *owner)
         report(watch, false);
 }
 
+static struct grant_watch *find_watch(const struct grant_watches *all, const char *peer)
+{
+    return TABLE_FIND(&all->by_peer, struct grant_watch, by_peer, peer, peer, strlen(peer) + 1);
+}
+
+static bool uses_peer(void *owner, const char *name)
+{
+    return find_watch(owner, name) != NULL;
+}
+
+static void on_peer_met(void *owner, const char *name)
+{
+    struct grant_watches *all = owner;
+    struct table_node *next = table_first(&all->by_peer, table_hash(name, strlen(name) + 1));
+
+    /* A report may end its watch, and then frees no other. */
+    for (struct table_node *node; (node = next);) {
+        next = table_next(node);
+        report(container_of(node, struct grant_watch, by_peer), false);
+    }
+}
+
 /* The name may already have other cards, which on_host_changed would take for a rotation. */
 static void on_peer_revoked(void *owner, const char *name)
 {
@@ -152,9 +202,8 @@ static void on_peer_revoked(void *owner, const char *name)
     struct grant_watch *watch;
     struct error error;
 
-    error_set(&error, ERROR_CODE(REVOKED), "the peer \"%s\" was removed", name);
-    while ((watch = TABLE_FIND(&all->by_peer, struct grant_watch, by_peer, peer, name,
-                               strlen(name) + 1))) {
+    explain_revocation(&error, all->host, name);
+    while ((watch = find_watch(all, name))) {
         request_refuse(watch->request, &error);
         grant_watch_free(watch);
     }
@@ -165,8 +214,8 @@ struct grant_watches *grant_watches_start(struct host *host)
     struct grant_watches *all = malloc(sizeof *all);
 
     if (all) {
-        *all = (struct grant_watches){host,
-                                      .observer = {on_peer_revoked, on_host_changed, .owner = all}};
+        *all = (struct grant_watches){
+            host, .observer = {on_peer_revoked, on_host_changed, uses_peer, on_peer_met, all}};
         observers_add(host, &all->observer);
     }
     return all;

@@ -5,8 +5,10 @@
 #include "daemon/api/api.h"
 
 /* status.c */
-request_handler handle_hello, handle_noop, handle_status, handle_health, handle_metrics,
-    handle_reload;
+request_handler handle_hello, handle_noop, handle_status, handle_health, handle_metrics;
+
+/* reload.c */
+request_handler handle_reload;
 
 /* identities.c */
 request_handler handle_card, handle_identity_create, handle_identity_list, handle_identity_rotate,
@@ -27,8 +29,11 @@ request_handler handle_seal, handle_open;
 
 /* relay.c. relays_free ends the handshakes of a connection whose requests have ended, and takes
  * NULL. */
-request_handler handle_initiate, handle_respond, handle_advance, handle_cancel, handle_nike;
+request_handler handle_initiate, handle_respond, handle_advance, handle_cancel;
 void relays_free(void *relays);
+
+/* nike.c */
+request_handler handle_nike;
 
 /* grant_watches.c */
 request_handler handle_watch_grant;

@@ -1,4 +1,4 @@
-/* Handshakes whose messages a client carries, and nike, which has no messages. */
+/* Handshakes whose messages a client carries. */
 #include <inttypes.h>
 #include <sodium.h>
 #include <stdlib.h>
@@ -6,10 +6,8 @@
 #include "daemon/api/grant.h"
 #include "daemon/api/handlers.h"
 #include "daemon/api/terms.h"
-#include "daemon/config/insecure.h"
 #include "daemon/exchange/exchange.h"
-#include "daemon/trust/peers.h"
-#include "daemon/util/metrics.h"
+#include "daemon/trust/known_peers.h"
 
 #define MAX_LAPSED 256
 
@@ -56,8 +54,10 @@ static void forget_lapsed(struct relay *relay)
 static void on_send(void *owner, const uint8_t *message, size_t size)
 {
     struct relay *relay = owner;
+    struct span endorsement = exchange_own_endorsement(relay->exchange);
     Isokex__Step *step =
-        MESSAGE(Step, step, .handle = relay->handle, .message = BYTES(message, size));
+        MESSAGE(Step, step, .handle = relay->handle, .message = BYTES(message, size),
+                .endorsement = BYTES(endorsement.bytes, endorsement.size));
     request_reply(relay->request, RESPONSE(STEP, step, step));
     relay->request = NULL;
 }
@@ -101,12 +101,6 @@ static void on_failed(void *owner, const struct error *error)
         forget_lapsed(container_of(all->lapsed.next, struct relay, link));
 }
 
-/* Audits a denial, but does not count against the service's rate. */
-static bool permits(struct host *host, const struct access *access, struct error *error)
-{
-    return policy_allows(host, access, NULL) || policy_admit(host, access, error);
-}
-
 static void name_peer(struct relay *relay, const char *peer)
 {
     snprintf(relay->peer, sizeof relay->peer, "%s", peer);
@@ -120,7 +114,7 @@ static bool allows(void *owner, const char *peer, bool insecure, struct error *e
     if (peer)
         name_peer(relay, peer);
     relay->access.insecure = insecure;
-    return permits(relay->host, &relay->access, error) &&
+    return policy_permits(relay->host, &relay->access, error) &&
            (!peer || terms_match_peer(relay->pattern, peer, error));
 }
 
@@ -173,7 +167,7 @@ void relays_free(void *relays)
 
 /* A responder's `first` is the message that it answers. It is NULL for an initiator. */
 static bool start(const struct incoming *in, const struct terms *terms,
-                  const ProtobufCBinaryData *first)
+                  const ProtobufCBinaryData *first, ProtobufCBinaryData endorsement)
 {
     if (!policy_admit(in->api->host, &terms->access, in->error))
         return false;
@@ -198,6 +192,7 @@ static bool start(const struct incoming *in, const struct terms *terms,
 
     struct exchange_options options = {
         .initiator = !first,
+        .endorsed = !first && in->message->initiate->endorsed,
         .flow = terms->flow,
         .peer_name = terms->access.peer,
         .purpose = PURPOSE_RELAY,
@@ -216,6 +211,8 @@ static bool start(const struct incoming *in, const struct terms *terms,
     }
     list_append(&all->open, &relay->link);
     wait_for_step(relay, in->request);
+    if (endorsement.len > 0)
+        exchange_introduce(relay->exchange, SPAN(endorsement.data, endorsement.len));
     if (first)
         exchange_receive(relay->exchange, first->data, first->len);
     return true;
@@ -226,7 +223,8 @@ bool handle_initiate(const struct incoming *in)
     const Isokex__Initiate *asked = in->message->initiate;
     struct terms terms;
 
-    return read_handshake(&terms, in, true, asked->peer, asked->terms) && start(in, &terms, NULL);
+    return read_handshake(&terms, in, true, asked->peer, asked->terms) &&
+           start(in, &terms, NULL, asked->endorsement);
 }
 
 bool handle_respond(const struct incoming *in)
@@ -238,10 +236,10 @@ bool handle_respond(const struct incoming *in)
     if (!read_handshake(&terms, in, false, asked->peer, asked->terms))
         return false;
     if (asked->message.len > 0)
-        return start(in, &terms, &asked->message);
+        return start(in, &terms, &asked->message, asked->endorsement);
     /* An empty message lets a server learn of a fault in its own terms before a client comes. */
-    return permits(host, &terms.access, in->error) &&
-           (!terms.access.peer || peers_require(host, terms.access.peer, in->error)) &&
+    return policy_permits(host, &terms.access, in->error) &&
+           (!terms.access.peer || known_may_meet(host, terms.access.peer, in->error)) &&
            FAIL(in->error, ERROR_CODE(HANDSHAKE_FAILED), "message 1 is empty");
 }
 
@@ -280,7 +278,8 @@ bool handle_advance(const struct incoming *in)
                     "handshake %" PRIu64
                     " is still working on its last message; wait for that answer",
                     advance->handle);
-    if (!permits(relay->host, &relay->access, in->error)) { /* A reload has withdrawn the grant. */
+    if (!policy_permits(relay->host, &relay->access,
+                        in->error)) { /* A reload has withdrawn the grant. */
         relay_free(relay);
         return false;
     }
@@ -304,42 +303,4 @@ bool handle_cancel(const struct incoming *in)
     else
         forget_lapsed(relay);
     return request_done(in->request);
-}
-
-static bool derive_static(struct ake_result *result, struct host *host, const struct terms *terms,
-                          struct error *error)
-{
-    const struct peer *peer;
-    const struct identity *identity;
-    uint8_t context[CONTEXT_BYTES];
-    struct fault fault;
-
-    if (!pairings_choose(host, terms->access.peer, &peer, &identity, error))
-        return false;
-    context_hash(context, PURPOSE_NIKE, terms->access.service, terms->context);
-    if (!nike_derive(result, identity, peer->card, peer_pairing(peer, identity), context, &fault))
-        return error_from_fault(error, &fault);
-    if (suite_admit(result->suite, host->config->allow_insecure, CURE_DAEMON_FLAG, error))
-        return true;
-    error_prefix(error, "nike uses only the X25519 and CSIDH parts of a suite, and ");
-    return false;
-}
-
-bool handle_nike(const struct incoming *in)
-{
-    struct terms terms = {.access = {.action = "nike", .peer = in->message->nike->peer}};
-    struct host *host = in->api->host;
-    struct ake_result result;
-    struct key_message key;
-    bool ok = terms_read(&terms, in, in->message->nike->terms) &&
-              policy_admit(host, &terms.access, in->error) &&
-              derive_static(&result, host, &terms, in->error) &&
-              grant_handshake_key(&key, host, terms.access, terms.length, &result, in->error);
-
-    in->api->metrics->handshakes[FLOW_NIKE][ok ? OUTCOME_ESTABLISHED : OUTCOME_FAILED]++;
-    if (ok)
-        request_reply(in->request, RESPONSE(KEY, key, &key.key));
-    sodium_memzero(&result, sizeof result);
-    sodium_memzero(&key, sizeof key);
-    return ok;
 }

@@ -9,12 +9,13 @@
 #include "daemon/link/service.h"
 #include "daemon/pool/pool.h"
 #include "daemon/server/server.h"
+#include "daemon/trust/endorsed.h"
 #include "daemon/trust/health.h"
 #include "daemon/trust/peers.h"
 #include "daemon/util/log.h"
 #include "proto/frame.h"
 
-#define MAX_FIGURES 40
+#define MAX_FIGURES 48
 
 /* One number, for both `status` and `metrics`. */
 struct figure {
@@ -38,6 +39,10 @@ static struct figures gather_figures(const struct api *api)
 
     return (struct figures){{
         {"peers", NULL, NULL, peers_count(api->host)},
+        {"endorsed_peers", "endorsed_peers", "Endorsed cards in the cache.",
+         endorsed_count(api->host)},
+        {"endorsed_evictions", "endorsed_evictions_total",
+         "Idle endorsed cards that were forgotten to make room.", endorsed_evictions(api->host)},
         {"connections", "connections", "Local clients.", api->server->connection_count},
         {"connections_refused", "connections_refused_total", "Local clients that were turned away.",
          metrics->connections_refused},
@@ -226,9 +231,4 @@ bool handle_metrics(const struct incoming *in)
                       RESPONSE(METRICS, metrics, MESSAGE(Metrics, metrics, .text = text)));
     free(text);
     return ok || error_no_memory(in->error);
-}
-
-bool handle_reload(const struct incoming *in)
-{
-    return FAIL(in->error, ERROR_CODE(UNSUPPORTED), "not built yet");
 }

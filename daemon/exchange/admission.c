@@ -4,7 +4,8 @@
 
 #include "daemon/config/insecure.h"
 #include "daemon/exchange/state.h"
-#include "daemon/trust/peers.h"
+#include "daemon/trust/endorsed.h"
+#include "daemon/trust/known_peers.h"
 
 /* More gates than this are scanned on a worker. */
 #define GATES_ON_LOOP 128
@@ -35,6 +36,7 @@ static struct fair_shares *shares_of(const struct exchange *exchange)
 void admission_leave(struct exchange *exchange)
 {
     fair_shares_leave(shares_of(exchange), &exchange->place);
+    endorsed_admission_leave(exchange);
 }
 
 /* From now on the pool charges the work to this peer. */
@@ -74,31 +76,37 @@ static const char *wanted_peer(const struct exchange *exchange)
     return exchange->peer_name[0] ? exchange->peer_name : NULL;
 }
 
-static bool suite_allowed(const struct exchange *exchange, struct suite suite, struct error *error)
+bool admission_allows_suite(const struct exchange *exchange, struct suite suite,
+                            struct error *error)
 {
     return suite_admit(suite, exchange->all->host->config->allow_insecure, CURE_DAEMON_FLAG, error);
 }
 
-static bool no_gate_matches(struct error *error)
+static bool no_gate_matches(const struct exchange *exchange, struct error *error)
 {
     struct fault fault;
 
     gate_refuse(&fault);
+    if (exchange->user != POOL_USER_NETWORK && endorsed_count(exchange->all->host))
+        return FAIL(
+            error, ERROR_CODE(HANDSHAKE_FAILED),
+            "%s. An endorsed sender that has pinned this host must initiate with --endorsed",
+            fault.text);
     return error_from_fault(error, &fault);
 }
 
-/* Like every function here, it leaves the exchange alive when it returns false. A refusal comes
- * before the replay cache hears of the message, so the same message may be offered again. */
-static bool admit(struct exchange *exchange, const struct identity *identity,
-                  const struct peer *peer, struct error *error)
+/* A refusal comes before the replay cache hears of the message, so the same message may be offered
+ * again. */
+bool admission_admit(struct exchange *exchange, const struct identity *identity,
+                     const struct card *peer, const struct pairing *pairing, struct error *error)
 {
     struct suite suite = identity->card->suite;
     struct handshake_setup setup = {
         .flow = exchange->flow,
         .context = exchange->context,
         .identity = identity,
-        .peer = peer ? peer->card : NULL,
-        .pairing = peer ? peer_pairing(peer, identity) : NULL,
+        .peer = peer,
+        .pairing = pairing,
         .only_from = peer ? NULL : wanted_peer(exchange),
         .key_length = exchange->key_length,
     };
@@ -108,9 +116,9 @@ static bool admit(struct exchange *exchange, const struct identity *identity,
     /* Anyone can claim a peer's name at an open gate, so that peer must not pay for it. */
     bool for_peer = exchange->user == POOL_USER_NETWORK && peer && !exchange->open_gate;
     if (for_peer)
-        charge_peer(exchange, peer->card->name);
+        charge_peer(exchange, peer->name);
     if (exchange->events->allows &&
-        !exchange->events->allows(exchange->owner, peer ? peer->card->name : NULL,
+        !exchange->events->allows(exchange->owner, peer ? peer->name : NULL,
                                   suite_is_insecure(suite), error))
         return false;
     if (!exchange->on_link && !pool_admits(exchange->all->host->pool,
@@ -125,14 +133,31 @@ static bool admit(struct exchange *exchange, const struct identity *identity,
     return true;
 }
 
+bool admission_choose(struct exchange *exchange, const struct peer **peer,
+                      const struct identity **identity, struct error *error)
+{
+    struct host *host = exchange->all->host;
+
+    *identity = identities_find(host, exchange->wished.own);
+    *peer = *identity ? known_find_fingerprint(host, exchange->wished.peer) : NULL;
+    bool is_usable = *peer && ((*peer)->endorsed_until || peer_pairing(*peer, *identity));
+    return (is_usable ? known_is_confirmed(*peer, error)
+                      : known_choose(host, exchange->peer_name, peer, identity, error)) &&
+           admission_allows_suite(exchange, (*peer)->card->suite, error);
+}
+
 static bool open_as_initiator(struct exchange *exchange, struct error *error)
 {
     const struct peer *peer;
     const struct identity *identity;
 
-    return pairings_choose(exchange->all->host, exchange->peer_name, &peer, &identity, error) &&
-           suite_allowed(exchange, peer->card->suite, error) &&
-           admit(exchange, identity, peer, error);
+    if (exchange->endorsement.claim)
+        return endorsed_admission_advance(exchange, error);
+    if (!admission_choose(exchange, &peer, &identity, error))
+        return false;
+    if (endorsed_admission_is_needed(exchange, peer, identity))
+        return endorsed_admission_advance(exchange, error);
+    return admission_admit(exchange, identity, peer->card, peer_pairing(peer, identity), error);
 }
 
 static bool admit_match(struct exchange *exchange, const struct gate_entry *match,
@@ -140,12 +165,12 @@ static bool admit_match(struct exchange *exchange, const struct gate_entry *matc
 {
     const struct host *host = exchange->all->host;
     const struct identity *identity = match ? identities_find(host, match->identity) : NULL;
-    const struct peer *peer = match ? peers_find_fingerprint(host, match->peer) : NULL;
+    const struct peer *peer = match ? known_find_fingerprint(host, match->peer) : NULL;
 
     /* Either may have gone during the scan. */
     if (!identity || !peer || !peer_pairing(peer, identity))
-        return no_gate_matches(error);
-    return admit(exchange, identity, peer, error);
+        return no_gate_matches(exchange, error);
+    return admission_admit(exchange, identity, peer->card, peer_pairing(peer, identity), error);
 }
 
 static void run_scan(void *data)
@@ -206,7 +231,7 @@ static bool scan_gates(struct exchange *exchange, const struct hello *hello, str
     if (set->count > GATES_ON_LOOP)
         ok = scan_on_worker(exchange, hello, set, error);
     else if (set->count == 0 && name &&
-             !pairings_choose(exchange->all->host, name, &peer, &identity, error))
+             !known_choose(exchange->all->host, name, &peer, &identity, error))
         ok = false; /* That error says why the peer has no gate. */
     else
         ok = admit_match(exchange, gate_set_scan(set, hello), error);
@@ -214,33 +239,41 @@ static bool scan_gates(struct exchange *exchange, const struct hello *hello, str
     return ok;
 }
 
+bool admission_read_hello(struct hello *hello, const struct exchange *exchange, struct error *error)
+{
+    struct fault fault;
+
+    if (!hello_read(hello, exchange->flow, exchange->context, exchange_message(exchange), &fault))
+        return error_from_fault(error, &fault);
+    return admission_allows_suite(exchange, hello->suite, error) &&
+           (identities_in_suite(exchange->all->host, hello->suite, 0) ||
+            FAIL(error, ERROR_CODE(HANDSHAKE_FAILED),
+                 "the initiator uses the suite %s, in which this host has no identity; give it "
+                 "this host's card, or run: isokex identity create",
+                 suite_name(hello->suite).text));
+}
+
 static bool open_as_responder(struct exchange *exchange, struct error *error)
 {
     const struct host *host = exchange->all->host;
     const char *name = wanted_peer(exchange);
     struct hello hello;
-    struct fault fault;
 
-    if (name && !peers_require(host, name, error))
+    if (name && !known_may_meet(host, name, error))
         return false;
-    if (!hello_read(&hello, exchange->flow, exchange->context,
-                    SPAN(exchange->message, exchange->message_size), &fault))
-        return error_from_fault(error, &fault);
-    if (!suite_allowed(exchange, hello.suite, error))
+    if (exchange->endorsement.is_addressed ||
+        (exchange->endorsement.claim && exchange->flow == FLOW_SIGMA_I))
+        return endorsed_admission_advance(exchange, error);
+    if (!admission_read_hello(&hello, exchange, error))
         return false;
 
     const struct identity *identity = identities_in_suite(host, hello.suite, 0);
-    if (!identity)
-        return FAIL(error, ERROR_CODE(HANDSHAKE_FAILED),
-                    "the initiator uses the suite %s, in which this host has no identity; give it "
-                    "this host's card, or run: isokex identity create",
-                    suite_name(hello.suite).text);
     if (flow_scans_peers(exchange->flow))
         return scan_gates(exchange, &hello, error);
     for (size_t i = 1; exchange->flow == FLOW_OPTLS && !hello_is_for(&hello, identity); i++)
         if (!(identity = identities_in_suite(host, hello.suite, i)))
-            return no_gate_matches(error);
-    return admit(exchange, identity, NULL, error);
+            return no_gate_matches(exchange, error);
+    return admission_admit(exchange, identity, NULL, NULL, error);
 }
 
 void admission_decide(struct exchange *exchange)

@@ -7,7 +7,8 @@
 #include "common/clock.h"
 #include "daemon/exchange/state.h"
 #include "daemon/exchange/stock.h"
-#include "daemon/trust/peers.h"
+#include "daemon/trust/known_peers.h"
+#include "daemon/trust/own_endorsements.h"
 #include "daemon/util/log.h"
 #include "daemon/util/metrics.h"
 
@@ -193,19 +194,39 @@ static void expect_peer_again(const struct exchange *exchange, const struct ake_
     if (!handshake_encapsulates_slowly(result->flow, exchange->initiator, result->suite))
         return;
     const struct identity *identity = identities_find(all->host, result->own_fingerprint);
-    const struct card *peer = all->ake.find_peer(all->host, result->peer_fingerprint);
+    const struct card *peer = all->ake.find_peer(all, result->peer_fingerprint);
     if (identity && peer)
         stock_expect_peer(all->stock, &all->ake, identity, peer);
 }
 
 static void establish(struct exchange *exchange, struct handshake_step *step)
 {
-    expect_peer_again(exchange, &step->result);
-    histogram_add(&exchange->all->metrics->handshake_time, uv_hrtime() - exchange->started_ns);
-    end(exchange, OUTCOME_ESTABLISHED);
-    exchange->events->established(exchange->owner, &step->result,
-                                  SPAN(step->message, step->message_size));
+    struct error error;
+
+    if (endorsed_admission_conclude(exchange, &step->result, &error)) {
+        expect_peer_again(exchange, &step->result);
+        histogram_add(&exchange->all->metrics->handshake_time, uv_hrtime() - exchange->started_ns);
+        end(exchange, OUTCOME_ESTABLISHED);
+        exchange->events->established(exchange->owner, &step->result,
+                                      SPAN(step->message, step->message_size));
+    } else {
+        exchange_fail(exchange, &error);
+    }
     sodium_memzero(&step->result, sizeof step->result);
+}
+
+static void send_message(struct exchange *exchange, struct handshake_step *step)
+{
+    const struct addressing *addressing = &exchange->endorsement.addressing;
+
+    /* An initiator sends only M1 from here, and gate.c asserts that the addressing fits. */
+    if (exchange->initiator && exchange->endorsement.is_addressed) {
+        memmove(step->message + sizeof *addressing, step->message, step->message_size);
+        memcpy(step->message, addressing, sizeof *addressing);
+        step->message_size += sizeof *addressing;
+    }
+    exchange->awaits_message = true;
+    exchange->events->send(exchange->owner, step->message, step->message_size);
 }
 
 static void on_jobs_done(void *owner, struct job_list *jobs);
@@ -226,9 +247,13 @@ static void take_step(struct exchange *exchange, struct handshake_step *step, bo
     } else if (step->established) {
         establish(exchange, step);
     } else {
-        exchange->awaits_message = true;
-        exchange->events->send(exchange->owner, step->message, step->message_size);
+        send_message(exchange, step);
     }
+}
+
+struct span exchange_message(const struct exchange *exchange)
+{
+    return SPAN(exchange->message, exchange->message_size);
 }
 
 enum pool_class exchange_class(const struct exchange *exchange, bool first_step)
@@ -261,14 +286,14 @@ static void on_jobs_done(void *owner, struct job_list *jobs)
 void exchange_begin(struct exchange *exchange, const struct handshake_setup *setup)
 {
     struct ake_host *host = &exchange->all->ake;
-    struct span message = SPAN(exchange->message, exchange->message_size);
     const struct card *own = setup->identity->card;
     struct handshake_step step;
     struct fault fault;
 
-    exchange->handshake = exchange->initiator
-                              ? handshake_initiate(&step, host, setup, &fault)
-                              : handshake_respond(&step, host, setup, message, &fault);
+    exchange->handshake =
+        exchange->initiator
+            ? handshake_initiate(&step, host, setup, &fault)
+            : handshake_respond(&step, host, setup, exchange_message(exchange), &fault);
     if (!exchange->handshake) {
         fail_by_fault(exchange, &fault);
         return;
@@ -301,8 +326,7 @@ static void serve(struct exchange *exchange)
         exchange_fail(exchange, &error);
     } else if (!exchange->handshake) {
         admission_decide(exchange);
-    } else if (handshake_receive(&step, exchange->handshake,
-                                 SPAN(exchange->message, exchange->message_size), &fault)) {
+    } else if (handshake_receive(&step, exchange->handshake, exchange_message(exchange), &fault)) {
         take_step(exchange, &step, false);
     } else {
         fail_by_fault(exchange, &fault);
@@ -330,11 +354,16 @@ static bool keep_message(struct exchange *exchange, const uint8_t *message, size
     if (size == 0 || size > HANDSHAKE_MAX_MESSAGE_BYTES)
         return FAIL(error, ERROR_CODE(HANDSHAKE_FAILED), "no handshake message has %zu bytes",
                     size);
+
+    struct span rest = SPAN(message, size);
+    if (!exchange->handshake && flow_scans_peers(exchange->flow))
+        exchange->endorsement.is_addressed =
+            addressing_take(&exchange->endorsement.addressing, &rest);
     exchange->message = malloc(size);
     if (!exchange->message)
         return error_no_memory(error);
-    memcpy(exchange->message, message, size);
-    exchange->message_size = size;
+    span_append(exchange->message, rest);
+    exchange->message_size = rest.size;
     exchange->awaits_message = false;
     return true;
 }
@@ -351,6 +380,21 @@ void exchange_receive(struct exchange *exchange, const uint8_t *message, size_t 
         exchange_fail_later(exchange, &error);
 }
 
+void exchange_introduce(struct exchange *exchange, struct span endorsement)
+{
+    struct error error;
+
+    if (!exchange->condemned && !endorsed_admission_introduce(exchange, endorsement, &error))
+        exchange_fail_later(exchange, &error);
+}
+
+struct span exchange_own_endorsement(const struct exchange *exchange)
+{
+    return exchange->initiator && exchange->endorsed
+               ? own_endorsement(exchange->all->host, &exchange->identity->keys)
+               : NO_SPAN;
+}
+
 struct exchange *exchange_start(struct exchanges *all, const struct exchange_options *options)
 {
     struct exchange *exchange = malloc(sizeof *exchange);
@@ -363,6 +407,7 @@ struct exchange *exchange_start(struct exchanges *all, const struct exchange_opt
         .owner = options->owner,
         .initiator = options->initiator,
         .on_link = options->on_link,
+        .endorsed = options->endorsed,
         .flow = options->flow,
         .user = options->user,
         .key_length = options->key_length,
@@ -373,6 +418,10 @@ struct exchange *exchange_start(struct exchanges *all, const struct exchange_opt
     };
     if (options->peer_name)
         snprintf(exchange->peer_name, sizeof exchange->peer_name, "%s", options->peer_name);
+    if (options->own_fingerprint && options->peer_fingerprint) {
+        memcpy(exchange->wished.own, options->own_fingerprint, FINGERPRINT_BYTES);
+        memcpy(exchange->wished.peer, options->peer_fingerprint, FINGERPRINT_BYTES);
+    }
     context_hash(exchange->context, options->purpose, options->service, options->context);
     uv_timer_init(all->host->loop, &exchange->timer);
     exchange->timer.data = exchange;
@@ -384,16 +433,21 @@ struct exchange *exchange_start(struct exchanges *all, const struct exchange_opt
     return exchange;
 }
 
-static const struct identity *find_identity(void *host, const uint8_t *fingerprint)
+static const struct identity *find_identity(void *owner, const uint8_t *fingerprint)
 {
-    return identities_find_recent(host, fingerprint);
+    const struct exchanges *all = owner;
+
+    return identities_find_recent(all->host, fingerprint);
 }
 
-static const struct card *find_peer(void *host, const uint8_t *fingerprint)
+static const struct card *find_peer(void *owner, const uint8_t *fingerprint)
 {
-    const struct peer *peer = peers_find_fingerprint(host, fingerprint);
+    const struct exchanges *all = owner;
+    const struct peer *peer = known_find_fingerprint(all->host, fingerprint);
 
-    return peer && peer_is_paired(peer) ? peer->card : NULL;
+    if (peer && (peer->endorsed_until || peer_is_paired(peer)))
+        return peer->card;
+    return endorsed_admission_find_card(all, fingerprint);
 }
 
 static void on_host_changed(void *owner)
@@ -418,7 +472,7 @@ struct exchanges *exchanges_start(struct host *host, struct metrics *metrics)
     }
     *all = (struct exchanges){.host = host, .metrics = metrics, .stock = stock};
     all->ake = (struct ake_host){
-        .user = host,
+        .user = all,
         .find_identity = find_identity,
         .find_peer = find_peer,
         .random = randombytes_buf,
@@ -439,11 +493,17 @@ void exchanges_stop(struct exchanges *all)
     if (!all)
         return;
     gate_index_stop(&all->admission.gates);
+    table_free(&all->admission.claims);
     list_remove(&all->observer.link);
     stock_stop(all->stock);
     replay_cache_free(all->ake.replays);
 
     uv_close((uv_handle_t *)&all->idle, on_closed);
+}
+
+struct ake_host *exchanges_ake(struct exchanges *all)
+{
+    return &all->ake;
 }
 
 struct exchange_load exchanges_load(const struct exchanges *all)
@@ -453,14 +513,4 @@ struct exchange_load exchanges_load(const struct exchanges *all)
         .stocked_keys = stock_keys(all->stock),
         .stocked_encapsulations = stock_encapsulations(all->stock),
     };
-}
-
-void exchange_introduce(struct exchange *exchange, struct span endorsement)
-{
-    (void)exchange, (void)endorsement;
-}
-struct span exchange_own_endorsement(const struct exchange *exchange)
-{
-    (void)exchange;
-    return NO_SPAN;
 }

@@ -8,6 +8,7 @@
 #include "crypto/ake/result.h"
 #include "daemon/util/error.h"
 
+struct ake_host;
 struct exchange;
 struct exchanges;
 struct host;
@@ -51,6 +52,10 @@ struct exchange_options {
      * one, or if the peer is endorsed, the handshake has the classical gate. A responder sees from
      * the first message which gate it is. */
     bool endorsed;
+
+    /* For an initiator, unless NULL: the identity and the peer's card to use in place of
+     * known_choose's, for as long as both are there. They must be in one suite. */
+    const uint8_t *own_fingerprint, *peer_fingerprint;
     const struct exchange_events *events;
     void *owner;
 };
@@ -78,6 +83,9 @@ struct exchanges *exchanges_start(struct host *host, struct metrics *metrics);
 
 /* Needs every exchange to have ended. The loop frees the rest. NULL is fine. */
 void exchanges_stop(struct exchanges *all);
+
+/* For sealed keys, whose coins are hedged with the same counter as those of handshakes. */
+struct ake_host *exchanges_ake(struct exchanges *all);
 
 struct exchange_load {
     size_t open, stocked_keys, stocked_encapsulations;

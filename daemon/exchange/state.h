@@ -4,6 +4,7 @@
 
 #include "crypto/ake/handshake.h"
 #include "daemon/exchange/admission.h"
+#include "daemon/exchange/endorsed_admission.h"
 #include "daemon/exchange/exchange.h"
 #include "daemon/pool/pool.h"
 
@@ -24,12 +25,16 @@ struct exchange {
     const struct exchange_events *events;
     void *owner;
 
-    bool initiator, on_link;
+    bool initiator, on_link, endorsed;
     enum flow flow;
     uint64_t user;
     uint32_t key_length, timeout_ms;
     char peer_name[NAME_MAX_LENGTH + 2]; /* "" for any. One too long stays invalid when cut. */
     uint8_t context[CONTEXT_BYTES];
+    struct wished_cards {
+        uint8_t own[FINGERPRINT_BYTES], peer[FINGERPRINT_BYTES];
+    } wished; /* Zeros, which no card has, if the caller has no wish. */
+    struct endorsed_admission endorsement;
 
     struct handshake *handshake;   /* NULL until it is admitted. */
     struct own_identity *identity; /* Kept in memory while there is a handshake. */
@@ -48,6 +53,9 @@ struct exchange {
     struct share_place place;
     struct list due;
 };
+
+/* The message that waits, without any addressing. */
+struct span exchange_message(const struct exchange *exchange);
 
 enum pool_class exchange_class(const struct exchange *exchange, bool first_step);
 

@@ -21,11 +21,22 @@ static struct request *find(const struct connection *connection, uint64_t id)
     return TABLE_FIND(&connection->deferred, struct request, by_id, id, &id, sizeof id);
 }
 
+bool request_may_wait(const struct request *request, struct error *error)
+{
+    const struct connection *connection = request->connection;
+    uint32_t most = connection->server->host->config->max_requests;
+
+    return connection->request_count - connection->stream_count <= most ||
+           FAIL(error, ERROR_CODE(BUSY),
+                "this connection already has %u requests in flight; wait for an answer, or "
+                "raise max-requests",
+                most);
+}
+
 static bool dispatch(struct request *request, const Isokex__Request *message, struct error *error)
 {
     const struct connection *connection = request->connection;
     const struct server *server = connection->server;
-    uint32_t most = server->host->config->max_requests;
     size_t body = message->body_case;
 
     if (body >= server->routes->count || !server->routes->by_body[body].handler)
@@ -33,11 +44,8 @@ static bool dispatch(struct request *request, const Isokex__Request *message, st
                     "the request is empty, or newer than isokexd %s", ISOKEX_BUILD_VERSION);
 
     const struct route *route = &server->routes->by_body[body];
-    if (!route->immediate && connection->request_count - connection->stream_count > most)
-        return FAIL(error, ERROR_CODE(BUSY),
-                    "this connection already has %u requests in flight; wait for an answer, or "
-                    "raise max-requests",
-                    most);
+    if (!route->immediate && !request_may_wait(request, error))
+        return false;
     if (route->owner_action &&
         !policy_admit_owner(server->host, &connection->caller, route->owner_action, error))
         return false;

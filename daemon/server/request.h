@@ -32,6 +32,10 @@ bool request_done(struct request *request);
 /* Ends the request with an error. */
 void request_refuse(struct request *request, const struct error *error);
 
+/* Whether its connection is within max-requests. Only the handler of an immediate route must ask,
+ * in the rare case that it has to wait after all. */
+bool request_may_wait(const struct request *request, struct error *error);
+
 /* Keeps the request open after its handler returns. If the client leaves or the daemon stops,
  * cancel(owner) is called once, and must forget the request without ending it. */
 void request_defer(struct request *request, void (*cancel)(void *owner), void *owner);

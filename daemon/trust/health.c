@@ -3,14 +3,17 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "common/clock.h"
 #include "daemon/trust/folder.h"
 #include "daemon/trust/host.h"
+#include "daemon/trust/own_endorsements.h"
 #include "daemon/trust/pair_cache.h"
 #include "daemon/trust/peers.h"
 #include "daemon/trust/reload.h"
 #include "daemon/util/log.h"
 #include "daemon/util/metrics.h"
 #include "daemon/util/secret.h"
+#include "daemon/x509/authorities.h"
 
 #define SWAP_WARNING                                                                               \
     "some secrets cannot be locked in memory, and may reach swap; raise the memlock limit "        \
@@ -171,6 +174,8 @@ void health_report(struct host *host, const struct credentials *asker, struct fi
         findings_add(&findings->problems,
                      "the secrets shared with some peers are still being computed");
     report_folder(host, asker->is_owner, findings);
+    authorities_report(host->authorities, clock_unix_seconds(), asker->is_owner, findings);
+    own_endorsements_report(host, findings);
     if (reload_failure(host))
         add_failure(warnings, "the last reload failed, so the old config and roster still hold",
                     reload_failure(host), asker->is_owner);
@@ -187,13 +192,20 @@ void health_report(struct host *host, const struct credentials *asker, struct fi
 
 static void write_identity_metrics(const struct host *host, FILE *out)
 {
-    uint64_t now = (uint64_t)time(NULL), oldest = now;
+    uint64_t now = clock_unix_seconds(), oldest = now, expiry = NEVER;
 
-    for (size_t i = 0; i < identities_count(host); i++)
-        if (own_identity_of(identities_at(host, i))->created < oldest)
-            oldest = own_identity_of(identities_at(host, i))->created;
+    for (size_t i = 0; i < identities_count(host); i++) {
+        const struct identity *identity = identities_at(host, i);
+
+        oldest = earlier(oldest, own_identity_of(identity)->created);
+        if (own_endorsement_expiry(host, identity))
+            expiry = earlier(expiry, own_endorsement_expiry(host, identity));
+    }
     metrics_write_gauge(out, "identities", "This host's identities.",
                         (double)identities_count(host));
+    if (expiry != NEVER)
+        metrics_write_gauge(out, "endorsement_expiry_timestamp_seconds",
+                            "When the first of this host's endorsements expires.", (double)expiry);
     metrics_write_gauge(out, "identity_age_seconds", "The age of the oldest identity.",
                         (double)(now - oldest));
 }

@@ -6,6 +6,7 @@
 
 #include "daemon/trust/audit.h"
 #include "daemon/trust/blocks.h"
+#include "daemon/trust/endorsed.h"
 #include "daemon/trust/first_start.h"
 #include "daemon/trust/folder.h"
 #include "daemon/trust/health.h"
@@ -28,6 +29,7 @@ struct host *host_new(struct config *config)
     if (!host)
         return NULL;
     host->config = config;
+    host->authorities_serial = 1;
     host->state = (struct state){.path = config->state, .folder = -1};
     if ((host->audit = audit_new()) && (host->changes = changes_new()) &&
         (host->folder = folder_new()) && (host->health = health_new()) &&
@@ -35,7 +37,7 @@ struct host *host_new(struct config *config)
         (host->pair_cache = pair_cache_new()) && (host->pairings = pairings_new()) &&
         (host->peers = peers_new()) && (host->policy = policy_new()) &&
         (host->reloads = reloads_new()) && (host->blocks = blocks_new()) &&
-        (host->own_endorsements = own_endorsements_new()))
+        (host->own_endorsements = own_endorsements_new()) && (host->endorsed = endorsed_new()))
         return host;
     host_free(host);
     return NULL;
@@ -48,6 +50,7 @@ void host_free(struct host *host)
     audit_free(host->audit);
     log_flush();
     peers_free(host->peers); /* Before the pairings and the cache, which each peer leaves. */
+    endorsed_free(host->endorsed);
     identities_free(host->identities);
     policy_free(host->policy);
     blocks_free(host->blocks);
@@ -119,7 +122,10 @@ static void on_tick(uv_timer_t *timer)
     identities_expire(host);
     pairings_advance(host);
     identities_show_ready(host);
+    if (endorsed_review(host))
+        observers_note_change(host);
     observers_catch_up(host);
+    reloads_answer(host);
     folder_tick(host);
     if (++host->ticks % TICKS_BETWEEN_SAVES == 0)
         pair_cache_save(host);
@@ -154,4 +160,5 @@ void host_stop(struct host *host)
     background_close(&host->config_thread);
     background_close(&host->change_thread);
     pairings_close(host);
+    endorsed_close(host);
 }

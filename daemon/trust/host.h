@@ -19,6 +19,7 @@ struct host {
     struct pool *pool;
     struct state state;
     struct authorities *authorities; /* A reload replaces them. */
+    uint64_t authorities_serial;     /* Rises when it does. Never 0. */
     char name[NAME_MAX_LENGTH + 1];
     atomic_bool stopping;                           /* Tells work on other threads to give up. */
     struct background change_thread, config_thread; /* For change.c and reload.c. */
@@ -29,6 +30,7 @@ struct host {
     struct audit *audit;
     struct blocks *blocks;
     struct changes *changes;
+    struct endorsed *endorsed;
     struct folder *folder;
     struct health *health;
     struct identities *identities;

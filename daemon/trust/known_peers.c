@@ -1,21 +1,147 @@
 #include "daemon/trust/known_peers.h"
-#include "daemon/trust/endorsed.h"
-#include "daemon/trust/introduction.h"
+
+#include <strings.h>
+
+#include "common/clock.h"
+#include "common/escape.h"
 #include "daemon/trust/blocks.h"
-#include <stdio.h>
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-struct peer *known_find_nth(const struct host *host, const char *name, size_t index) { return blocks_contain(host, name) ? NULL : peers_find_nth(host, name, index); }
-struct peer *known_find(const struct host *host, const char *name) { return known_find_nth(host, name, 0); }
-struct peer *known_find_fingerprint(const struct host *host, const uint8_t *fingerprint) { struct peer *p = peers_find_fingerprint(host, fingerprint); return p && !blocks_contain(host, p->card->name) ? p : NULL; }
-struct peer *known_find_sender(const struct host *host, const uint8_t *prefix, struct error *error) { struct peer *p = peers_find_prefix(host, prefix); return p ? p : FAIL_WITH(NULL, error, ERROR_CODE(NOT_FOUND), "the sender is not a known peer"); }
-bool known_may_meet(const struct host *host, const char *name, struct error *error) { return peers_require(host, name, error); }
-bool known_by_authority(const struct host *host, const char *name) { return false; }
-bool known_address(char address[CARD_MAX_ADDRESS_LENGTH + 1], const struct host *host, const char *name) { const char *a = peers_address(host, name); return a && snprintf(address, CARD_MAX_ADDRESS_LENGTH + 1, "%s", a); }
-bool known_choose(struct host *host, const char *name, const struct peer **peer, const struct identity **identity, struct error *error) { return pairings_choose(host, name, peer, identity, error); }
-struct peer *endorsed_next(const struct host *host, const struct peer *previous) { return NULL; }
-struct peer *endorsed_find_nth(const struct host *host, const char *name, size_t index) { return NULL; }
-size_t endorsed_count(const struct host *host) { return 0; }
-bool endorsed_pair(struct host *host, const struct peer *peer, uint64_t user, struct pairing_wait *wait, struct error *error) { return FAIL(error, 0, "not built yet"); }
-struct introduction *introduction_start(struct host *host, struct span endorsement, const char *name, uint64_t user, introduction_done *done, void *owner, struct error *error) { return FAIL_WITH(NULL, error, 0, "not built yet"); }
-void introduction_cancel(struct introduction *introduction) {}
-bool known_uses_endorsements(const struct host *host) { return false; }
+#include "daemon/trust/endorsed.h"
+#include "daemon/trust/own_endorsements.h"
+
+/* The cache of endorsed peers holds no name that is pinned or blocked. */
+struct peer *known_find_nth(const struct host *host, const char *name, size_t index)
+{
+    struct peer *pinned = peers_find_nth(host, name, index);
+
+    if (pinned)
+        return blocks_contain(host, name) ? NULL : pinned;
+    return endorsed_find_nth(host, name, index);
+}
+
+struct peer *known_find(const struct host *host, const char *name)
+{
+    return known_find_nth(host, name, 0);
+}
+
+struct peer *known_find_fingerprint(const struct host *host, const uint8_t *fingerprint)
+{
+    struct peer *peer = peers_find_fingerprint(host, fingerprint);
+
+    if (peer)
+        return blocks_contain(host, peer->card->name) ? NULL : peer;
+    peer = endorsed_find_prefix(host, fingerprint);
+    return peer && memcmp(peer->card->fingerprint, fingerprint, FINGERPRINT_BYTES) == 0 ? peer
+                                                                                        : NULL;
+}
+
+static bool is_not_blocked(const struct host *host, const char *name, struct error *error)
+{
+    return !blocks_contain(host, name) ||
+           FAIL(error, ERROR_CODE(DENIED),
+                "the peer %s is blocked; to undo that, run: isokex peer unblock NAME", QUOTE(name));
+}
+
+bool known_is_confirmed(const struct peer *peer, struct error *error)
+{
+    return !peer->endorsed_until || clock_unix_seconds() < endorsed_claim_of(peer)->crls_until ||
+           FAIL(error, ERROR_CODE(DENIED),
+                "a CRL of the authority that vouches for \"%s\" is missing or stale; renew it, "
+                "and run: isokex reload",
+                peer->card->name);
+}
+
+struct peer *known_find_sender(const struct host *host, const uint8_t *prefix, struct error *error)
+{
+    struct peer *peer = peers_find_prefix(host, prefix);
+
+    if (!peer && !(peer = endorsed_find_prefix(host, prefix)))
+        return FAIL_WITH(NULL, error, ERROR_CODE(NOT_FOUND),
+                         "the sender is not a known peer; add its card with `isokex peer add`%s",
+                         authorities_count(host->authorities)
+                             ? ", or its endorsement with `isokex peer introduce`"
+                             : "");
+    return is_not_blocked(host, peer->card->name, error) && known_is_confirmed(peer, error) ? peer
+                                                                                            : NULL;
+}
+
+bool known_by_authority(const struct host *host, const char *name)
+{
+    struct error ignored;
+
+    return authorities_count(host->authorities) && !peers_have_name_in_any_case(host, name) &&
+           !blocks_contain(host, name) && strcasecmp(name, host->name) != 0 &&
+           authorities_cover(host->authorities, name, &ignored);
+}
+
+bool known_may_meet(const struct host *host, const char *name, struct error *error)
+{
+    return is_not_blocked(host, name, error) &&
+           (known_find(host, name) || known_by_authority(host, name) ||
+            peers_require(host, name, error));
+}
+
+bool known_uses_endorsements(const struct host *host)
+{
+    for (size_t i = 0; i < identities_count(host); i++)
+        if (own_endorsement_expiry(host, identities_at(host, i)))
+            return true;
+    return authorities_count(host->authorities) > 0;
+}
+
+bool known_address(char address[CARD_MAX_ADDRESS_LENGTH + 1], const struct host *host,
+                   const char *name)
+{
+    const char *pinned = peers_address(host, name);
+
+    if (!pinned)
+        return known_by_authority(host, name) &&
+               authorities_address(address, host->authorities, name);
+    snprintf(address, CARD_MAX_ADDRESS_LENGTH + 1, "%s", pinned);
+    return true;
+}
+
+/* The newest card in a suite that this host has. A suite in which this host is endorsed comes
+ * first, since the peer is then sure to accept it. */
+static const struct peer *choose_endorsed(const struct host *host, const char *name)
+{
+    const struct peer *peer, *unendorsed = NULL;
+
+    for (size_t i = 0; (peer = endorsed_find_nth(host, name, i)); i++) {
+        const struct identity *identity = identities_in_suite(host, peer->card->suite, 0);
+
+        if (identity && own_endorsement(host, identity).size)
+            return peer;
+        if (identity && !unendorsed)
+            unendorsed = peer;
+    }
+    return unendorsed ? unendorsed : endorsed_find_nth(host, name, 0);
+}
+
+bool known_identity_for(const struct identity **identity, const struct host *host,
+                        const struct card *card, struct error *error)
+{
+    struct suite_name suite = suite_name(card->suite);
+
+    *identity = identities_in_suite(host, card->suite, 0);
+    return *identity ||
+           FAIL(error, ERROR_CODE(NOT_FOUND),
+                "the card of \"%s\" is in the suite %s, where this host has no identity; make one "
+                "with: isokex identity create --suite %s",
+                card->name, suite.text, suite.text);
+}
+
+bool known_choose(struct host *host, const char *name, const struct peer **peer,
+                  const struct identity **identity, struct error *error)
+{
+    if (!is_not_blocked(host, name, error))
+        return false;
+    if ((*peer = choose_endorsed(host, name)))
+        return known_is_confirmed(*peer, error) &&
+               known_identity_for(identity, host, (*peer)->card, error);
+    if (known_by_authority(host, name))
+        return FAIL(error, ERROR_CODE(NOT_FOUND),
+                    "no peer named \"%s\" has been met; run `isokex id --endorsed` there, and give "
+                    "that to `isokex peer introduce` here",
+                    name);
+    return pairings_choose(host, name, peer, identity, error);
+}

@@ -16,10 +16,15 @@ struct peer *known_find_fingerprint(const struct host *host, const uint8_t *fing
  * that the sender is unknown or blocked, or that its authority's CRL is missing or stale. */
 struct peer *known_find_sender(const struct host *host, const uint8_t *prefix, struct error *error);
 
+/* Whether new keys may be agreed with a known card. Not so for an endorsed one while a CRL of its
+ * authority is missing or stale. */
+bool known_is_confirmed(const struct peer *peer, struct error *error);
+
 /* Whether the name is known, or could become so by its endorsement. Else the error says why not. */
 bool known_may_meet(const struct host *host, const char *name, struct error *error);
 
-/* Whether a first contact with this name needs its endorsement: it is not pinned, and may be met. */
+/* Whether a first contact with this name needs its endorsement: it is not pinned, and may be met.
+ */
 bool known_by_authority(const struct host *host, const char *name);
 
 /* Whether this host has an authority or an endorsement. Only then does it take the classical gate,
@@ -29,6 +34,10 @@ bool known_uses_endorsements(const struct host *host);
 /* Where to link to a peer that may be met. False if it has no address. */
 bool known_address(char address[CARD_MAX_ADDRESS_LENGTH + 1], const struct host *host,
                    const char *name);
+
+/* Our identity that starts handshakes with this card. The error says how to make one. */
+bool known_identity_for(const struct identity **identity, const struct host *host,
+                        const struct card *card, struct error *error);
 
 /* For an initiator, nike and seal: the peer's card, and our identity in its suite. A pinned card
  * then has its peer_pairing. An endorsed one may still need endorsed_pair. */

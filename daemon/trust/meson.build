@@ -3,5 +3,5 @@ daemon_sources += files(
   'identity_changes.c', 'identity_file.c', 'identity_keygen.c', 'known_peers.c', 'observers.c', 'own_endorsements.c',
   'pair_cache.c', 'pairings.c', 'peer_changes.c', 'peer_files.c', 'peers.c', 'policy.c', 'reload.c', 'roster.c',
   'state.c',
-  'endorsed.c', 'introduction.c', 'vetting.c',
+  'claim.c', 'endorsed.c', 'endorsed_pairing.c', 'introduction.c',
 )

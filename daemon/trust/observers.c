@@ -2,8 +2,9 @@
 
 #include <stdlib.h>
 
+#include "daemon/trust/endorsed.h"
 #include "daemon/trust/health.h"
-#include "daemon/trust/host.h"
+#include "daemon/trust/reload.h"
 
 struct observers {
     struct list all;
@@ -38,10 +39,12 @@ void observers_catch_up(struct host *host)
 
 void observers_tell_change(struct host *host)
 {
+    endorsed_review(host);
     host->observers->told_generation = ++host->observers->generation;
     health_forget_counts(host);
     list_for_each_entry(struct host_observer, observer, &host->observers->all, link)
         observer->changed(observer->owner);
+    reloads_answer(host);
 }
 
 void observers_tell_revoked(struct host *host, const char *name)
@@ -49,4 +52,19 @@ void observers_tell_revoked(struct host *host, const char *name)
     list_for_each_entry(struct host_observer, observer, &host->observers->all, link)
         if (observer->peer_revoked)
             observer->peer_revoked(observer->owner, name);
+}
+
+void observers_tell_met(struct host *host, const char *name)
+{
+    list_for_each_entry(struct host_observer, observer, &host->observers->all, link)
+        if (observer->peer_met)
+            observer->peer_met(observer->owner, name);
+}
+
+bool observers_use_peer(const struct host *host, const char *name)
+{
+    list_for_each_entry(struct host_observer, observer, &host->observers->all, link)
+        if (observer->uses_peer && observer->uses_peer(observer->owner, name))
+            return true;
+    return false;
 }

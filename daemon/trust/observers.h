@@ -17,6 +17,8 @@ struct host_observer {
     void (*changed)(void *owner);
     /* Optional. Whether a link, a key or a watch needs this endorsed peer to stay in the cache. */
     bool (*uses_peer)(void *owner, const char *name);
+    /* Optional. An endorsed card of this name has joined the cache. The first is not a change. */
+    void (*peer_met)(void *owner, const char *name);
     void *owner;
     struct list link;
 };
@@ -37,5 +39,8 @@ void observers_catch_up(struct host *host);
 /* Raises the generation, and tells the observers now. */
 void observers_tell_change(struct host *host);
 void observers_tell_revoked(struct host *host, const char *name);
+void observers_tell_met(struct host *host, const char *name);
+
+bool observers_use_peer(const struct host *host, const char *name);
 
 #endif

@@ -6,8 +6,9 @@
 #include "common/escape.h"
 #include "daemon/config/insecure.h"
 #include "daemon/trust/audit.h"
+#include "daemon/trust/blocks.h"
 #include "daemon/trust/host.h"
-#include "daemon/trust/peers.h"
+#include "daemon/trust/known_peers.h"
 #include "daemon/util/tally.h"
 
 struct policy {
@@ -176,19 +177,25 @@ bool policy_admit(struct host *host, const struct access *access, struct error *
     return !cause;
 }
 
+bool policy_permits(struct host *host, const struct access *access, struct error *error)
+{
+    const char *cause = judge(host, access, error);
+
+    if (cause)
+        audit_service(host, access, cause);
+    return !cause;
+}
+
 /* Completes the access from the proof, and judges it. Only a denial is audited. */
 static bool judge_key(struct host *host, struct access *access, const struct ake_result *proof,
                       struct error *error)
 {
     access->peer = proof->peer_proven ? proof->peer_name : NULL;
     access->insecure = proof->insecure;
-    if (access->peer && !peers_find(host, access->peer))
-        return FAIL(error, ERROR_CODE(REVOKED), "the peer %s was removed", QUOTE(access->peer));
-
-    const char *cause = judge(host, access, error);
-    if (cause)
-        audit_service(host, access, cause);
-    return !cause;
+    if (access->peer && !known_find(host, access->peer))
+        return FAIL(error, ERROR_CODE(REVOKED), "the peer %s was %s", QUOTE(access->peer),
+                    blocks_contain(host, access->peer) ? "blocked" : "removed");
+    return policy_permits(host, access, error);
 }
 
 bool policy_would_grant(struct host *host, struct access access, const struct ake_result *proof,

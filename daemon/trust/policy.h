@@ -43,6 +43,9 @@ bool policy_allows(const struct host *host, const struct access *access, struct 
  * also counts against the service's rate. */
 bool policy_admit(struct host *host, const struct access *access, struct error *error);
 
+/* policy_allows, with an audit line for a denial: for a later step of work that was admitted. */
+bool policy_permits(struct host *host, const struct access *access, struct error *error);
+
 /* The last check before any key is released or stored for a peer: the key's peer is still trusted,
  * and today's policy allows the key. It is audited either way, and cheap enough for every key.
  * `access` gives the action, the caller and the service; the rest comes from `proof`.

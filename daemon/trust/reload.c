@@ -2,7 +2,9 @@
 
 #include <stdlib.h>
 
+#include "common/clock.h"
 #include "daemon/system/systemd.h"
+#include "daemon/trust/endorsed.h"
 #include "daemon/trust/folder.h"
 #include "daemon/trust/health.h"
 #include "daemon/trust/host.h"
@@ -15,15 +17,21 @@
  * before any request that follows the signal. */
 #define PATIENCE_MS 5
 
+/* `isokex reload` waits this long for pair secrets. Those of a large new roster take minutes. */
+#define PAIRING_PATIENCE_MS 10000
+
 struct reloads {
     uint64_t count;
     bool running, again, failed;
     struct error failure;
+    /* Clients that wait for a reload to begin, for it to end, and for the work that follows it. */
+    struct list next_waits, running_waits, settling_waits;
 };
 
 struct reload {
     struct change change;
     struct config config; /* The new one; once that is in force, what is left of the old. */
+    struct authorities *authorities; /* Likewise. */
     struct roster roster;
     bool applied;
 };
@@ -43,6 +51,31 @@ const struct error *reload_failure(const struct host *host)
     return host->reloads->failed ? &host->reloads->failure : NULL;
 }
 
+void reloads_answer(struct host *host)
+{
+    if (endorsed_are_being_judged(host))
+        return;
+    list_for_each_entry(struct reload_wait, wait, &host->reloads->settling_waits, link) {
+        if (pairings_pending(host) == 0 || clock_now_ms() >= wait->patience_ends_ms) {
+            list_remove(&wait->link);
+            wait->done(wait, NULL);
+        }
+    }
+}
+
+static void tell_waits(struct host *host, const struct error *failure)
+{
+    list_for_each_entry(struct reload_wait, wait, &host->reloads->running_waits, link) {
+        wait->patience_ends_ms = clock_now_ms() + PAIRING_PATIENCE_MS;
+        list_remove(&wait->link);
+        if (failure)
+            wait->done(wait, failure);
+        else
+            list_append(&host->reloads->settling_waits, &wait->link);
+    }
+    reloads_answer(host);
+}
+
 static void begin(struct host *host);
 
 /* A SIGHUP that came meanwhile may stand for an edit that this reload has not seen. Then another
@@ -56,6 +89,7 @@ static void end(struct host *host, const struct error *failure)
     host->reloads->failed = failure != NULL;
     if (failure)
         host->reloads->failure = *failure;
+    tell_waits(host, failure);
     if (host->reloads->again) {
         log_info("another SIGHUP came meanwhile; reading the config and the roster again");
         begin(host);
@@ -75,6 +109,7 @@ static void clear(struct change *change)
     struct reload *reload = (struct reload *)change;
 
     config_free(&reload->config);
+    authorities_release(reload->authorities);
     end(change->host, reload->applied ? NULL : &change->error);
 }
 
@@ -115,11 +150,16 @@ static bool apply(struct change *change)
         return false;
     roster_apply(&reload->roster);
     config_update(host->config, &reload->config);
+    struct authorities *older = host->authorities;
+    host->authorities = reload->authorities;
+    host->authorities_serial++;
+    reload->authorities = older;
     reload->applied = true;
     log_configure(host->config->log_level, host->config->log_rate);
     /* With many new cards this step is long enough already, so it makes no pairing itself. */
     pairings_catch_up(host, reload->roster.new_cards > PAIRINGS_AT_ONCE ? 0 : PAIRINGS_AT_ONCE);
     observers_tell_change(host);
+    endorsed_judge_again(host);
     return change_run(change, tidy_up, save_pairings);
 }
 
@@ -141,7 +181,8 @@ static void read_config(void *data)
     struct change *change = &reload->change;
 
     change->worked = config_load_again(&reload->config, change->host->config,
-                                       &change->host->stopping, &change->error);
+                                       &change->host->stopping, &change->error) &&
+                     (reload->authorities = authorities_load(&reload->config, &change->error));
 }
 
 static void on_config_read(void *data)
@@ -161,6 +202,8 @@ static void begin(struct host *host)
 
     host->reloads->running = true;
     host->reloads->again = false;
+    list_for_each_entry(struct reload_wait, wait, &host->reloads->next_waits, link)
+        list_move_to_end(&host->reloads->running_waits, &wait->link);
     if (reload) {
         background_start(&host->config_thread, read_config, on_config_read, reload);
     } else {
@@ -179,4 +222,10 @@ void reload_start(struct host *host)
     begin(host);
     background_await(&host->config_thread, PATIENCE_MS);
     background_await(&host->change_thread, PATIENCE_MS);
+}
+
+void reload_and_tell(struct host *host, struct reload_wait *wait)
+{
+    list_append(&host->reloads->next_waits, &wait->link);
+    reload_start(host);
 }

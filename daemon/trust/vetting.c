@@ -1,1 +1,0 @@
-#include "daemon/trust/peers.h"
