@@ -224,14 +224,18 @@ void config_free(struct config *config)
         free(service->gids.items);
     }
     free(config->services);
+    for (size_t i = 0; i < config->authority_count; i++) {
+        settings_free(&config->authorities[i], authority_settings);
+        free(config->authorities[i].name);
+    }
+    free(config->authorities);
     settings_free(config, daemon_settings);
     *config = (struct config){0};
 }
 
 void config_update(struct config *config, struct config *newer)
 {
-    struct service *services = config->services;
-    size_t service_count = config->service_count;
+    const struct config older = *config;
 
     for (const struct setting *setting = daemon_settings; setting->name; setting++) {
         if (setting->scope != SETTING_FIXED)
@@ -241,8 +245,12 @@ void config_update(struct config *config, struct config *newer)
     }
     config->services = newer->services;
     config->service_count = newer->service_count;
-    newer->services = services;
-    newer->service_count = service_count;
+    config->authorities = newer->authorities;
+    config->authority_count = newer->authority_count;
+    newer->services = older.services;
+    newer->service_count = older.service_count;
+    newer->authorities = older.authorities;
+    newer->authority_count = older.authority_count;
 }
 
 static int compare_name(const void *name, const void *service)

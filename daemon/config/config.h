@@ -32,6 +32,15 @@ struct service {
     uint32_t rate; /* Requests a second for each user; 0 means no limit. */
 };
 
+/* An [authority NAME] section. `crl` and `address` may be NULL. */
+struct authority_section {
+    char *name;
+    unsigned line;
+    char *ca, *crl;
+    struct words names;      /* Patterns. */
+    char *subject, *address; /* Templates, in which %s stands for a peer's name. */
+};
+
 /* A string is NULL where it was not given and has no default. Times are in milliseconds. */
 struct config {
     int argc;
@@ -49,7 +58,7 @@ struct config {
     uint64_t max_queue_ms;
 
     /* A reload may change these, so read them at each use and keep no copy. */
-    char *roster;
+    char *roster, *prefer_suite;
     uint32_t log_level, log_rate;
     bool allow_unlisted_services, audit_grants;
     uint32_t max_handshakes, max_peers, max_keys, max_keys_per_peer, max_strangers;
@@ -58,6 +67,8 @@ struct config {
     uint64_t handshake_timeout_ms, key_ttl_ms, max_key_ttl_ms, link_renew_ms, link_timeout_ms;
     struct service *services; /* Sorted by name. */
     size_t service_count;
+    struct authority_section *authorities; /* In the order of the file. */
+    size_t authority_count;
 };
 
 /* Reads the flags, and the config file unless they ask for help or the version. argv must outlive

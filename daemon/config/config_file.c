@@ -1,7 +1,9 @@
 #include "daemon/config/config_file.h"
 
 #include "common/escape.h"
+#include "common/list.h"
 #include "crypto/ake/card.h"
+#include "daemon/config/authority_section.h"
 #include "daemon/config/settings.h"
 
 #include <errno.h>
@@ -20,7 +22,7 @@ struct parser {
     const struct setting *table;    /* The keys of the current section; NULL before the first. */
     void *target;                   /* The struct that they fill. */
     const struct setting *previous; /* The last key in this section. */
-    unsigned daemon_lines[MAX_SETTINGS], service_lines[MAX_SETTINGS]; /* Where each key was set. */
+    unsigned daemon_lines[MAX_SETTINGS], section_lines[MAX_SETTINGS]; /* Where each key was set. */
 };
 
 /* Finds the id of a user or group. As in chown, "1000" is a number only if no account has that
@@ -97,14 +99,23 @@ static bool assign(struct parser *parser, const struct setting *setting, char *v
 
 static bool refuse_key(const struct parser *parser, const char *key)
 {
-    bool in_service = parser->table == service_settings;
-    const struct setting *other =
-        setting_find(in_service ? daemon_settings : service_settings, key);
+    static const struct {
+        const struct setting *table;
+        const char *title;
+    } sections[] = {
+        {daemon_settings, "a [daemon]"},
+        {service_settings, "a [service NAME]"},
+        {authority_settings, "an [authority NAME]"},
+    };
     const struct setting *keys = parser->table;
 
-    if (other && other->scope != SETTING_FLAG_ONLY)
-        return FAIL(parser->error, 0, "%s belongs in a %s section", other->name,
-                    in_service ? "[daemon]" : "[service NAME]");
+    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+        const struct setting *other = setting_find(sections[i].table, key);
+
+        if (other && other->scope != SETTING_FLAG_ONLY)
+            return FAIL(parser->error, 0, "%s belongs in %s section", other->name,
+                        sections[i].title);
+    }
     while (keys->scope == SETTING_FLAG_ONLY)
         keys++;
     return FAIL(parser->error, 0, "unknown key %s; did you mean \"%s\"?", QUOTE(key),
@@ -125,7 +136,7 @@ static bool take_key(struct parser *parser, const char *key, char *value)
                     setting->name);
 
     unsigned *lines =
-        parser->table == daemon_settings ? parser->daemon_lines : parser->service_lines;
+        parser->table == daemon_settings ? parser->daemon_lines : parser->section_lines;
     unsigned *line = &lines[setting - parser->table];
     if (*line && setting->kind != SETTING_WORDS)
         return FAIL(parser->error, 0, "%s was already set on line %u; keep one of the two",
@@ -134,13 +145,26 @@ static bool take_key(struct parser *parser, const char *key, char *value)
     return assign(parser, setting, value);
 }
 
+static bool check_section_name(const struct parser *parser, const char *kind, const char *name)
+{
+    return (name && name_is_valid(name, strlen(name))) ||
+           FAIL(parser->error, 0, "write [%s NAME], where NAME is 1 to 63 of " NAME_CHARACTERS,
+                kind);
+}
+
+static void enter_section(struct parser *parser, const struct setting *table, void *target)
+{
+    memset(parser->section_lines, 0, sizeof parser->section_lines);
+    parser->table = table;
+    parser->target = target;
+}
+
 static bool open_service(struct parser *parser, const char *name)
 {
     struct config *config = parser->config;
 
-    if (!name || !name_is_valid(name, strlen(name)))
-        return FAIL(parser->error, 0,
-                    "write [service NAME], where NAME is 1 to 63 of A-Z a-z 0-9 . _ -");
+    if (!check_section_name(parser, "service", name))
+        return false;
     struct service *all = reallocarray(config->services, config->service_count + 1, sizeof *all);
     if (!all)
         return FAIL(parser->error, 0, "out of memory");
@@ -148,10 +172,33 @@ static bool open_service(struct parser *parser, const char *name)
 
     struct service *service = &all[config->service_count++];
     *service = (struct service){.name = strdup(name), .line = parser->text->line};
-    memset(parser->service_lines, 0, sizeof parser->service_lines);
-    parser->table = service_settings;
-    parser->target = service;
+    enter_section(parser, service_settings, service);
     return service->name || FAIL(parser->error, 0, "out of memory");
+}
+
+static bool open_authority(struct parser *parser, const char *name)
+{
+    struct config *config = parser->config;
+    struct authority_section *all = config->authorities;
+    size_t count = config->authority_count;
+
+    if (!check_section_name(parser, "authority", name))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(all[i].name, name) == 0)
+            return FAIL(parser->error, 0,
+                        "[authority %s] is already defined on line %u; rename one of the two", name,
+                        all[i].line);
+    if (count == MAX_AUTHORITIES)
+        return FAIL(parser->error, 0, "there may be at most %d authorities", MAX_AUTHORITIES);
+    if (!(all = reallocarray(all, count + 1, sizeof *all)))
+        return FAIL(parser->error, 0, "out of memory");
+    config->authorities = all;
+    config->authority_count++;
+    all[count] = (struct authority_section){.name = strdup(name), .line = parser->text->line};
+    enter_section(parser, authority_settings, &all[count]);
+    return (all[count].name || FAIL(parser->error, 0, "out of memory")) &&
+           settings_assign_initial(&all[count], authority_settings, parser->error);
 }
 
 static bool open_section(struct parser *parser, char *line)
@@ -172,8 +219,11 @@ static bool open_section(struct parser *parser, char *line)
     }
     if (strncasecmp(title, "service", 7) == 0 && strchr(" \t", title[7]))
         return open_service(parser, unquote(trim(title + 7)));
+    if (strncasecmp(title, "authority", 9) == 0 && strchr(" \t", title[9]))
+        return open_authority(parser, unquote(trim(title + 9)));
+    const char *likely = strchr("aA", *title) ? "[authority NAME]" : "[daemon]";
     return FAIL(parser->error, 0, "unknown section %s; did you mean %s?", QUOTE(title),
-                strchr("sS", *title) ? "[service NAME]" : "[daemon]");
+                strchr("sS", *title) ? "[service NAME]" : likely);
 }
 
 static bool take_line(struct parser *parser, char *line)
@@ -225,6 +275,15 @@ static bool check_services(struct config *config, const struct text *text, struc
     return true;
 }
 
+static bool check_authorities(const struct config *config, const struct text *text,
+                              struct error *error)
+{
+    for (size_t i = 0; i < config->authority_count; i++)
+        if (!authority_check_section(&config->authorities[i], error))
+            return text_blame(text, config->authorities[i].line, error);
+    return true;
+}
+
 bool config_file_parse(struct config *config, struct text *text, struct error *error)
 {
     struct parser parser = {.config = config, .text = text, .error = error};
@@ -232,5 +291,6 @@ bool config_file_parse(struct config *config, struct text *text, struct error *e
     for (char *line; (line = text_next_line(text));)
         if (!take_line(&parser, line))
             return text_blame(text, text->line, error);
-    return text_check_end(text, error) && check_services(config, text, error);
+    return text_check_end(text, error) && check_services(config, text, error) &&
+           check_authorities(config, text, error);
 }

@@ -1,4 +1,4 @@
-/* Parses the config file: [daemon] and [service NAME] sections of KEY = VALUE lines. */
+/* Parses the config file: sections of KEY = VALUE lines. */
 #ifndef ISOKEX_CONFIG_CONFIG_FILE_H
 #define ISOKEX_CONFIG_CONFIG_FILE_H
 

@@ -35,8 +35,9 @@ struct setting {
 
 #define MAX_SETTINGS 48
 
-extern const struct setting daemon_settings[];  /* Fields of struct config. */
-extern const struct setting service_settings[]; /* Fields of struct service. */
+extern const struct setting daemon_settings[];    /* Fields of struct config. */
+extern const struct setting service_settings[];   /* Fields of struct service. */
+extern const struct setting authority_settings[]; /* Fields of struct authority_section. */
 
 /* Ignores case, and treats '_' as '-'. NULL if there is no such setting. */
 const struct setting *setting_find(const struct setting *table, const char *name);

@@ -5,6 +5,7 @@
 #include "common/escape.h"
 #include "common/list.h"
 #include "crypto/ake/identity.h"
+#include "daemon/config/authority_section.h"
 
 #include <string.h>
 
@@ -104,6 +105,8 @@ const struct setting daemon_settings[] = {
         .check = check_name),
     KEY("suite", TEXT, suite, FIXED, NULL, "the first identity's suite (" SUITE_DEFAULT_NAME ")",
         .check = check_suite),
+    KEY("prefer-suite", TEXT, prefer_suite, RELOADED, NULL,
+        "the suite for peers that have cards in several (their newest)", .check = check_suite),
     KEY("sign", TEXT, sign, FIXED, NULL, "a new identity's signature scheme (ed25519)",
         .check = check_sign),
     KEY("key-space", TEXT, key_space, FIXED, NULL, "a new identity's CSIDH key space (ctidh)",
@@ -181,5 +184,15 @@ const struct setting service_settings[] = {
     {"anonymous", SETTING_SWITCH, FIELD(service, anonymous)},
     {"insecure", SETTING_SWITCH, FIELD(service, insecure)},
     {"rate", SETTING_NUMBER, FIELD(service, rate), RANGE(0, 100 * MILLION)},
+    {0},
+};
+
+const struct setting authority_settings[] = {
+    {"ca", SETTING_PATH, FIELD(authority_section, ca)},
+    {"crl", SETTING_PATH, FIELD(authority_section, crl)},
+    {"names", SETTING_WORDS, FIELD(authority_section, names), .check = authority_check_pattern},
+    {"subject", SETTING_TEXT, FIELD(authority_section, subject), .initial = "%s",
+     .check = authority_check_subject},
+    {"address", SETTING_TEXT, FIELD(authority_section, address), .check = authority_check_address},
     {0},
 };

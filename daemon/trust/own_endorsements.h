@@ -3,14 +3,26 @@
 #ifndef ISOKEX_TRUST_OWN_ENDORSEMENTS_H
 #define ISOKEX_TRUST_OWN_ENDORSEMENTS_H
 
+#include "daemon/trust/change.h"
 #include "daemon/trust/identities.h"
 #include "daemon/util/findings.h"
+
+#define ENDORSEMENTS_FILE "endorsements"
 
 struct own_endorsements *own_endorsements_new(void);
 void own_endorsements_free(struct own_endorsements *all);
 
 /* Needs the identities to be loaded. */
 bool own_endorsements_load(struct host *host, struct error *error);
+
+/* Queues a change that checks the endorsement, and stores it in place of the one that its identity
+ * had. The reply's result has that identity. It copies the bytes. */
+bool own_endorsements_store(struct host *host, const struct change_client *client,
+                            struct span bytes, struct error *error);
+
+/* For a state folder that was restored from a backup, which may be older: queues a change that
+ * writes the file from memory. Without any endorsement it does nothing. */
+void own_endorsements_store_again(struct host *host);
 
 /* Empty if the identity has none, or it has expired. */
 struct span own_endorsement(const struct host *host, const struct identity *identity);

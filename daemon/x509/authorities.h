@@ -1,5 +1,6 @@
 /* The [authority] sections of one config, with their roots and CRLs: which names each may vouch
- * for, and whether it does. They never change once loaded, so any thread may call all of this. */
+ * for, and whether it does. Their verdicts depend only on what was loaded and on the time, and any
+ * thread may call all of this. */
 #ifndef ISOKEX_X509_AUTHORITIES_H
 #define ISOKEX_X509_AUTHORITIES_H
 
@@ -42,12 +43,14 @@ struct vouching {
 };
 
 /* Checks the name, the times, the chain and the signature. `card` is the endorsement's, parsed.
- * Times are Unix seconds. Unless it vouches, it sets the error: DENIED, or INTERNAL for no memory. */
+ * Times are Unix seconds. Unless it vouches, it sets the error: DENIED, or INTERNAL for no memory.
+ */
 enum verdict authorities_verify(struct vouching *vouching, const struct authorities *authorities,
                                 const struct endorsement *endorsement, const struct card *card,
                                 uint64_t now, struct error *error);
 
-/* For `health`: a problem for a CRL that is missing or stale. Only the owner is told paths. */
+/* For `health`: a problem for a CRL that is missing or stale. An intermediate's is missed only once
+ * an endorsement has needed it. Only the owner is told paths. */
 void authorities_report(const struct authorities *authorities, uint64_t now, bool for_owner,
                         struct findings *findings);
 

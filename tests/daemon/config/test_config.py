@@ -8,6 +8,7 @@ import pytest
 
 from support.daemons import CHEAP_SUITE, needs_root, run_isokexd
 from support.driver import SOURCE, WRAPPER
+from support.pki import Pki
 
 CLEAN = "[daemon]\nmax-context = 77\nmax-requests = 9\n\n[service db]\nusers = root\npeers = web-* db-1\n"
 
@@ -28,6 +29,7 @@ def test_the_shipped_config_passes_and_so_do_its_examples(tmp_path):
     shipped = (SOURCE / "deploy" / "isokex.conf").read_text()
     assert check(tmp_path, shipped).returncode == 0
     (tmp_path / "roster").touch()
+    (tmp_path / "corp-ca.pem").write_text(Pki(tmp_path).root().pem)
     examples = re.sub(r"(?m)^#(?=\S)", "", shipped).replace("/etc/isokex/", "")
     run = check(tmp_path, re.sub(r"(?m)^(users|groups) = .*", r"\1 = 0", examples))
     assert run.returncode == 0 and "1 services" in run.stderr, run.stderr

@@ -1,0 +1,1 @@
+#include "cli/io/signer.h"
