@@ -24,3 +24,15 @@ void link_derive_key(uint8_t *key, size_t length, const uint8_t master[HASH_BYTE
            span_of_text(use == LINK_KEY_NEW ? "new" : "watch"), span_of_text(service),
            SPAN(id, LINK_ID_BYTES), SPAN_LE(4, length));
 }
+
+void link_derive_labelled_key(uint8_t *key, size_t length, const uint8_t master[HASH_BYTES],
+                              const char *service, const uint8_t id[LINK_ID_BYTES],
+                              const char *label)
+{
+    if (label[0])
+        HASH_F(key, length, SPAN(master, HASH_BYTES), "link-key", span_of_text("new"),
+               span_of_text(service), SPAN(id, LINK_ID_BYTES), SPAN_LE(4, length),
+               span_of_text(label));
+    else
+        link_derive_key(key, length, master, LINK_KEY_NEW, service, id);
+}

@@ -13,13 +13,10 @@ static const Isokex__Standing standings[] = {
 };
 
 /* All of the message but the key itself, the session and the id. */
-static bool grant(struct key_message *message, struct host *host, struct access access,
-                  const struct ake_result *result, struct error *error)
+static void describe(struct key_message *message, const struct ake_result *result)
 {
     Isokex__Key *key = &message->key;
 
-    if (!policy_grant(host, access, result, error))
-        return false;
     isokex__key__init(key);
     message->suite = suite_name(result->suite);
     key->suite = message->suite.text;
@@ -35,14 +32,14 @@ static bool grant(struct key_message *message, struct host *host, struct access 
         key->peer = (char *)result->peer_name;
         key->peer_fingerprint = BYTES(result->peer_fingerprint, FINGERPRINT_BYTES);
     }
-    return true;
 }
 
 bool grant_handshake_key(struct key_message *message, struct host *host, struct access access,
                          size_t length, const struct ake_result *result, struct error *error)
 {
-    if (!grant(message, host, access, result, error))
+    if (!policy_grant(host, access, result, error))
         return false;
+    describe(message, result);
     ake_result_key(message->bytes, length, result);
     message->key.key = BYTES(message->bytes, length);
     message->key.session = BYTES(result->session, SESSION_BYTES);
@@ -50,22 +47,21 @@ bool grant_handshake_key(struct key_message *message, struct host *host, struct 
 }
 
 /* All of the message but the key itself and the id. */
-static bool grant_from_link(struct key_message *message, struct host *host, struct access access,
-                            const struct key_view *view, struct error *error)
+static void describe_link_key(struct key_message *message, const struct key_view *view)
 {
-    access.service = view->label->service;
-    key_label_proof(&message->proof, view->label);
-    if (!grant(message, host, access, &message->proof, error))
-        return false;
+    key_origin_proof(&message->proof, view->origin);
+    describe(message, &message->proof);
     message->key.expires_in_ms = view->expires_in;
-    message->key.made_here = view->label->maker != MADE_BY_PEER;
-    return true;
+    message->key.made_here = view->origin->maker != MADE_BY_PEER;
+    message->key.label = (char *)view->label;
 }
 
 bool grant_link_key(struct key_message *message, struct host *host, struct access access,
                     const struct key_view *view, struct error *error)
 {
-    if (!grant_from_link(message, host, access, view, error))
+    access.service = view->origin->service;
+    describe_link_key(message, view);
+    if (!policy_grant(host, access, &message->proof, error))
         return false;
     message->key.id = BYTES(view->id, LINK_ID_BYTES);
     message->key.key = BYTES(view->key, view->length);
@@ -77,48 +73,42 @@ static size_t run_length(const struct key_view *views, size_t count)
 {
     size_t length = 1;
 
-    while (length < count && views[length].label == views->label &&
+    while (length < count && views[length].origin == views->origin &&
            views[length].expires_in == views->expires_in)
         length++;
     return length;
 }
 
-/* The index of the first key that the policy refuses, or `count`. */
-static size_t first_refused(struct host *host, struct access access, const struct key_view *views,
-                            size_t count, struct error *error)
+typedef bool policy_check(struct host *host, struct access access, const struct ake_result *proof,
+                          struct error *error);
+
+/* The index of the first key that the check refuses, or `count`. */
+static size_t first_refused(policy_check *check, struct host *host, struct access access,
+                            const struct key_view *views, size_t count, struct error *error)
 {
     for (size_t first = 0; first < count; first += access.batch_size) {
         struct ake_result proof;
 
         access.batch_size = run_length(&views[first], count - first);
-        access.service = views[first].label->service;
-        key_label_proof(&proof, views[first].label);
-        if (!policy_would_grant(host, access, &proof, error))
+        access.service = views[first].origin->service;
+        key_origin_proof(&proof, views[first].origin);
+        if (!check(host, access, &proof, error))
             return first;
     }
     return count;
 }
 
-bool grant_link_keys(struct batch_message *message, size_t *refused, struct host *host,
-                     struct access access, const struct key_view *views, size_t count,
-                     struct error *error)
+static void describe_batch(struct batch_message *message, const struct key_view *views,
+                           size_t count)
 {
-    /* First, so that the audit log shows no grant of a key that never left. */
-    *refused = first_refused(host, access, views, count, error);
-    if (*refused < count)
-        return false;
-
     size_t run = 0;
-    for (size_t first = 0; first < count; first += access.batch_size, run++) {
-        access.batch_size = run_length(&views[first], count - first);
-        if (!grant_from_link(&message->common[run], host, access, &views[first], error)) {
-            *refused = first;
-            return false;
-        }
-        message->runs[run] =
-            *MESSAGE(KeyRun, key_run, .common = &message->common[run].key,
-                     .n_ids = access.batch_size, .ids = &message->ids[first],
-                     .n_keys = access.batch_size, .keys = &message->secrets[first]);
+
+    for (size_t first = 0, length; first < count; first += length, run++) {
+        length = run_length(&views[first], count - first);
+        describe_link_key(&message->common[run], &views[first]);
+        message->runs[run] = *MESSAGE(KeyRun, key_run, .common = &message->common[run].key,
+                                      .n_ids = length, .ids = &message->ids[first],
+                                      .n_keys = length, .keys = &message->secrets[first]);
         message->run_pointers[run] = &message->runs[run];
     }
     for (size_t i = 0; i < count; i++) {
@@ -126,7 +116,36 @@ bool grant_link_keys(struct batch_message *message, size_t *refused, struct host
         message->secrets[i] = BYTES(views[i].key, views[i].length);
     }
     message->keys = *MESSAGE(Keys, keys, .n_runs = run, .runs = message->run_pointers);
-    return true;
+}
+
+/* Only many different labels make a batch too long, and one run never is. */
+static bool fits_a_frame(struct batch_message *message, struct error *error)
+{
+    Isokex__Response *response = RESPONSE(KEYS, keys, &message->keys);
+
+    response->id = UINT64_MAX;
+    return message->keys.n_runs == 1 || frame_size(&response->base) ||
+           FAIL(error, ERROR_CODE(LIMIT),
+                "these keys and their labels do not fit one answer of %d bytes; ask for fewer at a "
+                "time",
+                FRAME_MAX_BODY);
+}
+
+bool grant_link_keys(struct batch_message *message, size_t *refused, struct host *host,
+                     struct access access, const struct key_view *views, size_t count,
+                     struct error *error)
+{
+    /* Every check comes first, so that the audit log shows no grant of a key that never left. */
+    *refused = first_refused(policy_would_grant, host, access, views, count, error);
+    if (*refused < count)
+        return false;
+    if (message) {
+        describe_batch(message, views, count);
+        if (!fits_a_frame(message, error))
+            return false;
+    }
+    *refused = first_refused(policy_grant, host, access, views, count, error);
+    return *refused == count;
 }
 
 bool grant_read_length(size_t *length, uint32_t asked, struct error *error)

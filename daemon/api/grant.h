@@ -39,7 +39,8 @@ bool grant_link_key(struct key_message *message, struct host *host, struct acces
                     const struct key_view *view, struct error *error);
 
 /* grant_link_key for 1 to MAX_BATCH_KEYS keys. It grants all of them, or else none, and then sets
- * *refused to the index of the first that the policy refuses. */
+ * *refused to the index of the first that the policy refuses, or to `count` if the message would
+ * not fit a frame. `message` is NULL if the keys will not be sent. */
 bool grant_link_keys(struct batch_message *message, size_t *refused, struct host *host,
                      struct access access, const struct key_view *views, size_t count,
                      struct error *error);

@@ -116,6 +116,17 @@ static bool read_ttl(uint64_t *ttl, uint64_t asked, const struct config *config,
                 longest);
 }
 
+static bool read_label(char label[KEY_LABEL_MAX_BYTES + 1], const char *asked, struct error *error)
+{
+    size_t size = strlen(asked);
+
+    if (size > KEY_LABEL_MAX_BYTES)
+        return FAIL(error, ERROR_CODE(LIMIT), "a label has at most %d bytes, not %zu",
+                    KEY_LABEL_MAX_BYTES, size);
+    memcpy(label, asked, size + 1);
+    return true;
+}
+
 static bool make_keys(const struct incoming *in, const Isokex__NewKey *asked, size_t count,
                       call_done *done)
 {
@@ -133,6 +144,7 @@ static bool make_keys(const struct incoming *in, const Isokex__NewKey *asked, si
 
     return grant_read_length(&call.length, asked->length, in->error) &&
            read_ttl(&call.ttl, asked->ttl_ms, host->config, in->error) &&
+           read_label(call.label, asked->label, in->error) &&
            grant_admit_with_peer(host, &access, in->error) &&
            (!asked->fresh || pool_admits(host->pool, POOL_NEW, in->caller->uid, in->error)) &&
            start_call(in, &call, &access, asked->timeout_ms);
@@ -258,10 +270,11 @@ static bool find_keys(struct selection *picked, const struct incoming *in, const
                         picked->count, picked->access.service);
     if (found == picked->count)
         return true;
-    error_set(in->error, ERROR_CODE(NOT_FOUND),
-              "the service %s has no key with this id: it has expired, was released, belongs to "
-              "another service or was lost in a restart; ask for a new one",
-              QUOTE(picked->access.service));
+    error_set(
+        in->error, ERROR_CODE(NOT_FOUND),
+        "the service %s has no key with this id: it has expired, was released or taken, belongs to "
+        "another service or was lost in a restart; ask for a new one",
+        QUOTE(picked->access.service));
     return blame(in->error, picked, found, picked->ids[found]);
 }
 
@@ -289,7 +302,7 @@ static bool grant_all(struct batch_message *message, const struct incoming *in,
 
     return grant_link_keys(message, &refused, in->api->host, picked->access, picked->views,
                            picked->count, in->error) ||
-           blame(in->error, picked, refused, picked->ids[refused]);
+           (refused < picked->count && blame(in->error, picked, refused, picked->ids[refused]));
 }
 
 bool handle_key_get(const struct incoming *in)
@@ -308,6 +321,33 @@ bool handle_keys_get(const struct incoming *in)
     return pick_batch(&picked, in, "get", in->message->keys_get) &&
            grant_all(&message, in, &picked) &&
            request_reply(in->request, RESPONSE(KEYS, keys, &message.keys));
+}
+
+static bool erase(const struct incoming *in, const struct selection *picked)
+{
+    shared_keys_erase(links_wake(in->api->links), (const uint8_t *)picked->ids, picked->count,
+                      picked->access.service);
+    return true;
+}
+
+/* No other request runs between the answer and the erasure, so only one caller gets the key. */
+bool handle_key_take(const struct incoming *in)
+{
+    struct selection picked;
+
+    return pick_key(&picked, in, "take", in->message->key_take) &&
+           reply_with_key(in->api->host, in->request, "take", picked.views, in->error) &&
+           erase(in, &picked);
+}
+
+bool handle_keys_take(const struct incoming *in)
+{
+    struct selection picked;
+    struct batch_message message;
+
+    return pick_batch(&picked, in, "take", in->message->keys_take) &&
+           grant_all(&message, in, &picked) &&
+           request_reply(in->request, RESPONSE(KEYS, keys, &message.keys)) && erase(in, &picked);
 }
 
 static bool release(const struct incoming *in, const struct selection *picked)
@@ -331,18 +371,7 @@ bool handle_key_release(const struct incoming *in)
 bool handle_keys_release(const struct incoming *in)
 {
     struct selection picked;
-    struct batch_message unsent;
 
     return pick_batch(&picked, in, "release", in->message->keys_release) &&
-           grant_all(&unsent, in, &picked) && release(in, &picked);
-}
-
-bool handle_key_take(const struct incoming *in)
-{
-    return FAIL(in->error, ERROR_CODE(UNSUPPORTED), "not built yet");
-}
-
-bool handle_keys_take(const struct incoming *in)
-{
-    return FAIL(in->error, ERROR_CODE(UNSUPPORTED), "not built yet");
+           grant_all(NULL, in, &picked) && release(in, &picked);
 }

@@ -100,7 +100,7 @@ bool calls_start(struct mesh *mesh, struct peer_call *call, const char *peer)
 static bool check_room(struct peer_call *call, enum key_store_status status)
 {
     size_t total = call->remote->mesh->limits.keys, most = earlier(total, call->quota);
-    const char *verb = call->count > 1 ? "would pass" : "holds";
+    const char *verb = call->count > 1 || call->label[0] ? "would pass" : "holds";
 
     if (status != KEY_STORE_OK && call->count > most)
         FAIL_CALL(call, PING_STAGE(NONE), ERROR_CODE(LIMIT),
@@ -134,6 +134,7 @@ static struct key_offer next_offer(const struct stream *out, const struct peer_c
                               .ttl = call->ttl};
 
     memcpy(offer.service, call->service, sizeof offer.service);
+    memcpy(offer.label, call->label, strlen(call->label));
     return offer;
 }
 
@@ -163,10 +164,18 @@ static void send_call(struct link *link, struct peer_call *call)
         fail(call, PING_STAGE(POLICY), &error);
         return;
     }
+    /* Version 1 ignores a label, so the two ends would derive different keys for one id. */
+    if (call->label[0] && session->terms.version < 2) {
+        FAIL_CALL(call, PING_STAGE(POLICY), ERROR_CODE(UNSUPPORTED),
+                  "the daemon of \"%s\" is too old for keys with a label; upgrade it, or ask for a "
+                  "key without one",
+                  call->remote->name);
+        return;
+    }
     /* A batch or a handshake that cannot end in keys is refused before the work. */
     if ((call->count > 1 || call->kind == CALL_FRESH) &&
-        !check_room(call, shared_keys_check_room(mesh, secret, call->service, call->count,
-                                                 call->uid, call->quota)))
+        !check_room(call, shared_keys_check_room(mesh, secret, call->service, call->label,
+                                                 call->count, call->uid, call->quota)))
         return;
     if (call->kind == CALL_NEW && !make_keys(call, secret, &offer))
         return;
@@ -271,7 +280,7 @@ static void succeed(struct mesh *mesh, struct peer_call *call)
         return;
     /* `done` may have freed the call, and its ids. */
     for (size_t i = 0; i < count; i++)
-        shared_keys_release(mesh, keys[i].id, 1, keys[i].label->service);
+        shared_keys_release(mesh, keys[i].id, 1, keys[i].origin->service);
 }
 
 static void conclude(struct peer_call *call, Isokex__Link__Answer__Verdict verdict)

@@ -39,6 +39,7 @@ typedef bool call_done(struct peer_call *call, const struct call_result *result)
 struct peer_call {
     enum call_kind kind;
     char service[NAME_MAX_LENGTH + 1];
+    char label[KEY_LABEL_MAX_BYTES + 1];
     size_t count; /* Of keys: 1 to MAX_BATCH_KEYS for CALL_NEW, 1 for CALL_FRESH, 0 for a ping. */
     uint8_t *ids; /* Room for that many ids. */
     size_t length;

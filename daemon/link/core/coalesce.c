@@ -13,7 +13,7 @@ static void send_offers(struct link *link, const struct key_offer *first, uint32
     SEND(link, BODY(OFFER),
          FIELD(Offer, offer, .number = first->number, .service = (char *)first->service,
                .length = (uint32_t)first->length, .ttl_ms = first->ttl, .fresh = fresh,
-               .more = more));
+               .more = more, .label = (char *)first->label));
 }
 
 void coalesce_end_run(struct link *link)
@@ -62,7 +62,8 @@ static void join_offer(struct link *link, const struct key_offer *offer, uint64_
 
     if (join(link, BODY(OFFER),
              is_next(run, number) && offer->length == first->length && offer->ttl == first->ttl &&
-                 strcmp(offer->service, first->service) == 0)) {
+                 strcmp(offer->service, first->service) == 0 &&
+                 strcmp(offer->label, first->label) == 0)) {
         *first = *offer;
         first->number = number;
     } else if (run->length == MAX_RUN) {

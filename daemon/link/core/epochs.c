@@ -67,7 +67,7 @@ static bool prepare(struct key_watch *watch, const struct ake_result *secret, ui
                  table_hash(&number, sizeof number));
     epoch->number = number;
     epoch->period = agreed_period(watch, peer_period);
-    key_label_init(&epoch->label, secret, watch->service, MADE_BY_PEER);
+    key_origin_init(&epoch->origin, secret, watch->service, MADE_BY_PEER);
     link_derive_id(epoch->id, secret->master,
                    leads ? secret->own_fingerprint : secret->peer_fingerprint, number);
     link_derive_key(watch->epochs.keys->prepared, watch->length, secret->master, LINK_KEY_WATCH,
@@ -142,8 +142,11 @@ struct key_view epochs_view(const struct key_watch *watch)
     uint64_t now = mesh_now(watch->remote->mesh);
 
     return (struct key_view){epochs->current.number ? epochs->current.id : NULL,
-                             epochs->keys->current, watch->length, &epochs->current.label,
-                             later(epochs->expiry.deadline.time, now) - now};
+                             epochs->keys->current,
+                             watch->length,
+                             &epochs->current.origin,
+                             later(epochs->expiry.deadline.time, now) - now,
+                             ""};
 }
 
 static void activate(struct link *link, struct key_watch *watch)

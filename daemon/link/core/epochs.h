@@ -23,7 +23,7 @@ struct epoch {
     uint64_t number; /* That of its Prepare record. 0 for no epoch. */
     uint64_t period;
     uint8_t id[LINK_ID_BYTES];
-    struct key_label label;
+    struct key_origin origin;
 };
 
 /* Part of a watch. */

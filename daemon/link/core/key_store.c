@@ -15,19 +15,21 @@ struct key_account {
         uint32_t uid;
     } name;
     struct table_node node;
-    size_t keys, labels;
+    size_t charged; /* Its keys and their labels, in keys. */
+    size_t unlabelled_groups;
 
     /* For a peer only. Revoking it moves the account from the table to the store's list. */
     struct list groups, in_revoked;
     size_t shared_keys;
 };
 
-/* The keys with one label. */
+/* The keys with one origin and one label. */
 struct key_group {
-    struct key_label label;
+    struct key_origin origin;
     struct key_account *maker, *peer;
     struct table_node node;
     struct list keys, in_peer;
+    char label[];
 };
 
 static struct account_name account_name(const char *peer, uint32_t uid)
@@ -46,7 +48,7 @@ static bool is_revoked(const struct key_account *peer)
 
 static struct key_group *group_of(const struct key_entry *entry)
 {
-    return container_of(entry->label, struct key_group, label);
+    return container_of(entry->origin, struct key_group, origin);
 }
 
 /* Taking the larger of two random indices fills each table at a different rate, so that they do not
@@ -78,7 +80,7 @@ static struct key_account *open_account(struct key_store *store, struct account_
 /* Frees the account, unless a group still refers to it. NULL is ignored. */
 static void close_account(struct key_store *store, struct key_account *account)
 {
-    if (!account || account->labels || !list_empty(&account->groups))
+    if (!account || account->charged || account->unlabelled_groups || !list_empty(&account->groups))
         return;
     if (is_revoked(account))
         list_remove(&account->in_revoked);
@@ -95,32 +97,67 @@ static void close_accounts(struct key_store *store, struct key_account *maker,
     close_account(store, peer);
 }
 
-static struct key_group *find_group(const struct key_store *store, const struct key_label *label)
+static uint64_t group_hash(const struct key_origin *origin, const char *label)
 {
-    if (store->last_used && memcmp(&store->last_used->label, label, sizeof *label) == 0)
+    return table_hash(origin, sizeof *origin) ^ table_hash(label, strlen(label));
+}
+
+static bool group_is(const struct key_group *group, const struct key_origin *origin,
+                     const char *label)
+{
+    return memcmp(&group->origin, origin, sizeof *origin) == 0 && strcmp(group->label, label) == 0;
+}
+
+static struct key_group *find_group(const struct key_store *store, const struct key_origin *origin,
+                                    const char *label)
+{
+    if (store->last_used && group_is(store->last_used, origin, label))
         return store->last_used;
-    table_for_each_match(node, &store->groups, table_hash(label, sizeof *label)) {
+    table_for_each_match(node, &store->groups, group_hash(origin, label)) {
         struct key_group *group = container_of(node, struct key_group, node);
 
-        if (memcmp(&group->label, label, sizeof *label) == 0 && !is_revoked(group->peer))
+        if (group_is(group, origin, label) && !is_revoked(group->peer))
             return group;
     }
     return NULL;
 }
 
-static struct key_group *new_group(struct key_store *store, const struct key_label *label)
+/* Counts that many keys more or fewer against each limit that applies to the group. */
+static void charge(struct key_store *store, const struct key_group *group, int change)
 {
-    struct key_account *maker = open_account(store, account_name(label->peer, label->maker));
-    struct key_account *peer = open_account(store, account_name(label->peer, MADE_BY_PEER));
-    struct key_group *group = maker && peer ? malloc(sizeof *group) : NULL;
+    store->charged += (size_t)change;
+    group->maker->charged += (size_t)change;
+    if (group->origin.maker == MADE_BY_PEER)
+        store->charged_to_peers += (size_t)change;
+    if (group->origin.unlisted)
+        store->charged_unlisted += (size_t)change;
+}
+
+/* `change` is 1 or -1. */
+static void count_group(struct key_store *store, const struct key_group *group, int change)
+{
+    if (group->label[0])
+        charge(store, group, change * KEYS_PER_LABEL);
+    else
+        group->maker->unlabelled_groups += (size_t)change;
+}
+
+static struct key_group *new_group(struct key_store *store, const struct key_origin *origin,
+                                   const char *label)
+{
+    size_t label_size = strlen(label) + 1;
+    struct key_account *maker = open_account(store, account_name(origin->peer, origin->maker));
+    struct key_account *peer = open_account(store, account_name(origin->peer, MADE_BY_PEER));
+    struct key_group *group = maker && peer ? malloc(sizeof *group + label_size) : NULL;
     if (!group) {
         close_accounts(store, maker, peer);
         return NULL;
     }
-    *group = (struct key_group){.label = *label, .maker = maker, .peer = peer};
+    *group = (struct key_group){.origin = *origin, .maker = maker, .peer = peer};
+    memcpy(group->label, label, label_size);
     list_append(&peer->groups, &group->in_peer);
-    table_insert(&store->groups, &group->node, table_hash(label, sizeof *label));
-    maker->labels++;
+    table_insert(&store->groups, &group->node, group_hash(origin, label));
+    count_group(store, group, 1);
     return group;
 }
 
@@ -133,62 +170,63 @@ static void close_group(struct key_store *store, struct key_group *group)
         store->last_used = NULL;
     table_remove(&store->groups, &group->node);
     list_remove(&group->in_peer);
-    group->maker->labels--;
+    count_group(store, group, -1);
     close_accounts(store, group->maker, group->peer);
     free(group);
 }
 
-/* `group` is the label's, or NULL if it has none yet. */
+/* `group` is that of the origin and the label, or NULL if they have none yet. */
 static enum key_store_status check_limits(const struct key_store *store,
-                                          const struct key_label *label,
+                                          const struct key_origin *origin, const char *label,
                                           const struct key_group *group, size_t count,
                                           struct key_limits limits)
 {
     const struct key_account *maker =
-        group ? group->maker : find_account(store, account_name(label->peer, label->maker));
+        group ? group->maker : find_account(store, account_name(origin->peer, origin->maker));
     size_t eighth = (limits.total + 4) / 8;
-    bool by_peer = label->maker == MADE_BY_PEER;
+    bool by_peer = origin->maker == MADE_BY_PEER;
 
-    if (store->expiries.count + count > limits.total ||
-        (by_peer && store->keys_of_peers + count > limits.total - eighth) ||
-        (label->unlisted && store->unlisted_keys + count > limits.total - 2 * eighth))
+    if (!group && label[0])
+        count += KEYS_PER_LABEL;
+    if (store->charged + count > limits.total ||
+        (by_peer && store->charged_to_peers + count > limits.total - eighth) ||
+        (origin->unlisted && store->charged_unlisted + count > limits.total - 2 * eighth))
         return KEY_STORE_FULL;
-    if ((maker ? maker->keys : 0) + count > limits.of_maker ||
-        (by_peer && !group && maker && maker->labels >= MAX_LABELS_PER_PEER))
+    if ((maker ? maker->charged : 0) + count > limits.of_maker ||
+        (by_peer && !group && !label[0] && maker &&
+         maker->unlabelled_groups >= MAX_ORIGINS_PER_PEER))
         return KEY_STORE_OVER_QUOTA;
     return KEY_STORE_OK;
 }
 
-enum key_store_status key_store_admits(const struct key_store *store, const struct key_label *label,
+enum key_store_status key_store_admits(const struct key_store *store,
+                                       const struct key_origin *origin, const char *label,
                                        size_t count, struct key_limits limits)
 {
-    return check_limits(store, label, find_group(store, label), count, limits);
+    return check_limits(store, origin, label, find_group(store, origin, label), count, limits);
 }
 
 /* `change` is 1 or -1. */
 static void count_key(struct key_store *store, const struct key_group *group, int change)
 {
-    group->maker->keys += (size_t)change;
+    charge(store, group, change);
     group->peer->shared_keys += (size_t)change;
-    if (group->label.maker == MADE_BY_PEER)
-        store->keys_of_peers += (size_t)change;
-    if (group->label.unlisted)
-        store->unlisted_keys += (size_t)change;
     if (is_revoked(group->peer))
         store->revoked_keys += (size_t)change;
 }
 
 enum key_store_status key_store_add(struct key_store *store, struct key_entry **entry,
-                                    const uint8_t id[LINK_ID_BYTES], const struct key_label *label,
+                                    const uint8_t id[LINK_ID_BYTES],
+                                    const struct key_origin *origin, const char *label,
                                     uint64_t expiry, struct key_limits limits)
 {
-    struct key_group *group = find_group(store, label);
-    enum key_store_status status = check_limits(store, label, group, 1, limits);
+    struct key_group *group = find_group(store, origin, label);
+    enum key_store_status status = check_limits(store, origin, label, group, 1, limits);
 
     if (status != KEY_STORE_OK)
         return status;
     if (!group)
-        group = new_group(store, label);
+        group = new_group(store, origin, label);
     if (!group)
         return KEY_STORE_NO_MEMORY;
 
@@ -201,9 +239,9 @@ enum key_store_status key_store_add(struct key_store *store, struct key_entry **
 
     uint64_t hash = table_hash(id, LINK_ID_BYTES);
     memcpy(added->id, id, LINK_ID_BYTES);
-    added->label = &group->label;
+    added->origin = &group->origin;
     table_insert(&store->keys[table_for(hash)], &added->by_id, hash);
-    list_append(&group->keys, &added->in_label);
+    list_append(&group->keys, &added->in_group);
     count_key(store, group, 1);
     store->last_used = group;
     *entry = added;
@@ -219,10 +257,15 @@ struct key_entry *key_store_find(const struct key_store *store, const uint8_t id
         struct key_entry *entry = container_of(node, struct key_entry, by_id);
 
         if (memcmp(entry->id, id, LINK_ID_BYTES) == 0 && now < entry->expiry.time &&
-            !is_revoked(group_of(entry)->peer) && strcmp(entry->label->service, service) == 0)
+            !is_revoked(group_of(entry)->peer) && strcmp(entry->origin->service, service) == 0)
             return entry;
     }
     return NULL;
+}
+
+const char *key_store_label(const struct key_entry *entry)
+{
+    return group_of(entry)->label;
 }
 
 void key_store_erase(struct key_store *store, struct key_entry *entry)
@@ -231,7 +274,7 @@ void key_store_erase(struct key_store *store, struct key_entry *entry)
 
     table_remove(&store->keys[table_for(entry->by_id.hash)], &entry->by_id);
     deadlines_remove(&store->expiries, &entry->expiry);
-    list_remove(&entry->in_label);
+    list_remove(&entry->in_group);
     secret_free(entry, sizeof *entry);
     count_key(store, group, -1);
     close_group(store, group);
@@ -268,7 +311,7 @@ static struct key_entry *next_to_erase(const struct key_store *store, uint64_t n
     const struct key_account *peer =
         container_of(store->revoked.next, struct key_account, in_revoked);
     const struct key_group *group = container_of(peer->groups.next, struct key_group, in_peer);
-    return container_of(group->keys.previous, struct key_entry, in_label);
+    return container_of(group->keys.previous, struct key_entry, in_group);
 }
 
 void key_store_sweep(struct key_store *store, uint64_t now)

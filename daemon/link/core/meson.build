@@ -9,7 +9,7 @@ link_core_dep = declare_dependency(
   sources: records_generated[1],
   dependencies: daemon_util_dep,
   link_with: static_library('link_core', records_generated,
-    'calls.c', 'coalesce.c', 'deadlines.c', 'epochs.c', 'fair_queue.c', 'hello.c', 'key_label.c',
+    'calls.c', 'coalesce.c', 'deadlines.c', 'epochs.c', 'fair_queue.c', 'hello.c', 'key_origin.c',
     'key_store.c', 'last_errors.c', 'link.c', 'link_handshake.c', 'link_timer.c', 'mesh.c',
     'offers.c', 'records.c', 'remote_peer.c', 'renewal.c', 'shared_keys.c', 'strangers.c',
     'stream.c', 'throttle.c', 'watchers.c',

@@ -38,8 +38,8 @@ static void take_keys(struct link *link, const struct ake_result *secret,
 
 /* What take_keys would answer for a key from the link's secret. No key is granted here, so only a
  * denial is audited, as `action`, and not even that if `action` is NULL. */
-static Isokex__Link__Answer__Verdict predict(struct link *link, const char *service, uint64_t ttl,
-                                             const char *action)
+static Isokex__Link__Answer__Verdict predict(struct link *link, const char *service,
+                                             const char *label, uint64_t ttl, const char *action)
 {
     struct mesh *mesh = link->mesh;
     const struct ake_result *secret = &link->session->in.secret;
@@ -49,7 +49,7 @@ static Isokex__Link__Answer__Verdict predict(struct link *link, const char *serv
         return VERDICT(DENIED);
     if (ttl > mesh->limits.max_ttl)
         return VERDICT(TTL_TOO_LONG);
-    if (shared_keys_check_room(mesh, secret, service, 1, MADE_BY_PEER,
+    if (shared_keys_check_room(mesh, secret, service, label, 1, MADE_BY_PEER,
                                mesh->limits.keys_per_peer) != KEY_STORE_OK)
         return VERDICT(FULL);
     return VERDICT(ACCEPTED);
@@ -63,7 +63,7 @@ static void on_fresh_offer(struct link *link, const struct key_offer *offer)
     struct fresh_offer *fresh = &link->session->peer_fresh;
     bool refuses_early = link->session->terms.version >= 2;
     Isokex__Link__Answer__Verdict verdict =
-        predict(link, offer->service, offer->ttl, refuses_early ? "offer" : NULL);
+        predict(link, offer->service, offer->label, offer->ttl, refuses_early ? "offer" : NULL);
 
     if (verdict != VERDICT(ACCEPTED) && refuses_early) {
         fresh->next_message = FRESH_DROP;
@@ -95,6 +95,7 @@ bool offers_on_offer(struct link *link, const Isokex__Link__Offer *record)
     if (record->fresh && link->session->peer_fresh.offer.number)
         return false;
     memcpy(offer.service, record->service, strlen(record->service));
+    memcpy(offer.label, record->label, strlen(record->label));
     if (record->fresh)
         on_fresh_offer(link, &offer);
     else
@@ -124,7 +125,7 @@ void offers_on_probe(struct link *link, const Isokex__Link__Probe *probe)
     Isokex__Link__Answer__Verdict verdict = VERDICT(ACCEPTED);
 
     if (probe->ttl_ms)
-        verdict = predict(link, probe->service, probe->ttl_ms, "offer");
+        verdict = predict(link, probe->service, "", probe->ttl_ms, "offer");
     else if (!mesh->callbacks->grants(mesh->data, &link->session->in.secret, probe->service,
                                       "probe", 1, NULL))
         verdict = VERDICT(DENIED);

@@ -42,6 +42,7 @@ static bool take_offer(struct link *link, const Isokex__Link__Offer *offer)
 {
     return take_number(link, offer->number) && is_service(offer->service) &&
            is_length(offer->length) && offer->ttl_ms >= 1 && offer->ttl_ms <= LINK_MAX_PERIOD_MS &&
+           strlen(offer->label) <= (link->session->terms.version >= 2 ? KEY_LABEL_MAX_BYTES : 0) &&
            offer->more < (offer->fresh ? 1 : MAX_RUN) &&
            stream_count_offer(&link->session->in, offer->more) && offers_on_offer(link, offer);
 }

@@ -11,8 +11,9 @@ struct remote_peer;
 struct key_view {
     const uint8_t *id, *key;
     size_t length;
-    const struct key_label *label;
+    const struct key_origin *origin;
     uint64_t expires_in;
+    const char *label; /* "" if it has none. */
 };
 
 /* What both ends need to know, besides a secret, to derive and keep some keys that are alike. */
@@ -22,6 +23,7 @@ struct key_offer {
     char service[NAME_MAX_LENGTH + 1];
     size_t length;
     uint64_t ttl;
+    char label[KEY_LABEL_MAX_BYTES + 1];
 };
 
 /* Below, `ids` holds ids of LINK_ID_BYTES, end to end. */
@@ -35,6 +37,9 @@ size_t shared_keys_get(struct mesh *mesh, struct key_view *keys, const uint8_t *
 /* Erases each key here, and at its peer if that link is up. An unknown id is ignored. */
 void shared_keys_release(struct mesh *mesh, const uint8_t *ids, size_t count, const char *service);
 
+/* Erases each key here, and leaves the peer's copy. An unknown id is ignored. */
+void shared_keys_erase(struct mesh *mesh, const uint8_t *ids, size_t count, const char *service);
+
 /* ---- For the rest of this folder ---- */
 
 /* Derives the offered keys and their ids from the secret, and stores the keys, until one fails.
@@ -47,8 +52,8 @@ enum key_store_status shared_keys_derive(struct mesh *mesh, uint8_t *ids, size_t
 
 /* What shared_keys_derive would return for `count` keys, unless memory ran out. */
 enum key_store_status shared_keys_check_room(struct mesh *mesh, const struct ake_result *secret,
-                                             const char *service, size_t count, uint32_t maker,
-                                             size_t quota);
+                                             const char *service, const char *label, size_t count,
+                                             uint32_t maker, size_t quota);
 
 /* The peer has released these keys. Only those that are shared with that peer are erased. */
 void shared_keys_on_release(struct remote_peer *remote, const uint8_t *ids, size_t count,

@@ -71,10 +71,11 @@ def known_to(daemon, name, suite=CHEAP_SUITE):
     return identity
 
 
-def derive(secret, creator, number, use, service, length):
+def derive(secret, creator, number, use, service, length, label=""):
     """Returns the id and the key that docs/protocol.md derives for this number."""
     key_id = F(secret.master, "link-id", creator.fingerprint, number.to_bytes(8, "little"))[:16]
-    key = F(secret.master, "link-key", use.encode(), service.encode(), key_id, length.to_bytes(4, "little"))
+    fields = [use.encode(), service.encode(), key_id, length.to_bytes(4, "little")] + [label.encode()] * bool(label)
+    key = F(secret.master, "link-key", *fields)
     return key_id, key[:length]
 
 

@@ -63,6 +63,8 @@ static bool on_done(struct peer_call *call, const struct call_result *result)
     }
     for (size_t i = 0; !result->error && i < call->count; i++) {
         sight(pending->user, &result->keys[i]);
+        if (strcmp(result->keys[i].label, call->label) != 0)
+            simulation->violations |= TWO_KEYS;
         if (shared_keys_get(peer->mesh, &theirs, result->keys[i].id, 1, call->service))
             sight(user_of(peer), &theirs);
         else if (peer->restarts == pending->peer_restarts)
@@ -94,6 +96,8 @@ void simulation_call(struct simulation *simulation, int end, enum call_kind kind
         .user = user,
         .peer_restarts = other_node(user->node)->restarts,
     };
+    /* Calls without a label, and with either of two, follow each other. */
+    pending->call.label[0] = "\0ab"[pending->call.length % 3];
     list_append(&user->calls, &pending->in_user);
     if (!calls_start(user->node->mesh, &pending->call, other_node(user->node)->name))
         abort();

@@ -10,7 +10,7 @@
 #define KEY_TTL 30000
 
 enum violation {
-    TWO_KEYS = 1 << 0,   /* For one id or epoch. */
+    TWO_KEYS = 1 << 0,   /* Or two labels, for one id or epoch. */
     SEEN_TWICE = 1 << 1, /* By one end. */
     NOT_SERVED = 1 << 2, /* `new` answered, but the peer cannot give that key. */
     NOT_LED = 1 << 3,    /* The follower has an epoch that the leader never had. */

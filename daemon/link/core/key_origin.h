@@ -1,6 +1,6 @@
 /* What many keys have in common: their peer, their service, and what their handshake proved. */
-#ifndef ISOKEX_LINK_CORE_KEY_LABEL_H
-#define ISOKEX_LINK_CORE_KEY_LABEL_H
+#ifndef ISOKEX_LINK_CORE_KEY_ORIGIN_H
+#define ISOKEX_LINK_CORE_KEY_ORIGIN_H
 
 #include "crypto/ake/result.h"
 
@@ -8,7 +8,7 @@
 #define MADE_BY_PEER UINT32_MAX
 
 /* It is hashed and compared as bytes, so it has no padding, and zeros fill up its names. */
-struct key_label {
+struct key_origin {
     char peer[NAME_MAX_LENGTH + 1], service[NAME_MAX_LENGTH + 1];
     uint8_t peer_fingerprint[FINGERPRINT_BYTES], own_fingerprint[FINGERPRINT_BYTES];
     struct suite suite;
@@ -17,10 +17,10 @@ struct key_label {
     uint32_t unlisted; /* 1 if the peer made the key in a service with no section in the config. */
 };
 
-void key_label_init(struct key_label *label, const struct ake_result *secret, const char *service,
-                    uint32_t maker);
+void key_origin_init(struct key_origin *origin, const struct ake_result *secret,
+                     const char *service, uint32_t maker);
 
-/* Rebuilds the result of the label's handshake, with its master and session left as zeros. */
-void key_label_proof(struct ake_result *proof, const struct key_label *label);
+/* Rebuilds the result of the origin's handshake, with its master and session left as zeros. */
+void key_origin_proof(struct ake_result *proof, const struct key_origin *origin);
 
 #endif
