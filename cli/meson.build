@@ -8,15 +8,14 @@ isokex_needs = [
 isokex_includes = [isokex_include]
 library_objects = [libisokex.extract_all_objects(recursive: false)]
 tunnel_sources = []
+signer_sources = []
 if openssl_dep.found()
   isokex_needs += [acceptor_dep, isokex_tls_needs]
   isokex_includes += isokex_tls_include
   library_objects += libisokex_tls.extract_all_objects(recursive: false)
+  signer_sources = files('io/signer.c')
   subdir('tunnel')
 endif
-
-tunnel_complains = openssl_dep.found() and import('fs').exists('tunnel/complaints.c')
-complaints_source = tunnel_complains ? [] : 'io/complaints.c'
 
 # It carries our libraries' objects, so that it runs from any prefix without a library path.
 isokex = executable('isokex',
@@ -29,7 +28,7 @@ isokex = executable('isokex',
   'commands/rotating_key.c', 'commands/spokes.c', 'commands/wg.c', 'io/peers_file.c', 'io/wg_tool.c',
   'io/blob.c', 'io/card_list.c', 'io/context.c', 'io/key_encoding.c', 'io/key_file.c', 'io/key_text.c',
   'io/key_ids.c', 'io/options.c', 'io/output_path.c', 'io/pem.c', 'io/read_file.c', 'io/report.c', 'io/scratch_daemons.c',
-  complaints_source, 'io/subprocess.c', 'io/tcp.c', 'io/write_file.c',
+  'io/complaints.c', 'io/subprocess.c', 'io/tcp.c', 'io/write_file.c', signer_sources,
   'io/metrics_server.c', 'commands/tunnel.c', tunnel_sources,
   'commands/endorse.c', 'commands/etsi014.c', 'commands/seal.c',
   objects: library_objects,
