@@ -8,7 +8,7 @@ import (
 	"isokex.invalid/isokex/isokexpb"
 )
 
-// MaxBatch is the most keys that NewKeys, GetKeys and ReleaseKeys take. Each of them is one request,
+// MaxBatch is the most keys that NewKeys, GetKeys, TakeKeys and ReleaseKeys take. Each is one request,
 // which succeeds whole, or fails and changes nothing. If one id is at fault, Error.Position says which.
 const MaxBatch = 128
 
@@ -27,17 +27,27 @@ func (c *Client) NewKeys(ctx context.Context, peer string, count int, options Ke
 		return nil, err
 	}
 	return parseBatch(response.GetKeys(), count, func(_ int, key *isokexpb.Key) (*Key, error) {
-		return parseKey(key, options.Length)
+		return options.parse(key)
 	})
 }
 
 // GetKeys fetches the keys with these ids, in their order. A server must check each as for GetKey.
 func (c *Client) GetKeys(ctx context.Context, ids [][]byte, service string) ([]*Key, error) {
+	pick := &isokexpb.PickKeys{Ids: ids, Service: service}
+	return c.fetchKeys(ctx, &isokexpb.Request{Body: &isokexpb.Request_KeysGet{KeysGet: pick}}, ids)
+}
+
+// TakeKeys is a GetKeys that also erases this host's copies, as TakeKey does.
+func (c *Client) TakeKeys(ctx context.Context, ids [][]byte, service string) ([]*Key, error) {
+	pick := &isokexpb.PickKeys{Ids: ids, Service: service}
+	return c.fetchKeys(ctx, &isokexpb.Request{Body: &isokexpb.Request_KeysTake{KeysTake: pick}}, ids)
+}
+
+func (c *Client) fetchKeys(ctx context.Context, request *isokexpb.Request, ids [][]byte) ([]*Key, error) {
 	if err := checkBatchSize(len(ids)); err != nil {
 		return nil, err
 	}
-	pick := &isokexpb.PickKeys{Ids: ids, Service: service}
-	response, err := c.Call(ctx, &isokexpb.Request{Body: &isokexpb.Request_KeysGet{KeysGet: pick}})
+	response, err := c.Call(ctx, request)
 	if err != nil {
 		return nil, err
 	}

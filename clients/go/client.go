@@ -1,10 +1,11 @@
 // Package isokex gets authenticated post-quantum shared secrets from the local isokexd.
 //
-// There are four ways to a key:
+// There are five ways to a key:
 //
 //   - [Client.NewKey] makes a key with an id, which the peer gives to [Client.GetKey].
 //   - [Client.Initiate] and [Client.Respond] run a handshake over the caller's own connection.
 //   - [Client.Watch] follows a key that rotates at both ends.
+//   - [Client.Seal] makes a key and an envelope, which the peer gives to [Client.Open] at any time.
 //   - [Client.Nike] derives a key with no messages at all.
 //
 // In every struct of options, and for every service name, the zero value asks for the default.

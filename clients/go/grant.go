@@ -3,6 +3,7 @@ package isokex
 import (
 	"bytes"
 	"context"
+	"time"
 
 	"isokex.invalid/isokex/isokexpb"
 )
@@ -18,8 +19,15 @@ type Grant struct {
 	Interrupted bool
 
 	// Fingerprints are those of the peer's cards. There are none unless the right is Confirmed,
-	// and the watch names a peer.
+	// and the watch names a peer. A name that an authority may vouch for has none until it is met.
 	Fingerprints [][]byte
+
+	// EndorsedUntil is when an endorsed peer's right ends, as last told. It is zero for any other.
+	EndorsedUntil time.Time
+
+	// UsesEndorsements is true if this host has an authority or an endorsement. If not, it refuses
+	// a handshake from InitiateEndorsed.
+	UsesEndorsements bool
 }
 
 // HasCard reports whether the fingerprint is among g.Fingerprints. A key whose PeerFingerprint
@@ -36,8 +44,7 @@ func (g Grant) HasCard(fingerprint []byte) bool {
 // A GrantWatch follows the right to share keys with a peer.
 type GrantWatch struct {
 	ending
-	grants    chan Grant
-	namesPeer bool
+	grants chan Grant
 
 	// The fingerprints last confirmed, as strings since the caller may change the slices that it
 	// was given. Only the watch's goroutine uses them.
@@ -51,12 +58,12 @@ type GrantWatch struct {
 // The watch goes on when the daemon restarts. It ends with ErrRevoked if the right ends, or if the
 // peer loses every card that it had, even while the daemon was away.
 func (c *Client) WatchGrant(ctx context.Context, peer, service string) (*GrantWatch, error) {
-	w := &GrantWatch{grants: make(chan Grant, 1), namesPeer: peer != ""}
+	w := &GrantWatch{grants: make(chan Grant, 1)}
 	watch := &isokexpb.WatchGrant{Peer: peer, Service: service}
 	s := &subscription{
 		client:  c,
 		request: &isokexpb.Request{Body: &isokexpb.Request_WatchGrant{WatchGrant: watch}},
-		accepts: w.isWellFormed,
+		accepts: isGrant,
 	}
 	if err := s.open(ctx); err != nil {
 		return nil, err
@@ -72,14 +79,14 @@ func (c *Client) WatchGrant(ctx context.Context, peer, service string) (*GrantWa
 // holds only the latest, so a slow receiver delays nothing else. It is closed when the watch ends.
 func (w *GrantWatch) Grants() <-chan Grant { return w.grants }
 
-func (w *GrantWatch) isWellFormed(response *isokexpb.Response) bool {
+func isGrant(response *isokexpb.Response) bool {
 	grant := response.GetGrant()
 	for _, fingerprint := range grant.GetFingerprints() {
 		if len(fingerprint) != fingerprintSize {
 			return false
 		}
 	}
-	return grant != nil && (len(grant.Fingerprints) > 0 || !w.namesPeer)
+	return grant != nil
 }
 
 func (w *GrantWatch) follow(ctx context.Context, stream *exchange, first *isokexpb.Response) error {
@@ -95,7 +102,7 @@ func (w *GrantWatch) follow(ctx context.Context, stream *exchange, first *isokex
 			if err := stream.failure(response); err != nil {
 				return err
 			}
-			if !w.isWellFormed(response) {
+			if !isGrant(response) {
 				return malformed("grant")
 			}
 			w.confirm(response.GetGrant())
@@ -120,7 +127,12 @@ func (w *GrantWatch) confirm(grant *isokexpb.Grant) {
 	for _, fingerprint := range grant.Fingerprints {
 		w.cards = append(w.cards, string(fingerprint))
 	}
-	w.publish(Grant{Confirmed: true, Fingerprints: grant.Fingerprints})
+	w.publish(Grant{
+		Confirmed:        true,
+		Fingerprints:     grant.Fingerprints,
+		EndorsedUntil:    unixTime(grant.EndorsedUntil),
+		UsesEndorsements: grant.UsesEndorsements,
+	})
 }
 
 func (w *GrantWatch) publish(grant Grant) {

@@ -9,7 +9,7 @@ import (
 
 // Terms are what both ends of a handshake must agree on. All of them are bound into the key.
 type Terms struct {
-	Flow    Flow // Nike ignores it.
+	Flow    Flow // Nike, Seal and Open ignore it.
 	Service string
 	Context []byte // Any public bytes, such as the name of the application's protocol.
 	Length  int    // Of the secret: 16 to 64 bytes, by default 32.
@@ -28,11 +28,26 @@ func (t Terms) encode() (*isokexpb.Terms, error) {
 // deadline is set in the past; without a SetDeadline method, that operation goes on until the
 // stream is closed.
 func (c *Client) Initiate(ctx context.Context, stream io.ReadWriter, peer string, terms Terms) (*Key, error) {
+	return c.initiate(ctx, stream, &isokexpb.Initiate{Peer: peer}, terms)
+}
+
+// InitiateEndorsed is Initiate with a peer that may know this host by its endorsement alone. The
+// argument endorsement is the peer's, if it came over the same stream, and otherwise nil. The daemon
+// remembers it only if the handshake completes.
+func (c *Client) InitiateEndorsed(
+	ctx context.Context, stream io.ReadWriter, peer string, terms Terms, endorsement []byte,
+) (*Key, error) {
+	return c.initiate(ctx, stream, &isokexpb.Initiate{Peer: peer, Endorsed: true, Endorsement: endorsement}, terms)
+}
+
+func (c *Client) initiate(
+	ctx context.Context, stream io.ReadWriter, initiate *isokexpb.Initiate, terms Terms,
+) (*Key, error) {
 	encoded, err := terms.encode()
 	if err != nil {
 		return nil, err
 	}
-	initiate := &isokexpb.Initiate{Peer: peer, Terms: encoded}
+	initiate.Terms = encoded
 	return c.relay(ctx, stream, &isokexpb.Request{Body: &isokexpb.Request_Initiate{Initiate: initiate}}, terms.Length)
 }
 
@@ -40,6 +55,13 @@ func (c *Client) Initiate(ctx context.Context, stream io.ReadWriter, peer string
 // only initiators that match peer, which is a name or a shell pattern such as "web-*". If peer is
 // empty, it accepts any that the service allows.
 func (c *Client) Respond(ctx context.Context, stream io.ReadWriter, peer string, terms Terms) (*Key, error) {
+	return c.RespondEndorsed(ctx, stream, peer, terms, nil)
+}
+
+// RespondEndorsed is Respond with the initiator's endorsement, which came over the same stream.
+func (c *Client) RespondEndorsed(
+	ctx context.Context, stream io.ReadWriter, peer string, terms Terms, endorsement []byte,
+) (*Key, error) {
 	encoded, err := terms.encode()
 	if err != nil {
 		return nil, err
@@ -48,7 +70,7 @@ func (c *Client) Respond(ctx context.Context, stream io.ReadWriter, peer string,
 	if err != nil {
 		return nil, err
 	}
-	respond := &isokexpb.Respond{Message: message, Peer: peer, Terms: encoded}
+	respond := &isokexpb.Respond{Message: message, Peer: peer, Terms: encoded, Endorsement: endorsement}
 	return c.relay(ctx, stream, &isokexpb.Request{Body: &isokexpb.Request_Respond{Respond: respond}}, terms.Length)
 }
 

@@ -2,13 +2,14 @@ package isokex
 
 import (
 	"context"
+	"time"
 
 	"isokex.invalid/isokex/isokexpb"
 )
 
 // CardOptions are the options of Card.
 type CardOptions struct {
-	Suite   string // By default, that of the host's first identity.
+	Suite   string // By default, the host's default suite.
 	Address string // HOST:PORT to put on the card.
 }
 
@@ -40,13 +41,42 @@ type Peer struct {
 	Address     string
 	FromRoster  bool
 	Insecure    bool
+
+	// EndorsedUntil is zero unless an authority vouches for the peer.
+	EndorsedUntil time.Time
 }
 
 // AddPeer trusts a card, and returns once the peer can be used. Only root and the daemon's own
 // user may call it. Adding a card that is already there updates its address.
 func (c *Client) AddPeer(ctx context.Context, card string, options PeerOptions) (Peer, error) {
 	add := &isokexpb.AddPeer{Card: card, Address: options.Address, SecondCard: options.SecondCard}
-	response, err := c.Call(ctx, &isokexpb.Request{Body: &isokexpb.Request_PeerAdd{PeerAdd: add}})
+	return c.askForPeer(ctx, &isokexpb.Request{Body: &isokexpb.Request_PeerAdd{PeerAdd: add}})
+}
+
+// Endorsement returns this host's card as `isokex endorse` signed it, for its peers to give to
+// IntroducePeer. It is public. It is in one of the suites, or with none in the default suite.
+func (c *Client) Endorsement(ctx context.Context, suites ...string) ([]byte, error) {
+	get := &isokexpb.GetEndorsement{Suites: suites}
+	response, err := c.Call(ctx, &isokexpb.Request{Body: &isokexpb.Request_Endorsement{Endorsement: get}})
+	if err != nil {
+		return nil, err
+	}
+	data := response.GetEndorsement().GetData()
+	if len(data) == 0 {
+		return nil, malformed("endorsement")
+	}
+	return data, nil
+}
+
+// IntroducePeer has the daemon check another host's endorsement, and remember that host until it
+// restarts or needs the room. The users of any service may call it.
+func (c *Client) IntroducePeer(ctx context.Context, endorsement []byte) (Peer, error) {
+	body := &isokexpb.Request_PeerIntroduce{PeerIntroduce: &isokexpb.Endorsement{Data: endorsement}}
+	return c.askForPeer(ctx, &isokexpb.Request{Body: body})
+}
+
+func (c *Client) askForPeer(ctx context.Context, request *isokexpb.Request) (Peer, error) {
+	response, err := c.Call(ctx, request)
 	if err != nil {
 		return Peer{}, err
 	}
@@ -55,13 +85,22 @@ func (c *Client) AddPeer(ctx context.Context, card string, options PeerOptions) 
 		return Peer{}, malformed("peer")
 	}
 	return Peer{
-		Name:        peer.Name,
-		Suite:       peer.Suite,
-		Fingerprint: peer.Fingerprint,
-		Address:     peer.Address,
-		FromRoster:  peer.FromRoster,
-		Insecure:    peer.Insecure,
+		Name:          peer.Name,
+		Suite:         peer.Suite,
+		Fingerprint:   peer.Fingerprint,
+		Address:       peer.Address,
+		FromRoster:    peer.FromRoster,
+		Insecure:      peer.Insecure,
+		EndorsedUntil: unixTime(peer.EndorsedUntil),
 	}, nil
+}
+
+// unixTime gives the zero time for 0, which in the API means none.
+func unixTime(seconds uint64) time.Time {
+	if seconds == 0 {
+		return time.Time{}
+	}
+	return time.Unix(int64(seconds), 0)
 }
 
 // Health is what the daemon says of itself.

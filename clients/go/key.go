@@ -27,6 +27,7 @@ const (
 	FlowOPTLS  = isokexpb.Flow_OPTLS // The initiator is anonymous.
 	FlowSigmaI = isokexpb.Flow_SIGMA_I
 	FlowNike   = isokexpb.Flow_NIKE // In results only.
+	FlowSeal   = isokexpb.Flow_SEAL // In results only.
 )
 
 // A Standing says how well a key's secrecy, or its authentication, holds against attack.
@@ -55,7 +56,7 @@ const (
 //
 // Its fields are public information. A Key that is printed or encoded does not show its secret.
 type Key struct {
-	Session         []byte // From a handshake or Nike: 32 bytes, equal at both ends.
+	Session         []byte // Unless from a link: 32 bytes, equal at both ends.
 	ID              []byte // From a link: the 16 bytes of the key id or the epoch.
 	Peer            string // Empty for a responder in FlowOPTLS.
 	PeerFingerprint []byte
@@ -67,7 +68,8 @@ type Key struct {
 	Secrecy         Standing
 	Authentication  Standing // Of the peer, so StandingUnknown for an anonymous one.
 	Insecure        bool
-	Expires         time.Time // Zero for a key from a handshake or Nike.
+	Expires         time.Time // Zero unless the key is from a link, or its envelope expires.
+	Label           string    // What NewKey was given.
 
 	// MadeHere is true if this host's own NewKey made the key. A server must refuse such a key, or
 	// a host that is both client and server can be made to talk to itself.
@@ -128,6 +130,7 @@ func parseKey(key *isokexpb.Key, length int) (*Key, error) {
 		Insecure:        key.Insecure,
 		Expires:         expiry(key.ExpiresInMs),
 		MadeHere:        key.MadeHere,
+		Label:           key.Label,
 		secret:          func() []byte { return secret },
 	}, nil
 }

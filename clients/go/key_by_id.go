@@ -14,6 +14,7 @@ type KeyOptions struct {
 	Length  int           // Of the secret: 16 to 64 bytes, by default 32.
 	TTL     time.Duration // How long both daemons keep the key: by default five minutes.
 	Fresh   bool          // Run a whole handshake for this one key. NewKeys then needs a count of 1.
+	Label   string        // At most 256 bytes, bound into the key and returned with it at both ends.
 
 	// Timeout is how long the daemon tries to reach the peer: by default 15 s. If it is shorter
 	// than the context's time, a failure comes with the daemon's reason.
@@ -31,7 +32,18 @@ func (o KeyOptions) request(peer string) (*isokexpb.NewKey, error) {
 		TtlMs:     milliseconds(o.TTL),
 		Fresh:     o.Fresh,
 		TimeoutMs: milliseconds32(o.Timeout),
+		Label:     o.Label,
 	}, nil
+}
+
+// parse checks a key that was made with these options.
+func (o KeyOptions) parse(key *isokexpb.Key) (*Key, error) {
+	// A daemon that does not know labels makes the key without one, and so returns none.
+	if o.Label != "" && key.GetLabel() == "" {
+		wipe(key.GetKey())
+		return nil, errorf(ErrUnsupported, "the daemon is too old for labels; upgrade isokexd")
+	}
+	return parseKey(key, o.Length)
 }
 
 // NewKey makes a key with an id. Once it returns, the peer's GetKey finds the key by its ID.
@@ -47,14 +59,25 @@ func (c *Client) NewKey(ctx context.Context, peer string, options KeyOptions) (*
 	if len(response.GetKey().GetId()) == 0 {
 		return nil, malformed("key")
 	}
-	return parseKey(response.GetKey(), options.Length)
+	return options.parse(response.GetKey())
 }
 
 // GetKey fetches a key by its id, until it expires or is released. A server that was handed the
 // id must refuse the key if it is MadeHere.
 func (c *Client) GetKey(ctx context.Context, id []byte, service string) (*Key, error) {
 	pick := &isokexpb.PickKey{Id: id, Service: service}
-	response, err := c.Call(ctx, &isokexpb.Request{Body: &isokexpb.Request_KeyGet{KeyGet: pick}})
+	return c.fetchKey(ctx, &isokexpb.Request{Body: &isokexpb.Request_KeyGet{KeyGet: pick}}, id)
+}
+
+// TakeKey is a GetKey that also erases this host's copy, so that of several callers exactly one
+// gets the key. If ctx ends or the daemon goes away meanwhile, the key may be lost.
+func (c *Client) TakeKey(ctx context.Context, id []byte, service string) (*Key, error) {
+	pick := &isokexpb.PickKey{Id: id, Service: service}
+	return c.fetchKey(ctx, &isokexpb.Request{Body: &isokexpb.Request_KeyTake{KeyTake: pick}}, id)
+}
+
+func (c *Client) fetchKey(ctx context.Context, request *isokexpb.Request, id []byte) (*Key, error) {
+	response, err := c.Call(ctx, request)
 	if err != nil {
 		return nil, err
 	}

@@ -82,6 +82,21 @@ func TestAnAnswerThatDoesNotFitItsRequestIsRefused(t *testing.T) {
 			func(ctx context.Context, c *Client) error { return errorOf(c.Nike(ctx, "bob", Terms{})) },
 			[]string{"key {" + secret + ` session: "short"}`, "key {" + secret + ` peer_fingerprint: "short"}`},
 		},
+		"Seal": {
+			func(ctx context.Context, c *Client) error {
+				_, _, err := c.Seal(ctx, "bob", Terms{}, 0)
+				return err
+			},
+			[]string{"sealed {key {" + secret + "}}", `sealed {envelope: "e"}`},
+		},
+		"Open": {
+			func(ctx context.Context, c *Client) error { return errorOf(c.Open(ctx, id, "", Terms{Length: 16})) },
+			[]string{"key {}", "key {" + secret + "}"},
+		},
+		"Endorsement": {
+			func(ctx context.Context, c *Client) error { return errorOf(c.Endorsement(ctx)) },
+			[]string{`endorsement {name: "alice"}`},
+		},
 		"Initiate": {
 			func(ctx context.Context, c *Client) error {
 				return errorOf(c.Initiate(ctx, new(bytes.Buffer), "bob", Terms{}))
@@ -101,7 +116,7 @@ func TestAnAnswerThatDoesNotFitItsRequestIsRefused(t *testing.T) {
 		},
 		"WatchGrant": {
 			func(ctx context.Context, c *Client) error { return errorOf(c.WatchGrant(ctx, "bob", "")) },
-			[]string{"grant {}", `grant {fingerprints: "short"}`},
+			[]string{`grant {fingerprints: "short"}`},
 		},
 		"Watch": {
 			func(ctx context.Context, c *Client) error { return errorOf(c.Watch(ctx, "bob", WatchOptions{})) },

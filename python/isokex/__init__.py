@@ -10,8 +10,9 @@ from .async_client import AsyncClient, AsyncWatch
 from .client import Client, Watch
 from .error import Error
 from .requests import MAX_BATCH, Terms
-from .results import Event, Grant, Health, Key
+from .results import Event, Grant, Health, Key, Sealed
 
 __all__ = [
-    "MAX_BATCH", "AsyncClient", "AsyncWatch", "Client", "Error", "Event", "Grant", "Health", "Key", "Terms", "Watch",
+    "MAX_BATCH", "AsyncClient", "AsyncWatch", "Client", "Error", "Event", "Grant", "Health", "Key", "Sealed", "Terms",
+    "Watch",
 ]

@@ -11,7 +11,7 @@ from .asyncio_io import AsyncioConnection, AsyncioStream, StreamPair
 from .calls import Calls
 from .dialer import Dialer, SocketPath
 from .requests import Terms
-from .results import Event, Grant, Health, Key
+from .results import Event, Grant, Health, Key, Sealed
 from .watchers import EventT, GrantWatcher, KeyWatcher, Watcher
 
 
@@ -38,38 +38,57 @@ class AsyncClient:
     async def add_peer(self, card: str, address: str = "", *, timeout: float | None = None) -> str:
         return await self._calls.add_peer(card, address, timeout)
 
+    async def endorsement(self, suite: str = "", *, timeout: float | None = None) -> bytes:
+        return await self._calls.endorsement(suite, timeout)
+
+    async def introduce_peer(self, endorsement: bytes, *, timeout: float | None = None) -> str:
+        return await self._calls.introduce_peer(endorsement, timeout)
+
     async def initiate(self, stream: StreamPair, peer: str, terms: Terms | None = None, *, flow: str | None = None,
                        service: str | None = None, context: bytes | str | None = None, length: int | None = None,
-                       timeout: float | None = None) -> Key:
+                       endorsed: bool = False, endorsement: bytes = b"", timeout: float | None = None) -> Key:
         return await self._calls.handshake("initiate", AsyncioStream(stream), peer, terms, timeout,
+                                           {"endorsed": endorsed, "endorsement": endorsement},
                                            flow=flow, service=service, context=context, length=length)
 
     async def respond(self, stream: StreamPair, peer: str = "", terms: Terms | None = None, *, flow: str | None = None,
                       service: str | None = None, context: bytes | str | None = None, length: int | None = None,
-                      timeout: float | None = None) -> Key:
+                      endorsement: bytes = b"", timeout: float | None = None) -> Key:
         return await self._calls.handshake("respond", AsyncioStream(stream), peer, terms, timeout,
+                                           {"endorsement": endorsement},
                                            flow=flow, service=service, context=context, length=length)
 
     async def nike(self, peer: str, terms: Terms | None = None, *, service: str | None = None,
                    context: bytes | str | None = None, length: int | None = None, timeout: float | None = None) -> Key:
         return await self._calls.nike(peer, terms, timeout, service=service, context=context, length=length)
 
-    async def new_key(self, peer: str, *, service: str = "", length: int = 32, ttl: float = 0, fresh: bool = False,
-                      timeout: float | None = None) -> Key:
-        return await self._calls.new_key(peer, service, length, ttl, fresh, timeout)
+    async def seal(self, peer: str, terms: Terms | None = None, *, service: str | None = None,
+                   context: bytes | str | None = None, length: int | None = None, ttl: float = 0,
+                   timeout: float | None = None) -> Sealed:
+        return await self._calls.seal(peer, terms, ttl, timeout, service=service, context=context, length=length)
 
-    async def get_key(self, key_id: bytes, *, service: str = "", timeout: float | None = None) -> Key:
-        return await self._calls.get_key(key_id, service, timeout)
+    async def open(self, envelope: bytes, peer: str = "", terms: Terms | None = None, *, service: str | None = None,
+                   context: bytes | str | None = None, length: int | None = None, timeout: float | None = None) -> Key:
+        return await self._calls.open(envelope, peer, terms, timeout, service=service, context=context, length=length)
+
+    async def new_key(self, peer: str, *, service: str = "", length: int = 32, ttl: float = 0, fresh: bool = False,
+                      label: str = "", timeout: float | None = None) -> Key:
+        return await self._calls.new_key(peer, service, length, ttl, fresh, label, timeout)
+
+    async def get_key(self, key_id: bytes, *, service: str = "", once: bool = False,
+                      timeout: float | None = None) -> Key:
+        return await self._calls.get_key(key_id, service, once, timeout)
 
     async def release_key(self, key_id: bytes, *, service: str = "", timeout: float | None = None) -> None:
         await self._calls.release_key(key_id, service, timeout)
 
     async def new_keys(self, peer: str, count: int, *, service: str = "", length: int = 32, ttl: float = 0,
-                       timeout: float | None = None) -> list[Key]:
-        return await self._calls.new_keys(peer, count, service, length, ttl, timeout)
+                       label: str = "", timeout: float | None = None) -> list[Key]:
+        return await self._calls.new_keys(peer, count, service, length, ttl, label, timeout)
 
-    async def get_keys(self, key_ids: Iterable[bytes], *, service: str = "", timeout: float | None = None) -> list[Key]:
-        return await self._calls.get_keys(key_ids, service, timeout)
+    async def get_keys(self, key_ids: Iterable[bytes], *, service: str = "", once: bool = False,
+                       timeout: float | None = None) -> list[Key]:
+        return await self._calls.get_keys(key_ids, service, once, timeout)
 
     async def release_keys(self, key_ids: Iterable[bytes], *, service: str = "", timeout: float | None = None) -> None:
         await self._calls.release_keys(key_ids, service, timeout)

@@ -11,7 +11,7 @@ from .clock import now
 from .dialer import Dialer
 from .error import Error
 from .requests import Terms, batch_ids, batch_size, build, life_ms, seconds, terms_fields, timeout_ms
-from .results import Health, Key, decode_batch, decode_key
+from .results import Health, Key, Sealed, decode_batch, decode_key
 from .schema import HEADER_SIZE, body_size, frame
 
 # The daemon gives up on a peer a little before we give up on the daemon, so that its explanation arrives in time.
@@ -34,9 +34,17 @@ async def _read_message(stream: Stream, deadline: float) -> bytes:
     return await stream.read_exactly(body_size(await stream.read_exactly(HEADER_SIZE, deadline)), deadline)
 
 
-def _new_key_fields(peer: str, service: str, length: int, ttl: float, timeout: float | None) -> dict[str, Any]:
-    return {"peer": peer, "service": service, "length": length, "ttl_ms": life_ms(ttl),
+def _new_key_fields(peer: str, service: str, length: int, ttl: float, label: str,
+                    timeout: float | None) -> dict[str, Any]:
+    return {"peer": peer, "service": service, "length": length, "ttl_ms": life_ms(ttl), "label": label,
             "timeout_ms": timeout_ms(timeout, DAEMONS_SHARE_OF_TIMEOUT)}
+
+
+def _check_label(key: Key, label: str) -> Key:
+    """A daemon that does not know labels makes the key without one, and so returns none."""
+    if label and not key.label:
+        raise Error("unsupported", "the daemon is too old for labels; upgrade isokexd")
+    return key
 
 
 class Calls:
@@ -58,36 +66,59 @@ class Calls:
     async def add_peer(self, card: str, address: str, timeout: float | None) -> str:
         return str((await self._ask(build("peer_add", card=card, address=address), timeout)).peer.name)
 
+    async def endorsement(self, suite: str, timeout: float | None) -> bytes:
+        request = build("endorsement", suites=[suite] if suite else [])
+        return bytes((await self._ask(request, timeout)).endorsement.data)
+
+    async def introduce_peer(self, endorsement: bytes, timeout: float | None) -> str:
+        return str((await self._ask(build("peer_introduce", data=endorsement), timeout)).peer.name)
+
     async def nike(self, peer: str, terms: Terms | None, timeout: float | None, **overrides: Any) -> Key:
         return await self._ask_for_key(build("nike", peer=peer, terms=terms_fields(terms, **overrides)), timeout)
 
-    async def new_key(self, peer: str, service: str, length: int, ttl: float, fresh: bool,
-                      timeout: float | None) -> Key:
-        request = build("key_new", fresh=fresh, **_new_key_fields(peer, service, length, ttl, timeout))
-        return await self._ask_for_key(request, timeout)
+    async def seal(self, peer: str, terms: Terms | None, ttl: float, timeout: float | None, **overrides: Any) -> Sealed:
+        request = build("seal", peer=peer, terms=terms_fields(terms, **overrides), ttl_ms=life_ms(ttl))
+        sealed = (await self._ask(request, timeout)).sealed
+        if not sealed.envelope:
+            raise Error("protocol", "the daemon's answer holds no envelope")
+        return Sealed(decode_key(sealed.key), sealed.envelope)
 
-    async def get_key(self, key_id: bytes, service: str, timeout: float | None) -> Key:
-        return await self._ask_for_key(build("key_get", id=key_id, service=service), timeout)
+    async def open(self, envelope: bytes, peer: str, terms: Terms | None, timeout: float | None,
+                   **overrides: Any) -> Key:
+        # Unless the caller names a length, the envelope's own counts.
+        fields = terms_fields(Terms(length=0) if terms is None else terms, **overrides)
+        return await self._ask_for_key(build("open", envelope=envelope, peer=peer, terms=fields), timeout)
+
+    async def new_key(self, peer: str, service: str, length: int, ttl: float, fresh: bool, label: str,
+                      timeout: float | None) -> Key:
+        request = build("key_new", fresh=fresh, **_new_key_fields(peer, service, length, ttl, label, timeout))
+        return _check_label(await self._ask_for_key(request, timeout), label)
+
+    async def get_key(self, key_id: bytes, service: str, once: bool, timeout: float | None) -> Key:
+        return await self._ask_for_key(build("key_take" if once else "key_get", id=key_id, service=service), timeout)
 
     async def release_key(self, key_id: bytes, service: str, timeout: float | None) -> None:
         await self._ask(build("key_release", id=key_id, service=service), timeout)
 
-    async def new_keys(self, peer: str, count: int, service: str, length: int, ttl: float,
+    async def new_keys(self, peer: str, count: int, service: str, length: int, ttl: float, label: str,
                        timeout: float | None) -> list[Key]:
-        request = build("keys_new", each=_new_key_fields(peer, service, length, ttl, timeout), count=batch_size(count))
-        return decode_batch((await self._ask(request, timeout)).keys, count)
+        each = _new_key_fields(peer, service, length, ttl, label, timeout)
+        response = await self._ask(build("keys_new", each=each, count=batch_size(count)), timeout)
+        return [_check_label(key, label) for key in decode_batch(response.keys, count)]
 
-    async def get_keys(self, key_ids: Iterable[bytes], service: str, timeout: float | None) -> list[Key]:
+    async def get_keys(self, key_ids: Iterable[bytes], service: str, once: bool, timeout: float | None) -> list[Key]:
         ids = batch_ids(key_ids)
-        return decode_batch((await self._ask(build("keys_get", ids=ids, service=service), timeout)).keys, len(ids))
+        response = await self._ask(build("keys_take" if once else "keys_get", ids=ids, service=service), timeout)
+        return decode_batch(response.keys, len(ids))
 
     async def release_keys(self, key_ids: Iterable[bytes], service: str, timeout: float | None) -> None:
         await self._ask(build("keys_release", ids=batch_ids(key_ids), service=service), timeout)
 
     async def handshake(self, role: str, stream: Stream, peer: str, terms: Terms | None, timeout: float | None,
-                        **overrides: Any) -> Key:
-        """`role` is "initiate" or "respond"."""
-        request = build(role, peer=peer, terms=terms_fields(terms, timeout_ms=timeout_ms(timeout), **overrides))
+                        fields: dict[str, Any], **overrides: Any) -> Key:
+        """`role` is "initiate" or "respond", and `fields` are further ones of that request."""
+        request = build(role, peer=peer, terms=terms_fields(terms, timeout_ms=timeout_ms(timeout), **overrides),
+                        **fields)
         deadline = now() + seconds("timeout", timeout)
 
         def daemons_deadline() -> float:

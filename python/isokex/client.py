@@ -9,7 +9,7 @@ from .blocking_io import BlockingConnection, SocketStream, run
 from .calls import Calls
 from .dialer import Dialer, SocketPath
 from .requests import Terms
-from .results import Event, Grant, Health, Key
+from .results import Event, Grant, Health, Key, Sealed
 from .watchers import EventT, GrantWatcher, KeyWatcher, Watcher
 
 
@@ -42,21 +42,32 @@ class Client:
         """Trusts the host with this card, and returns its name."""
         return run(self._calls.add_peer(card, address, timeout))
 
+    def endorsement(self, suite: str = "", *, timeout: float | None = None) -> bytes:
+        """This host's card, as `isokex endorse` signed it. It is public."""
+        return run(self._calls.endorsement(suite, timeout))
+
+    def introduce_peer(self, endorsement: bytes, *, timeout: float | None = None) -> str:
+        """Has the daemon check another host's endorsement and remember that host for a while. Returns its name."""
+        return run(self._calls.introduce_peer(endorsement, timeout))
+
     def initiate(self, stream: socket.socket, peer: str, terms: Terms | None = None, *, flow: str | None = None,
                  service: str | None = None, context: bytes | str | None = None, length: int | None = None,
-                 timeout: float | None = None) -> Key:
+                 endorsed: bool = False, endorsement: bytes = b"", timeout: float | None = None) -> Key:
         """Runs a whole handshake over a connected socket. A failure of that socket raises OSError.
 
-        A keyword replaces that field of `terms`.
+        A keyword replaces that field of `terms`. `endorsed` says that the peer may know this host by its endorsement
+        alone. `endorsement` is the peer's, if it came over the same connection.
         """
         return run(self._calls.handshake("initiate", SocketStream(stream), peer, terms, timeout,
+                                         {"endorsed": endorsed, "endorsement": endorsement},
                                          flow=flow, service=service, context=context, length=length))
 
     def respond(self, stream: socket.socket, peer: str = "", terms: Terms | None = None, *, flow: str | None = None,
                 service: str | None = None, context: bytes | str | None = None, length: int | None = None,
-                timeout: float | None = None) -> Key:
+                endorsement: bytes = b"", timeout: float | None = None) -> Key:
         """Answers initiate(). `peer` may be a pattern such as "web-*", or empty for any that the service allows."""
         return run(self._calls.handshake("respond", SocketStream(stream), peer, terms, timeout,
+                                         {"endorsement": endorsement},
                                          flow=flow, service=service, context=context, length=length))
 
     def nike(self, peer: str, terms: Terms | None = None, *, service: str | None = None,
@@ -64,25 +75,38 @@ class Client:
         """Derives a key from the two hosts' long-term keys: no messages, and no forward secrecy."""
         return run(self._calls.nike(peer, terms, timeout, service=service, context=context, length=length))
 
-    def new_key(self, peer: str, *, service: str = "", length: int = 32, ttl: float = 0, fresh: bool = False,
-                timeout: float | None = None) -> Key:
-        """Makes a key that the peer can fetch by its id."""
-        return run(self._calls.new_key(peer, service, length, ttl, fresh, timeout))
+    def seal(self, peer: str, terms: Terms | None = None, *, service: str | None = None,
+             context: bytes | str | None = None, length: int | None = None, ttl: float = 0,
+             timeout: float | None = None) -> Sealed:
+        """Makes a key and its envelope, with no network. It has no forward secrecy, and can be replayed."""
+        return run(self._calls.seal(peer, terms, ttl, timeout, service=service, context=context, length=length))
 
-    def get_key(self, key_id: bytes, *, service: str = "", timeout: float | None = None) -> Key:
-        return run(self._calls.get_key(key_id, service, timeout))
+    def open(self, envelope: bytes, peer: str = "", terms: Terms | None = None, *, service: str | None = None,
+             context: bytes | str | None = None, length: int | None = None, timeout: float | None = None) -> Key:
+        """Gets the key in an envelope. `peer` is the sender to require, as for respond()."""
+        return run(self._calls.open(envelope, peer, terms, timeout, service=service, context=context, length=length))
+
+    def new_key(self, peer: str, *, service: str = "", length: int = 32, ttl: float = 0, fresh: bool = False,
+                label: str = "", timeout: float | None = None) -> Key:
+        """Makes a key that the peer can fetch by its id."""
+        return run(self._calls.new_key(peer, service, length, ttl, fresh, label, timeout))
+
+    def get_key(self, key_id: bytes, *, service: str = "", once: bool = False, timeout: float | None = None) -> Key:
+        """`once` also erases this host's copy, so that of several callers exactly one gets the key."""
+        return run(self._calls.get_key(key_id, service, once, timeout))
 
     def release_key(self, key_id: bytes, *, service: str = "", timeout: float | None = None) -> None:
         run(self._calls.release_key(key_id, service, timeout))
 
     def new_keys(self, peer: str, count: int, *, service: str = "", length: int = 32, ttl: float = 0,
-                 timeout: float | None = None) -> list[Key]:
+                 label: str = "", timeout: float | None = None) -> list[Key]:
         """Makes up to MAX_BATCH keys in one request. Like the next two calls, it succeeds whole or changes nothing."""
-        return run(self._calls.new_keys(peer, count, service, length, ttl, timeout))
+        return run(self._calls.new_keys(peer, count, service, length, ttl, label, timeout))
 
-    def get_keys(self, key_ids: Iterable[bytes], *, service: str = "", timeout: float | None = None) -> list[Key]:
+    def get_keys(self, key_ids: Iterable[bytes], *, service: str = "", once: bool = False,
+                 timeout: float | None = None) -> list[Key]:
         """The keys come in the order of their ids. If one id is at fault, Error.position says which."""
-        return run(self._calls.get_keys(key_ids, service, timeout))
+        return run(self._calls.get_keys(key_ids, service, once, timeout))
 
     def release_keys(self, key_ids: Iterable[bytes], *, service: str = "", timeout: float | None = None) -> None:
         run(self._calls.release_keys(key_ids, service, timeout))

@@ -161,7 +161,8 @@ class GrantWatcher(Watcher[Grant]):
     def _event_for(self, response: Any) -> Grant | None:
         if not response.HasField("grant"):
             return None
-        grant = Grant("granted", tuple(response.grant.fingerprints))
+        body = response.grant
+        grant = Grant("granted", tuple(body.fingerprints), body.endorsed_until, body.uses_endorsements)
         cards_before_loss = set(self._last.fingerprints if self._last and self._valid_until is None else ())
         if cards_before_loss and cards_before_loss.isdisjoint(grant.fingerprints):
             return Grant("revoked")

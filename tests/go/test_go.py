@@ -16,7 +16,7 @@ pytestmark = pytest.mark.skipif(not shutil.which("go") or not (GOPATH / "src/goo
 
 @pytest.fixture
 def offline(folder):
-    """Go's environment. Both tests build with the race detector, so that they share what is compiled."""
+    """Go's environment. All tests build with the race detector, so that they share what is compiled."""
     return {"GOPROXY": "off", "GOFLAGS": "-race", "GOCACHE": BUILD.resolve() / "go-cache", "TMPDIR": folder}
 
 
@@ -40,3 +40,21 @@ def test_the_manuals_program_gets_a_key_that_the_peer_has(offline, hosts, folder
     log = output_of("bash", "-ec", script, ISOKEX_SOURCE=SOURCE, ISOKEX_SOCKET=web.socket, **offline)
     key_id = re.fullmatch(r"32 bytes shared with db-1, under the id (\w+)\n", log)[1]
     assert db.call("key_get", id=bytes.fromhex(key_id)).peer == "web-1"
+
+
+def test_a_key_sealed_in_each_language_opens_in_all(offline, hosts, folder, isokex, monkeypatch):
+    alice, bob = hosts.pair()
+    monkeypatch.chdir(SOURCE / "clients/go")
+    sealer, path = folder / "sealer", folder / "envelope"
+    output_of("go", "build", "-modfile=debian.mod", "-o", sealer, SOURCE / "tests/go/sealer.go", **offline)
+    terms, flags = isokex.Terms(service="queue", context="café"), ("--service=queue", "--context=café")
+
+    with isokex.Client(alice.socket) as sender, isokex.Client(bob.socket) as recipient:
+        in_python = sender.seal("bob", terms)
+        in_c = alice.json("seal", "bob", "--envelope", path, *flags)["key"], path.read_bytes().hex()
+        in_go = output_of(sealer, alice.socket, "bob").split()
+        for key, envelope in (in_python.key.secret.hex(), in_python.envelope.hex()), in_c, in_go:
+            path.write_bytes(bytes.fromhex(envelope))
+            assert recipient.open(path.read_bytes(), "alice", terms).secret.hex() == key
+            assert bob.json("open", "--envelope", path, *flags)["key"] == key
+            assert output_of(sealer, bob.socket, "alice", envelope) == key
