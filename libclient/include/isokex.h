@@ -195,7 +195,7 @@ struct isokex_key {
     bool mutual; /* Both ends proved who they are. If false, only the responder did. */
     bool forward_secrecy;
     bool insecure;
-    uint64_t expires_in_ms; /* For a key from a link: what is left of its life. */
+    uint64_t expires_in_ms; /* What is left of the life of a key from a link, or of an envelope. */
 
     /* True if this host's own isokex_key_new() made the key. A server must refuse such a key, or a
      * host that is both client and server can be made to talk to itself. */
@@ -243,7 +243,8 @@ isokex_call *isokex_nike(isokex *client, const char *peer, const struct isokex_o
 
 /* isokex_seal() gives a key and its envelope, which is public. isokex_unseal() gives the same key,
  * any number of times, at any host that has the peer's identity. Its `peer` is the sender to
- * require, or a shell pattern, or NULL to accept any that the service allows. */
+ * require, or a shell pattern, or NULL to accept any that the service allows. With a length of 0
+ * it accepts the sender's. Such a key has no forward secrecy, and its envelope can be replayed. */
 isokex_call *isokex_seal(isokex *client, const char *peer, const struct isokex_options *options);
 const struct isokex_bytes *isokex_result_envelope(const isokex_call *call);
 isokex_call *isokex_unseal(isokex *client, const char *peer, const void *envelope, size_t size,
@@ -256,7 +257,8 @@ struct isokex_grant {
      * keep for later use. The library asks again when the daemon is back. */
     bool confirmed;
 
-    /* Of the peer's cards. Start nothing new with a key whose peer_fingerprint is not here. */
+    /* Of the peer's cards. Start nothing new with a key whose peer_fingerprint is not here. A name
+     * that an authority may vouch for has none until it is met. */
     const struct isokex_bytes *fingerprints;
     size_t fingerprint_count;
 
@@ -277,7 +279,10 @@ const struct isokex_grant *isokex_result_grant(const isokex_call *call);
 /* ---- Keys from the link between two daemons ---- */
 
 /* isokex_key_new() makes a key that both daemons keep under a public id. At either host,
- * isokex_key_get() fetches the key by that id, and isokex_key_release() erases it at both. */
+ * isokex_key_get() fetches the key by that id, and isokex_key_release() erases it at both. With
+ * ISOKEX_ONCE, exactly one of several callers gets the key; if that call times out or loses the
+ * daemon, the key may be lost. A daemon too old for that or for a label gives ISOKEX_UNSUPPORTED.
+ */
 isokex_call *isokex_key_new(isokex *client, const char *peer, const struct isokex_options *options);
 isokex_call *isokex_key_get(isokex *client, const void *id, size_t size,
                             const struct isokex_options *options);
@@ -372,7 +377,7 @@ const struct isokex_primitive *isokex_result_primitive(const isokex_call *call);
 struct isokex_identity {
     const char *name;
     const char *suite;
-    const char *card; /* "" in lists. */
+    const char *card; /* In lists: "", but for the older identity of a rotation. */
     const char *sign;
     const char *key_space;
     struct isokex_bytes fingerprint;

@@ -51,7 +51,7 @@ static void read_keys(const isokex_call *call)
         read_bytes(&key->id);
         read_bytes(&key->peer_fingerprint);
         read_bytes(&key->own_fingerprint);
-        READ_TEXTS(key->peer, key->suite);
+        READ_TEXTS(key->peer, key->suite, key->label);
     }
     if (primitive) {
         read_bytes(&primitive->secret_key);
@@ -65,6 +65,8 @@ static void read_keys(const isokex_call *call)
         read_bytes(&event->epoch);
     }
     read_bytes(isokex_result_message(call));
+    REQUIRE(!isokex_result_envelope(call) || isokex_result_key(call));
+    read_bytes(isokex_result_envelope(call));
 }
 
 static void read_facts(const isokex_call *call)
@@ -72,6 +74,7 @@ static void read_facts(const isokex_call *call)
     const struct isokex_diagnosis *diagnosis = isokex_result_diagnosis(call);
     const struct isokex_daemon *daemon = isokex_result_daemon(call);
     const struct isokex_grant *grant = isokex_result_grant(call);
+    const struct isokex_endorsement *endorsement = isokex_result_endorsement(call);
     const struct isokex_identity *identity;
     const struct isokex_peer *peer;
 
@@ -79,6 +82,12 @@ static void read_facts(const isokex_call *call)
         READ_TEXTS(diagnosis->detail, diagnosis->address);
     for (size_t i = 0; grant && i < grant->fingerprint_count; i++)
         read_bytes(&grant->fingerprints[i]);
+    if (endorsement) {
+        REQUIRE(endorsement->data.size <= ISOKEX_MAX_ENDORSEMENT);
+        read_bytes(&endorsement->data);
+        read_bytes(&endorsement->fingerprint);
+        READ_TEXTS(endorsement->name, endorsement->suite);
+    }
     if (daemon)
         READ_TEXTS(daemon->version, daemon->name, daemon->backend, daemon->listen);
     for (size_t i = 0; (identity = isokex_result_identity(call, i)); i++) {
@@ -87,7 +96,8 @@ static void read_facts(const isokex_call *call)
         read_bytes(&identity->fingerprint);
     }
     for (size_t i = 0; (peer = isokex_result_peer(call, i)); i++) {
-        READ_TEXTS(peer->name, peer->suite, peer->address);
+        REQUIRE(peer->source <= ISOKEX_SOURCE_AUTHORITY);
+        READ_TEXTS(peer->name, peer->suite, peer->address, peer->last_error);
         read_bytes(&peer->fingerprint);
     }
     for (size_t i = 0; isokex_result_counter(call, i); i++)
@@ -122,6 +132,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const uint8_t id[16];
     const struct isokex_bytes key = {id, sizeof id};
+    const struct isokex_options labelled = {.size = sizeof labelled, .label = "label"};
     struct span input = SPAN(data, size);
     bool framed = take_byte(&input) & 1;
     size_t count = 0;
@@ -155,6 +166,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     calls[count++] = isokex_watch_grant(client, "peer", NULL);
     calls[count++] = isokex_keys_new(client, "peer", 3, NULL);
     calls[count++] = isokex_keys_get(client, (struct isokex_bytes[]){key, key, key}, 3, NULL);
+    calls[count++] = isokex_seal(client, "peer", NULL);
+    calls[count++] = isokex_unseal(client, NULL, id, sizeof id, NULL);
+    calls[count++] = isokex_endorsement(client, NULL, 0);
+    calls[count++] = isokex_key_new(client, "peer", &labelled);
+    calls[count++] = isokex_keys_new(client, "peer", 3, &labelled);
     process();
     send_input(daemon_end, input, framed, process);
     shutdown(daemon_end, SHUT_RDWR);

@@ -1,49 +1,14 @@
-/* libisokex against a daemon that the test plays itself, on a real socket. One thread does both,
- * which also shows that the library's non-blocking calls never block. */
-#include <malloc.h>
+/* The life of libisokex's calls: their order, timeouts, reconnections, watches and memory. */
 #include <poll.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/un.h>
 #include <time.h>
 #include <unistd.h>
 
-#include <isokex.h>
-
 #include "proto/frame.h"
-#include "proto/message.h"
-#include "proto/unpack.h"
+#include "tests/libclient/mock_daemon.h"
 #include "tests/support/unit.h"
-#include "tests/support/wrap.h"
-
-static const char secret[33] = "a secret of thirty-two bytes....";
-static struct sockaddr_un address = {.sun_family = AF_UNIX};
-static char folder[] = "/tmp/isokex-XXXXXX";
-static isokex *client;
-static int listener, server;
-static struct arena arena;
-
-/* The linker sends the library's allocations through these. */
-static long allocations_until_failure = -1;
-static size_t secrets_freed;
-WRAP(void *, malloc, size_t size)
-{
-    void *pointer = allocations_until_failure-- == 0 ? NULL : __real_malloc(size);
-    return pointer ? memset(pointer, 0, malloc_usable_size(pointer)) : NULL;
-}
-
-WRAP(void *, calloc, size_t count, size_t size)
-{
-    return __wrap_malloc(count * size);
-}
-
-WRAP(void, free, void *pointer)
-{
-    secrets_freed += pointer && memmem(pointer, malloc_usable_size(pointer), secret, 32);
-    __real_free(pointer);
-}
 
 static time_t seconds_asleep;
 
@@ -55,121 +20,6 @@ int clock_gettime(clockid_t clock, struct timespec *now)
     if (clock == CLOCK_BOOTTIME)
         now->tv_sec += seconds_asleep;
     return status;
-}
-
-static bool readable(int fd)
-{
-    return poll(&(struct pollfd){fd, POLLIN, 0}, 1, 0) == 1;
-}
-
-/* Runs the client, as an event loop would, until it has written to the descriptor. */
-static void pump_until(int fd)
-{
-    for (isokex_process(client); !readable(fd); isokex_process(client)) {
-        struct pollfd fds[] = {{isokex_fd(client), isokex_events(client), 0}, {fd, POLLIN, 0}};
-        poll(fds, 2, isokex_timeout(client));
-    }
-}
-
-static const Isokex__Request *expect(Isokex__Request__BodyCase body)
-{
-    uint8_t frame[256];
-    size_t size;
-    pump_until(server);
-    assert_int_equal(read(server, frame, FRAME_HEADER_SIZE), FRAME_HEADER_SIZE);
-    assert_int_equal(frame_peek(&size, frame, FRAME_HEADER_SIZE, sizeof frame), FRAME_PARTIAL);
-    assert_int_equal(read(server, frame, size), size);
-    long saved = allocations_until_failure;
-    allocations_until_failure = -1;
-    const Isokex__Request *request =
-        proto_unpack(&arena, &isokex__request__descriptor, frame, size);
-    allocations_until_failure = saved;
-    assert_int_equal(request->body_case, body);
-    return request;
-}
-
-static void answer(uint64_t id, Isokex__Response__BodyCase body, void *message)
-{
-    uint8_t frame[256];
-    Isokex__Response response = ISOKEX__RESPONSE__INIT;
-    response.id = id;
-    response.body_case = body;
-    response.done = message;
-    frame_pack(frame, &response.base);
-    assert_int_equal(write(server, frame, frame_size(&response.base)), frame_size(&response.base));
-}
-
-static void answer_done(uint64_t id)
-{
-    answer(id, ISOKEX__RESPONSE__BODY_DONE, &(Isokex__Empty)ISOKEX__EMPTY__INIT);
-}
-
-static void answer_key(uint64_t id)
-{
-    Isokex__Key key = ISOKEX__KEY__INIT;
-    key.key = (ProtobufCBinaryData){32, (uint8_t *)secret};
-    answer(id, ISOKEX__RESPONSE__BODY_KEY, &key);
-}
-
-static void answer_step(uint64_t id, uint64_t handle)
-{
-    Isokex__Step step = ISOKEX__STEP__INIT;
-    step.handle = handle;
-    step.message = (ProtobufCBinaryData){2, (uint8_t *)"M1"};
-    answer(id, ISOKEX__RESPONSE__BODY_STEP, &step);
-}
-
-static void greet_with(uint32_t max_in_flight, bool watches_are_extra)
-{
-    if (server >= 0)
-        close(server);
-    pump_until(listener);
-    server = accept(listener, NULL, NULL);
-    Isokex__HelloReply hello = ISOKEX__HELLO_REPLY__INIT;
-    hello.version = 1;
-    hello.max_in_flight = max_in_flight;
-    hello.watches_are_extra = watches_are_extra;
-    answer(expect(ISOKEX__REQUEST__BODY_HELLO)->id, ISOKEX__RESPONSE__BODY_HELLO, &hello);
-}
-
-static void greet(uint32_t max_in_flight)
-{
-    greet_with(max_in_flight, true);
-}
-
-static void start_listening(void)
-{
-    listener = socket(AF_UNIX, SOCK_STREAM, 0);
-    assert_int_equal(bind(listener, (struct sockaddr *)&address, sizeof address), 0);
-    assert_int_equal(listen(listener, 8), 0);
-}
-
-static int set_up(void **state)
-{
-    (void)state;
-    server = -1;
-    start_listening();
-    client = isokex_open(address.sun_path);
-    isokex_set_patience(client, 100000);
-    return 0;
-}
-
-static int tear_down(void **state)
-{
-    (void)state;
-    isokex_close(client);
-    close(server);
-    close(listener);
-    unlink(address.sun_path);
-    arena_clear(&arena);
-    return (int)secrets_freed;
-}
-
-static void expect_end(isokex_call *call, enum isokex_code code)
-{
-    assert_int_equal(isokex_wait(call), code);
-    assert_int_equal(isokex_error(call)[0] == '\0', code == ISOKEX_OK);
-    isokex_free(call);
 }
 
 TEST_CASE(answers_find_their_calls_in_any_order)
@@ -296,7 +146,8 @@ static int calls_sent_at_once(int watch_count, bool watches_are_extra)
     int count = 0, sent = 0;
     while (count < watch_count)
         calls[count++] = isokex_watch(client, "bob", NULL);
-    greet_with(3, watches_are_extra);
+    greet_with(*MESSAGE(HelloReply, hello_reply, .max_in_flight = 3,
+                        .watches_are_extra = watches_are_extra));
     for (int i = 0; i < watch_count; i++)
         answer_done(expect(ISOKEX__REQUEST__BODY_WATCH)->id);
     while (count < 8)
@@ -481,7 +332,7 @@ TEST_CASE(calls_outlive_their_client)
     expect_end(isokex_handshake(NULL, ISOKEX_INITIATOR, 0, 0, "bob", NULL), ISOKEX_NO_MEMORY);
 }
 
-/* The request holds a secret too, so that tear_down() sees whether both directions are wiped. */
+/* The request holds a secret too, so that mock_stop() sees whether both directions are wiped. */
 static enum isokex_code get_key_with_failure_at(long allocation)
 {
     isokex_call *warm_up = open_handshake();
@@ -510,16 +361,13 @@ TEST_CASE(each_failed_allocation_is_reported_and_survived)
 
 TEST_CASE(the_search_for_freed_secrets_finds_one)
 {
-    __wrap_free(memcpy(__wrap_malloc(32), secret, 32));
+    void *(*volatile allocate)(size_t) = malloc;
+    void (*volatile release)(void *) = free;
+    release(memcpy(allocate(32), secret, 32));
     assert_int_equal(secrets_freed--, 1);
 }
 
 int main(void)
 {
-    if (!mkdtemp(folder))
-        return 1;
-    snprintf(address.sun_path, sizeof address.sun_path, "%s/socket", folder);
-    int failures = run_test_cases(set_up, tear_down);
-    rmdir(folder);
-    return failures;
+    return run_test_cases(mock_start, mock_stop);
 }
