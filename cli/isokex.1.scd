@@ -160,10 +160,12 @@ _FAR_ stands for --serve _HOST:PORT_ --to _TARGET_.
 	off until the daemon allows it, and the others go on. With --check, only
 	read _FILE_, and print the number of peers or the first fault.
 
-*isokex etsi014* --listen _HOST:PORT_ --cert _FILE_ --key _FILE_ --client-ca _FILE_ --sae _ID=HOST_ [--service _NAME_] [--ttl _TIME_]
+*isokex etsi014* --listen _HOST:PORT_ --cert _FILE_ --key _FILE_ --client-ca _FILE_ --sae _ID=HOST_ [--service _NAME_] [--ttl _TIME_] [--check]
 	Serve keys to routers and encryptors by ETSI GS QKD 014, over HTTPS with
 	client certificates. Give --sae for each client, this host's too: _ID_ is its
 	certificate's common name, and _HOST_ is the host beside which it stands.
+	SIGHUP reads the three files again, and --check only checks them and --sae.
+	Keys of an insecure suite are served only with --allow-insecure.
 
 *isokex ping* _PEER_ [--service _NAME_]
 	Say which step of the link fails: DNS, connect, handshake or policy.

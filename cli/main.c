@@ -136,7 +136,7 @@ static const struct subcommand commands[] = {
      "`isokex wg IFACE --peers FILE` serves a whole interface from one process. A line of FILE is\n"
      "a peer's name and its WireGuard public key, and SIGHUP reads it again."},
     {NULL, "etsi014", "", 0, 0,
-     OPTIONS(OPT_LISTEN, OPT_CERT, OPT_KEY, OPT_CLIENT_CA, OPT_SAE, OPT_SERVICE, OPT_TTL),
+     OPTIONS(OPT_LISTEN, OPT_CERT, OPT_KEY, OPT_CLIENT_CA, OPT_SAE, OPT_SERVICE, OPT_TTL, OPT_CHECK),
      OPTIONS(OPT_LISTEN, OPT_CERT, OPT_KEY, OPT_CLIENT_CA, OPT_SAE), run_etsi014,
      "serve keys to routers, by ETSI GS QKD 014",
      "A client's ID is its certificate's common name. Give --sae for every client, this host's too.\n"

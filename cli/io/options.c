@@ -174,6 +174,7 @@ static const struct {
     {"endorse", OPT_SUITE, "only this suite (default: each that has a classical component)"},
     {"endorse", OPT_TTL, "how long the endorsement lasts (default: as long as the chain)"},
     {"etsi014", OPT_KEY, "the certificate's key, in PEM"},
+    {"etsi014", OPT_CHECK, "only check --sae and the three files, and exit"},
     {"etsi014", OPT_LISTEN, "where clients connect"},
     {"etsi014", OPT_TTL, "how long a key can be fetched (default: 1h)"},
     {"etsi014", OPT_TIMEOUT, "limit each request to the daemon (default: 15s)"},
