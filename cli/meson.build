@@ -1,8 +1,10 @@
 microhttpd_dep = dependency('libmicrohttpd', version: '>= 0.9.71', required: get_option('microhttpd'))
 
+subdir('etsi014')
+
 histogram_source = files('bench/histogram.c')
 isokex_needs = [
-  base_dep, common_dep, proto_dep, sodium_dep, microhttpd_dep, systemd_dep, threads_dep,
+  base_dep, common_dep, proto_dep, sodium_dep, microhttpd_dep, etsi014_dep, systemd_dep, threads_dep,
   cc.find_library('m', required: false),
 ]
 isokex_includes = [isokex_include]
@@ -30,7 +32,7 @@ isokex = executable('isokex',
   'io/key_ids.c', 'io/options.c', 'io/output_path.c', 'io/pem.c', 'io/read_file.c', 'io/report.c', 'io/scratch_daemons.c',
   'io/complaints.c', 'io/subprocess.c', 'io/tcp.c', 'io/write_file.c', signer_sources,
   'io/metrics_server.c', 'commands/tunnel.c', tunnel_sources,
-  'commands/endorse.c', 'commands/etsi014.c', 'commands/seal.c',
+  'commands/endorse.c', 'commands/etsi014.c', etsi014_sources, 'commands/seal.c',
   objects: library_objects,
   c_args: [
     '-DHAVE_MICROHTTPD=@0@'.format(microhttpd_dep.found().to_int()),
@@ -39,6 +41,8 @@ isokex = executable('isokex',
   ],
   include_directories: isokex_includes,
   dependencies: isokex_needs,
+  # Binding a symbol lazily would save the vector registers on the stack, and they may hold a key.
+  link_args: '-Wl,-z,relro,-z,now',
   install: true,
   install_rpath: kem_install_rpath,
 )
