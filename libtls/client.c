@@ -1,6 +1,7 @@
 /* A client's steps in opening a connection. */
 #include "common/clock.h"
 #include "libtls/connection.h"
+#include "libtls/endorsements.h"
 #include "libtls/opening.h"
 
 /* A daemon's link port starts by sending a frame of this size. */
@@ -35,7 +36,7 @@ bool client_read_greeting(struct tls_opening *opening)
                                "of `isokex tunnel serve`");
     span_append(opening->greeting.bytes, frame);
     opening->greeting_size = frame.size;
-    if (frame.size < sizeof *greeting || greeting->version < TUNNEL_VERSION ||
+    if (frame.size < MIN_GREETING_BYTES || greeting->version < TUNNEL_VERSION ||
         memcmp(greeting->label, TUNNEL_LABEL, sizeof greeting->label) != 0)
         return opening_fail_as_foreign(connection);
     return opening_go_to(opening, choose_key);
@@ -90,6 +91,10 @@ static bool keep_key(struct tls_opening *opening)
 
     if (!opening_keep_key(opening, index_of(opening), (uint32_t)life_ms))
         return false;
+    if (opening->connection->only_renews) {
+        connection_succeed(opening->connection);
+        return false;
+    }
     opening_stop_leading(opening);
     return opening_go_to(opening, choose_key);
 }
@@ -119,14 +124,84 @@ static bool send_first(struct tls_opening *opening)
     return opening_relay_result(opening) && opening_go_to(opening, read_second);
 }
 
-static bool lead_handshake(struct tls_opening *opening)
+/* A client cannot know whether the server has its card, so it sends any endorsement that it has. */
+static bool send_endorsement(struct tls_opening *opening)
+{
+    if (!opening_await_result(opening))
+        return false;
+
+    const struct isokex_endorsement *own = isokex_result_endorsement(opening->call);
+    if (own && own->data.size > 0 && opening_has_endorsements(opening)) {
+        opening->first_expiry =
+            earlier(opening->first_expiry, endorsement_deadline(own->data.data, own->data.size));
+        if (!endorsement_send(opening, own->data))
+            return false;
+    }
+    return opening_go_to(opening, send_first);
+}
+
+static bool initiate(struct tls_opening *opening)
 {
     struct tls_peer *peer = opening->connection->peer;
     struct isokex_options terms = opening_terms(opening);
 
-    list_append(&peer->leaders, &opening->in_leaders);
+    terms.flags = opening_has_endorsements(opening) ? ISOKEX_ENDORSED : 0;
+    opening->first_expiry = endorsement_deadline(terms.endorsement, terms.endorsement_size);
     return opening_adopt_call(opening, isokex_initiate(peer->tls->daemon, peer->name, &terms)) &&
-           opening_go_to(opening, send_first);
+           opening_go_to(opening, send_endorsement);
+}
+
+static bool fail_as_unendorsed(struct tls_opening *opening, const char *detail)
+{
+    isokex_tls_connection *connection = opening->connection;
+
+    return connection_fail(connection, ISOKEX_NOT_FOUND,
+                           "this host has no card of \"%s\", and the server has no endorsement%s; "
+                           "run `isokex endorse` there, or add its card here",
+                           connection->peer->name, detail);
+}
+
+static bool require_endorsement(struct tls_opening *opening)
+{
+    return opening->endorsement.size > 0
+               ? initiate(opening)
+               : fail_as_unendorsed(opening, " in a suite that this host can use");
+}
+
+static bool read_endorsement(struct tls_opening *opening)
+{
+    enum frame_type type;
+    struct span piece;
+
+    return opening_read_frame(opening, &type, &piece) &&
+           endorsement_take_piece(opening, type, piece, read_endorsement, require_endorsement);
+}
+
+static bool ask_for_endorsement(struct tls_opening *opening)
+{
+    return opening_await_result(opening) && endorsement_ask(opening, opening->call) &&
+           opening_go_to(opening, read_endorsement);
+}
+
+/* It asks even if the daemon has met the server, whose endorsement may have been renewed since. */
+static bool find_card(struct tls_opening *opening)
+{
+    const struct tls_peer *peer = opening->connection->peer;
+
+    if (!tls_peer_is_confirmed(peer))
+        return opening_wait(opening);
+    if (tls_peer_is_pinned(peer))
+        return initiate(opening);
+    if (!opening_has_endorsements(opening))
+        return fail_as_unendorsed(opening, ", or is too old to show one");
+    return opening_adopt_call(opening, isokex_status(peer->tls->daemon)) &&
+           opening_go_to(opening, ask_for_endorsement);
+}
+
+static bool lead_handshake(struct tls_opening *opening)
+{
+    list_append(&opening->connection->peer->leaders, &opening->in_leaders);
+    return opening_go_to(opening, find_card);
 }
 
 static struct tls_opening *find_leader(const struct tls_opening *opening)
@@ -145,6 +220,8 @@ static bool choose_key(struct tls_opening *opening)
     struct psk *psk = find_key(opening);
     uint64_t now = clock_now_ms();
 
+    if (opening->connection->only_renews)
+        return lead_handshake(opening);
     list_remove(&opening->in_followers);
     if (!psk && leader) {
         list_append(&leader->followers, &opening->in_followers);

@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "common/utf8.h"
 #include "libtls/opening.h"
 
@@ -21,15 +22,6 @@ static void tell_caller(isokex_tls_connection *connection, enum isokex_code code
         list_move_to_end(&tls->news, &connection->in_news);
         endpoint_announce(tls);
     }
-}
-
-void connection_succeed(isokex_tls_connection *connection)
-{
-    opening_end(connection);
-    snprintf(connection->peer_name, sizeof connection->peer_name, "%s", connection->peer->name);
-    connection->details.suite = connection->suite.text;
-    connection->opened = true;
-    tell_caller(connection, ISOKEX_OK);
 }
 
 bool connection_join_peer(isokex_tls_connection *connection, const char *name)
@@ -48,6 +40,23 @@ static void leave_peer(isokex_tls_connection *connection)
     list_remove(&connection->in_peer);
     tls_peer_release(connection->peer);
     connection->peer = NULL;
+}
+
+void connection_succeed(isokex_tls_connection *connection)
+{
+    struct tls_peer *peer = connection->peer;
+
+    opening_end(connection);
+    if (connection->only_renews) {
+        leave_peer(connection);
+        shutdown(connection->socket, SHUT_RDWR);
+    } else {
+        snprintf(connection->peer_name, sizeof connection->peer_name, "%s", peer->name);
+        connection->details.suite = connection->suite.text;
+        connection->opened = true;
+        peer->review_renewals_at = earlier(peer->review_renewals_at, connection->renewal.due_at);
+    }
+    tell_caller(connection, ISOKEX_OK);
 }
 
 bool connection_fail(isokex_tls_connection *connection, enum isokex_code code, const char *format,
@@ -87,7 +96,7 @@ void connection_free(isokex_tls_connection *connection)
 }
 
 static isokex_tls_connection *open_connection(isokex_tls *tls, int socket, const char *peer,
-                                              bool awaited)
+                                              bool awaited, bool only_renews)
 {
     isokex_tls_connection *connection = tls ? malloc(sizeof *connection) : NULL;
 
@@ -95,8 +104,11 @@ static isokex_tls_connection *open_connection(isokex_tls *tls, int socket, const
         close(socket);
         return NULL;
     }
-    *connection = (isokex_tls_connection){
-        .tls = tls, .socket = socket, .awaited = awaited, .code = ISOKEX_PENDING};
+    *connection = (isokex_tls_connection){.tls = tls,
+                                          .socket = socket,
+                                          .awaited = awaited,
+                                          .only_renews = only_renews,
+                                          .code = ISOKEX_PENDING};
     /* Otherwise the first data would wait for the acknowledgement of the last handshake message. */
     (void)setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
 
@@ -104,6 +116,8 @@ static isokex_tls_connection *open_connection(isokex_tls *tls, int socket, const
     list_append(&tls->connections, &connection->in_all);
     if (tls->refusal)
         connection_fail(connection, ISOKEX_INVALID, "%s", tls->refusal);
+    else if (only_renews && tls->is_server)
+        connection_fail(connection, ISOKEX_INVALID, "only a client can renew endorsements");
     else if (awaited && !endpoint_start_thread(tls))
         connection_fail(connection, ISOKEX_NO_MEMORY, "cannot start a thread");
     else
@@ -116,12 +130,22 @@ static isokex_tls_connection *open_connection(isokex_tls *tls, int socket, const
 
 isokex_tls_connection *isokex_tls_handshake(isokex_tls *tls, int socket, const char *peer)
 {
-    return open_connection(tls, socket, peer, true);
+    return open_connection(tls, socket, peer, true, false);
 }
 
 isokex_tls_connection *isokex_tls_start(isokex_tls *tls, int socket, const char *peer)
 {
-    return open_connection(tls, socket, peer, false);
+    return open_connection(tls, socket, peer, false, false);
+}
+
+isokex_tls_connection *isokex_tls_renew(isokex_tls *tls, int socket, const char *peer)
+{
+    return open_connection(tls, socket, peer, true, true);
+}
+
+isokex_tls_connection *isokex_tls_start_renewal(isokex_tls *tls, int socket, const char *peer)
+{
+    return open_connection(tls, socket, peer, false, true);
 }
 
 void isokex_tls_free(isokex_tls_connection *connection)

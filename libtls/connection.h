@@ -14,7 +14,9 @@ struct isokex_tls_connection {
     struct tls_opening *opening; /* NULL once it has opened or failed. */
     int socket;
     SSL *ssl;
-    bool awaited; /* By isokex_tls_handshake(), so it is never among the news. */
+    bool awaited;     /* By isokex_tls_handshake(), so it is never among the news. */
+    bool only_renews; /* A client's, which ends with its handshake. */
+    struct tls_renewal renewal;
     void *data;
 
     /* The caller's threads read these without the lock. Each changes before `code` says so. */
@@ -26,6 +28,7 @@ struct isokex_tls_connection {
     struct isokex_tls_details details;
 };
 
+/* One that only renews is over by then, and never counts as opened. */
 void connection_succeed(isokex_tls_connection *connection);
 
 /* Shuts the socket down, and tells the caller. An open connection becomes ISOKEX_REVOKED, whatever

@@ -94,6 +94,7 @@ void isokex_tls_close(isokex_tls *tls)
     list_for_each_entry(isokex_tls_connection, connection, &tls->connections, in_all)
         connection_free(connection);
     psks_expire(&tls->psks, NEVER);
+    isokex_free(tls->service_watch);
     isokex_close(tls->daemon);
     SSL_CTX_free(tls->ssl_context);
     BIO_meth_free(tls->bio_method);
@@ -121,7 +122,9 @@ static uint64_t next_work(const isokex_tls *tls)
 
     if (tls->closing || !list_empty(&tls->runnable))
         return 0;
-    return earlier(earlier(openings_next_deadline(tls), psks_next_expiry(&tls->psks)),
+
+    uint64_t due = earlier(openings_next_deadline(tls), psks_next_expiry(&tls->psks));
+    return earlier(earlier(due, tls_peers_next_check(tls)),
                    daemon_timeout < 0 ? NEVER : clock_now_ms() + (uint64_t)daemon_timeout);
 }
 
@@ -183,6 +186,7 @@ static void process(isokex_tls *tls)
         caller->on_result(caller);
     }
     psks_expire(&tls->psks, now);
+    tls_peers_check(tls, now);
     openings_run(tls, now);
     set_timer(tls, next_work(tls), tls->timer_due <= now);
     tls->processing = false;

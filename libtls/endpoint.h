@@ -32,12 +32,18 @@ struct isokex_tls {
     bool processing;
 
     struct list connections;
-    struct list openings; /* By deadline. */
-    struct list runnable; /* Openings that can go on without a new event on their socket. */
-    struct list news;     /* Connections for isokex_tls_next(). */
-    void *peers;          /* A tsearch() tree of struct tls_peer, by name. */
+    struct list openings;  /* By deadline. */
+    struct list runnable;  /* Openings that can go on without a new event on their socket. */
+    struct list news;      /* Connections for isokex_tls_next(). */
+    void *peers;           /* A tsearch() tree of struct tls_peer, by name. */
+    struct list postponed; /* Endorsed peers that wait to be checked again, by their time. */
     struct psk_table psks;
     struct tls_strangers strangers;
+
+    /* A server's watch of its service, which says whether the daemon uses endorsements. */
+    isokex_call *service_watch;
+    struct tls_caller service_watcher;
+    bool uses_endorsements; /* As last told. */
 
     pthread_mutex_t lock;
     pthread_cond_t opened; /* Some connection of isokex_tls_handshake() has its result. */

@@ -8,8 +8,8 @@ isokex_tls_needs = [common_dep, hash_dep, openssl_dep, threads_dep]
 tls_version_script = meson.current_source_dir() / 'libisokex-tls.map'
 
 libisokex_tls = library('isokex-tls',
-  'client.c', 'connection.c', 'endpoint.c', 'opening.c', 'peers.c', 'psks.c', 'server.c', 'strangers.c',
-  'tls_session.c', 'wire.c',
+  'client.c', 'connection.c', 'endorsements.c', 'endpoint.c', 'opening.c', 'peers.c', 'psks.c', 'renewals.c',
+  'server.c', 'strangers.c', 'tls_session.c', 'wire.c',
   include_directories: isokex_tls_include,
   dependencies: [isokex_dep, isokex_tls_needs],
   link_args: '-Wl,--version-script=' + tls_version_script,

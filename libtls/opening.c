@@ -28,18 +28,22 @@ static void on_daemon_result(struct tls_caller *caller)
     opening_wake(container_of(caller, struct tls_opening, caller));
 }
 
-static void count_as_stranger(struct tls_opening *opening)
+bool opening_take_place(struct tls_opening *opening)
 {
     isokex_tls_connection *connection = opening->connection;
     struct tls_strangers *strangers = &connection->tls->strangers;
     struct tls_stranger *displaced =
-        tls_strangers_add(strangers, &opening->stranger, connection->socket);
+        connection->tls->is_server
+            ? tls_strangers_add(strangers, &opening->stranger, connection->socket)
+            : NULL;
 
     if (displaced)
         connection_fail(container_of(displaced, struct tls_opening, stranger)->connection,
                         ISOKEX_BUSY,
-                        "dropped for a newer connection, since %zu are not yet authenticated",
+                        "dropped, since the %zu places for connections that are not yet "
+                        "authenticated are taken",
                         strangers->limit);
+    return connection->opening;
 }
 
 void opening_begin(isokex_tls_connection *connection, const char *peer)
@@ -70,7 +74,7 @@ void opening_begin(isokex_tls_connection *connection, const char *peer)
         wire_fail(connection, errno);
     } else if (tls->is_server) {
         strcpy(opening->pattern, peer); /* NOLINT: its length is checked above. */
-        count_as_stranger(opening);
+        opening_take_place(opening);
     } else {
         connection_join_peer(connection, peer);
     }
@@ -97,6 +101,7 @@ void opening_end(isokex_tls_connection *connection)
     tls_strangers_remove(&connection->tls->strangers, &opening->stranger);
     isokex_free(opening->call);
     wire_clear(&opening->wire);
+    free(opening->endorsement.bytes);
     sodium_memzero(opening, sizeof *opening);
     free(opening);
     connection->opening = NULL;
@@ -107,13 +112,13 @@ static void time_out(const struct tls_opening *opening)
     isokex_tls_connection *connection = opening->connection;
     const isokex_tls *tls = connection->tls;
     const char *trouble = isokex_trouble(tls->daemon);
-    bool needs_daemon =
-        opening->call || (connection->peer && !tls_peer_is_confirmed(connection->peer));
+    bool needs_daemon = opening->call || (tls->is_server && opening->greeting_size == 0) ||
+                        (connection->peer && !tls_peer_is_confirmed(connection->peer));
     double seconds = tls->timeout_ms / 1e3;
 
     if (needs_daemon && trouble)
         connection_fail(connection, ISOKEX_NO_DAEMON, "%s", trouble);
-    else if (opening->greeting_size == 0)
+    else if (opening->greeting_size == 0 && !tls->is_server)
         connection_fail(
             connection, ISOKEX_TIMEOUT,
             "the server said nothing for %g s; check that `isokex tunnel serve` listens "
@@ -166,6 +171,11 @@ bool opening_fail_as_foreign(isokex_tls_connection *connection)
                            connection->tls->is_server ? "client" : "server");
 }
 
+bool opening_has_endorsements(const struct tls_opening *opening)
+{
+    return opening->greeting.fields.features & FEATURE_ENDORSEMENTS;
+}
+
 bool opening_count_attempt(struct tls_opening *opening)
 {
     return ++opening->attempts <= MAX_ATTEMPTS ||
@@ -189,27 +199,36 @@ struct isokex_options opening_terms(const struct tls_opening *opening)
     terms.context = opening->greeting.bytes;
     terms.context_size = opening->greeting_size;
     terms.length = PSK_BYTES;
+    terms.endorsement = opening->endorsement.bytes;
+    terms.endorsement_size = opening->endorsement.size;
     return terms;
 }
 
 bool opening_adopt_call(struct tls_opening *opening, isokex_call *call)
 {
+    isokex_free(opening->call);
     opening->call = call;
     isokex_set_data(call, &opening->caller);
     return call || connection_fail_for_memory(opening->connection);
 }
 
-bool opening_relay_result(struct tls_opening *opening)
+bool opening_await_result(struct tls_opening *opening)
 {
     enum isokex_code code = isokex_result(opening->call);
-    const struct isokex_bytes *message = isokex_result_message(opening->call);
 
     if (code == ISOKEX_PENDING)
         return opening_wait(opening);
-    if (code != ISOKEX_OK)
-        return connection_fail(opening->connection, code, "%s", isokex_error(opening->call));
-    return !message || wire_queue_frame(opening->connection, FRAME_HANDSHAKE,
-                                        SPAN(message->data, message->size));
+    return code == ISOKEX_OK ||
+           connection_fail(opening->connection, code, "%s", isokex_error(opening->call));
+}
+
+bool opening_relay_result(struct tls_opening *opening)
+{
+    const struct isokex_bytes *message = isokex_result_message(opening->call);
+
+    return opening_await_result(opening) &&
+           (!message || wire_queue_frame(opening->connection, FRAME_HANDSHAKE,
+                                         SPAN(message->data, message->size)));
 }
 
 bool opening_relay_message(struct tls_opening *opening)
@@ -248,11 +267,19 @@ bool opening_keep_key(struct tls_opening *opening, struct psk_index index, uint3
 
     if (!tls_peer_is_confirmed(peer))
         return opening_wait(opening);
-    if (tls_peer_has_card(peer, key->peer_fingerprint.data) &&
-        !psks_add(peer, index, key, opening->key_made_at, life_ms))
-        return connection_fail_for_memory(opening->connection);
+    if (tls_peer_has_card(peer, key->peer_fingerprint.data)) {
+        struct psk *psk = psks_add(peer, index, key, opening->key_made_at, life_ms);
+
+        if (!psk)
+            return connection_fail_for_memory(opening->connection);
+        tls_peer_note_handshake(peer, psk->card, &opening->endorsement);
+        if (!peer->tls->is_server)
+            psk->renewal = renewals_note_handshake(peer, index.name, opening->first_expiry);
+    }
     isokex_free(opening->call);
     opening->call = NULL;
+    free(opening->endorsement.bytes);
+    opening->endorsement = (struct wire_buffer){0};
     return true;
 }
 
@@ -269,6 +296,7 @@ void opening_derive(struct tls_opening *opening, const struct psk *psk)
     sodium_bin2hex(credentials->identity, sizeof credentials->identity, (const uint8_t *)offer,
                    sizeof *offer);
     opening->connection->suite = psk->suite;
+    opening->connection->renewal = psk->renewal;
     opening->connection->details.insecure = psk->insecure;
 }
 

@@ -2,7 +2,9 @@
  *
  *     client.c                                          server.c
  *                          <-  greeting
- *     without a key:       M1  ->  <-  M2,  M3  ->  <-  READY
+ *     without a key:       QUESTION  ->  <-  ENDORSEMENT        unless the server is pinned
+ *                          ENDORSEMENT  ->                      if the client has one
+ *                          M1  ->  <-  M2,  M3  ->  <-  READY
  *     with one:            OFFER, ClientHello  ->
  *                          <-  ACCEPTED, ServerHello ...        or UNKNOWN: start again
  *
@@ -35,10 +37,11 @@ struct tls_opening {
     } greeting;
     size_t greeting_size;
 
-    /* The isokex handshake, while there is one. It holds the key until that is in the table. */
+    /* The isokex handshake, or a request before it. It holds the key until that is in the table. */
     isokex_call *call;
     struct tls_caller caller;
     uint64_t key_made_at;
+    struct wire_buffer endorsement; /* The other end's, for this handshake. */
 
     struct psk_offer offer;
     struct tls_credentials credentials;
@@ -49,6 +52,7 @@ struct tls_opening {
 
     /* A client's. One opening leads a handshake, and those that need the same key follow it. */
     struct list in_leaders, followers, in_followers;
+    uint64_t first_expiry; /* Of the endorsements that travel for its handshake, or NEVER. */
 };
 
 /* ---- For the rest of the library ---- */
@@ -67,6 +71,9 @@ void opening_note_events(struct tls_opening *opening, uint32_t events);
 void openings_run(isokex_tls *tls, uint64_t now);
 uint64_t openings_next_deadline(const isokex_tls *tls);
 
+/* Whether the greeting says that endorsements may travel. */
+bool opening_has_endorsements(const struct tls_opening *opening);
+
 /* Fails the connection because the other end speaks another protocol. Returns false. */
 bool opening_fail_as_foreign(isokex_tls_connection *connection);
 
@@ -84,14 +91,20 @@ bool opening_go_to(struct tls_opening *opening, opening_step *step);
 /* For a step that waits for something else than the socket. Returns false. */
 bool opening_wait(struct tls_opening *opening);
 
+/* At a server, takes one more of the strangers' places, which may displace this very opening. */
+bool opening_take_place(struct tls_opening *opening);
+
 bool opening_count_attempt(struct tls_opening *opening);
 bool opening_read_frame(struct tls_opening *opening, enum frame_type *type, struct span *payload);
 
 /* The options of a handshake, which bind its key to the greeting. */
 struct isokex_options opening_terms(const struct tls_opening *opening);
 
-/* Takes over a new handshake. */
+/* Takes over a new call, in place of any earlier one. */
 bool opening_adopt_call(struct tls_opening *opening, isokex_call *call);
+
+/* True once the call's next result is there, and is no failure. */
+bool opening_await_result(struct tls_opening *opening);
 
 /* Waits for the handshake's next result, and sends the message in it. */
 bool opening_relay_result(struct tls_opening *opening);
@@ -102,8 +115,8 @@ bool opening_relay_message(struct tls_opening *opening);
 /* The finished handshake's key. NULL, with the connection failed, if it is not what was asked. */
 const struct isokex_key *opening_key(struct tls_opening *opening);
 
-/* Waits until the daemon watches the peer's grant. Then moves the key to the table, unless its card
- * has been removed meanwhile. */
+/* Waits until the daemon watches the peer's grant. Then moves the key to the table, and the
+ * endorsement to the peer, unless the card has been removed meanwhile. */
 bool opening_keep_key(struct tls_opening *opening, struct psk_index index, uint32_t life_ms);
 
 /* Derives this connection's offer and credentials from a key and the greeting. */

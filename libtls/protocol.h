@@ -2,6 +2,7 @@
 #ifndef ISOKEX_LIBTLS_PROTOCOL_H
 #define ISOKEX_LIBTLS_PROTOCOL_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #define TUNNEL_LABEL "isokex-tunnel"
@@ -15,7 +16,11 @@ struct tunnel_greeting {
     uint8_t name[SERVER_NAME_BYTES];
     uint8_t challenge[32];
     uint8_t key_life_ms[4];
+    uint8_t features; /* Left out if it is 0. */
 };
+
+#define MIN_GREETING_BYTES offsetof(struct tunnel_greeting, features)
+#define FEATURE_ENDORSEMENTS 1
 
 #define MAX_GREETING_BYTES 256
 #define MAX_FRAME_BYTES 8192 /* Also the limit on a ClientHello that the server discards. */
@@ -27,7 +32,15 @@ enum frame_type {
     FRAME_OFFER = 3,     /* From the client, with a struct psk_offer. Its ClientHello follows. */
     FRAME_ACCEPTED = 4,  /* From the server. Its ServerHello follows. */
     FRAME_UNKNOWN = 5,   /* From the server, which has discarded the ClientHello. */
+
+    /* Only with FEATURE_ENDORSEMENTS, and before the first message of a handshake. */
+    FRAME_QUESTION = 6,    /* From the client: the suites in which it wants an endorsement. */
+    FRAME_ENDORSEMENT = 7, /* A piece of the sender's. The first that is not full is the last. */
 };
+
+#define FULL_PIECE_BYTES (MAX_FRAME_BYTES - 1)
+#define MAX_ASKED_SUITES 32
+#define MAX_SUITE_NAME_BYTES 63
 
 /* The offers and handshakes that a client may begin on one connection. */
 #define MAX_ATTEMPTS 6

@@ -59,14 +59,14 @@ static void insert_by_expiry(struct psk_table *table, struct psk *psk)
     list_append(next, &psk->in_table);
 }
 
-bool psks_add(struct tls_peer *peer, struct psk_index index, const struct isokex_key *key,
-              uint64_t made_at, uint32_t life_ms)
+struct psk *psks_add(struct tls_peer *peer, struct psk_index index, const struct isokex_key *key,
+                     uint64_t made_at, uint32_t life_ms)
 {
     struct psk_table *table = &peer->tls->psks;
     struct psk *former = find(table, index), *psk = malloc(sizeof *psk);
 
     if (!psk)
-        return false;
+        return NULL;
     if (former)
         psk_erase(former);
     else if (peer->psk_count == MAX_PSKS_PER_PEER)
@@ -83,7 +83,7 @@ bool psks_add(struct tls_peer *peer, struct psk_index index, const struct isokex
     };
     if (!tsearch(psk, &table->by_index, compare_indexes)) {
         free(psk);
-        return false;
+        return NULL;
     }
     memcpy(psk->id, key->session.data, sizeof psk->id);
     memcpy(psk->secret, key->secret.data, sizeof psk->secret);
@@ -93,7 +93,7 @@ bool psks_add(struct tls_peer *peer, struct psk_index index, const struct isokex
     list_append(&peer->psks, &psk->in_peer);
     table->count++;
     peer->psk_count++;
-    return true;
+    return psk;
 }
 
 void psks_expire(struct psk_table *table, uint64_t now)

@@ -9,13 +9,14 @@
 
 #include "common/list.h"
 #include "libtls/protocol.h"
+#include "libtls/renewals.h"
 
 #define CARD_ID_BYTES 32 /* A fingerprint. */
 
 struct tls_peer;
 
 struct suite_text {
-    char text[64];
+    char text[MAX_SUITE_NAME_BYTES + 1];
 };
 
 /* A server looks a key up by its id. A client looks it up by the peer and the server's name: that
@@ -36,6 +37,7 @@ struct psk {
     uint8_t card[CARD_ID_BYTES]; /* The peer's card in the handshake. */
     struct suite_text suite;
     bool insecure;
+    struct tls_renewal renewal; /* A client's, for the connections that this key opens. */
 };
 
 struct psk_table {
@@ -46,9 +48,9 @@ struct psk_table {
 
 /* Keeps the key for that long, in place of any with the same index. At a limit, the key that is
  * nearest to its end goes, which costs its peer one handshake. Needs a key whose sizes are checked,
- * and a peer that has a connection. False if memory is short. */
-bool psks_add(struct tls_peer *peer, struct psk_index index, const struct isokex_key *key,
-              uint64_t made_at, uint32_t life_ms);
+ * and a peer that has a connection. NULL if memory is short. */
+struct psk *psks_add(struct tls_peer *peer, struct psk_index index, const struct isokex_key *key,
+                     uint64_t made_at, uint32_t life_ms);
 
 /* NULL if there is none, or it has expired. */
 struct psk *psks_find(const struct psk_table *table, struct psk_index index);

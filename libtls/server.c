@@ -4,9 +4,10 @@
 
 #include "crypto/suite/hash.h"
 #include "libtls/connection.h"
+#include "libtls/endorsements.h"
 #include "libtls/opening.h"
 
-static opening_step read_attempt;
+static opening_step send_greeting, read_attempt;
 
 static struct psk_index index_of(const uint8_t id[PSK_ID_BYTES])
 {
@@ -16,20 +17,57 @@ static struct psk_index index_of(const uint8_t id[PSK_ID_BYTES])
     return index;
 }
 
+/* ---- The greeting ---- */
+
+/* If the watch fails, the greeting offers nothing, and the handshake finds the cause. */
+static void on_service_grant(struct tls_caller *caller)
+{
+    isokex_tls *tls = container_of(caller, isokex_tls, service_watcher);
+    const struct isokex_grant *grant = isokex_result_grant(tls->service_watch);
+
+    if (!grant || grant->confirmed)
+        tls->uses_endorsements = grant && grant->uses_endorsements;
+    list_for_each_entry(struct tls_opening, opening, &tls->openings, in_openings)
+        if (opening->step == send_greeting)
+            opening_wake(opening);
+}
+
 bool server_greet(struct tls_opening *opening)
+{
+    isokex_tls *tls = opening->connection->tls;
+    enum isokex_code code = isokex_result(tls->service_watch);
+
+    if (code != ISOKEX_OK && code != ISOKEX_PENDING) {
+        struct isokex_options options = endpoint_call_options(tls);
+
+        isokex_free(tls->service_watch);
+        tls->service_watch = isokex_watch_grant(tls->daemon, NULL, &options);
+        tls->service_watcher.on_result = on_service_grant;
+        isokex_set_data(tls->service_watch, &tls->service_watcher);
+    }
+    return tls->service_watch ? opening_go_to(opening, send_greeting)
+                              : connection_fail_for_memory(opening->connection);
+}
+
+static bool send_greeting(struct tls_opening *opening)
 {
     const isokex_tls *tls = opening->connection->tls;
     struct tunnel_greeting *greeting = &opening->greeting.fields;
 
+    if (isokex_result(tls->service_watch) == ISOKEX_PENDING)
+        return opening_wait(opening);
     span_append(greeting->label, span_of_text(TUNNEL_LABEL));
     greeting->version = TUNNEL_VERSION;
     memcpy(greeting->name, tls->name, sizeof greeting->name);
     randombytes_buf(greeting->challenge, sizeof greeting->challenge);
     store_le(greeting->key_life_ms, sizeof greeting->key_life_ms, tls->key_life_ms);
-    opening->greeting_size = sizeof *greeting;
-    return wire_queue_greeting(opening->connection, SPAN(greeting, sizeof *greeting)) &&
+    greeting->features = tls->uses_endorsements ? FEATURE_ENDORSEMENTS : 0;
+    opening->greeting_size = greeting->features ? sizeof *greeting : MIN_GREETING_BYTES;
+    return wire_queue_greeting(opening->connection, SPAN(greeting, opening->greeting_size)) &&
            opening_go_to(opening, read_attempt);
 }
+
+/* ---- The peer ---- */
 
 /* The daemon checks the pattern in a handshake, but a key may have come from another connection,
  * which had another pattern. */
@@ -114,6 +152,56 @@ static bool respond(struct tls_opening *opening, struct span first)
     return opening_adopt_call(opening, call) && opening_go_to(opening, send_second);
 }
 
+/* ---- Endorsements, which come before a handshake: the server's, and then the client's ---- */
+
+static bool read_first(struct tls_opening *opening)
+{
+    enum frame_type type;
+    struct span payload;
+
+    return opening_read_frame(opening, &type, &payload) &&
+           (type == FRAME_HANDSHAKE ? respond(opening, payload)
+                                    : opening_fail_as_foreign(opening->connection));
+}
+
+/* Takes a piece of the client's endorsement, or M1 if no piece has come. */
+static bool read_endorsement(struct tls_opening *opening)
+{
+    enum frame_type type;
+    struct span payload;
+
+    if (!opening_read_frame(opening, &type, &payload))
+        return false;
+    if (type == FRAME_HANDSHAKE && opening->endorsement.size == 0)
+        return respond(opening, payload);
+    return endorsement_take_piece(opening, type, payload, read_endorsement, read_first);
+}
+
+/* The client has been told that there is none. This end's log says why. */
+static bool fail_as_unendorsed(struct tls_opening *opening)
+{
+    return wire_flush(opening->connection) &&
+           connection_fail(opening->connection, ISOKEX_NOT_FOUND,
+                           "the client needs this host's endorsement: %s",
+                           isokex_error(opening->call));
+}
+
+static bool answer_question(struct tls_opening *opening)
+{
+    if (isokex_result(opening->call) == ISOKEX_NOT_FOUND)
+        return endorsement_send(opening, (struct isokex_bytes){0}) &&
+               opening_go_to(opening, fail_as_unendorsed);
+    if (!opening_await_result(opening))
+        return false;
+
+    const struct isokex_endorsement *own = isokex_result_endorsement(opening->call);
+    if (!endorsement_send(opening, own ? own->data : (struct isokex_bytes){0}))
+        return false;
+    isokex_free(opening->call);
+    opening->call = NULL;
+    return opening_go_to(opening, read_endorsement);
+}
+
 static bool read_attempt(struct tls_opening *opening)
 {
     enum frame_type type;
@@ -125,5 +213,9 @@ static bool read_attempt(struct tls_opening *opening)
         return check_offer(opening, (const struct psk_offer *)payload.bytes);
     if (type == FRAME_HANDSHAKE)
         return respond(opening, payload);
-    return opening_fail_as_foreign(opening->connection);
+    if (!opening_has_endorsements(opening))
+        return opening_fail_as_foreign(opening->connection);
+    if (type == FRAME_QUESTION)
+        return endorsement_look_up(opening, payload) && opening_go_to(opening, answer_question);
+    return endorsement_take_piece(opening, type, payload, read_endorsement, read_first);
 }

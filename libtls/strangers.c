@@ -28,14 +28,17 @@ struct tls_stranger *tls_strangers_add(struct tls_strangers *all, struct tls_str
     struct stranger_group *largest = all->groups;
     struct tls_stranger *displaced = NULL;
 
-    if (all->count >= all->limit) {
+    if (all->count >= all->limit && all->count > stranger->places) {
         for (size_t i = 1; i < STRANGER_GROUPS; i++)
             if (all->groups[i].count > largest->count)
                 largest = &all->groups[i];
         displaced = container_of(largest->members.next, struct tls_stranger, link);
     }
-    stranger->group = group_of(all, socket);
-    list_append(&stranger->group->members, &stranger->link);
+    if (!stranger->group) {
+        stranger->group = group_of(all, socket);
+        list_append(&stranger->group->members, &stranger->link);
+    }
+    stranger->places++;
     stranger->group->count++;
     all->count++;
     return displaced;
@@ -46,7 +49,7 @@ void tls_strangers_remove(struct tls_strangers *all, struct tls_stranger *strang
     if (!stranger->group)
         return;
     list_remove(&stranger->link);
-    stranger->group->count--;
-    stranger->group = NULL;
-    all->count--;
+    stranger->group->count -= stranger->places;
+    all->count -= stranger->places;
+    *stranger = (struct tls_stranger){0};
 }

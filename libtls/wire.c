@@ -24,6 +24,15 @@ static bool make_room(struct wire_buffer *buffer, size_t size)
     return bytes;
 }
 
+bool wire_buffer_append(struct wire_buffer *buffer, struct span bytes)
+{
+    if (!make_room(buffer, buffer->size + bytes.size))
+        return false;
+    span_append(buffer->bytes + buffer->size, bytes);
+    buffer->size += bytes.size;
+    return true;
+}
+
 static bool must_wait(int error)
 {
     return error == EAGAIN || error == EINTR;
@@ -37,13 +46,17 @@ bool wire_fail(isokex_tls_connection *connection, int error)
         return connection_fail(connection, ISOKEX_TRANSPORT, "the connection failed: %s",
                                strerror(error));
     if (connection->tls->is_server)
-        return connection_fail(connection, ISOKEX_TRANSPORT, "the client hung up");
+        return connection_fail(connection, ISOKEX_TRANSPORT, "the client hung up%s",
+                               connection->details.handshakes > 0
+                                   ? " after a handshake, as it does to renew endorsements"
+                                   : "");
     if (opening->greeting_size == 0)
         return connection_fail(connection, ISOKEX_TRANSPORT,
                                "the server hung up at once; it may be full, or stopping");
     return connection_fail(connection, ISOKEX_TRANSPORT,
                            "the server hung up, and only its log says why; check that each host "
-                           "has the other's card, and that both name the same service");
+                           "has the other's card%s, and that both name the same service",
+                           opening_has_endorsements(opening) ? " or accepts its endorsement" : "");
 }
 
 /* ---- Reading ---- */
@@ -102,22 +115,13 @@ bool wire_skip_record(isokex_tls_connection *connection)
 
 /* ---- Writing ---- */
 
-static bool append(struct wire_buffer *output, struct span bytes)
-{
-    if (!make_room(output, output->size + bytes.size))
-        return false;
-    span_append(output->bytes + output->size, bytes);
-    output->size += bytes.size;
-    return true;
-}
-
 static bool queue(isokex_tls_connection *connection, struct span head, struct span tail)
 {
     struct wire_buffer *output = &connection->opening->wire.output;
     uint32_t length = htonl((uint32_t)(head.size + tail.size));
 
-    return (append(output, SPAN(&length, LENGTH_BYTES)) && append(output, head) &&
-            append(output, tail)) ||
+    return (wire_buffer_append(output, SPAN(&length, LENGTH_BYTES)) &&
+            wire_buffer_append(output, head) && wire_buffer_append(output, tail)) ||
            connection_fail_for_memory(connection);
 }
 
@@ -180,7 +184,9 @@ static int bio_write(BIO *bio, const char *bytes, int size)
 
     BIO_clear_retry_flags(bio);
     if (connection->code == ISOKEX_PENDING)
-        return append(&connection->opening->wire.output, SPAN(bytes, (size_t)size)) ? size : -1;
+        return wire_buffer_append(&connection->opening->wire.output, SPAN(bytes, (size_t)size))
+                   ? size
+                   : -1;
 
     ssize_t sent = send(connection->socket, bytes, (size_t)size, MSG_NOSIGNAL);
     if (sent < 0 && must_wait(errno))

@@ -11,6 +11,9 @@ struct wire_buffer {
     size_t size;
 };
 
+/* False if memory is short. Needs a buffer or bytes that are not empty. */
+bool wire_buffer_append(struct wire_buffer *buffer, struct span bytes);
+
 /* What an opening has half read, and has yet to send. */
 struct tls_wire {
     struct wire_buffer input, output;

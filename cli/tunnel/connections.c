@@ -209,10 +209,12 @@ static void on_opened(struct tunnel_connection *connection)
     warn_if_insecure(tunnel->cli, details->insecure, details->suite);
     tunnel_review(tunnel);
     /* Only now, after the client's Finished, does a server dial its target. */
-    if (tunnel->settings.is_server)
+    if (tunnel->settings.is_server) {
         dial(connection);
-    else
+    } else {
         start_pump(connection);
+        renewer_review(tunnel);
+    }
 }
 
 /* No byte of the local program's has been read yet, so a second try is safe. It gets past a replica
@@ -231,8 +233,8 @@ void tunnel_connection_hear(struct tunnel_connection *connection)
     if (code == ISOKEX_OK) {
         on_opened(connection);
     } else if (code == ISOKEX_TRANSPORT && connection->tunnel->settings.is_server) {
-        finish(connection,
-               ENDING_OPENING); /* Not logged, since each check by a balancer ends so. */
+        /* Not logged, since each check by a balancer ends so, and each renewal. */
+        finish(connection, ENDING_OPENING);
     } else if (deserves_redial(connection, code)) {
         isokex_tls_free(connection->wire);
         connection->wire = NULL;

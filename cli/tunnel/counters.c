@@ -45,6 +45,10 @@ char *tunnel_counters_print(void *source)
                 ending_names[i], counters->ended[i]);
     print(stream, "handshakes_total", counters->handshakes,
           "isokex handshakes in connections that opened.");
+    print(stream, "renewals_total", counters->renewals,
+          "Handshakes that a client ran only to renew endorsements.");
+    print(stream, "renewals_failed_total", counters->failed_renewals,
+          "Tries at that which failed.");
     print(stream, "key_updates_total", counters->key_updates,
           "Times that a connection replaced its sending key.");
     print(stream, "sent_bytes_total", counters->sent_bytes, "Plain bytes sent to peers.");

@@ -19,6 +19,7 @@ enum ending {
 struct tunnel_counters {
     _Atomic uint64_t opening, open, destination_up;
     _Atomic uint64_t opened, handshakes, key_updates, sent_bytes, received_bytes;
+    _Atomic uint64_t renewals, failed_renewals;
     _Atomic uint64_t ended[ENDING_COUNT];
 };
 

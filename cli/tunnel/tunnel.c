@@ -33,8 +33,12 @@ static void on_tls(uv_poll_t *poll, int status, int events)
 
     (void)status, (void)events;
     isokex_tls_process(tunnel->tls);
-    for (isokex_tls_connection *wire; (wire = isokex_tls_next(tunnel->tls));)
-        tunnel_connection_hear(isokex_tls_data(wire));
+    for (isokex_tls_connection *wire; (wire = isokex_tls_next(tunnel->tls));) {
+        if (wire == tunnel->renewer.wire)
+            renewer_hear(tunnel);
+        else
+            tunnel_connection_hear(isokex_tls_data(wire));
+    }
 }
 
 /* ---- Stopping ---- */
@@ -53,6 +57,7 @@ static void close_loop(struct tunnel *tunnel)
         close_handle(&tunnel->signals[i]);
     close_handle(&tunnel->tls_poll);
     close_handle(&tunnel->drain_timer);
+    close_handle(&tunnel->renewer.timer);
     uv_run(&tunnel->loop, UV_RUN_DEFAULT);
     uv_loop_close(&tunnel->loop);
 }
@@ -62,6 +67,7 @@ static void stop(struct tunnel *tunnel)
     tunnel->stopped = true;
     tunnel_listeners_close(&tunnel->listeners);
     tunnel_connections_reset(tunnel);
+    renewer_stop(tunnel);
     uv_stop(&tunnel->loop);
 }
 
@@ -205,6 +211,7 @@ static bool start(struct tunnel *tunnel)
     tunnel->metrics = (struct metrics_server){tunnel_counters_print, &tunnel->counters,
                                               .excuse = "out of memory\n"};
     uv_timer_init(&tunnel->loop, &tunnel->drain_timer);
+    uv_timer_init(&tunnel->loop, &tunnel->renewer.timer);
     if (!destination_open(cli, &tunnel->destination, &tunnel->loop, settings->destination,
                           settings->is_server && guards_plain) ||
         (!settings->on_streams &&

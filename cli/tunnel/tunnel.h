@@ -14,6 +14,7 @@
 #include "cli/tunnel/counters.h"
 #include "cli/tunnel/destination.h"
 #include "cli/tunnel/listeners.h"
+#include "cli/tunnel/renewer.h"
 #include "cli/tunnel/standard_streams.h"
 
 struct tunnel_settings {
@@ -43,6 +44,7 @@ struct tunnel {
     struct standard_streams *streams; /* In place of the listeners, for `--listen -`. */
     struct destination destination;
     struct list connections;
+    struct tunnel_renewer renewer;
     struct tunnel_counters counters;
     struct metrics_server metrics;
     char failure[800]; /* Why the connection on stdin and stdout did not end cleanly, or "". */

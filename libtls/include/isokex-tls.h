@@ -1,5 +1,5 @@
-/* libisokex-tls: TLS 1.3 between two hosts that have each other's isokex cards, with no
- * certificates. Give it a connected socket, and get OpenSSL's SSL and the peer's name:
+/* libisokex-tls: TLS 1.3 between two hosts that have each other's isokex cards, or accept each
+ * other's endorsements. Give it a connected socket, and get OpenSSL's SSL and the peer's name:
  *
  *     isokex_tls *tls = isokex_tls_open(ISOKEX_INITIATOR, NULL);
  *     isokex_tls_connection *connection = isokex_tls_handshake(tls, socket, "db-1");
@@ -44,7 +44,8 @@ struct isokex_tls_options {
     uint32_t key_life_ms;
 
     /* A server's limit on connections that are not yet authenticated. Beyond it, the address that
-     * has most of them loses its oldest, with ISOKEX_BUSY. Default: 4096. */
+     * has most of them loses its oldest, with ISOKEX_BUSY. Each 8 KiB of an endorsement that
+     * travels, or part of that, counts as one more. Default: 4096. */
     uint32_t max_strangers;
 
     uint32_t reserved; /* Must be 0. */
@@ -82,6 +83,22 @@ isokex_tls_connection *isokex_tls_start(isokex_tls *tls, int socket, const char 
 int isokex_tls_fd(const isokex_tls *tls);
 void isokex_tls_process(isokex_tls *tls);
 isokex_tls_connection *isokex_tls_next(isokex_tls *tls);
+
+/* ---- Outliving an endorsement ----
+ * A connection with an endorsed host is revoked when that endorsement expires, unless a handshake
+ * has shown a newer one. So a client whose connections may last that long must renew: dial the
+ * server when this says so, and give the socket to one of the two functions below. A server needs
+ * nothing. It sees a renewal as a client that hangs up, with ISOKEX_TRANSPORT. */
+
+/* The milliseconds until the peer's open connections need a renewal, or -1 if none does, as between
+ * pinned hosts. Ask again when that time has passed, and when a connection has opened or a renewal
+ * has ended. 0 means now, and counts as a try: the next answer is the time until the next try. */
+int isokex_tls_next_renewal(isokex_tls *tls, const char *peer);
+
+/* Like isokex_tls_handshake() and isokex_tls_start(), but the connection only runs an isokex
+ * handshake, and never opens. Its result is ISOKEX_OK or a failure. Then free it. */
+isokex_tls_connection *isokex_tls_renew(isokex_tls *tls, int socket, const char *peer);
+isokex_tls_connection *isokex_tls_start_renewal(isokex_tls *tls, int socket, const char *peer);
 
 /* ---- A connection ---- */
 

@@ -5,6 +5,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "common/endorsement.h"
+#include "libtls/protocol.h"
 #include "proto/frame.h"
 #include "proto/message.h"
 #include "proto/unpack.h"
@@ -12,6 +14,7 @@
 
 #define MAX_MOVES 48
 #define CONNECTIONS 4
+#define RENEWAL 3 /* Which of a client's connections only renews. */
 
 enum opening_move {
     SEND_FRAME,
@@ -20,18 +23,30 @@ enum opening_move {
     CHANGE_CARD,
     REVOKE,
     LOSE_DAEMON,
+    SEND_FULL_PIECES, /* Of an endorsement, which would take long inputs to reach otherwise. */
+    REFUSE_INTRODUCTIONS,
     OPENING_MOVES,
 };
 
-static bool is_server;
+static bool is_server, uses_endorsements, peer_is_endorsed, peer_is_met, has_completed_handshake;
+static uint8_t introduction_code; /* The daemon's answer: 0, or an error's code. */
 static isokex_tls *tls;
 static isokex_tls_connection *connections[CONNECTIONS];
 static int far_ends[CONNECTIONS], daemon_end = -1;
 static uint64_t watch_id;
 static uint8_t card[32];
 
+static uint8_t requests[2 * FRAME_MAX_BODY]; /* Those that have come only in part. */
+static size_t requests_size;
+
+/* It has the form of one, which is all that the library looks at. */
+static ProtobufCBinaryData own_endorsement;
+
 void fuzz_prepare(void)
 {
+    const struct endorsement fields = {1, 2, "a b c d", 7, card, sizeof card, card, sizeof card};
+
+    REQUIRE((own_endorsement.data = endorsement_encode(&own_endorsement.len, &fields)));
 }
 
 /* ---- A daemon that accepts every handshake message but one that starts with "!" ---- */
@@ -67,7 +82,17 @@ static void tell_card(void)
     if (watch_id)
         answer(watch_id,
                RESPONSE(GRANT, grant,
-                        MESSAGE(Grant, grant, .n_fingerprints = 1, .fingerprints = cards)));
+                        MESSAGE(Grant, grant, .n_fingerprints = peer_is_met || !peer_is_endorsed,
+                                .fingerprints = cards,
+                                .endorsed_until = peer_is_met && peer_is_endorsed)));
+}
+
+static void meet_peer(void)
+{
+    if (!peer_is_met) {
+        peer_is_met = true;
+        tell_card();
+    }
 }
 
 static void take_step(uint64_t id, ProtobufCBinaryData message, bool is_last)
@@ -79,10 +104,47 @@ static void take_step(uint64_t id, ProtobufCBinaryData message, bool is_last)
     Isokex__Step *step = MESSAGE(Step, step, .handle = !is_last, .key = is_last ? key : NULL,
                                  .message = BYTES(zeros, is_last && is_server ? 0 : 8));
 
-    if (message.len > 0 && message.data[0] == '!')
+    if (message.len > 0 && message.data[0] == '!') {
         refuse(id, ISOKEX__ERROR__CODE__HANDSHAKE_FAILED);
+        return;
+    }
+    has_completed_handshake |= is_last;
+    if (is_last)
+        meet_peer();
+    else if (!is_server && uses_endorsements)
+        step->endorsement = own_endorsement;
+    answer(id, RESPONSE(STEP, step, step));
+}
+
+/* It has none if the first suite starts with "!". */
+static void show_endorsement(uint64_t id, const Isokex__GetEndorsement *asked)
+{
+    REQUIRE(asked->n_suites <= MAX_ASKED_SUITES);
+    if (asked->n_suites > 0 && asked->suites[0][0] == '!')
+        refuse(id, ISOKEX__ERROR__CODE__NOT_FOUND);
     else
-        answer(id, RESPONSE(STEP, step, step));
+        answer(id, RESPONSE(ENDORSEMENT, endorsement,
+                            MESSAGE(Endorsement, endorsement, .data = own_endorsement)));
+}
+
+static void show_status(uint64_t id)
+{
+    Isokex__Identity *identities[] = {MESSAGE(Identity, identity, .suite = "suite")};
+
+    answer(id, RESPONSE(STATUS, status,
+                        MESSAGE(Status, status, .n_identities = 1, .identities = identities)));
+}
+
+static void take_introduction(uint64_t id, const Isokex__Endorsement *endorsement)
+{
+    /* A stranger's endorsement must never come this way. */
+    REQUIRE(peer_is_endorsed && has_completed_handshake && endorsement->data.len > 0);
+    if (introduction_code) {
+        refuse(id, introduction_code);
+    } else {
+        meet_peer();
+        answer(id, RESPONSE(PEER, peer, MESSAGE(Peer, peer, .name = "peer")));
+    }
 }
 
 static void serve_request(const Isokex__Request *request)
@@ -92,13 +154,31 @@ static void serve_request(const Isokex__Request *request)
         answer(request->id, RESPONSE(HELLO, hello, MESSAGE(HelloReply, hello_reply, .version = 1)));
         break;
     case ISOKEX__REQUEST__BODY_WATCH_GRANT:
-        watch_id = request->id;
-        tell_card();
+        if (request->watch_grant->peer[0]) {
+            watch_id = request->id;
+            tell_card();
+        } else {
+            answer(request->id,
+                   RESPONSE(GRANT, grant,
+                            MESSAGE(Grant, grant, .uses_endorsements = uses_endorsements)));
+        }
+        break;
+    case ISOKEX__REQUEST__BODY_STATUS:
+        show_status(request->id);
+        break;
+    case ISOKEX__REQUEST__BODY_ENDORSEMENT:
+        show_endorsement(request->id, request->endorsement);
+        break;
+    case ISOKEX__REQUEST__BODY_PEER_INTRODUCE:
+        take_introduction(request->id, request->peer_introduce);
         break;
     case ISOKEX__REQUEST__BODY_INITIATE:
+        REQUIRE(request->initiate->endorsement.len <= ISOKEX_MAX_ENDORSEMENT);
         take_step(request->id, BYTES(NULL, 0), false);
         break;
     case ISOKEX__REQUEST__BODY_RESPOND:
+        REQUIRE(request->respond->endorsement.len <=
+                (uses_endorsements ? ISOKEX_MAX_ENDORSEMENT : 0));
         take_step(request->id, request->respond->message, false);
         break;
     case ISOKEX__REQUEST__BODY_ADVANCE:
@@ -111,18 +191,20 @@ static void serve_request(const Isokex__Request *request)
 
 static void serve_daemon(void)
 {
-    static uint8_t bytes[2 * FRAME_MAX_BODY];
-    ssize_t got = recv(daemon_end, bytes, sizeof bytes, 0);
+    ssize_t got = recv(daemon_end, requests + requests_size, sizeof requests - requests_size, 0);
+    enum frame_state state;
     size_t size;
 
-    for (uint8_t *frame = bytes; frame - bytes < got; frame += FRAME_HEADER_SIZE + size) {
+    requests_size += got > 0 ? (size_t)got : 0;
+    while ((state = frame_peek(&size, requests, requests_size, FRAME_MAX_BODY)) != FRAME_PARTIAL) {
         struct arena arena = {0};
 
-        REQUIRE(frame_peek(&size, frame, (size_t)(bytes + got - frame), FRAME_MAX_BODY) ==
-                FRAME_WHOLE);
+        REQUIRE(state == FRAME_WHOLE);
         serve_request(
-            proto_unpack(&arena, &isokex__request__descriptor, frame + FRAME_HEADER_SIZE, size));
+            proto_unpack(&arena, &isokex__request__descriptor, requests + FRAME_HEADER_SIZE, size));
         arena_clear(&arena);
+        requests_size -= FRAME_HEADER_SIZE + size;
+        memmove(requests, requests + FRAME_HEADER_SIZE + size, requests_size);
     }
 }
 
@@ -136,7 +218,8 @@ static void settle(void)
         isokex_tls_process(tls);
         for (isokex_tls_connection *news; (news = isokex_tls_next(tls));) {
             /* No input can hold a Finished that fits this connection's random values. */
-            REQUIRE(isokex_tls_result(news) != ISOKEX_OK && !isokex_tls_ssl(news));
+            REQUIRE((isokex_tls_result(news) != ISOKEX_OK || news == connections[RENEWAL]) &&
+                    !isokex_tls_ssl(news));
             require_clean_text(isokex_tls_error(news));
         }
         serve_daemon();
@@ -149,7 +232,9 @@ static void connect_anew(size_t i)
 
     REQUIRE(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, sockets) == 0);
     far_ends[i] = sockets[1];
-    connections[i] = isokex_tls_start(tls, sockets[0], is_server ? "p*" : "peer");
+    connections[i] = i == RENEWAL && !is_server
+                         ? isokex_tls_start_renewal(tls, sockets[0], "peer")
+                         : isokex_tls_start(tls, sockets[0], is_server ? "p*" : "peer");
 }
 
 static void lose_daemon(void)
@@ -158,6 +243,18 @@ static void lose_daemon(void)
         close(daemon_end);
     daemon_end = -1;
     watch_id = 0;
+    requests_size = 0;
+    peer_is_met = false;
+}
+
+static void send_full_pieces(int socket, unsigned count)
+{
+    static uint8_t frame[FRAME_HEADER_SIZE + MAX_FRAME_BYTES];
+
+    frame_put_header(frame, MAX_FRAME_BYTES);
+    frame[FRAME_HEADER_SIZE] = FRAME_ENDORSEMENT;
+    while (count-- > 0)
+        send(socket, frame, sizeof frame, MSG_NOSIGNAL);
 }
 
 static void make_move(struct span piece)
@@ -189,6 +286,12 @@ static void make_move(struct span piece)
         if (watch_id)
             refuse(watch_id, ISOKEX__ERROR__CODE__REVOKED);
         break;
+    case SEND_FULL_PIECES:
+        send_full_pieces(far_ends[i], take_byte(&piece) % 8);
+        break;
+    case REFUSE_INTRODUCTIONS:
+        introduction_code = take_byte(&piece) % (ISOKEX__ERROR__CODE__CANCELLED + 1);
+        break;
     default:
         lose_daemon();
     }
@@ -204,7 +307,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     is_server = mode & 1;
     forged_tag_bytes = mode & 2 ? SIZE_MAX : 0;
     options.max_strangers = mode & 4 ? CONNECTIONS - 1 : 0;
-    card[0] = 0;
+    uses_endorsements = mode & 8;
+    peer_is_endorsed = mode & 16;
+    has_completed_handshake = false;
+    card[0] = introduction_code = 0;
     REQUIRE((tls = isokex_tls_open(is_server ? ISOKEX_RESPONDER : ISOKEX_INITIATOR, &options)));
     for (size_t i = 0; i < CONNECTIONS; i++)
         connect_anew(i);

@@ -63,7 +63,8 @@ def test_the_library_exports_its_header_and_nothing_else():
     code = re.sub(r"/\*.*?\*/", "", HEADER.read_text(), flags=re.DOTALL)
     declared = set(re.findall(r"\b(isokex_tls_\w+)\(", code)) - {"isokex_tls_defaults"}
     exported = {line.split()[-1] for line in run("nm", "-D", "--defined-only", LIBRARY).stdout.splitlines()}
-    assert exported == {f"{name}@@ISOKEX_TLS_1" for name in declared} | {"ISOKEX_TLS_1"}
+    nodes = {name: "ISOKEX_TLS_2" if "renew" in name else "ISOKEX_TLS_1" for name in declared}
+    assert exported == {f"{name}@@{node}" for name, node in nodes.items()} | set(nodes.values())
 
 
 @needs_shared_library

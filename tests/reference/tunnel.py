@@ -7,11 +7,18 @@ import handshake
 from suite import F, need
 
 LABEL = b"isokex-tunnel"
-HANDSHAKE, READY, OFFER, ACCEPTED, UNKNOWN = range(1, 6)
+HANDSHAKE, READY, OFFER, ACCEPTED, UNKNOWN, QUESTION, ENDORSEMENT = range(1, 8)
+ENDORSEMENTS = 1  # A feature.
+FULL_PIECE, MAX_ENDORSEMENT = 8191, 49152
 
 
-def greeting_for(name, life_ms=120_000, version=1):
-    return LABEL + bytes([version]) + name + os.urandom(32) + life_ms.to_bytes(4, "little")
+def greeting_for(name, life_ms=120_000, version=1, features=0):
+    greeting = LABEL + bytes([version]) + name + os.urandom(32) + life_ms.to_bytes(4, "little")
+    return greeting + bytes([features]) if features else greeting
+
+
+def features_in(greeting):
+    return greeting[66] if len(greeting) > 66 else 0
 
 
 def name_in(greeting):
@@ -65,6 +72,35 @@ class Opening:
         kind, message = self.receive_frame()
         need(kind == HANDSHAKE, "not a handshake message")
         return message
+
+    def ask(self, suites):
+        """Returns the server's endorsement, which is empty if it has none in these suites."""
+        need(features_in(self.greeting) & ENDORSEMENTS, "the server takes no question")
+        self.send_frame(QUESTION, b"".join(bytes([len(suite)]) + suite.encode() for suite in suites))
+        return self.receive_endorsement()
+
+    def receive_question(self):
+        kind, rest = self.receive_frame()
+        need(kind == QUESTION, "not a question")
+        suites = []
+        while rest:
+            need(0 < rest[0] < min(len(rest), 64), "not a suite's name")
+            suites.append(rest[1:1 + rest[0]].decode())
+            rest = rest[1 + rest[0]:]
+        return suites
+
+    def send_endorsement(self, endorsement):
+        for start in range(0, len(endorsement) + 1, FULL_PIECE):
+            self.send_frame(ENDORSEMENT, endorsement[start:start + FULL_PIECE])
+
+    def receive_endorsement(self):
+        endorsement = b""
+        while True:
+            kind, piece = self.receive_frame()
+            endorsement += piece
+            need(kind == ENDORSEMENT and len(endorsement) <= MAX_ENDORSEMENT, "not an endorsement")
+            if len(piece) < FULL_PIECE:
+                return endorsement
 
     def initiate(self, me, peer, service="default"):
         result = handshake.initiate(self, "fsxy", me, peer, handshake.context_for(service, self.greeting), 32)

@@ -209,7 +209,7 @@ def test_the_model_and_the_client_agree_on_the_opening_even_in_a_later_version(t
     web, fake = tunnels.hosts.start("alice"), tunnels.listener()
     model = Model(web, CHEAP_SUITE, "bob")
     with tunnels.connect(web, fake.address).dial(), fake.accept() as wire:
-        opening = tunnel.Opening(wire, tunnel.greeting_for(bytes(16), version=2) + b"more")
+        opening = tunnel.Opening(wire, tunnel.greeting_for(bytes(16), version=2, features=0xfe) + b"more")
         key = opening.respond(model.me, [model.peer])
         assert opening.receive_frame() == (tunnel.OFFER, key.offer(opening.greeting))
         assert key.tls_identity(opening.greeting).encode() in wire.recv(4096)
