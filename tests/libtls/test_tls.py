@@ -8,6 +8,7 @@ import pytest
 from support.clients import output_of
 from support.daemons import introduce, needs_plain_build
 from support.driver import BUILD, SOURCE, WRAPPER
+from support.pki import Pki
 from support.programs import run
 from support.tunnels import assert_reset, echo, echoes, needs_tunnels
 
@@ -26,6 +27,15 @@ def test_a_scene(hosts, scene):
     alice, bob = hosts.pair()
     introduce(alice, hosts.start("carol"))
     run(*WRAPPER, DRIVER, scene, alice.socket, bob.socket)
+
+
+@pytest.mark.parametrize("scene", ["renewal", "memory"])
+def test_a_scene_between_endorsed_hosts(hosts, scene):
+    root = Pki(hosts.folder).root()
+    daemons = [hosts.start(name, config=root.section()) for name in ("alice", "bob")]
+    for daemon in daemons:
+        root.endorse(daemon, "--ttl", "10m")
+    run(*WRAPPER, DRIVER, scene, *(daemon.socket for daemon in daemons))
 
 
 def test_threads_share_one_handshake_and_revocation_wakes_their_reads(hosts, background):

@@ -141,6 +141,9 @@ static void scene_loop(void)
     EXPECT(has_failed(connect_pair("nobody", NULL).client, ISOKEX_NOT_FOUND, "nobody"));
     EXPECT(has_failed(connect_pair(NULL, NULL).client, ISOKEX_INVALID, "the peer must"));
     EXPECT(is_open(connect_pair("bob", "alice")));
+    EXPECT(isokex_tls_next_renewal(ends[0], "bob") == -1); /* The hosts are pinned. */
+    EXPECT(
+        has_failed(isokex_tls_start_renewal(ends[1], -1, NULL), ISOKEX_INVALID, "only a client"));
     close_ends();
 }
 
@@ -168,6 +171,7 @@ static void scene_misuse(void)
     }
     EXPECT(has_failed(isokex_tls_handshake(NULL, -1, NULL), ISOKEX_NO_MEMORY, "memory"));
     EXPECT(isokex_tls_fd(NULL) == -1 && !isokex_tls_next(NULL) && !isokex_tls_data(NULL));
+    EXPECT(isokex_tls_next_renewal(NULL, "bob") == -1);
     isokex_tls_process(NULL);
     isokex_tls_free(NULL);
     isokex_tls_close(NULL);
@@ -251,6 +255,40 @@ static void scene_threads(void)
     close_ends();
 }
 
+static void *serve_two(void *argument)
+{
+    const int *sockets = argument;
+    isokex_tls_connection *first = isokex_tls_handshake(ends[1], sockets[0], NULL);
+    isokex_tls_connection *renewal = isokex_tls_handshake(ends[1], sockets[1], NULL);
+
+    EXPECT(isokex_tls_ssl(first) && has_failed(renewal, ISOKEX_TRANSPORT, "renew"));
+    return NULL;
+}
+
+/* The hosts know each other by endorsements that last ten minutes. */
+static void scene_renewal(void)
+{
+    int first[2], second[2];
+    pthread_t server;
+
+    open_ends(isokex_tls_defaults());
+    EXPECT(socketpair(AF_UNIX, SOCK_STREAM, 0, first) == 0 &&
+           socketpair(AF_UNIX, SOCK_STREAM, 0, second) == 0);
+    int served[] = {first[1], second[1]};
+    EXPECT(pthread_create(&server, NULL, serve_two, served) == 0);
+    EXPECT(isokex_tls_next_renewal(ends[0], "bob") == -1);
+    EXPECT(isokex_tls_ssl(isokex_tls_handshake(ends[0], first[0], "bob")));
+
+    int wait_ms = isokex_tls_next_renewal(ends[0], "bob");
+    EXPECT(wait_ms > 200000 && wait_ms <= 300000);
+
+    isokex_tls_connection *renewal = isokex_tls_renew(ends[0], second[0], "bob");
+    EXPECT(isokex_tls_result(renewal) == ISOKEX_OK && !isokex_tls_ssl(renewal));
+    pthread_join(server, NULL);
+    EXPECT(isokex_tls_next_renewal(ends[1], "alice") == -1);
+    close_ends();
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -259,7 +297,8 @@ int main(int argc, char **argv)
     } scenes[] = {{"loop", scene_loop},
                   {"misuse", scene_misuse},
                   {"memory", scene_memory},
-                  {"threads", scene_threads}};
+                  {"threads", scene_threads},
+                  {"renewal", scene_renewal}};
 
     EXPECT(argc == 4);
     socket_paths[ISOKEX_INITIATOR] = argv[2];
