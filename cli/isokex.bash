@@ -6,7 +6,7 @@ _isokex() {
     local commands word command='' choices=''
 
     # One a line, with a space after each word: "peer add ".
-    commands=$("$program" --help | sed -nE 's/^  ([a-z]+( [a-z]+)? ).*/\1/p')
+    commands=$("$program" --help | sed -nE 's/^  ([a-z0-9]+( [a-z]+)? ).*/\1/p')
     local i
     for ((i = 1; i < COMP_CWORD; i++)); do
         word=${COMP_WORDS[i]}
@@ -29,7 +29,7 @@ _isokex() {
             # shellcheck disable=SC2086 # The command may be two words.
             choices=$("$program" $command --help | sed -nE 's/^  (--[a-z-]+).*/\1/p')
         else
-            choices=$(sed -nE "s/^$command([a-z]+) .*/\\1/p" <<<"$commands" | uniq)
+            choices=$(sed -nE "s/^$command([a-z0-9]+) .*/\\1/p" <<<"$commands" | uniq)
         fi
         ;;
     esac

@@ -64,7 +64,7 @@ isokex_call *isokex_identity_remove(isokex *client, const char *suite)
                       REQUEST(IDENTITY_REMOVE, identity_remove, body));
 }
 
-isokex_call *isokex_endorsement(isokex *client, const char *const *suites, size_t count)
+isokex_call *isokex_own_endorsement(isokex *client, const char *const *suites, size_t count)
 {
     if (count > 0 && !suites)
         return call_refused(client, ISOKEX_INVALID, "the list of suites is NULL");

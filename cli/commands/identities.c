@@ -85,7 +85,7 @@ static bool show_endorsement(struct cli *cli)
         return fail_usage(cli, "an endorsement holds no address; [authority] gives peers one");
     /* The request for an endorsement would skip a misspelt suite without a word. */
     if ((suite && !cli_await(cli, isokex_card(cli->client, suite, NULL))) ||
-        !cli_await(cli, isokex_endorsement(cli->client, &suite, suite ? 1 : 0)))
+        !cli_await(cli, isokex_own_endorsement(cli->client, &suite, suite ? 1 : 0)))
         return false;
     const struct isokex_endorsement *endorsement = isokex_result_endorsement(cli->call);
     if (!cli->json) {

@@ -53,7 +53,7 @@ func TestAKeyHasEveryFieldOfTheSchema(t *testing.T) {
 		Key: letters("k", 32), Session: letters("s", 32), Id: letters("i", 16), Peer: "bob",
 		PeerFingerprint: letters("p", 32), OwnFingerprint: letters("o", 32), Suite: "suite", Flow: FlowBCNP,
 		Proven: ProvenBoth, ForwardSecrecy: true, Secrecy: StandingDisputed, Authentication: StandingClassical,
-		Insecure: true, ExpiresInMs: 1000, MadeHere: true,
+		Insecure: true, ExpiresInMs: 1000, MadeHere: true, Label: "label",
 	}
 	key := must(parseKey(message, 0))
 	if !bytes.Equal(key.Secret(), message.Key) || !bytes.Equal(key.ID, message.Id) || key.Expires.IsZero() {

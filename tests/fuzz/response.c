@@ -168,7 +168,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     calls[count++] = isokex_keys_get(client, (struct isokex_bytes[]){key, key, key}, 3, NULL);
     calls[count++] = isokex_seal(client, "peer", NULL);
     calls[count++] = isokex_unseal(client, NULL, id, sizeof id, NULL);
-    calls[count++] = isokex_endorsement(client, NULL, 0);
+    calls[count++] = isokex_own_endorsement(client, NULL, 0);
     calls[count++] = isokex_key_new(client, "peer", &labelled);
     calls[count++] = isokex_keys_new(client, "peer", 3, &labelled);
     process();

@@ -13,7 +13,7 @@ from support.driver import SOURCE
 from support.programs import run
 
 BASELINE = SOURCE / "tests/libclient/baseline/libisokex.abi"
-GROWING_RESULTS = {"isokex_key"}
+GROWING = {"isokex_key", "isokex_identity", "isokex_peer", "isokex_options"}
 
 
 @pytest.fixture
@@ -47,13 +47,13 @@ def test_as_a_subproject_it_builds_only_the_library(hosts, consumer, kind):
 
 
 def without_new_tails(abi):
-    """Results may grow at the end. Cuts each back to its released size, so that abidiff checks all the rest."""
+    """Results and options may grow at the end. Cuts each back to its released size, so abidiff checks the rest."""
     released = {struct.get("name"): int(struct.get("size-in-bits", 0))
                 for struct in ElementTree.parse(BASELINE).iter("class-decl")}
     corpus = ElementTree.fromstring(abi)
     for struct in corpus.iterfind(".//class-decl[@size-in-bits]"):
         size = released.get(struct.get("name"))
-        if struct.get("name") in GROWING_RESULTS and int(struct.get("size-in-bits")) > size:
+        if struct.get("name") in GROWING and int(struct.get("size-in-bits")) > size:
             struct.set("size-in-bits", str(size))
             for member in struct.findall("data-member"):
                 if int(member.get("layout-offset-in-bits")) >= size:
