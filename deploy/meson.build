@@ -6,7 +6,8 @@ install_data('isokex.conf', 'alerts.yml', install_dir: get_option('datadir') / '
 if dependency('libsystemd', required: get_option('systemd')).found()
   unit_dir = 'lib/systemd/system'
   tunnel_units = openssl_dep.found() ? ['isokex-tunnel-serve@.service', 'isokex-tunnel-connect@.service'] : []
-  foreach unit : ['isokex.service', 'isokex-wg@.service', 'isokex-wg-hub@.service'] + tunnel_units
+  etsi014_units = have_etsi014 ? ['isokex-etsi014.service'] : []
+  foreach unit : ['isokex.service', 'isokex-wg@.service', 'isokex-wg-hub@.service'] + tunnel_units + etsi014_units
     configure_file(
       input: 'systemd' / unit + '.in',
       output: unit,

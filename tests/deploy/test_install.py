@@ -47,7 +47,9 @@ def check_installation(folder, install, prefix, afterwards=""):
 def test_the_debian_packages_install_run_and_keep_the_state_when_purged(tmp_path):
     subprocess.run([SOURCE / "deploy/build-deb", tmp_path / "packages"], check=True, timeout=900)
     afterwards = """
-        getent passwd isokex isokex-wg isokex-tunnel
+        getent passwd isokex isokex-wg isokex-tunnel isokex-etsi014
+        test -e /lib/systemd/system/isokex-etsi014.service
+        test ! -L /etc/systemd/system/multi-user.target.wants/isokex-etsi014.service
         test -e /lib/systemd/system/isokex-tunnel-serve@.service
         isokexd --check
         test -L /etc/systemd/system/sockets.target.wants/isokex.socket

@@ -8,7 +8,7 @@ import pytest
 from support.driver import BUILD, SOURCE
 
 SERVICES = ["isokex.service", "isokex-wg@db.service", "isokex-wg-hub@db.service",
-            "isokex-tunnel-serve@db.service", "isokex-tunnel-connect@db.service"]
+            "isokex-tunnel-serve@db.service", "isokex-tunnel-connect@db.service", "isokex-etsi014.service"]
 
 
 @pytest.fixture
