@@ -84,7 +84,8 @@ bool seal_start(struct job_list *list, struct ake_host *host, const struct seal_
     if (!suites_check_equal(ends->identity, ends->peer, fault) ||
         !seal_check_suite(kem.suite, fault))
         return false;
-    kem_plan_encaps(&plan, &kem, ends->identity->space, card_kem_key(ends->peer), true);
+    kem_plan_encaps(&plan, &kem, one_time_key_space(host, ends->identity), card_kem_key(ends->peer),
+                    true);
     return plan_end(&plan, fault);
 }
 
@@ -212,36 +213,55 @@ bool envelope_check_terms(const struct envelope *envelope, uint64_t now, uint32_
                      envelope->key_length, key_length);
 }
 
-bool unseal_start(struct job_list *list, struct ake_host *host, const struct envelope *envelope,
-                  const struct seal_ends *ends, struct fault *fault)
+static size_t slot_index(const uint8_t th[HASH_BYTES])
+{
+    return load_le32(th) % CONFIRMATION_SLOTS;
+}
+
+static bool check_confirmation(const struct envelope *envelope,
+                               const struct confirmation_slot *slot, struct fault *fault)
+{
+    return tags_match(slot->right, envelope->bytes + body_size(envelope), sizeof slot->right) ||
+           fault_set(fault, FAULT_AUTHENTICATION,
+                     "the envelope's confirmation is wrong: it was altered, or its sender made it "
+                     "wrongly");
+}
+
+bool unseal_start(struct job_list *list, struct ake_host *host, const struct confirmations *known,
+                  const struct envelope *envelope, const struct seal_ends *ends,
+                  struct fault *fault)
 {
     struct plan plan = hedged_plan(list, host, ends->identity);
     struct kem kem = static_kem(envelope->suite);
+    uint8_t th[HASH_BYTES];
 
+    hash_transcript(th, envelope, ends, false);
+    const struct confirmation_slot *slot = &known->slots[slot_index(th)];
+    if (memcmp(slot->th, th, sizeof slot->th) == 0 && !check_confirmation(envelope, slot, fault))
+        return false;
     kem_plan_decaps(&plan, &kem, ends->identity->space, identity_kem_secret(ends->identity),
                     SPAN(envelope->bytes + AT_CIPHERTEXT, kem.ciphertext_bytes));
     return plan_end(&plan, fault);
 }
 
-bool unseal_finish(struct ake_result *result, const struct envelope *envelope,
-                   const struct seal_ends *ends, const struct job_list *list, struct fault *fault)
+bool unseal_finish(struct ake_result *result, struct confirmations *known,
+                   const struct envelope *envelope, const struct seal_ends *ends,
+                   const struct job_list *list, struct fault *fault)
 {
     struct harvest harvest = {list->jobs, FAULT_BAD_MESSAGE, fault};
     struct kem kem = static_kem(envelope->suite);
-    uint8_t ss[COMPONENT_SHARED_BYTES], th[HASH_BYTES], expected[ENVELOPE_CONFIRMATION_BYTES];
+    uint8_t ss[COMPONENT_SHARED_BYTES], th[HASH_BYTES];
 
     if (!kem_take_shared(NULL, ss, &harvest, &kem, "the envelope's ciphertext"))
         return false;
     hash_transcript(th, envelope, ends, false);
-    derive_master(result, expected, ends->pairing, SPAN(ss, kem.shared_bytes), th);
-    bool confirmed = tags_match(expected, envelope->bytes + body_size(envelope), sizeof expected);
+    struct confirmation_slot *slot = &known->slots[slot_index(th)];
+    memcpy(slot->th, th, sizeof slot->th);
+    derive_master(result, slot->right, ends->pairing, SPAN(ss, kem.shared_bytes), th);
     wipe(ss, sizeof ss);
-    wipe(expected, sizeof expected);
-    if (!confirmed) {
+    if (!check_confirmation(envelope, slot, fault)) {
         wipe(result, sizeof *result);
-        return fault_set(fault, FAULT_AUTHENTICATION,
-                         "the envelope's confirmation is wrong: it was altered, or its sender made "
-                         "it wrongly");
+        return false;
     }
     result_describe(result, FLOW_SEAL, false, ends->identity->card, ends->peer);
     return true;

@@ -1,5 +1,5 @@
 /* Sealed keys: a key for a known peer in one message, the envelope (docs/protocol.md, "Sealed
- * keys"). Both directions have the shape that crypto/suite/job.h describes, and keep no state.
+ * keys"). Both directions have the shape that crypto/suite/job.h describes, and keep no key.
  *
  *     sender      seal_start, the jobs, seal_finish
  *     recipient   envelope_read, envelope_passes_gate under each identity in its suite,
@@ -38,6 +38,18 @@ struct envelope {
     uint8_t bytes[ENVELOPE_MAX_BYTES];
 };
 
+/* The gate does not cover the confirmation, and computing that takes a decapsulation. So a
+ * recipient remembers the right confirmation of the bodies that it has lately decapsulated, and
+ * refuses their altered copies with hashes alone. It starts as zeros. One thread uses it. */
+#define CONFIRMATION_SLOTS 1024
+struct confirmations {
+    struct confirmation_slot {
+        uint8_t th[HASH_BYTES / 2];
+        /* Not public if a forger made the body. It reveals nothing of the key. */
+        uint8_t right[ENVELOPE_CONFIRMATION_BYTES];
+    } slots[CONFIRMATION_SLOTS];
+};
+
 /* Refuses a suite whose pair secret is public, since nothing would prove the sender. */
 bool seal_check_suite(struct suite suite, struct fault *fault);
 
@@ -51,8 +63,7 @@ bool seal_finish(struct ake_result *result, struct envelope *envelope, struct ak
 /* Checks the header, the suite and the exact size, and copies the bytes. */
 bool envelope_read(struct envelope *envelope, struct span bytes, struct fault *fault);
 
-/* Whether its body is from this peer, for this identity and context. Costs two hashes.
- * The gate does not cover the confirmation, which only unseal_finish can check. */
+/* Whether its body is from this peer, for this identity and context. Costs two hashes. */
 bool envelope_passes_gate(const struct envelope *envelope, const struct seal_ends *ends);
 
 /* Checks the expiry against `now`, in Unix seconds (FAULT_REVOKED), and then that the key's length
@@ -62,9 +73,11 @@ bool envelope_check_terms(const struct envelope *envelope, uint64_t now, uint32_
 
 /* Both need an envelope that has passed the gate for these ends. A finish that fails leaves no
  * secret in the result. */
-bool unseal_start(struct job_list *list, struct ake_host *host, const struct envelope *envelope,
-                  const struct seal_ends *ends, struct fault *fault);
-bool unseal_finish(struct ake_result *result, const struct envelope *envelope,
-                   const struct seal_ends *ends, const struct job_list *list, struct fault *fault);
+bool unseal_start(struct job_list *list, struct ake_host *host, const struct confirmations *known,
+                  const struct envelope *envelope, const struct seal_ends *ends,
+                  struct fault *fault);
+bool unseal_finish(struct ake_result *result, struct confirmations *known,
+                   const struct envelope *envelope, const struct seal_ends *ends,
+                   const struct job_list *list, struct fault *fault);
 
 #endif

@@ -10,14 +10,14 @@
 #include "daemon/api/handlers.h"
 #include "daemon/api/terms.h"
 #include "daemon/config/insecure.h"
-#include "daemon/exchange/state.h"
+#include "daemon/exchange/exchange.h"
+#include "daemon/pool/pool.h"
 #include "daemon/trust/endorsed.h"
 #include "daemon/trust/known_peers.h"
 #include "daemon/util/metrics.h"
 
-/* A hundred years, which every client's type for a duration can hold. */
-#define MAX_TTL_YEARS 100
-#define MAX_TTL_MS (MAX_TTL_YEARS * 36525ull * 864000)
+/* A century, which every client's type for a duration can hold. */
+#define MAX_TTL_MS (36525ull * 24 * 60 * 60 * 1000)
 
 _Static_assert(ENVELOPE_MAX_BYTES <= HANDSHAKE_MAX_MESSAGE_BYTES,
                "routes.c checks that an answer has room for a handshake's message");
@@ -40,10 +40,8 @@ struct seal_call {
     struct envelope envelope;
 };
 
-static uint64_t unix_ms(void)
-{
-    return clock_ns(CLOCK_REALTIME) / 1000000;
-}
+/* Loop thread only. A body has one right confirmation for good, so nothing here goes stale. */
+static struct confirmations confirmations;
 
 /* The first whole second that is more than ttl_ms away, or 0 for no expiry. */
 static uint64_t expiry_after(uint64_t ttl_ms, uint64_t now_ms)
@@ -59,11 +57,6 @@ static uint64_t life_left_ms(const struct envelope *envelope, uint64_t now_ms)
     return envelope->expiry ? earlier(envelope->expiry, latest) * 1000 - now_ms : 0;
 }
 
-static void count(struct api *api, enum outcome outcome)
-{
-    api->metrics->handshakes[FLOW_SEAL][outcome]++;
-}
-
 static enum outcome outcome_of(const struct error *error)
 {
     return error->code == ERROR_CODE(BUSY) ? OUTCOME_BUSY : OUTCOME_FAILED;
@@ -71,7 +64,7 @@ static enum outcome outcome_of(const struct error *error)
 
 static void end(struct seal_call *call, enum outcome outcome)
 {
-    count(call->api, outcome);
+    call->api->metrics->handshakes[FLOW_SEAL][outcome]++;
     list_remove(&call->wait.link);
     pool_cancel(call->task);
     free(call);
@@ -105,7 +98,7 @@ static bool find_ends_again(struct seal_ends *ends, const struct seal_call *call
     if (!peer || !peer_pairing(peer, identity))
         return FAIL(error, ERROR_CODE(REVOKED), "the peer's card was removed or blocked meanwhile");
     *ends = ends_of(call, identity, peer);
-    return true;
+    return known_is_confirmed(peer, error);
 }
 
 /* The clock is read only now, so that time in the queue neither shortens the life of a new
@@ -113,8 +106,9 @@ static bool find_ends_again(struct seal_ends *ends, const struct seal_call *call
 static bool finish(struct key_message *message, struct ake_result *result, struct seal_call *call,
                    const struct job_list *jobs, struct error *error)
 {
+    struct ake_host *ake = exchanges_ake(call->api->exchanges);
     struct envelope *envelope = &call->envelope;
-    uint64_t now_ms = unix_ms();
+    uint64_t now_ms = clock_ns(CLOCK_REALTIME) / 1000000;
     struct seal_ends ends;
     struct fault fault;
     bool ok;
@@ -124,10 +118,10 @@ static bool finish(struct key_message *message, struct ake_result *result, struc
     if (call->sending) {
         envelope->expiry = expiry_after(call->ttl_ms, now_ms);
         envelope->key_length = call->key_length;
-        ok = seal_finish(result, envelope, &call->api->exchanges->ake, &ends, jobs, &fault);
+        ok = seal_finish(result, envelope, ake, &ends, jobs, &fault);
     } else {
         ok = envelope_check_terms(envelope, now_ms / 1000, call->key_length, &fault) &&
-             unseal_finish(result, envelope, &ends, jobs, &fault);
+             unseal_finish(result, &confirmations, envelope, &ends, jobs, &fault);
     }
     if (!ok)
         return error_from_fault(error, &fault);
@@ -164,7 +158,7 @@ static void on_jobs_done(void *owner, struct job_list *jobs)
 static bool run_jobs(struct seal_call *call, const struct seal_ends *ends, struct error *error)
 {
     struct pool *pool = call->api->host->pool;
-    struct ake_host *ake = &call->api->exchanges->ake;
+    struct ake_host *ake = exchanges_ake(call->api->exchanges);
     uid_t user = call->access.caller->uid;
     struct job_list jobs;
     struct fault fault;
@@ -172,7 +166,7 @@ static bool run_jobs(struct seal_call *call, const struct seal_ends *ends, struc
     if (!pool_admits(pool, POOL_NEW, user, error))
         return false;
     if (!(call->sending ? seal_start(&jobs, ake, ends, &fault)
-                        : unseal_start(&jobs, ake, &call->envelope, ends, &fault)))
+                        : unseal_start(&jobs, ake, &confirmations, &call->envelope, ends, &fault)))
         return error_from_fault(error, &fault);
     memcpy(call->own_fingerprint, ends->identity->card->fingerprint, FINGERPRINT_BYTES);
     memcpy(call->peer_fingerprint, ends->peer->fingerprint, FINGERPRINT_BYTES);
@@ -180,23 +174,14 @@ static bool run_jobs(struct seal_call *call, const struct seal_ends *ends, struc
     return call->task || error_no_memory(error);
 }
 
-/* An endorsed card is paired on demand. A pinned one is already in the queue. */
-static bool await_pairing(struct seal_call *call, const struct peer *peer, struct error *error)
+static bool pair_endorsed(struct seal_call *call, const struct peer *peer, struct error *error)
 {
-    struct host *host = call->api->host;
-    uid_t user = call->access.caller->uid;
-
-    if (peer->pairings.invalid)
-        return FAIL(error, ERROR_CODE(INVALID),
-                    "the card of %s holds an invalid key, as the daemon's log explains",
-                    QUOTE(peer->card->name));
-    if (!peer->endorsed_until || call->has_waited)
+    if (call->has_waited)
         return FAIL(error, ERROR_CODE(BUSY),
-                    "the secret shared with %s is still being computed; try again in a moment",
+                    "the card of %s, or this host's identity, changed meanwhile; try again",
                     QUOTE(peer->card->name));
     call->has_waited = true;
-    return pool_admits(host->pool, POOL_NEW, user, error) &&
-           endorsed_pair(host, peer, user, &call->wait, error);
+    return endorsed_pair(call->api->host, peer, call->access.caller->uid, &call->wait, error);
 }
 
 static bool suite_allowed(const struct host *host, struct suite suite, struct error *error)
@@ -207,15 +192,13 @@ static bool suite_allowed(const struct host *host, struct suite suite, struct er
            suite_admit(suite, host->config->allow_insecure, CURE_DAEMON_FLAG, error);
 }
 
-/* The request has already counted against the service's rate. */
 static bool peer_allowed(const struct seal_call *call, const struct card *peer, struct error *error)
 {
-    struct host *host = call->api->host;
     struct access access = call->access;
 
     access.peer = peer->name;
     access.insecure = suite_is_insecure(peer->suite);
-    return policy_allows(host, &access, NULL) || policy_admit(host, &access, error);
+    return policy_permits(call->api->host, &access, error);
 }
 
 static bool begin_sealing(struct seal_call *call, struct error *error)
@@ -229,11 +212,11 @@ static bool begin_sealing(struct seal_call *call, struct error *error)
         return false;
 
     struct seal_ends ends = ends_of(call, identity, peer);
-    return ends.pairing ? run_jobs(call, &ends, error) : await_pairing(call, peer, error);
+    return ends.pairing ? run_jobs(call, &ends, error) : pair_endorsed(call, peer, error);
 }
 
-static const struct peer *find_sender(const struct host *host, const struct envelope *envelope,
-                                      struct error *error)
+static struct peer *find_sender(const struct host *host, const struct envelope *envelope,
+                                struct error *error)
 {
     const struct identity *own;
 
@@ -242,7 +225,7 @@ static const struct peer *find_sender(const struct host *host, const struct enve
             return FAIL_WITH(NULL, error, ERROR_CODE(HANDSHAKE_FAILED),
                              "the envelope is from this host itself; only its recipient opens it");
 
-    const struct peer *peer = known_find_sender(host, envelope->sender, error);
+    struct peer *peer = known_find_sender(host, envelope->sender, error);
     if (peer && peer->card->suite.id != envelope->suite.id)
         return FAIL_WITH(NULL, error, ERROR_CODE(HANDSHAKE_FAILED),
                          "the envelope is in the suite %s, but its sender's card is in %s",
@@ -263,7 +246,7 @@ static bool envelope_wanted(const struct seal_call *call, const struct card *sen
 
     return terms_match_peer(call->wanted, sender->name, error) &&
            peer_allowed(call, sender, error) &&
-           (envelope_check_terms(&call->envelope, unix_ms() / 1000, call->key_length, &fault) ||
+           (envelope_check_terms(&call->envelope, clock_unix_seconds(), call->key_length, &fault) ||
             error_from_fault(error, &fault));
 }
 
@@ -271,9 +254,8 @@ static bool begin_opening(struct seal_call *call, struct error *error)
 {
     const struct host *host = call->api->host;
     const struct envelope *envelope = &call->envelope;
-    const struct identity *identity;
-    const struct peer *peer;
-    bool lacks_pairing = false;
+    const struct identity *identity, *unpaired = NULL;
+    struct peer *peer;
 
     if (!suite_allowed(host, envelope->suite, error) ||
         !(peer = find_sender(host, envelope, error)))
@@ -282,13 +264,15 @@ static bool begin_opening(struct seal_call *call, struct error *error)
         struct seal_ends ends = ends_of(call, identity, peer);
 
         if (!ends.pairing)
-            lacks_pairing = true;
+            unpaired = identity;
         else if (envelope_passes_gate(envelope, &ends))
             return envelope_wanted(call, peer->card, error) && run_jobs(call, &ends, error);
     }
-    /* A pairing costs a group action. Spend none on an envelope that would be refused if true. */
-    if (lacks_pairing)
-        return envelope_wanted(call, peer->card, error) && await_pairing(call, peer, error);
+    /* This pairing costs a group action, so spend none on claims that would be refused if true. */
+    if (unpaired && peer->endorsed_until)
+        return envelope_wanted(call, peer->card, error) && pair_endorsed(call, peer, error);
+    if (unpaired && !pairings_require(peer, unpaired, error))
+        return false;
     return FAIL(error, ERROR_CODE(HANDSHAKE_FAILED),
                 "the envelope was sealed for another service or context, another host, or an "
                 "identity that this host has retired; or else it was altered");
@@ -336,8 +320,7 @@ static bool read_seal(struct seal_call *call, const struct incoming *in)
     call->ttl_ms = asked->ttl_ms;
     return call->ttl_ms <= MAX_TTL_MS ||
            FAIL(in->error, ERROR_CODE(LIMIT),
-                "an envelope's ttl is at most %d years; give none, and it never expires",
-                MAX_TTL_YEARS);
+                "an envelope's ttl is at most 100 years; give none, and it never expires");
 }
 
 static bool read_open(struct seal_call *call, const struct incoming *in)
