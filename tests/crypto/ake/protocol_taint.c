@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "crypto/ake/link_keys.h"
+#include "crypto/ake/seal.h"
 #include "crypto/mlkem/mlkem.h"
 #include "crypto/suite/primitives.h"
 #include "tests/crypto/ake/allowance.h"
@@ -119,6 +120,62 @@ static void run_nike(struct test_host hosts[2])
     require_equal_secrets(results[0].master, results[1].master, HASH_BYTES);
 }
 
+static struct seal_ends seal_ends_of(const struct test_host *host)
+{
+    return (struct seal_ends){&host->identities[0], host->peers[0], &host->pairings[0][0], context};
+}
+
+/* Whether the envelope opens. It may declassify so many verdicts, and what it decapsulates. */
+static bool unseal(struct ake_result *result, struct test_host *host, const struct envelope *sealed,
+                   size_t verdicts, size_t decapsulations)
+{
+    static struct confirmations known;
+    struct seal_ends ends = seal_ends_of(host);
+    struct envelope envelope;
+    struct job_list list;
+
+    require(envelope_read(&envelope, SPAN(sealed->bytes, sealed->size), &fault) &&
+                envelope_passes_gate(&envelope, &ends),
+            "an envelope was refused");
+    bool ok = unseal_start(&list, &host->ake, &known, &envelope, &ends, &fault);
+    test_host_run(host, &list);
+    ok = ok && unseal_finish(result, &known, &envelope, &ends, &list, &fault);
+    job_list_clear(&list);
+    taint_expect_declassified(
+        verdicts * VERDICT + decapsulations * allowance_for_decaps(kem_of(envelope.suite, false)),
+        "opening an envelope");
+    return ok;
+}
+
+static void run_seal(struct test_host hosts[2])
+{
+    const size_t tags = ENVELOPE_CONFIRMATION_BYTES + GATE_MAC_BYTES;
+    struct seal_ends ends = seal_ends_of(&hosts[0]);
+    struct envelope envelope = {.key_length = KEY_DEFAULT_BYTES};
+    struct ake_result ours, theirs;
+    struct job_list list;
+
+    require(seal_start(&list, &hosts[0].ake, &ends, &fault), "seal_start");
+    test_host_run(&hosts[0], &list);
+    require(seal_finish(&ours, &envelope, &hosts[0].ake, &ends, &list, &fault), "seal_finish");
+    job_list_clear(&list);
+    taint_expect_declassified(
+        NONCE_BYTES + allowance_for_encaps(kem_of(envelope.suite, false), true), "sealing");
+    require(!taint_reached(envelope.bytes, envelope.size - tags), "a body was not declassified");
+    taint_clear(envelope.bytes, envelope.size);
+
+    /* The verdicts are the gate's, and one for each comparison of the confirmation. */
+    envelope.bytes[envelope.size - tags] ^= 1;
+    require(!unseal(&theirs, &hosts[1], &envelope, 2, 1) &&
+                !taint_reached(theirs.master, HASH_BYTES),
+            "a wrong confirmation left a secret");
+    require(!unseal(&theirs, &hosts[1], &envelope, 2, 0), "a wrong confirmation passed");
+    envelope.bytes[envelope.size - tags] ^= 1;
+    require(unseal(&theirs, &hosts[1], &envelope, 3, 1), "an envelope did not open");
+    derive_keys(&theirs);
+    require_equal_secrets(ours.master, theirs.master, HASH_BYTES);
+}
+
 /* Makes two keys ahead, in one batch, which fsxy will use. Returns what that declassified. */
 static size_t fill_stock(struct test_host *host)
 {
@@ -197,6 +254,7 @@ static void run_flows(struct suite suite, bool all_flows)
         for (enum flow flow = FLOW_FSXY; flow <= FLOW_SIGMA_I; flow++)
             run_flow(hosts, flow, 0);
         run_nike(hosts);
+        run_seal(hosts);
     }
     test_host_stop(&hosts[0]);
     test_host_stop(&hosts[1]);
