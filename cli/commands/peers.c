@@ -228,29 +228,9 @@ bool run_peer_unblock(struct cli *cli)
            report_done(cli, "unblocked", name);
 }
 
-/* Leaves only the hex of "endorsement", if the file is the output of `id --endorsed --json`. */
-static void blank_json(struct blob *file)
-{
-    static const char opening[] = "{\"endorsement\": \"";
-    char *text = (char *)file->bytes;
-    if (strncmp(text, opening, strlen(opening)) != 0)
-        return;
-    memset(text, ' ', strlen(opening));
-    text += strcspn(text, "\"");
-    memset(text, ' ', strcspn(text, "\n"));
-}
-
 static bool load_endorsement(struct cli *cli, struct key_file *file)
 {
-    if (!load_file(cli, &file->bytes, file->path, MAX_KEY_FILE_SIZE))
-        return false;
-    if (starts_card((char *)file->bytes.bytes))
-        return fail(cli,
-                    "%s holds a card, which `isokex peer add` takes; the other host prints its "
-                    "endorsement with: isokex id --endorsed",
-                    file->path);
-    blank_json(&file->bytes);
-    return key_file_decode(cli, file) &&
+    return key_file_load(cli, file) &&
            (file->bytes.size <= ISOKEX_MAX_ENDORSEMENT ||
             fail(cli, "%s holds %zu bytes, but an endorsement has at most %d", file->path,
                  file->bytes.size, ISOKEX_MAX_ENDORSEMENT));

@@ -3,9 +3,13 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "cli/io/card_list.h"
 #include "cli/io/key_encoding.h"
 #include "cli/io/pem.h"
 #include "cli/io/report.h"
+
+/* Room for any key or endorsement in spaced hex. */
+#define MAX_KEY_FILE_SIZE (256 << 10)
 
 static const struct {
     const char *noun, *label_ending;
@@ -132,8 +136,29 @@ static bool decode_text(struct cli *cli, struct key_file *file, struct passage w
     return true;
 }
 
+/* Leaves only the hex of "endorsement", if the text is the JSON of `isokex id --endorsed`. */
+static void blank_json(char *text)
+{
+    static const char name[] = "\"endorsement\":";
+    char *value = strstr(text, name);
+    if (!value || !(value = strchr(value + strlen(name), '"')))
+        return;
+    memset(text, ' ', (size_t)(++value - text));
+    value += strcspn(value, "\"");
+    memset(value, ' ', strlen(value));
+}
+
 bool key_file_decode(struct cli *cli, struct key_file *file)
 {
+    /* An endorsement is public, so its file may be searched like any text. */
+    if (file->role == ROLE_ENDORSEMENT) {
+        if (starts_card((char *)file->bytes.bytes))
+            return fail(cli,
+                        "%s holds a card, which `isokex peer add` takes; the other host prints its "
+                        "endorsement with: isokex id --endorsed",
+                        file->path);
+        blank_json((char *)file->bytes.bytes);
+    }
     enum encoding encoding;
     if (!key_is_text(&encoding, blob_view(&file->bytes)))
         return true;

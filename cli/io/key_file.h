@@ -5,9 +5,6 @@
 
 #include "cli/io/read_file.h"
 
-/* Room for any key or endorsement in spaced hex. */
-#define MAX_KEY_FILE_SIZE (256 << 10)
-
 #define ENDORSEMENT_PEM_LABEL "ISOKEX ENDORSEMENT"
 
 enum key_role {

@@ -83,7 +83,7 @@ SAVED = pem("ISOKEX ENDORSEMENT")
 @pytest.mark.parametrize("content", [
     ENDORSEMENT,
     base64.b64encode(ENDORSEMENT),
-    json.dumps({"endorsement": ENDORSEMENT.hex(), "name": "bob"}).encode(),
+    json.dumps({"name": "bob", "endorsement": ENDORSEMENT.hex(), "suite": CHEAP_SUITE}, indent=2).encode(),
     SAVED.replace("\n", "\r\n").encode("utf-16"),
     f"\ufeffHère it is:\n{pem('CERTIFICATE', b'other')}{SAVED}-- \nBob".encode(),
     SAVED.replace("\n", " ").encode(),
