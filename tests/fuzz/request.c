@@ -12,6 +12,7 @@
 #include "daemon/pool/pool.h"
 #include "daemon/server/connection.h"
 #include "daemon/util/secret.h"
+#include "daemon/x509/authorities.h"
 #include "proto/frame.h"
 #include "proto/unpack.h"
 #include "tests/fuzz/fuzz.h"
@@ -24,11 +25,12 @@ enum mode {
     AS_OWNER = 2,
     FORGES = 4,
     HANGS_UP_AT_ONCE = 8,
+    HAS_AUTHORITY = 16,
 };
 
 static struct daemon served;
 static int client;
-static bool state_is_frozen;
+static bool state_is_frozen, has_authority;
 static uint8_t unread[FRAME_HEADER_SIZE + FRAME_MAX_BODY];
 static size_t unread_size;
 
@@ -45,6 +47,36 @@ WRAP(bool, state_write, const struct state *state, const char *name, enum state_
      struct state_file *file, struct error *error)
 {
     return state_is_frozen || __real_state_write(state, name, kind, file, error);
+}
+
+/* No mutation finds a signature. So this authority, which covers the names that start with g, takes
+ * its verdict from the signature's first byte. */
+WRAP(size_t, authorities_count, const struct authorities *authorities)
+{
+    (void)authorities;
+    return has_authority;
+}
+
+WRAP(bool, authorities_cover, const struct authorities *authorities, const char *name,
+     struct error *error)
+{
+    (void)authorities;
+    return (has_authority && name[0] == 'g') || FAIL(error, ERROR_CODE(DENIED), "not covered");
+}
+
+WRAP(enum verdict, authorities_verify, struct vouching *vouching,
+     const struct authorities *authorities, const struct endorsement *endorsement,
+     const struct card *card, uint64_t now, struct error *error)
+{
+    uint8_t choice = endorsement->signature_size ? endorsement->signature[0] : 2;
+
+    (void)authorities;
+    (void)card;
+    *vouching = (struct vouching){STANDING_CLASSICAL, UINT64_MAX};
+    if (choice == 0 && now < endorsement->expires)
+        return VERDICT_VOUCHED;
+    error_set(error, ERROR_CODE(DENIED), "not vouched for");
+    return choice == 1 ? VERDICT_UNDECIDED : VERDICT_REFUSED;
 }
 
 static void start(void)
@@ -163,6 +195,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct error error;
     int sockets[2];
 
+    has_authority = mode & HAS_AUTHORITY;
     forged_tag_bytes = 0;
     start();
     forged_tag_bytes = mode & FORGES ? SIZE_MAX : 0;
