@@ -27,6 +27,7 @@ struct name_text {
 
 /* A subject or an issuer for a message, cut if it is long. It lasts until the statement ends. */
 struct name_text certificate_name_text(const X509_NAME *name);
+#define SUBJECT_OF(certificate) (certificate_name_text(X509_get_subject_name(certificate)).text)
 
 /* Signs all the other fields. Returns bytes from malloc, or NULL. */
 uint8_t *endorsement_sign(size_t *size, const struct endorsement *endorsement, EVP_PKEY *key);

@@ -1,7 +1,6 @@
 #include "daemon/trust/own_endorsements.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 #include "common/clock.h"
 #include "common/endorsement.h"
@@ -197,7 +196,7 @@ static bool store(struct change *change)
         return FAIL(&change->error, ERROR_CODE(NOT_FOUND),
                     "the endorsed card is none of this host's identities; run `isokex endorse` "
                     "here, or give another host's endorsement to: isokex peer introduce");
-    if (fresh->expires <= (uint64_t)time(NULL))
+    if (fresh->expires <= clock_unix_seconds())
         return FAIL(&change->error, ERROR_CODE(INVALID),
                     "the endorsement expired at %s; make one with a longer --ttl",
                     utc_time(fresh->expires).text);
@@ -244,7 +243,7 @@ struct span own_endorsement(const struct host *host, const struct identity *iden
 {
     const struct own_endorsement *item = find(host, identity->card->fingerprint);
 
-    return item && (uint64_t)time(NULL) < item->expires ? SPAN(item->bytes, item->size) : NO_SPAN;
+    return item && clock_unix_seconds() < item->expires ? SPAN(item->bytes, item->size) : NO_SPAN;
 }
 
 uint64_t own_endorsement_expiry(const struct host *host, const struct identity *identity)
@@ -285,7 +284,7 @@ const struct identity *own_endorsements_choose(const struct host *host, const st
  * must not take a whole fleet out of service. */
 void own_endorsements_report(const struct host *host, struct findings *findings)
 {
-    uint64_t now = (uint64_t)time(NULL), ending = NEVER;
+    uint64_t now = clock_unix_seconds(), ending = NEVER;
     const struct identity *identity, *bare = NULL;
     bool any = false;
 

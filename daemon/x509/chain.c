@@ -15,7 +15,6 @@
 #define AUTHENTICATION_LEVEL 2
 
 #define REFUSE(check, ...) FAIL((check)->error, ERROR_CODE(DENIED), __VA_ARGS__)
-#define SUBJECT_OF(certificate) (certificate_name_text(X509_get_subject_name(certificate)).text)
 
 struct chain_check {
     struct issuers *issuers;
@@ -250,17 +249,33 @@ static bool verify_path(struct chain_check *check, X509_STORE_CTX *context, X509
     return X509_verify_cert(context) == 1 || refuse_path(check, context);
 }
 
+/* libcrypto asks only the one CRL of an issuer that it finds best, which a stale or an early one
+ * may not be. A signature is checked only on a hit, in case two issuers share a name. */
+static bool is_listed(const struct chain_check *check, X509 *certificate, const X509 *issuer)
+{
+    for (int i = 0; i < sk_X509_CRL_num(check->issuers->crls); i++) {
+        X509_CRL *crl = sk_X509_CRL_value(check->issuers->crls, i);
+
+        if (X509_CRL_get0_by_cert(crl, NULL, certificate) == 1 &&
+            X509_CRL_verify(crl, X509_get0_pubkey(issuer)) != 0)
+            return true;
+    }
+    return false;
+}
+
 /* Each key in the path made one of the signatures: the leaf's made the endorsement's. */
 static bool review_path(struct chain_check *check, const STACK_OF(X509) * verified,
                         enum standing *standing)
 {
     *standing = STANDING_STANDARD;
     for (int i = 0; i < sk_X509_num(verified); i++) {
-        X509 *certificate = sk_X509_value(verified, i);
+        X509 *certificate = sk_X509_value(verified, i), *issuer = sk_X509_value(verified, i + 1);
         uint64_t expires = certificate_time(X509_get0_notAfter(certificate));
 
         if (i > 0 && !check_flaw(check, certificate, certificate_issuer_flaw(certificate)))
             return false;
+        if (issuer && is_listed(check, certificate, issuer))
+            return check_flaw(check, certificate, "is revoked");
         if (check->endorsement->expires > expires)
             return REFUSE(check,
                           "it outlasts the certificate of \"%s\", which expires at %s; give "

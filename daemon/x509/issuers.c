@@ -16,19 +16,16 @@ static bool load_roots(struct issuers *issuers, const char *path, struct error *
 
         if (!X509_check_ca(certificate))
             return FAIL(error, 0, "%s: the certificate of \"%s\" is not a CA's; give the root's",
-                        path, certificate_name_text(X509_get_subject_name(certificate)).text);
+                        path, SUBJECT_OF(certificate));
         if (!X509_STORE_add_cert(issuers->store, certificate))
             return error_no_memory(error);
         has_root |= X509_self_signed(certificate, 0) == 1;
     }
     return has_root ||
-           FAIL(
-               error, 0,
-               "%s holds no root, which is a self-signed certificate, or none whose key this "
-               "libcrypto knows; add the root that issued \"%s\"",
-               path,
-               certificate_name_text(X509_get_subject_name(sk_X509_value(issuers->certificates, 0)))
-                   .text);
+           FAIL(error, 0,
+                "%s holds no root, which is a self-signed certificate, or none whose key this "
+                "libcrypto knows; add the root that issued \"%s\"",
+                path, SUBJECT_OF(sk_X509_value(issuers->certificates, 0)));
 }
 
 static bool load_crls(struct issuers *issuers, const char *path, struct error *error)
