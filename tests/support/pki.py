@@ -85,6 +85,13 @@ class Pki:
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         return path
 
+    def request(self, key):
+        """One signing request serves every certificate of a key."""
+        path = key.with_suffix(".csr")
+        if not path.exists():
+            openssl("req", "-new", "-config", "/dev/null", "-key", key, "-subj", "/CN=unnamed", "-out", path)
+        return path
+
     def root(self, name="root", **options):
         return Certificate(self, None, name, CA, **{"lasts": 30 * DAY} | options)
 
@@ -102,11 +109,11 @@ class Certificate:
         self.key = key or pki.file(shared_key(kind, len(self.lineage)) if "RSA" in kind else new_key(kind), "key")
         now = int(time.time())
         self.expires = now + lasts
-        request = pki.file(openssl("req", "-new", "-config", "/dev/null", "-key", self.key, "-subj", f"/CN={name}"))
         lines = "".join(f"{key} = {value}\n" for key, value in (usual | extensions).items() if value is not None)
         signer = ("-cert", issuer.path, "-keyfile", issuer.key) if issuer else ("-selfsign", "-keyfile", self.key)
-        self.pem = self._ca(*signer, "-batch", "-notext", "-in", request, "-extfile", pki.file(lines, "ext"),
-                            "-md", digest, "-startdate", stamp(now + begins), "-enddate", stamp(self.expires))
+        self.pem = self._ca(*signer, "-batch", "-notext", "-in", pki.request(self.key), "-subj", f"/CN={name}",
+                            "-extfile", pki.file(lines, "ext"), "-md", digest,
+                            "-startdate", stamp(now + begins), "-enddate", stamp(self.expires))
         self.der = base64.b64decode(re.sub("-----.*", "", self.pem))
         self.path = pki.file(self.pem)
         self.sent = self.lineage[:-1] or self.lineage
