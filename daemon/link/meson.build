@@ -1,3 +1,3 @@
 subdir('core')
 
-daemon_sources += files('port.c', 'service.c', 'tcp.c')
+daemon_sources += files('cards.c', 'port.c', 'service.c', 'tcp.c')

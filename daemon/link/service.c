@@ -2,13 +2,16 @@
 
 #include <sodium.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 
-#include "crypto/ake/handshake.h"
 #include "daemon/exchange/exchange.h"
+#include "daemon/link/cards.h"
+#include "daemon/link/core/endorsements.h"
 #include "daemon/link/port.h"
 #include "daemon/pool/pool.h"
 #include "daemon/trust/host.h"
+#include "daemon/trust/introduction.h"
 #include "daemon/trust/known_peers.h"
 #include "daemon/trust/observers.h"
 #include "daemon/trust/policy.h"
@@ -148,7 +151,10 @@ static struct link_handshake *resume(struct running_handshake *running)
 
 static void on_send(void *owner, const uint8_t *message, size_t size)
 {
-    link_handshake_send(resume(owner), message, size);
+    struct running_handshake *running = owner;
+
+    link_handshake_send(resume(running), exchange_own_endorsement(running->exchange), message,
+                        size);
 }
 
 static void on_established(void *owner, const struct ake_result *result, struct span last)
@@ -163,18 +169,6 @@ static void on_failed(void *owner, const struct error *error)
     free(owner);
 }
 
-/* Whether passing the gate proves this name. At an open gate anyone can claim a peer's name, and
- * must not be able to use up that peer's allowance of handshakes. */
-static bool gate_proves(const struct host *host, const char *name)
-{
-    const struct peer *peer;
-
-    for (size_t i = 0; (peer = known_find_nth(host, name, i)); i++)
-        if (gate_is_open(FLOW_FSXY, peer->card->suite))
-            return false;
-    return true;
-}
-
 /* Any peer may open a link, at a limited rate. The policy applies to each service that it names. */
 static bool on_admitted(void *owner, const char *peer, bool insecure, struct error *error)
 {
@@ -182,7 +176,7 @@ static bool on_admitted(void *owner, const char *peer, bool insecure, struct err
 
     (void)insecure;
     return strangers_admit(resume(running),
-                           gate_proves(host_of(running->links), peer) ? peer : NULL) ||
+                           link_cards_gate_proves(host_of(running->links), peer) ? peer : NULL) ||
            FAIL(error, ERROR_CODE(BUSY), "\"%s\" opens links too often, so this one must wait",
                 peer);
 }
@@ -204,18 +198,23 @@ static void *start_handshake(void *world, struct link_handshake *handshake,
         .timeout_ms = terms->on_link ? 0 : (uint32_t)later(opening_timeout, LINK_MIN_PERIOD_MS),
         .user = terms->uid ? *terms->uid : POOL_USER_NETWORK,
         .on_link = terms->on_link,
+        .endorsed = terms->endorsed,
         .events = &events,
         .owner = running,
     };
 
     if (!running)
         return NULL;
+    link_cards_choose(&options, links->host, terms);
     *running =
         (struct running_handshake){links, handshake, exchange_start(links->exchanges, &options)};
-    if (running->exchange)
-        return running;
-    free(running);
-    return NULL;
+    if (!running->exchange) {
+        free(running);
+        return NULL;
+    }
+    if (terms->endorsement.size)
+        exchange_introduce(running->exchange, terms->endorsement);
+    return running;
 }
 
 static void pass_message(void *world, void *handshake, const uint8_t *message, size_t size)
@@ -233,18 +232,7 @@ static void cancel_handshake(void *world, void *handshake)
 
 static uint64_t handshake_cost_us(void *world, const char *name)
 {
-    const struct host *host = host_of(world);
-    const struct identity *own;
-    const struct peer *peer;
-    uint64_t both_ends = 0;
-
-    for (size_t i = 0; (peer = known_find_nth(host, name, i)); i++)
-        both_ends = later(both_ends, handshake_cost_microseconds(FLOW_FSXY, peer->card->suite));
-    /* An endorsed peer has no card here until a handshake completes, and may use any of our suites.
-     */
-    for (size_t i = 0; !known_find(host, name) && (own = identities_at(host, i)); i++)
-        both_ends = later(both_ends, handshake_cost_microseconds(FLOW_FSXY, own->card->suite));
-    return both_ends / 2;
+    return link_cards_handshake_cost_us(host_of(world), name);
 }
 
 /* ---- Trust ---- */
@@ -272,20 +260,81 @@ static bool is_listed(void *world, const char *service)
 
 static enum card_status cards(void *world, const struct ake_result *secret)
 {
-    struct host *host = host_of(world);
-    const struct peer *proven = known_find_fingerprint(host, secret->peer_fingerprint), *chosen;
-    const struct identity *own;
-    struct error unused;
+    return link_cards_status(host_of(world), secret);
+}
 
-    if (!proven)
-        return CARDS_REMOVED;
+static bool has_fallback(void *world, const char *peer, unsigned number)
+{
+    return link_cards_has_fallback(host_of(world), peer, number);
+}
 
-    /* Until the newer keys have their pairing, a handshake with them would only fail. */
-    if (!known_choose(host, secret->peer_name, &chosen, &own, &unused))
-        return CARDS_CURRENT;
-    return chosen == proven && own == identities_find(host, secret->own_fingerprint)
-               ? CARDS_CURRENT
-               : CARDS_OUTDATED;
+/* ---- Endorsements ---- */
+
+static bool uses_endorsements(void *world)
+{
+    return known_uses_endorsements(host_of(world));
+}
+
+static enum acquaintance acquaintance(void *world, const char *peer)
+{
+    return link_cards_acquaintance(host_of(world), peer);
+}
+
+static size_t usable_suites(void *world, struct suite suites[LINK_MAX_IDENTITIES])
+{
+    return link_cards_usable_suites(host_of(world), suites);
+}
+
+static struct span choose_endorsement(void *world, const struct suite *suites, size_t count)
+{
+    return link_cards_choose_endorsement(host_of(world), suites, count);
+}
+
+static size_t own_endorsements(void *world, struct span all[LINK_MAX_IDENTITIES])
+{
+    return link_cards_own_endorsements(host_of(world), all);
+}
+
+struct running_check {
+    struct links *links;
+    struct link *link;
+    struct introduction *introduction;
+};
+
+static void on_checked(void *owner, const struct peer *peer, const struct error *error)
+{
+    struct running_check *check = owner;
+
+    (void)peer;
+    links_wake(check->links);
+    endorsements_checked(check->link, error);
+    free(check);
+}
+
+static void *start_check(void *world, struct link *link, const char *peer, struct span endorsement,
+                         struct error *error)
+{
+    struct running_check *check = malloc(sizeof *check);
+    uint64_t user = POOL_USER_PEER | table_hash(peer, strlen(peer));
+
+    if (!check) {
+        error_no_memory(error);
+        return NULL;
+    }
+    *check = (struct running_check){
+        world, link,
+        introduction_start(host_of(world), endorsement, peer, user, on_checked, check, error)};
+    if (check->introduction)
+        return check;
+    free(check);
+    return NULL;
+}
+
+static void cancel_check(void *world, void *check)
+{
+    (void)world;
+    introduction_cancel(((struct running_check *)check)->introduction);
+    free(check);
 }
 
 static const struct mesh_callbacks callbacks = {
@@ -303,6 +352,14 @@ static const struct mesh_callbacks callbacks = {
     .grants = grants,
     .is_listed = is_listed,
     .cards = cards,
+    .has_fallback = has_fallback,
+    .uses_endorsements = uses_endorsements,
+    .acquaintance = acquaintance,
+    .usable_suites = usable_suites,
+    .choose_endorsement = choose_endorsement,
+    .own_endorsements = own_endorsements,
+    .check_start = start_check,
+    .check_cancel = cancel_check,
 };
 
 /* ---- Starting and stopping ---- */

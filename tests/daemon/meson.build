@@ -31,6 +31,12 @@ test_mesh = executable('test_mesh', 'link/core/test_mesh.c', 'link/core/network.
 )
 test('link-core-mesh', test_mesh, suite: 'service', timeout: 300)
 test('link-core-mesh-long', test_mesh, args: '30', suite: 'long', timeout: 900)
+test('link-core-cards',
+  executable('test_link_cards', 'link/core/test_cards.c', 'link/core/network.c', 'link/core/simulation.c',
+    dependencies: [link_core_dep, cmocka_dep],
+  ),
+  suite: 'service', timeout: 300,
+)
 
 records_python = custom_target('records_pb2',
   input: '../../daemon/link/core/records.proto',

@@ -1,5 +1,5 @@
-/* Link records. Two meshes run in the simulated network, and each piece of the input is one move
- * against one of them, by its first byte. */
+/* Link frames and records. Two meshes run in the simulated network, and each piece of the input is
+ * one move against one of them, by its first byte. */
 #include "daemon/link/core/mesh.h"
 #include "daemon/link/core/session.h"
 #include "tests/daemon/link/core/simulation.h"
@@ -13,6 +13,7 @@ enum move {
     MOVE_WAIT,
     MOVE_CALL,
     MOVE_WATCH,
+    MOVE_CHANGE, /* Of its cards, its authority or its endorsement. */
     MOVES,
 };
 
@@ -30,6 +31,13 @@ static struct link *find_link(const struct node *node)
     if (remote && !list_empty(&remote->candidates))
         return container_of(remote->candidates.next, struct link, in_list);
     return list_entry_after(strangers, strangers, offsetof(struct link, stranger.in_all));
+}
+
+static void set_trust(struct node *node, uint8_t bits)
+{
+    node->by_authority = bits & 1;
+    node->has_new_card = bits & 2;
+    node->endorsement = bits & 0xf4;
 }
 
 static void make_move(struct simulation *simulation, struct span piece)
@@ -54,6 +62,10 @@ static void make_move(struct simulation *simulation, struct span piece)
     case MOVE_CALL:
         simulation->batch_size = 1 + piece.size % 8;
         simulation_call(simulation, end, take_byte(&piece) % 3);
+        break;
+    case MOVE_CHANGE:
+        set_trust(node, take_byte(&piece));
+        node_review(node);
         break;
     default:
         simulation_watch(simulation, end, 200 * (uint64_t)(take_byte(&piece) % 4));

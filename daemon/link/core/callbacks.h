@@ -6,6 +6,9 @@
 #include "crypto/ake/result.h"
 #include "daemon/util/error.h"
 
+/* The most identities, and so suites and endorsements, that a host tells its peer of. */
+#define LINK_MAX_IDENTITIES 32
+
 struct link;
 struct link_handshake;
 
@@ -16,6 +19,13 @@ enum card_status {
     CARDS_REMOVED,  /* The peer's card is no longer trusted. */
 };
 
+/* How this host knows a peer. */
+enum acquaintance {
+    PEER_PINNED,     /* No authority may vouch for it. */
+    PEER_INTRODUCED, /* By an endorsement that is still current. */
+    PEER_UNMET,      /* Not yet, but an authority may vouch for it. */
+};
+
 struct link_handshake_terms {
     bool initiator;
     bool on_link;      /* It runs inside a link, so the peer is already authenticated. */
@@ -24,6 +34,13 @@ struct link_handshake_terms {
     const uint8_t *context;
     size_t context_size;
     const uint32_t *uid; /* The local user who asked for the handshake, or NULL. */
+
+    bool endorsed;           /* The peer may know this host by its endorsement alone. */
+    struct span endorsement; /* The peer's, if it came just before this handshake. */
+
+    /* An initiator uses the newest cards, unless one of these is set. */
+    const struct ake_result *same_cards; /* Those of this handshake, if both are still there. */
+    unsigned fallback;                   /* Those that has_fallback found under this number. */
 };
 
 struct mesh_callbacks {
@@ -59,6 +76,24 @@ struct mesh_callbacks {
     /* Whether the service has a section in the config. */
     bool (*is_listed)(void *data, const char *service);
     enum card_status (*cards)(void *data, const struct ake_result *secret);
+    /* Whether a link with this peer could be opened in another suite than the newest. The choices
+     * are numbered from 1. */
+    bool (*has_fallback)(void *data, const char *peer, unsigned number);
+
+    /* Whether this host has an authority or an endorsement. */
+    bool (*uses_endorsements)(void *data);
+    enum acquaintance (*acquaintance)(void *data, const char *peer);
+    /* The suites in which we can use a peer's endorsement. Returns how many, which is not 0. */
+    size_t (*usable_suites)(void *data, struct suite suites[LINK_MAX_IDENTITIES]);
+    /* Our endorsement in one of these suites, which are unchecked. Empty if there is none. */
+    struct span (*choose_endorsement)(void *data, const struct suite *suites, size_t count);
+    /* All of our current endorsements. Returns how many. */
+    size_t (*own_endorsements)(void *data, struct span all[LINK_MAX_IDENTITIES]);
+    /* Starts to check and remember an endorsement of this peer, and later calls
+     * endorsements_checked. Returns a handle for check_cancel, or NULL and the cause. */
+    void *(*check_start)(void *data, struct link *link, const char *peer, struct span endorsement,
+                         struct error *error);
+    void (*check_cancel)(void *data, void *handle);
 };
 
 #endif

@@ -253,7 +253,7 @@ static void on_fresh_secret(struct link *link, const struct ake_result *secret)
 void calls_init(struct link *link)
 {
     static const struct link_handshake_kind kind = {"fresh", BODY(FRESH_INITIATOR),
-                                                    on_fresh_secret};
+                                                    .established = on_fresh_secret};
 
     link->session->calls.fresh_handshake = (struct link_handshake){link, .kind = &kind};
 }

@@ -38,9 +38,33 @@ void hello_greet(struct link *link)
     struct link_session *session = link->session;
 
     session->terms.leads = we_lead(link->mesh, &session->in.secret);
+    session->terms.greeted = true;
     stream_start_out(link, &session->in.secret);
-    if (!session->terms.leads)
+
+    /* Neither end makes a key before the Hellos. So whoever cuts a connection to make us fall back
+     * gains no key in the older suite. A released peer knows no upgrade, and hangs up. */
+    session->terms.held =
+        link->fallback &&
+        link->mesh->callbacks->cards(link->mesh->data, &session->in.secret) == CARDS_OUTDATED;
+    if (session->terms.held) {
+        endorsements_share(link);
+        renewal_upgrade(link);
+    } else if (!session->terms.leads) {
         send_hello(link);
+    }
+}
+
+void hello_resume(struct link *link)
+{
+    struct link_terms *terms = &link->session->terms;
+
+    if (!terms->held)
+        return;
+    terms->held = false;
+    if (!terms->leads)
+        send_hello(link);
+    if (terms->held_hello.version)
+        hello_receive(link, &terms->held_hello);
 }
 
 /* Whether to keep the peer's ready link, the rival, and close this new one.
@@ -98,6 +122,10 @@ void hello_receive(struct link *link, const Isokex__Link__Hello *hello)
 {
     struct remote_peer *remote = link->remote;
 
+    if (link->session->terms.held) {
+        link->session->terms.held_hello = *hello; /* Only its numbers are read later. */
+        return;
+    }
     if (remote->link) {
         notice_clones(link, hello);
         link_close(rival_wins(link, hello) ? link : remote->link);
@@ -111,6 +139,7 @@ void hello_receive(struct link *link, const Isokex__Link__Hello *hello)
     link_make_ready(link);
     if (link->session->terms.leads)
         send_hello(link);
+    endorsements_share(link);
     link_timer_update(link);
     watchers_link_up(remote);
     remote_peer_changed(remote);

@@ -28,6 +28,7 @@ static void end_session(struct link *link)
     renewal_cancel(&link->session->renewal);
     link_handshake_cancel(&link->session->calls.fresh_handshake);
     link_handshake_cancel(&link->session->peer_fresh.handshake);
+    endorsements_cancel(link);
     if (remote->link != link)
         return;
     remote->link = NULL;
@@ -61,6 +62,7 @@ void link_free_closed(struct mesh *mesh, size_t limit)
         secret_free(link->session, sizeof *link->session);
         if (link->socket)
             mesh->callbacks->close(mesh->data, link->socket);
+        pieces_clear(&link->preamble.theirs);
         free(link->outbox);
         free(link->partial);
         free(link);
@@ -106,17 +108,33 @@ static void end_in_failure(struct link *link, Isokex__PingReply__Stage stage,
         calls_give_up(remote, false);
 }
 
+/* The listener may have hung up because it still lacks our card in the newest suite. If there is
+ * another suite, closes the link so that the next dial tries that one. Anyone on the path can hang
+ * up too, so that link makes no key until the peer itself has declined an upgrade (hello.c). */
+static bool fall_back(struct link *link)
+{
+    struct mesh *mesh = link->mesh;
+
+    if (link->state != LINK_HANDSHAKE ||
+        !mesh->callbacks->has_fallback(mesh->data, link->remote->name, link->fallback + 1))
+        return false;
+    link->remote->fallback = link->fallback + 1;
+    link_close(link);
+    return true;
+}
+
 void link_lost(struct link *link, Isokex__PingReply__Stage stage, const char *reason)
 {
     /* A listener that refuses our handshake just hangs up, so list the likely causes. */
-    if (link->dialled && stage == PING_STAGE(CONNECT) &&
-        (link->state == LINK_HANDSHAKE || link->state == LINK_GREETING))
-        link_fail(link,
-                  "the peer ended the handshake (%s); check that it has this host's card, that its "
-                  "card here is current, and that the address is its own; its log has the cause",
-                  reason);
-    else
+    if (!link->dialled || stage != PING_STAGE(CONNECT) ||
+        (link->state != LINK_HANDSHAKE && link->state != LINK_GREETING))
         end_in_failure(link, stage, ERROR_CODE(UNREACHABLE), reason);
+    else if (!fall_back(link))
+        link_fail(
+            link,
+            "the peer ended the handshake (%s); check that it has this host's card%s, that its "
+            "card here is current, and that the address is its own; its log has the cause",
+            reason, link->preamble.ours ? " or accepts its endorsement" : "");
 }
 
 void link_fail(struct link *link, const char *format, ...)
@@ -172,6 +190,8 @@ static void on_authenticated(struct link *link, const struct ake_result *secret)
     list_move_to_end(&remote->candidates, &link->in_list);
     limit_candidates(remote);
 
+    pieces_clear(&link->preamble.theirs);
+    endorsements_init(link);
     renewal_init(link);
     calls_init(link);
     offers_init(link);
@@ -185,6 +205,7 @@ void link_make_ready(struct link *link)
     link->state = LINK_READY;
     list_remove(&link->in_list);
     link->remote->link = link;
+    link->remote->fallback = 0;
     last_errors_forget(&link->mesh->errors, link->remote->name);
     link->mesh->figures.links++;
     link->mesh->figures.links_made++;
@@ -192,7 +213,8 @@ void link_make_ready(struct link *link)
 
 struct link *link_new(struct mesh *mesh, enum link_state state)
 {
-    static const struct link_handshake_kind opening = {"", BODY(_NOT_SET), on_authenticated};
+    static const struct link_handshake_kind opening = {"", BODY(_NOT_SET),
+                                                       .established = on_authenticated};
     struct link *link = malloc(sizeof *link);
     uint64_t now = mesh_now(mesh);
 
@@ -219,6 +241,8 @@ void link_dial(struct remote_peer *remote)
         return;
     }
     link->dialled = true;
+    link->fallback = remote->fallback;
+    remote->fallback = 0;
     link->remote = remote;
     list_append(&remote->candidates, &link->in_list);
     link->socket = mesh->callbacks->dial(mesh->data, link, remote->name, &error);
@@ -232,13 +256,6 @@ void link_connected(struct link *link, const char *address)
         return;
     link->state = LINK_CHALLENGE;
     snprintf(link->address, sizeof link->address, "%s", address);
-}
-
-static void on_challenge(struct link *link, const uint8_t *challenge)
-{
-    link->state = LINK_HANDSHAKE;
-    link_handshake_set_context(&link->opening, challenge, LINK_CHALLENGE_BYTES);
-    link_handshake_start(&link->opening, NULL);
 }
 
 /* ---- Frames ---- */
@@ -278,11 +295,13 @@ static void on_frame(struct link *link, const uint8_t *body, size_t size)
     else if (link->session)
         stream_receive(link, body, size);
     else if (link->stranger.wait == STRANGER_SILENT)
-        strangers_on_first_message(link, body, size);
+        preamble_on_stranger_frame(link, SPAN(body, size));
     else if (link->state == LINK_HANDSHAKE && link->stranger.wait == STRANGER_NOT_WAITING)
         link_handshake_receive(&link->opening, body, size);
     else if (link->state == LINK_CHALLENGE && size == LINK_CHALLENGE_BYTES)
-        on_challenge(link, body);
+        preamble_on_challenge(link, body);
+    else if (link->state == LINK_ASKED)
+        preamble_on_answer(link, SPAN(body, size));
     else
         link_fail(link, NOT_A_DAEMON("it sent an unexpected frame"));
 }

@@ -3,12 +3,12 @@
 #ifndef ISOKEX_LINK_CORE_LINK_H
 #define ISOKEX_LINK_CORE_LINK_H
 
+#include "daemon/link/core/preamble.h"
 #include "daemon/link/core/strangers.h"
 #include "daemon/link/core/timer.h"
 #include "daemon/util/error.h"
 
 #define ADDRESS_TEXT_BYTES 80
-#define LINK_CHALLENGE_BYTES 32
 #define LINK_MAX_FRAME 8209 /* The longest body: a full batch of records, encrypted. */
 
 /* PING_STAGE(DNS) is PingReply.DNS of proto/isokex.proto: the step at which something failed. */
@@ -23,6 +23,7 @@ struct remote_peer;
 enum link_state {
     LINK_CONNECTING, /* The dialler waits for TCP. */
     LINK_CHALLENGE,  /* The dialler waits for the listener's challenge. */
+    LINK_ASKED,      /* The dialler waits for the listener's endorsement. */
     LINK_HANDSHAKE,  /* The opening handshake has not ended. A listener starts here. */
     LINK_GREETING,   /* The peer is authenticated, and we wait for its Hello. */
     LINK_READY,
@@ -36,6 +37,7 @@ struct link {
     bool dialled;                     /* This end made the connection. */
     bool has_spoken;                  /* The other end has sent at least a byte. */
     char address[ADDRESS_TEXT_BYTES]; /* The other end's, for the log. */
+    unsigned fallback; /* Unless 0, we dialled it in an older suite: see has_fallback. */
     uint64_t opened_at;
     struct remote_peer *remote; /* NULL for a stranger. */
     struct list in_list;        /* In its remote peer's candidates, or among the closed links. */
@@ -47,6 +49,7 @@ struct link {
     size_t backlog; /* How many bytes waited to be sent after the last write. */
 
     /* Once these are initialised, only the named file changes them. */
+    struct preamble preamble; /* preamble.c */
     struct stranger stranger; /* strangers.c */
     struct timer timer;       /* link_timer.c, and strangers.c while it throttles the link. */
     struct outbox *outbox;    /* stream.c. It is allocated with the session. */

@@ -31,12 +31,18 @@ void link_handshake_start(struct link_handshake *handshake, const uint32_t *uid)
         .initiator = handshake->first == NULL,
         .on_link = link->session != NULL,
         .peer = link->remote ? link->remote->name : NULL,
-        .label = link->session && link->session->terms.version >= 2 ? handshake->kind->label : "",
+        .label = link->session && link->session->terms.version != 1 ? handshake->kind->label : "",
         .context = handshake->context,
         .context_size = handshake->context_size,
         .uid = uid,
+        .endorsed = link->session ? link->preamble.endorsed : link->preamble.marked,
+        .endorsement = pieces_whole(&link->preamble.theirs),
+        .fallback = link->session ? 0 : link->fallback,
     };
 
+    if (terms.initiator && link->session && !handshake->kind->seeks_newer_cards)
+        terms.same_cards = &link->session->out.secret;
+    handshake->has_sent = false;
     handshake->running = mesh->callbacks->handshake_start(mesh->data, handshake, &terms);
     if (!handshake->running)
         link_fail(link, LINK_NO_MEMORY);
@@ -85,9 +91,14 @@ void link_handshake_cancel(struct link_handshake *handshake)
     link_handshake_drop_first(handshake);
 }
 
-void link_handshake_send(struct link_handshake *handshake, const uint8_t *message, size_t size)
+void link_handshake_send(struct link_handshake *handshake, struct span endorsement,
+                         const uint8_t *message, size_t size)
 {
-    /* The three records that carry handshakes are all plain bytes, in one union. */
+    /* Inside a link the peer has it already, from endorsements_share. */
+    if (endorsement.size && !handshake->link->session)
+        preamble_introduce(handshake->link, endorsement);
+    handshake->has_sent = true;
+    /* The records that carry handshakes are all plain bytes, in one union. */
     if (handshake->kind->record)
         SEND(handshake->link, handshake->kind->record, .renewal = {size, (uint8_t *)message});
     else
@@ -105,7 +116,7 @@ void link_handshake_established(struct link_handshake *handshake, const struct a
         return;
     }
     if (last)
-        link_handshake_send(handshake, last, size);
+        link_handshake_send(handshake, NO_SPAN, last, size);
     handshake->kind->established(link, secret);
 }
 
@@ -114,7 +125,9 @@ void link_handshake_failed(struct link_handshake *handshake, bool busy, const ch
     handshake->running = NULL;
     if (handshake->link->stranger.wait == STRANGER_THROTTLED)
         return; /* strangers_admit stopped it, and will start it again from the same M1. */
-    if (busy)
+    if (handshake->kind->declined && !handshake->has_sent)
+        handshake->kind->declined(handshake->link, reason);
+    else if (busy)
         link_fail_busy(handshake->link, reason);
     else
         link_fail(handshake->link, "%s", reason);

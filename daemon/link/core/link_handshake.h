@@ -12,12 +12,17 @@ struct link_handshake_kind {
     const char *label;                     /* From version 2 on, it enters the context. */
     Isokex__Link__Record__BodyCase record; /* Carries our messages. If not set, bare frames do. */
     void (*established)(struct link *link, const struct ake_result *secret);
+    /* Optional. Called in place of failing the link, if the handshake fails before we have sent
+     * any of its messages. */
+    void (*declined)(struct link *link, const char *reason);
+    bool seeks_newer_cards; /* Otherwise a handshake inside a link keeps to the link's cards. */
 };
 
 struct link_handshake {
     struct link *link;
     const struct link_handshake_kind *kind;
     void *running; /* The handle from handshake_start, or NULL while none runs. */
+    bool has_sent;
 
     uint8_t context[SESSION_BYTES + 8];
     size_t context_size;
@@ -29,7 +34,9 @@ struct link_handshake {
 
 /* ---- Events of the running handshake ---- */
 
-void link_handshake_send(struct link_handshake *handshake, const uint8_t *message, size_t size);
+/* `endorsement` is ours, if an initiator's M1 needs it, and otherwise empty. */
+void link_handshake_send(struct link_handshake *handshake, struct span endorsement,
+                         const uint8_t *message, size_t size);
 
 /* Each of these two ends the handshake. `last` is an initiator's M3, and NULL for a responder. */
 void link_handshake_established(struct link_handshake *handshake, const struct ake_result *secret,

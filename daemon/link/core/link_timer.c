@@ -19,23 +19,38 @@ static uint64_t keepalive_due(const struct link_session *session)
     return session->out.active_at + session->terms.timeout / 3;
 }
 
+static uint64_t opening_limit(const struct link *link)
+{
+    return link->opened_at + link->mesh->limits.timeout;
+}
+
 static uint64_t response_due(const struct link_handshake *handshake)
 {
-    return handshake->first ? handshake->respond_at : NEVER;
+    return handshake->first && !endorsements_are_pending(&handshake->link->session->endorsements)
+               ? handshake->respond_at
+               : NEVER;
+}
+
+/* When the next piece of work that the peer has asked for may start. */
+static uint64_t peers_work_due(const struct link *link)
+{
+    return earlier(endorsements_due(link),
+                   earlier(response_due(&link->session->renewal.handshake),
+                           response_due(&link->session->peer_fresh.handshake)));
 }
 
 void link_timer_update(struct link *link)
 {
     const struct link_session *session = link->session;
 
+    if (link->state == LINK_GREETING)
+        timer_move(&link->timer, earlier(opening_limit(link), peers_work_due(link)));
     if (link->state != LINK_READY)
         return;
 
     uint64_t end = earlier(silence_limit(session), age_limit(session));
     uint64_t work = earlier(keepalive_due(session), renewal_due(link));
-    uint64_t response = earlier(response_due(&session->renewal.handshake),
-                                response_due(&session->peer_fresh.handshake));
-    timer_move(&link->timer, earlier(end, earlier(work, response)));
+    timer_move(&link->timer, earlier(end, earlier(work, peers_work_due(link))));
 }
 
 /* Needs a ready link. Returns whether it is still open. */
@@ -58,25 +73,35 @@ static void respond_if_due(struct link_handshake *handshake, uint64_t now)
     }
 }
 
+static void do_peers_work(struct link *link, uint64_t now)
+{
+    if (now >= endorsements_due(link))
+        endorsements_check(link);
+    respond_if_due(&link->session->renewal.handshake, now);
+    respond_if_due(&link->session->peer_fresh.handshake, now);
+    link_timer_update(link);
+}
+
 static void maintain(struct link *link, uint64_t now)
 {
     if (!close_if_overdue(link, now))
         return;
     if (now >= renewal_due(link))
         renewal_start(link);
-    respond_if_due(&link->session->renewal.handshake, now);
-    respond_if_due(&link->session->peer_fresh.handshake, now);
     if (now >= keepalive_due(link->session))
         SEND(link, BODY(KEEPALIVE), .keepalive = true);
-    link_timer_update(link);
+    do_peers_work(link, now);
 }
 
 void link_timer_fire(struct timer *timer)
 {
     struct link *link = container_of(timer, struct link, timer);
+    uint64_t now = mesh_now(link->mesh);
 
     if (link->state == LINK_READY)
-        maintain(link, mesh_now(link->mesh));
+        maintain(link, now);
+    else if (link->state == LINK_GREETING && now < opening_limit(link))
+        do_peers_work(link, now);
     else if (link->stranger.wait == STRANGER_THROTTLED)
         strangers_retry(link);
     else if (link->stranger.wait == STRANGER_QUEUED)

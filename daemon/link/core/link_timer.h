@@ -6,8 +6,8 @@
 
 void link_timer_fire(struct timer *timer);
 
-/* Sets a ready link's timer for whatever is due first, and leaves any other link's alone. Traffic
- * only makes things due later, so it need not call this. */
+/* Sets an authenticated link's timer for whatever is due first, and leaves any other link's alone.
+ * Traffic only makes things due later, so it need not call this. */
 void link_timer_update(struct link *link);
 
 /* Closes the link if it has timed out. Call it before handling input: when the machine wakes from

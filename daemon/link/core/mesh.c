@@ -54,6 +54,7 @@ uint64_t mesh_run(struct mesh *mesh)
 void mesh_review(struct mesh *mesh, const struct mesh_limits *limits)
 {
     mesh->limits = *limits;
+    endorsements_review(mesh); /* First, since a renewal may need what it sends. */
     remote_peers_review(&mesh->remotes);
 }
 

@@ -1,9 +1,9 @@
 /* The mesh: this daemon's side of all its links (docs/links.md), as a state machine without I/O.
  *
  * The daemon, or a simulation, supplies sockets, handshakes, policy, time and random bytes through
- * callbacks.h. It reports events through link.h, link_handshake.h and strangers.h, and makes its
- * users' requests through calls.h, shared_keys.h and watchers.h. After each round of those it calls
- * mesh_run. A callback must never call into the mesh.
+ * callbacks.h. It reports events through link.h, link_handshake.h, strangers.h and endorsements.h,
+ * and makes its users' requests through calls.h, shared_keys.h and watchers.h. After each round of
+ * those it calls mesh_run. A callback must never call into the mesh.
  *
  * Times are in milliseconds, on a clock that goes on while the machine sleeps.
  */
@@ -62,6 +62,7 @@ struct mesh {
     struct list secrets_by_age;  /* renewal.c: each session's renewal, oldest secret first. */
     struct list epochs_by_age;   /* epochs.c: the watches that have a key, oldest key first. */
     struct list keyless_watches; /* watchers.c: those that lack one, longest wait first. */
+    uint64_t endorsements_hash;  /* endorsements.c: of ours, at the last review. */
     uint64_t hello_serial;       /* hello.c: that of the last Hello that we sent as a leader. */
 };
 
@@ -76,8 +77,8 @@ void mesh_free(struct mesh *mesh);
  * job. Returns when it must next be called, or NEVER. */
 uint64_t mesh_run(struct mesh *mesh);
 
-/* Call it after the config, a card or an identity has changed. Links that are up keep the renew and
- * timeout that they agreed on. */
+/* Call it after the config, a card, an identity or an endorsement has changed. Links that are up
+ * keep the renew and timeout that they agreed on. */
 void mesh_review(struct mesh *mesh, const struct mesh_limits *limits);
 
 /* Closes the peer's links, ends its calls and watchers, and withdraws the keys shared with it. */

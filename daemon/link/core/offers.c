@@ -114,7 +114,7 @@ static void on_fresh_secret(struct link *link, const struct ake_result *secret)
 void offers_init(struct link *link)
 {
     static const struct link_handshake_kind kind = {"fresh", BODY(FRESH_RESPONDER),
-                                                    on_fresh_secret};
+                                                    .established = on_fresh_secret};
 
     link->session->peer_fresh.handshake = (struct link_handshake){link, .kind = &kind};
 }

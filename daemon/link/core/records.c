@@ -31,8 +31,8 @@ static bool take_number(struct link *link, uint64_t number)
 
 static bool take_hello(struct link *link, const Isokex__Link__Hello *hello)
 {
-    if (link->state != LINK_GREETING || hello->version < 1 || !is_period(hello->renew_ms) ||
-        !is_period(hello->timeout_ms))
+    if (link->state != LINK_GREETING || link->session->terms.held_hello.version ||
+        hello->version < 1 || !is_period(hello->renew_ms) || !is_period(hello->timeout_ms))
         return false;
     hello_receive(link, hello);
     return true;
@@ -111,18 +111,34 @@ static bool take_handshake(struct link *link, Isokex__Link__Record__BodyCase bod
 {
     if (message.len == 0)
         return false;
-    if (body == BODY(RENEWAL))
-        renewal_on_message(link, message.data, message.len);
-    else if (body == BODY(FRESH_INITIATOR))
+    if (body == BODY(RENEWAL) || body == BODY(UPGRADE))
+        return renewal_on_message(link, body == BODY(UPGRADE), message.data, message.len);
+    if (body == BODY(FRESH_INITIATOR))
         offers_on_fresh_message(link, message.data, message.len);
     else
         link_handshake_receive(&link->session->calls.fresh_handshake, message.data, message.len);
     return true;
 }
 
+static bool is_in_turn(const struct link *link, Isokex__Link__Record__BodyCase body)
+{
+    switch (body) {
+    case BODY(HELLO):
+    case BODY(RENEWAL):
+        return true; /* Their handlers know. */
+    case BODY(ENDORSEMENT):
+    case BODY(UPGRADE):
+    case BODY(DECLINE):
+    case BODY(INVITE):
+        return link->session->terms.version != 1;
+    default:
+        return link->state == LINK_READY;
+    }
+}
+
 static bool take_record(struct link *link, const Isokex__Link__Record *record)
 {
-    if (link->state != LINK_READY && record->body_case != BODY(HELLO))
+    if (!is_in_turn(link, record->body_case))
         return false;
     switch (record->body_case) {
     case BODY(HELLO):
@@ -145,9 +161,17 @@ static bool take_record(struct link *link, const Isokex__Link__Record *record)
         return take_epoch_step(link, record->acknowledge, true);
     case BODY(ACTIVATE):
         return take_epoch_step(link, record->activate, false);
+    case BODY(ENDORSEMENT):
+        endorsements_on_piece(link, record->endorsement);
+        return true;
+    case BODY(DECLINE):
+        return renewal_on_decline(link);
+    case BODY(INVITE):
+        return renewal_on_invite(link);
     case BODY(RENEWAL):
+    case BODY(UPGRADE):
     case BODY(FRESH_INITIATOR):
-    case BODY(FRESH_RESPONDER): /* The three are bytes, in one place of the record's union. */
+    case BODY(FRESH_RESPONDER): /* The four are bytes, in one place of the record's union. */
         return take_handshake(link, record->body_case, record->renewal);
     default:
         return false;

@@ -153,7 +153,7 @@ static void run(struct remote_peer *remote)
     bool calls_wait = !list_empty(&remote->waiting_calls);
     /* If an unused entry were freed sooner, the peer's throttle would start afresh, and a series of
      * failing calls would dial without a pause. */
-    uint64_t kept_until = later(remote->handshakes.paid_at,
+    uint64_t kept_until = later(later(remote->handshakes.paid_at, remote->endorsements.paid_at),
                                 remote->failures ? remote->failed_at + BACK_OFF_FOR_CALLS_MS : 0);
 
     if (remote->link)

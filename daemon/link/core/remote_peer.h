@@ -27,16 +27,18 @@ struct remote_peer {
     uint16_t jitter;   /* Random, for the pause that follows. */
     Isokex__PingReply__Stage failed_stage;
     Isokex__Error__Code failure_code;
-    char failure[400];
+    char failure[600];
 
     /* Once these are initialised, only the named file changes them. */
-    struct link *link;            /* link.c: the one that is ready, or NULL. */
-    struct list candidates;       /* link.c: those dialled or authenticated, but not yet ready. */
-    struct list waiting_calls;    /* calls.c: those that have not been sent. */
-    struct peer_watches watches;  /* watchers.c */
-    struct table prepared_epochs; /* epochs.c: by their numbers. */
-    struct rate_limit handshakes; /* throttle.c */
-    struct clone_history clones;  /* hello.c */
+    struct link *link;              /* link.c: the one that is ready, or NULL. */
+    struct list candidates;         /* link.c: those dialled or authenticated, but not yet ready. */
+    unsigned fallback;              /* link.c: for the next link that we dial. */
+    struct list waiting_calls;      /* calls.c: those that have not been sent. */
+    struct peer_watches watches;    /* watchers.c */
+    struct table prepared_epochs;   /* epochs.c: by their numbers. */
+    struct rate_limit handshakes;   /* throttle.c */
+    struct rate_limit endorsements; /* throttle.c */
+    struct clone_history clones;    /* hello.c */
 };
 
 /* Also closes their links. */

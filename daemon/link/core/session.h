@@ -4,6 +4,7 @@
 #define ISOKEX_LINK_CORE_SESSION_H
 
 #include "daemon/link/core/calls.h"
+#include "daemon/link/core/endorsements.h"
 #include "daemon/link/core/hello.h"
 #include "daemon/link/core/link.h"
 #include "daemon/link/core/offers.h"
@@ -12,12 +13,13 @@
 #include "daemon/link/core/stream.h"
 
 struct link_session {
-    struct stream out, in;            /* stream.c */
-    struct link_terms terms;          /* hello.c */
-    struct renewal renewal;           /* renewal.c */
-    struct sent_calls calls;          /* calls.c */
-    struct fresh_offer peer_fresh;    /* offers.c */
-    struct rate_limit early_renewals; /* throttle.c */
+    struct stream out, in;                 /* stream.c */
+    struct link_terms terms;               /* hello.c */
+    struct renewal renewal;                /* renewal.c */
+    struct link_endorsements endorsements; /* endorsements.c */
+    struct sent_calls calls;               /* calls.c */
+    struct fresh_offer peer_fresh;         /* offers.c */
+    struct rate_limit early_renewals;      /* throttle.c */
 };
 
 #endif

@@ -36,8 +36,6 @@ static void make_room(struct strangers *strangers)
 struct link *strangers_accept(struct mesh *mesh, void *socket,
                               const uint8_t source[LINK_SOURCE_BYTES], const char *address)
 {
-    uint8_t challenge[LINK_CHALLENGE_BYTES];
-
     while (mesh->figures.strangers && mesh->figures.strangers >= mesh->limits.strangers)
         make_room(&mesh->strangers);
 
@@ -55,10 +53,7 @@ struct link *strangers_accept(struct mesh *mesh, void *socket,
     snprintf(link->address, sizeof link->address, "%s", address);
     list_append(&mesh->strangers.all, &link->stranger.in_all);
     mesh->figures.strangers++;
-
-    mesh->callbacks->random(mesh->data, challenge, sizeof challenge);
-    link_handshake_set_context(&link->opening, challenge, sizeof challenge);
-    link_write(link, challenge, sizeof challenge);
+    preamble_send_challenge(link);
     return link;
 }
 

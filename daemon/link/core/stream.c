@@ -129,7 +129,7 @@ static void take_header(struct link *link, const uint8_t *header, size_t size)
     (void)STREAM(init_pull)(&in->state, header, key); /* It accepts every header. */
     sodium_memzero(key, sizeof key);
     in->header_due = false;
-    if (link->dialled && link->state == LINK_GREETING)
+    if (!link->session->terms.greeted)
         hello_greet(link);
 }
 

@@ -8,6 +8,7 @@
 #define BURST_MS 1000    /* More credit, so that a suite with cheap handshakes hardly ever waits. */
 #define REFUSAL_WEIGHT 4 /* A handshake for a refused key helps nobody, so it counts more. */
 #define RENEWAL_FLOOR_MS 5000
+#define ENDORSEMENT_INTERVAL_MS 100
 
 /* The time that one handshake is charged. However slow the suite, it is at most link-timeout. */
 static uint64_t interval(const struct remote_peer *remote, unsigned weight)
@@ -71,4 +72,24 @@ uint64_t throttle_renewal(struct link *link)
         return wanted_here; /* We want a renewal by then ourselves, so the peer is not charged. */
     rate_limit_charge(&session->early_renewals, time, shortest);
     return charge(link->remote, time, 1);
+}
+
+uint64_t throttle_upgrade(struct link *link)
+{
+    struct rate_limit *limit = &link->session->early_renewals;
+    uint64_t shortest = throttle_shortest_renewal(link);
+    uint64_t time = later(mesh_now(link->mesh), rate_limit_due(limit, BURST * shortest));
+
+    rate_limit_charge(limit, time, shortest);
+    return time;
+}
+
+uint64_t throttle_endorsement_due(const struct remote_peer *remote)
+{
+    return rate_limit_due(&remote->endorsements, BURST_MS);
+}
+
+void throttle_charge_endorsement(struct remote_peer *remote)
+{
+    rate_limit_charge(&remote->endorsements, mesh_now(remote->mesh), ENDORSEMENT_INTERVAL_MS);
 }

@@ -17,6 +17,14 @@ uint64_t throttle_opening(struct remote_peer *remote);
 uint64_t throttle_renewal(struct link *link);
 uint64_t throttle_refused_key(struct remote_peer *remote);
 
+/* For the dialler, whose upgrade the peer has declined: when it may try again. */
+uint64_t throttle_upgrade(struct link *link);
+
+/* When the next endorsement that the peer sent inside a link may be checked, and the charge for it.
+ */
+uint64_t throttle_endorsement_due(const struct remote_peer *remote);
+void throttle_charge_endorsement(struct remote_peer *remote);
+
 /* The shortest period of renewal that we grant to this link's peer. */
 uint64_t throttle_shortest_renewal(const struct link *link);
 

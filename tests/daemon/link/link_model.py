@@ -138,8 +138,8 @@ class Link:
         assert kind == wanted, (kind, body)
         return body
 
-    def renew(self, identity=None, context=None, label=None):
-        channel, label = Inside(self, "renewal", "renewal"), self._label("renewal") if label is None else label
+    def renew(self, identity=None, context=None, label=None, record="renewal"):
+        channel, label = Inside(self, record, "renewal"), self._label("renewal") if label is None else label
         secret = self._shake(channel, context or self.secret.session(), identity=identity, label=label)
         self.expect("final")
         self.send_plain(b"", TAG_FINAL)

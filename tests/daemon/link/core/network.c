@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/link/core/endorsements.h"
 #include "daemon/link/core/link.h"
 #include "daemon/link/core/strangers.h"
 
@@ -22,13 +23,13 @@ struct wire {
 };
 
 struct parley_message {
-    uint8_t number, nonce[8], context[16];
+    uint8_t number, on_new_cards, nonce[8], context[16];
 };
 
 struct parley {
     struct node *node;
     struct link_handshake *handshake;
-    bool initiator, on_link, fresh;
+    bool initiator, on_link, fresh, endorsed, on_new_cards;
     uint8_t awaited, context[16], nonces[2][8];
 };
 
@@ -218,13 +219,35 @@ static size_t write_frame(void *world, void *socket, const uint8_t *frame, size_
 
 /* ---- The handshake: two nonces, and three messages that must agree on the context ---- */
 
-static void handshake_cancel(void *world, void *handle)
+static struct span endorsement_of(struct node *node)
+{
+    size_t size = node->endorsement ? node->network->endorsement_size : 0;
+
+    return SPAN(memset(node->endorsement_bytes, node->endorsement, size), size);
+}
+
+static bool accept_endorsement(struct node *node, struct span endorsement)
+{
+    if (endorsement.size != node->network->endorsement_size ||
+        memcmp(endorsement.bytes, endorsement.bytes + 1, endorsement.size - 1) != 0)
+        return false;
+    node->accepted = endorsement.bytes[0];
+    node->has_new_card |= node->accepted >= ENDORSES_NEW_CARD;
+    return true;
+}
+
+static void forget_events(void *world, const void *subject)
 {
     struct list *events = &((struct node *)world)->network->events;
 
     list_for_each_entry(struct network_event, event, events, in_order)
-        if (event->subject == handle)
+        if (event->subject == subject)
             event->subject = NULL;
+}
+
+static void handshake_cancel(void *world, void *handle)
+{
+    forget_events(world, handle);
     free(handle);
 }
 
@@ -242,6 +265,8 @@ static void establish(struct parley *parley, const struct parley_message *last)
     snprintf(secret.peer_name, sizeof secret.peer_name, "%s", other_node(node)->name);
     secret.own_fingerprint[0] = (uint8_t)node->name[0];
     secret.peer_fingerprint[0] = (uint8_t)other_node(node)->name[0];
+    secret.own_fingerprint[IS_NEW_CARD] = secret.peer_fingerprint[IS_NEW_CARD] =
+        parley->on_new_cards;
     handshake_cancel(node, parley);
     link_handshake_established(handshake, &secret, (const uint8_t *)last, last ? sizeof *last : 0);
 }
@@ -255,7 +280,9 @@ static void on_step(struct network *network, struct network_event *event)
     memcpy(&in, event->bytes, earlier(event->size, sizeof in));
 
     bool wrong = event->size != sizeof in || in.number != parley->awaited ||
-                 memcmp(in.context, parley->context, sizeof in.context) != 0;
+                 memcmp(in.context, parley->context, sizeof in.context) != 0 ||
+                 in.on_new_cards > parley->node->has_new_card ||
+                 (parley->node->by_authority && !parley->node->accepted);
     if (wrong ||
         (in.number == 1 && !strangers_admit(parley->handshake, other_node(parley->node)->name))) {
         struct link_handshake *handshake = parley->handshake;
@@ -264,6 +291,7 @@ static void on_step(struct network *network, struct network_event *event)
         link_handshake_failed(handshake, !wrong, wrong ? "a wrong handshake message" : "throttled");
         return;
     }
+    parley->on_new_cards = in.on_new_cards;
     parley->node->handshakes += in.number < 2;
     if (in.number == 1 || in.number == 2)
         memcpy(parley->nonces[in.number - 1], in.nonce, sizeof in.nonce);
@@ -278,7 +306,10 @@ static void on_step(struct network *network, struct network_event *event)
     if (!network->stuck_coins)
         random_bytes(parley->node, out.nonce, sizeof out.nonce);
     memcpy(parley->nonces[in.number], out.nonce, sizeof out.nonce);
-    link_handshake_send(parley->handshake, (const uint8_t *)&out, sizeof out);
+    link_handshake_send(parley->handshake,
+                        parley->initiator && parley->endorsed ? endorsement_of(parley->node)
+                                                              : NO_SPAN,
+                        (const uint8_t *)&out, sizeof out);
 }
 
 static void handshake_receive(void *world, void *handle, const uint8_t *message, size_t size)
@@ -295,17 +326,23 @@ static void *handshake_start(void *world, struct link_handshake *handshake,
                              const struct link_handshake_terms *terms)
 {
     struct parley *parley = allocate(sizeof *parley);
-    struct parley_message zeroth = {0};
+    struct node *node = world;
+    struct parley_message zeroth = {.on_new_cards = node->has_new_card && !terms->fallback};
 
     *parley = (struct parley){world,
                               handshake,
                               terms->initiator,
                               terms->on_link,
                               .fresh = terms->context_size > SESSION_BYTES,
+                              .endorsed = terms->endorsed,
                               .awaited = !terms->initiator};
     crypto_generichash(parley->context, sizeof parley->context, terms->context, terms->context_size,
                        (const uint8_t *)terms->label, strlen(terms->label));
     memcpy(zeroth.context, parley->context, sizeof zeroth.context);
+    if (terms->same_cards)
+        zeroth.on_new_cards = terms->same_cards->own_fingerprint[IS_NEW_CARD];
+    if (node->by_authority && terms->endorsement.size)
+        (void)accept_endorsement(node, terms->endorsement);
     if (terms->initiator)
         handshake_receive(world, parley, (const uint8_t *)&zeroth, sizeof zeroth);
     return parley;
@@ -334,8 +371,81 @@ static bool is_listed(void *world, const char *service)
 
 static enum card_status cards(void *world, const struct ake_result *secret)
 {
-    (void)secret;
-    return ((struct node *)world)->cards;
+    return ((struct node *)world)->has_new_card && !secret->own_fingerprint[IS_NEW_CARD]
+               ? CARDS_OUTDATED
+               : CARDS_CURRENT;
+}
+
+static bool has_fallback(void *world, const char *peer, unsigned number)
+{
+    const struct node *node = world;
+
+    (void)peer;
+    return number == 1 && node->has_new_card && !node->by_authority;
+}
+
+static bool uses_endorsements(void *world)
+{
+    const struct node *node = world;
+
+    return node->by_authority || node->endorsement;
+}
+
+static enum acquaintance acquaintance(void *world, const char *peer)
+{
+    const struct node *node = world;
+
+    (void)peer;
+    if (!node->by_authority)
+        return PEER_PINNED;
+    return node->accepted ? PEER_INTRODUCED : PEER_UNMET;
+}
+
+static size_t usable_suites(void *world, struct suite suites[LINK_MAX_IDENTITIES])
+{
+    (void)world;
+    suites[0] = SUITE_DEFAULT;
+    return 1;
+}
+
+static struct span choose_endorsement(void *world, const struct suite *suites, size_t count)
+{
+    return suites[count - 1].id == SUITE_DEFAULT.id ? endorsement_of(world) : NO_SPAN;
+}
+
+static size_t own_endorsements(void *world, struct span all[LINK_MAX_IDENTITIES])
+{
+    all[0] = endorsement_of(world);
+    return all[0].size > 0;
+}
+
+static void on_checked(struct network *network, struct network_event *event)
+{
+    struct link *link = event->subject;
+    struct error refusal = {ERROR_CODE(DENIED), .text = "a wrong endorsement"};
+
+    (void)network;
+    endorsements_checked(link, accept_endorsement(link->mesh->data, SPAN(event->bytes, event->size))
+                                   ? NULL
+                                   : &refusal);
+}
+
+/* It takes longer than a handshake's step, so that a handshake which did not wait would fail. */
+static void *check_start(void *world, struct link *link, const char *peer, struct span endorsement,
+                         struct error *error)
+{
+    struct node *node = world;
+
+    (void)peer, (void)error;
+    node->checks++;
+    post(node->network, node->network->now + 3 * node->network->max_handshake_step, on_checked,
+         link, endorsement.bytes, endorsement.size);
+    return link;
+}
+
+static void check_cancel(void *world, void *handle)
+{
+    forget_events(world, handle);
 }
 
 static void start_node(struct node *node)
@@ -355,6 +465,14 @@ static void start_node(struct node *node)
         grants,
         is_listed,
         cards,
+        has_fallback,
+        uses_endorsements,
+        acquaintance,
+        usable_suites,
+        choose_endorsement,
+        own_endorsements,
+        check_start,
+        check_cancel,
     };
     struct mesh_limits limits = node->network->limits;
 
@@ -371,6 +489,12 @@ static void stop_node(struct node *node)
     node->network->stopping(node);
     mesh_free(node->mesh);
     node->must_restart = node->loses_power = false;
+    node->accepted = 0;
+}
+
+void node_review(struct node *node)
+{
+    mesh_review(node->mesh, &node->mesh->limits);
 }
 
 static void turn_nodes(struct network *network)
@@ -428,6 +552,7 @@ void network_init(struct network *network, uint64_t seed)
                    .strangers = 16},
         .now = 1000,
         .coins = seed,
+        .endorsement_size = 2 * PIECE_BYTES + 1,
         .max_delay = 10,
         .max_handshake_step = 20,
         .mishap_frame = SIZE_MAX,

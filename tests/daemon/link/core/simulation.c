@@ -28,6 +28,7 @@ static struct sighting *sight(struct simulated_user *user, const struct key_view
     struct simulation *simulation = simulation_of(user->node);
     struct sighting seen = {0}, *known = simulation->sightings;
 
+    simulation->on_old_cards += !view->origin->own_fingerprint[IS_NEW_CARD];
     memcpy(seen.id, view->id, LINK_ID_BYTES);
     memcpy(seen.key, view->key, view->length);
     while (known < simulation->sightings + simulation->sighting_count &&

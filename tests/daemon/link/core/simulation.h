@@ -35,6 +35,7 @@ struct simulation {
     struct simulated_user users[2];
     unsigned violations;
     unsigned keys;
+    unsigned on_old_cards; /* How often a user saw a key or an epoch from the old cards. */
     uint64_t call_timeout, slowest_call;
     size_t batch_size; /* The keys of each CALL_NEW. It starts as 1. */
     int last_error;
