@@ -37,6 +37,7 @@ static void set_trust(struct node *node, uint8_t bits)
 {
     node->by_authority = bits & 1;
     node->has_new_card = bits & 2;
+    node->is_busy = bits & 8;
     node->endorsement = bits & 0xf4;
 }
 

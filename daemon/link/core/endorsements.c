@@ -10,6 +10,7 @@
 #include "daemon/link/core/throttle.h"
 #include "daemon/util/log.h"
 
+#define BUSY_RETRY_MS 1000
 #define MAX_WAITING_BYTES ((size_t)4 * ENDORSEMENT_MAX_BYTES)
 
 struct waiting_endorsement {
@@ -88,6 +89,7 @@ static void drop_oldest(struct link *link)
     if (endorsements->checking)
         link->mesh->callbacks->check_cancel(link->mesh->data, endorsements->checking);
     endorsements->checking = NULL;
+    endorsements->retry_at = 0;
     endorsements->waiting_count--;
     endorsements->waiting_bytes -= dropped->pieces.size;
     list_remove(&dropped->in_waiting);
@@ -142,7 +144,7 @@ uint64_t endorsements_due(const struct link *link)
     const struct link_endorsements *endorsements = &link->session->endorsements;
 
     return endorsements->waiting_count && !endorsements->checking
-               ? throttle_endorsement_due(link->remote)
+               ? later(throttle_endorsement_due(link->remote), endorsements->retry_at)
                : NEVER;
 }
 
@@ -161,14 +163,30 @@ void endorsements_check(struct link *link)
 
 void endorsements_checked(struct link *link, const struct error *error)
 {
-    link->session->endorsements.checking = NULL;
-    /* The peer sends each only once, so one that found the workers busy is tried again. */
-    if (!error || error->code != ERROR_CODE(BUSY))
-        drop_oldest(link);
-    if (!error)
-        renewal_review(link);
-    else if (error->code != ERROR_CODE(BUSY))
+    struct link_endorsements *endorsements = &link->session->endorsements;
+
+    endorsements->checking = NULL;
+    if (error && error->code == ERROR_CODE(BUSY)) {
+        /* The peer sends each only once, so it is kept for another try. */
+        if (!endorsements->retry_at)
+            log_warning("cannot take a new endorsement from %s yet: %s", QUOTE(link->remote->name),
+                        error->text);
+        endorsements->retry_at = mesh_now(link->mesh) + BUSY_RETRY_MS;
+    } else if (error) {
         log_warning("refused a new endorsement from %s, whose link stays up: %s",
                     QUOTE(link->remote->name), error->text);
+        drop_oldest(link);
+    } else {
+        drop_oldest(link);
+        renewal_review(link);
+    }
     link_timer_update(link);
+}
+
+/* A ready link does not wait for a daemon that is busy, or its renewal might never be answered. */
+bool endorsements_are_pending(const struct link *link)
+{
+    const struct link_endorsements *endorsements = &link->session->endorsements;
+
+    return endorsements->waiting_count && (!endorsements->retry_at || link->state != LINK_READY);
 }

@@ -16,7 +16,8 @@ struct link_endorsements {
     struct pieces arriving;
     struct list waiting; /* The peer's that are yet to be checked, oldest first. */
     size_t waiting_count, waiting_bytes;
-    void *checking; /* The handle from check_start, for the first that waits, or NULL. */
+    void *checking;    /* The handle from check_start, for the first that waits, or NULL. */
+    uint64_t retry_at; /* Unless 0, the first that waits found this daemon busy. */
 };
 
 /* ---- Events ---- */
@@ -42,9 +43,6 @@ uint64_t endorsements_due(const struct link *link);
 void endorsements_check(struct link *link);
 
 /* While this holds, the peer's handshakes wait, since one may use a card that we lack so far. */
-static inline bool endorsements_are_pending(const struct link_endorsements *endorsements)
-{
-    return endorsements->waiting_count > 0;
-}
+bool endorsements_are_pending(const struct link *link);
 
 #endif

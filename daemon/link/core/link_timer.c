@@ -26,9 +26,8 @@ static uint64_t opening_limit(const struct link *link)
 
 static uint64_t response_due(const struct link_handshake *handshake)
 {
-    return handshake->first && !endorsements_are_pending(&handshake->link->session->endorsements)
-               ? handshake->respond_at
-               : NEVER;
+    return handshake->first && !endorsements_are_pending(handshake->link) ? handshake->respond_at
+                                                                          : NEVER;
 }
 
 /* When the next piece of work that the peer has asked for may start. */

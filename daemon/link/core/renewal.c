@@ -37,19 +37,16 @@ static void on_upgrade_declined(struct link *link, const char *reason)
     hello_resume(link);
 }
 
-#define KIND(record, ...)                                                                          \
-    {                                                                                              \
-        "renewal", BODY(record), .established = on_established, __VA_ARGS__                        \
-    }
+#define RENEWAL_IN(record) "renewal", BODY(record), .established = on_established
 
-static const struct link_handshake_kind plain = KIND(RENEWAL, .seeks_newer_cards = false);
-static const struct link_handshake_kind upgrade =
-    KIND(UPGRADE, .declined = on_upgrade_declined, .seeks_newer_cards = true);
-static const struct link_handshake_kind upgrade_answer =
-    KIND(RENEWAL, .declined = on_upgrade_declined);
+static const struct link_handshake_kind plain = {RENEWAL_IN(RENEWAL)};
+static const struct link_handshake_kind upgrade = {
+    RENEWAL_IN(UPGRADE), .declined = on_upgrade_declined, .seeks_newer_cards = true};
+static const struct link_handshake_kind upgrade_answer = {RENEWAL_IN(RENEWAL),
+                                                          .declined = on_upgrade_declined};
 /* Version 1 cannot decline, so there a listener that lacks our new card ends the link. */
-static const struct link_handshake_kind upgrade_in_version_1 =
-    KIND(RENEWAL, .seeks_newer_cards = true);
+static const struct link_handshake_kind upgrade_in_version_1 = {RENEWAL_IN(RENEWAL),
+                                                                .seeks_newer_cards = true};
 
 void renewal_init(struct link *link)
 {

@@ -436,8 +436,10 @@ static void *check_start(void *world, struct link *link, const char *peer, struc
 {
     struct node *node = world;
 
-    (void)peer, (void)error;
+    (void)peer;
     node->checks++;
+    if (node->is_busy)
+        return FAIL_WITH(NULL, error, ERROR_CODE(BUSY), "busy");
     post(node->network, node->network->now + 3 * node->network->max_handshake_step, on_checked,
          link, endorsement.bytes, endorsement.size);
     return link;

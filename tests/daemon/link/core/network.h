@@ -43,6 +43,7 @@ struct node {
     uint8_t endorsement;
     uint8_t accepted; /* The last of its peer's that it accepted since it started, or 0. */
     unsigned checks;  /* Of endorsements that came inside a link. */
+    bool is_busy;     /* Those checks fail for now. */
     uint8_t endorsement_bytes[ENDORSEMENT_MAX_BYTES];
 
     unsigned restarts, dials, handshakes;

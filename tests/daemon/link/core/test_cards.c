@@ -187,6 +187,24 @@ TEST_CASE(a_stream_of_endorsements_is_checked_at_a_bounded_rate_and_the_last_pre
     assert_int_equal(simulation_end(simulation), 0);
 }
 
+TEST_CASE(an_endorsement_that_finds_the_peer_busy_is_tried_again_and_delays_no_renewal)
+{
+    struct simulation *simulation = new_pair(0, true);
+    struct node *dialler = dialler_of(simulation), *listener = listener_of(simulation);
+
+    start_watches(simulation);
+    simulation_wait(simulation, 300);
+    listener->is_busy = dialler->has_new_card = true;
+    dialler->endorsement = ENDORSES_NEW_CARD;
+    node_review(dialler);
+    make_traffic(simulation);
+    make_traffic(simulation);
+    assert_in_range(listener->checks, 5, 6);
+    listener->is_busy = false;
+    simulation_wait(simulation, 1000);
+    check_new_cards_on_the_first_link(simulation);
+}
+
 TEST_CASE(a_peer_is_in_use_while_it_has_a_call_a_link_or_a_key_and_then_leaves_no_entry)
 {
     struct simulation *simulation = new_pair(0, true);
