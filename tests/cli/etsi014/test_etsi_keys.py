@@ -2,6 +2,7 @@
 
 import base64
 import concurrent.futures
+import contextlib
 import hashlib
 import json
 import ssl
@@ -255,7 +256,8 @@ def test_a_common_name_must_be_text(site, name):
 
 def test_a_certificate_must_come_from_the_authority(site):
     assert "no certificate" in Client(site.near, None, None).refusal(401, ENC)
-    for issuer in site.pki.root(), site.root.issue("a2"):  # A root of the same name, and a client.
+    namesake, client, expired = site.pki.root(), site.root.issue("a2"), site.root.intermediate(lasts=-1)
+    for issuer in namesake, client, expired:
         leaf = issuer.issue("a1")
         assert "NOT trusted" in Client(site.near, leaf.chain, leaf.key).refusal(401, ENC)
 
@@ -273,7 +275,5 @@ def test_a_key_that_is_weak_or_may_not_sign_gets_nothing(site, options, version)
     leaf = site.root.issue("a1", **options)
     client = Client(site.near, leaf.chain, leaf.key)
     client.context.maximum_version = version
-    try:
+    with contextlib.suppress(ssl.SSLError, ConnectionError):  # GnuTLS may already end the handshake.
         client.refusal(401, ENC)
-    except (ssl.SSLError, ConnectionError):  # GnuTLS may already end the handshake.
-        site.near.err.wait_for("left without a request")

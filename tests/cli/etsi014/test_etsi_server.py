@@ -127,7 +127,7 @@ def test_keys_outlive_the_servers(site):
 
 
 def test_an_absent_peer_or_daemon_is_503_until_it_is_back(site):
-    server = site.serve(site.carol, "--timeout", "200ms", "--wait", "0")
+    server = site.serve(site.carol, "--wait", "0")
     client = server.client("c1")
     site.bob.stop()
     assert client.get(route("b1", "status"))["stored_key_count"] == 0
@@ -172,7 +172,7 @@ def test_the_log_has_causes_as_text_and_no_keys(site):
 def test_slow_and_idle_connections_are_dropped(site):
     clock = MovableClock(site.hosts.folder)
     server = site.serve(site.alice, **clock.for_command())
-    client = server.client("a1")
+    client, at_rest = server.client("a1"), descriptors(server.process)
     with dial(server) as silent, client.connect() as slow, client.connect() as idle:
         slow.request("POST", ENC, "{", headers={"Content-Length": "2"})
         client.get(ENC, over=idle)
@@ -181,7 +181,7 @@ def test_slow_and_idle_connections_are_dropped(site):
         with pytest.raises((ConnectionError, ssl.SSLError)):
             slow.getresponse()
         client.get(ENC, over=idle)
-        until(lambda: clock.advance(60) or descriptors(server.process) < 8)
+        until(lambda: clock.advance(60) or descriptors(server.process) == at_rest)
         assert idle.sock.recv(1) == b""
     server.err.wait_for("dropped: it sent no whole request in time")
     server.stop()
@@ -212,6 +212,7 @@ def test_sighup_renews_the_certificates_and_cuts_no_request(site):
     own, roots = site.pki.file(site.own.pem + site.own.key.read_text()), site.pki.file(site.root.pem)
     server = site.serve(site.alice, "--cert", own, "--key", own, "--client-ca", roots)
     renewed, leaf = site.issue_to_server(), site.pki.root("another").issue("a1")
+    at_rest = descriptors(server.process)
 
     def reload():
         server.process.send_signal(signal.SIGHUP)
@@ -230,6 +231,8 @@ def test_sighup_renews_the_certificates_and_cuts_no_request(site):
             assert fresh.sock.getpeercert(binary_form=True) == renewed.der
         thaw.close()
         assert read_answer(connection)[0] == 200 and connection.sock is None
+    until(lambda: descriptors(server.process) == at_rest)
+    assert newcomer.new_keys("b1")
     server.stop()
 
 
