@@ -88,9 +88,13 @@ static bool meet_daemon(struct cli *cli, struct sae_list *saes)
     if (!cli_await(cli, isokex_status(cli->client)) ||
         !saes_locate(cli, saes, isokex_result_daemon(cli->call)->name))
         return false;
-    if (cli_try(cli, isokex_watch_grant(cli->client, NULL, &options)) == ISOKEX_PENDING)
+
+    enum isokex_code code = cli_try(cli, isokex_watch_grant(cli->client, NULL, &options));
+    if (code == ISOKEX_PENDING)
         return fail(cli, "the daemon did not answer in time; see its log");
-    if (isokex_result(cli->call) != ISOKEX_OK)
+    if (code == ISOKEX_UNSUPPORTED)
+        return fail(cli, "isokexd is too old for ETSI 014; upgrade and restart it");
+    if (code != ISOKEX_OK)
         return fail_call(cli, cli->call);
     isokex_close(cli->client); /* From here on, each request has its own. */
     cli->client = NULL;

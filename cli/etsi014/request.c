@@ -34,15 +34,16 @@ static bool read_path(struct etsi_request *request, struct etsi_answer *answer, 
 {
     static const char *const names[] = {
         [ROUTE_STATUS] = "status", [ROUTE_ENC_KEYS] = "enc_keys", [ROUTE_DEC_KEYS] = "dec_keys"};
-    char *name = strncmp(path, PREFIX, strlen(PREFIX)) == 0 ? path + strlen(PREFIX) : NULL;
-    char *id = strsep(&name, "/");
+    char *id = strncmp(path, PREFIX, strlen(PREFIX)) == 0 ? path + strlen(PREFIX) : NULL;
+    char *slash = id ? strchr(id, '/') : NULL;
     size_t route = 0;
 
-    while (name && route < COUNT_OF(names) && strcmp(name, names[route]) != 0)
+    while (slash && route < COUNT_OF(names) && strcmp(slash + 1, names[route]) != 0)
         route++;
-    if (!name || route == COUNT_OF(names))
+    if (!slash || route == COUNT_OF(names))
         return REFUSE(answer, HTTP_NOT_FOUND,
                       "no such route; use " PREFIX "SAE_ID/status, enc_keys or dec_keys");
+    *slash = '\0';
     if (!percent_decode(id) || !sae_id_is_valid(id, strlen(id)))
         return BAD(answer, "the SAE ID in the path must be 1 to %d bytes of text, percent-encoded",
                    SAE_ID_MAX_BYTES);
