@@ -116,6 +116,6 @@ bool endorsement_look_up(struct tls_opening *opening, struct span question)
             return opening_fail_as_foreign(opening->connection);
         suites[count] = names[count];
     }
-    return opening_adopt_call(opening,
-                              isokex_endorsement(opening->connection->tls->daemon, suites, count));
+    return opening_adopt_call(
+        opening, isokex_own_endorsement(opening->connection->tls->daemon, suites, count));
 }

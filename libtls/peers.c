@@ -58,18 +58,19 @@ static bool start_watch(struct tls_peer *peer)
     return peer->watch;
 }
 
-/* Ends the peer's keys and connections. Unless it is changing, that frees it. */
+/* Ends the peer's keys and connections. Needs is_changing, which end_change() clears. */
 static void revoke_peer(struct tls_peer *peer, enum isokex_code code, const char *lead,
                         const char *cause)
 {
-    bool was_changing = peer->is_changing;
-
-    peer->is_changing = true;
     list_for_each_entry(struct psk, psk, &peer->psks, in_peer)
         psk_erase(psk);
     list_for_each_entry(isokex_tls_connection, connection, &peer->connections, in_peer)
         connection_fail(connection, code, "%s%s", lead, cause);
-    peer->is_changing = was_changing;
+}
+
+static void end_change(struct tls_peer *peer)
+{
+    peer->is_changing = false;
     tls_peer_release(peer);
 }
 
@@ -120,11 +121,13 @@ static void on_introduced(struct tls_caller *caller)
     struct tls_peer *peer = container_of(caller, struct tls_peer, introducer);
     enum isokex_code code = isokex_result(peer->introduction);
 
+    peer->is_changing = true;
     if (code == ISOKEX_BUSY || code == ISOKEX_CANCELLED || code == ISOKEX_DISCONNECTED)
         postpone_check(peer);
     else
         revoke_doubted(peer, code == ISOKEX_OK ? "its card is not granted"
                                                : isokex_error(peer->introduction));
+    end_change(peer);
 }
 
 uint64_t tls_peers_next_check(const isokex_tls *tls)
@@ -136,8 +139,14 @@ uint64_t tls_peers_next_check(const isokex_tls *tls)
 
 void tls_peers_check(isokex_tls *tls, uint64_t now)
 {
-    while (tls_peers_next_check(tls) <= now)
-        begin_check(container_of(list_pop(&tls->postponed), struct tls_peer, in_postponed));
+    while (tls_peers_next_check(tls) <= now) {
+        struct tls_peer *peer =
+            container_of(list_pop(&tls->postponed), struct tls_peer, in_postponed);
+
+        peer->is_changing = true;
+        begin_check(peer);
+        end_change(peer);
+    }
 }
 
 static void follow_endorsed(struct tls_peer *peer, const struct isokex_grant *grant)
@@ -206,8 +215,7 @@ static void on_grant(struct tls_caller *caller)
     list_for_each_entry(isokex_tls_connection, connection, &peer->connections, in_peer)
         if (connection->opening)
             opening_wake(connection->opening);
-    peer->is_changing = false;
-    tls_peer_release(peer);
+    end_change(peer);
 }
 
 struct tls_peer *tls_peer_find(const isokex_tls *tls, const char *name)

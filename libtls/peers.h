@@ -20,7 +20,7 @@ struct tls_peer {
     isokex_tls *tls;
     struct tls_caller caller;
     isokex_call *watch;
-    bool is_changing; /* Its watch has a result that is being acted on, so it must not be freed. */
+    bool is_changing; /* News of it is being acted on, so it must not be freed. */
 
     struct list connections;
     struct list leaders; /* A client's openings that run a handshake, one for each server name. */

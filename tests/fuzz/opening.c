@@ -218,9 +218,11 @@ static void settle(void)
         isokex_tls_process(tls);
         for (isokex_tls_connection *news; (news = isokex_tls_next(tls));) {
             /* No input can hold a Finished that fits this connection's random values. */
-            REQUIRE((isokex_tls_result(news) != ISOKEX_OK || news == connections[RENEWAL]) &&
-                    !isokex_tls_ssl(news));
-            require_clean_text(isokex_tls_error(news));
+            REQUIRE(!isokex_tls_ssl(news));
+            if (isokex_tls_result(news) == ISOKEX_OK)
+                REQUIRE(!is_server && news == connections[RENEWAL]);
+            else
+                require_clean_text(isokex_tls_error(news));
         }
         serve_daemon();
     }

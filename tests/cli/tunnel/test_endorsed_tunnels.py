@@ -1,19 +1,22 @@
 """Tunnels between hosts that know each other by endorsements."""
 
+import contextlib
 import random
 import shutil
+import socket
 import subprocess
 import time
+import types
 
 import pytest
 import tunnel
-from support.clients import Background
 from support.daemons import CHEAP_SUITE, DEFAULT_SUITE, MovableClock, introduce, settings
 from support.handshakes import Model
 from support.pki import HOUR, Pki, decode
-from support.tunnels import (Ends, Load, assert_dropped, assert_reset, connected, echo, echoes, needs_tunnels,
-                             read_to_end)
+from support.tunnels import (Ends, Load, assert_dropped, assert_reset, connected, dial, echo, echoes, in_background,
+                             needs_tunnels, pass_on, read_to_end, receive)
 from support.waiting import until
+from support.wire import Refused, frame, pb
 
 pytestmark = needs_tunnels
 each_host = pytest.mark.parametrize("host, other", [("web", "db"), ("db", "web")])
@@ -222,7 +225,8 @@ def test_the_model_and_the_client_agree_on_them_and_the_client_refuses_bad_ones(
 def test_malformed_introductions_are_dropped_at_once_with_the_cause(fleet):
     ends, coins = fleet.both("--timeout", "1h"), random.Random(1)
     good = ends.web.call("endorsement").data
-    first = tunnel.HANDSHAKE, ends.web.call("initiate", peer="bob", endorsement=ends.db.call("endorsement").data).message
+    step = ends.web.call("initiate", peer="bob", endorsement=ends.db.call("endorsement").data)
+    first = tunnel.HANDSHAKE, step.message
     question, full = (tunnel.QUESTION, b""), (tunnel.ENDORSEMENT, bytes(tunnel.FULL_PIECE))
     for frames, cause in [
         *(([(tunnel.QUESTION, suites)], "does not speak") for suites in
@@ -328,8 +332,50 @@ def test_connections_outlive_a_restart_and_are_checked_again(fleet, authority, h
     assert assert_reset(connection) == b"" and end.err.wait_for("has restarted.*revoked")
 
 
+@pytest.mark.parametrize("kind", ["watch_grant", "peer_introduce"])
+def test_extra_a_daemon_that_is_busy_after_its_restart_is_asked_again(fleet, tunnels, folder, kind):
+    web, db, refusals = fleet.host("alice"), fleet.host("bob"), []
+
+    def pass_answers(far, near):
+        pass_on(far, near)
+        with contextlib.suppress(OSError):
+            near.shutdown(socket.SHUT_RD)
+
+    def relay(near):
+        with dial(f"unix:{db.socket}") as far:
+            in_background(pass_answers, far, near)
+            while body := receive(near, int.from_bytes(receive(near, 4), "big")):
+                request = pb.Request.FromString(body)
+                if refusals and request.HasField(kind) and b"alice" in body:
+                    near.sendall(frame(pb.Response(id=request.id, error={"code": refusals.pop()}).SerializeToString()))
+                else:
+                    far.sendall(frame(body))
+
+    tunnels.listener(folder / "relay").serve(relay)
+    connection = lasting(fleet.join(web, types.SimpleNamespace(socket=folder / "relay")).client)
+    refusals += ["BUSY"] * 2
+    db.restart()
+    until(lambda: "alice" in known(db))
+    assert not refusals and echoes(connection)
+
+
+def test_a_peer_is_held_in_the_cache_until_its_connections_and_keys_have_ended(fleet):
+    ends = fleet.join(fleet.host("alice"), fleet.host("bob", config=settings(max_endorsed_peers=1)), "--key-life", "1s")
+    newcomer = fleet.host("carol").call("endorsement").data
+
+    def is_alice_displaced():
+        with contextlib.suppress(Refused):
+            ends.db.call("peer_introduce", data=newcomer)
+        return "alice" not in known(ends.db)
+
+    with lasting(ends.client) as connection:
+        assert not is_alice_displaced() and echoes(connection)
+    until(is_alice_displaced)
+    assert ends.client.echoes()
+
+
 @pytest.mark.parametrize("change", ["blocked", "pinned", "namesake", "no authority"])
-def test_what_changed_while_the_daemon_was_away_takes_effect(fleet, tunnels, change):
+def test_extra_what_changed_while_the_daemon_was_away_takes_effect(fleet, tunnels, change):
     ends = fleet.both()
     connection = lasting(ends.client)
     card = (tunnels.hosts.start("alice") if change == "namesake" else ends.web).card()
@@ -396,11 +442,10 @@ def test_an_idle_connection_outlives_both_first_endorsements_and_then_a_restart(
     assert ends.server.metric("connections_opened_total") == 1 and "from" not in str(ends.server.err)
 
 
-def test_a_connection_on_stdin_and_stdout_is_renewed_too(fleet):
+def test_a_connection_on_stdin_and_stdout_is_renewed_too(fleet, background):
     ends = fleet.both(ttl="1h")
-    client = Background("tunnel", "connect", "bob", ends.server.address, "--listen", "-", "--socket", ends.web.socket,
+    client = background("tunnel", "connect", "bob", ends.server.address, "--listen", "-", "--socket", ends.web.socket,
                         stdin=subprocess.PIPE, bufsize=0, **fleet.clock.for_command())
-    fleet.tunnels.callback(client.kill)
     ends.server.await_metric("connections_open", 1)
     client.process.stdin.write(b"first\n")
     client.out.wait_for("first")
@@ -448,7 +493,7 @@ def test_renewals_go_on_until_each_replica_has_had_one(fleet, tunnels):
 
 
 @pytest.mark.parametrize("change", ["key", "suite"])
-def test_a_connection_outlives_a_change_at_both_ends(fleet, change):
+def test_extra_a_connection_outlives_a_change_at_both_ends(fleet, change):
     ends = fleet.both(ttl="1h")
     connection, daemons = lasting(ends.client), (ends.web, ends.db)
     for daemon in daemons:
@@ -469,11 +514,11 @@ def test_a_connection_outlives_a_change_at_both_ends(fleet, change):
 
 def test_long_no_connection_drops_while_hooks_renew_short_endorsements_in_real_time(fleet):
     ends = fleet.both(ttl="6s")
-    with lasting(ends.client) as idle, Load(ends.client.echoes, threads=1) as load:
+    idle = lasting(ends.client)
+    with Load(ends.client.echoes, threads=1) as load:
         for _ in range(10):
             time.sleep(2)
             for daemon in ends.web, ends.db:
                 fleet.endorse(daemon, "--ttl", "6s")
-        assert echoes(idle) and not load.failures
-        load.__exit__()
-        assert_reset(idle)
+    assert echoes(idle) and not load.failures
+    assert_reset(idle)  # The hooks have stopped.
