@@ -7,6 +7,8 @@
 #include "daemon/trust/own_endorsements.h"
 #include "daemon/trust/peers.h"
 
+#define OLDER_CARDS_BYTES 49152
+
 static void describe(Isokex__Identity *message, struct suite_name *suite, const struct host *host,
                      const struct identity *identity)
 {
@@ -91,11 +93,33 @@ bool handle_card(const struct incoming *in)
     return identity_refuse_unready(in->error);
 }
 
+/* `card` gives only the newer identity of a rotation, and `isokex endorse` must sign both. So the
+ * list has the older one's card, as far as the answer has room. */
+static void add_older_cards(char text[OLDER_CARDS_BYTES], struct identity_messages *messages,
+                            const struct host *host)
+{
+    size_t used = 0;
+
+    for (size_t i = 1; i < messages->count && used + CARD_MAX_TEXT_BYTES <= OLDER_CARDS_BYTES;
+         i++) {
+        Isokex__Identity *older = &messages->messages[i - 1];
+
+        if (messages->messages[i].pending) {
+            older->card = text + used;
+            used +=
+                card_format(older->card, identities_find(host, older->fingerprint.data)->card, "") +
+                1;
+        }
+    }
+}
+
 bool handle_identity_list(const struct incoming *in)
 {
     struct identity_messages messages;
+    char cards[OLDER_CARDS_BYTES];
 
     identities_describe(&messages, in->api->host);
+    add_older_cards(cards, &messages, in->api->host);
     Isokex__IdentityList *list =
         MESSAGE(IdentityList, identity_list, .n_identities = messages.count,
                 .identities = messages.pointers);

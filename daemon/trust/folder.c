@@ -8,6 +8,7 @@
 #include "daemon/trust/blocks.h"
 #include "daemon/trust/host.h"
 #include "daemon/trust/identity_file.h"
+#include "daemon/trust/own_endorsements.h"
 #include "daemon/trust/peer_files.h"
 #include "daemon/util/log.h"
 
@@ -206,8 +207,10 @@ static bool begin_trial(struct change *change)
 /* Writes what is in force, and may be missing from the folder. */
 static void catch_up(struct host *host)
 {
-    if (atomic_exchange(&host->folder->may_be_stale, false))
+    if (atomic_exchange(&host->folder->may_be_stale, false)) {
         blocks_outdate(host);
+        own_endorsements_store_again(host);
+    }
     blocks_save(host);
 }
 

@@ -34,7 +34,7 @@ void folder_note_failure(struct host *host, const struct error *error, size_t si
 const struct error *folder_failure(const struct host *host);
 
 /* Logs a new condition, and now and then tries whether a folder in trouble has recovered.
- * Once it has, writes the blocks to it. */
+ * Once it has, writes the blocks and the endorsements to it. */
 void folder_tick(struct host *host);
 
 #endif

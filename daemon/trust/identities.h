@@ -52,7 +52,7 @@ const struct identity *identities_find_recent(const struct host *host, const uin
 
 bool identities_share_a_key(const struct host *host, const struct card *card);
 
-/* A change to the list of identities. Set one field. */
+/* A change to the list of identities. A zeroed field changes nothing. */
 struct identity_edit {
     /* It follows the older of its suite, so the default suite stays first when that is retired. */
     struct own_identity *added;

@@ -318,27 +318,33 @@ static bool drop_suite(struct change *change)
     return pair_cache_save_then(change, answer_removal);
 }
 
-static bool store_without_suite(struct change *change)
-{
-    struct suite suite = ((struct identity_change *)change)->suite;
-
-    return store(change, (struct identity_edit){.removed = suite}, drop_suite);
-}
-
-static bool store_after_marking(struct change *change)
-{
-    return folder_written(change) && store_without_suite(change);
-}
-
-static bool has_other_suite(const struct host *host, struct suite suite)
+/* The first identity of another suite that the daemon may use, or NULL. A daemon whose default
+ * suite is one that it may not use does not start. */
+static const struct identity *find_successor(const struct host *host, struct suite suite)
 {
     const struct identity *identity;
 
     for (size_t i = 0; (identity = identities_at(host, i)); i++)
         if (identity->card->suite.id != suite.id &&
             (host->config->allow_insecure || !suite_is_insecure(identity->card->suite)))
-            return true;
-    return false;
+            break;
+    return identity;
+}
+
+static bool store_without_suite(struct change *change)
+{
+    struct suite suite = ((struct identity_change *)change)->suite;
+    struct identity_edit edit = {
+        .removed = suite,
+        .made_default = find_successor(change->host, suite)->card->suite,
+    };
+
+    return store(change, edit, drop_suite);
+}
+
+static bool store_after_marking(struct change *change)
+{
+    return folder_written(change) && store_without_suite(change);
 }
 
 static bool begin_removal(struct change *change)
@@ -350,7 +356,7 @@ static bool begin_removal(struct change *change)
         return FAIL(&change->error, ERROR_CODE(NOT_FOUND),
                     "this host has no identity in the suite %s; see: isokex identity list",
                     suite_name(suite).text);
-    if (!has_other_suite(host, suite))
+    if (!find_successor(host, suite))
         return FAIL(&change->error, ERROR_CODE(INVALID),
                     "%s is the only suite that this host can use; first add another with: isokex "
                     "identity create SUITE",

@@ -368,7 +368,7 @@ static unsigned merits_of(const struct host *host, const struct peer *peer)
         return 0;
     if (host->config->allow_insecure || !suite_is_insecure(suite))
         merits |= MERIT_ALLOWED;
-    if (suite_of_setting(NULL, (struct suite){0}).id == suite.id)
+    if (suite_of_setting(host->config->prefer_suite, (struct suite){0}).id == suite.id)
         merits |= MERIT_PREFERRED;
     if (peer->roster.line && own_identity_of(own)->in_roster)
         merits |= MERIT_PUBLISHED;

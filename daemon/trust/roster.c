@@ -178,9 +178,10 @@ static bool skip_unknown_suite(struct roster *roster, const char *line, unsigned
     char name[NAME_MAX_LENGTH + 1];
     struct suite suite;
     struct fault fault;
+    bool is_whole = word_is(peek_word(line, 0), "isokex1") && peek_name(name, line) &&
+                    peek_word(line, 3).size >= ED25519_PUBLIC_BYTES; /* No card has fewer digits. */
 
-    if (!peek_name(name, line) || peek_word(line, 3).size < ED25519_PUBLIC_BYTES ||
-        strspn(text, SUITE_CHARACTERS) != word.size || text[word.size - 1] == '+' ||
+    if (!is_whole || strspn(text, SUITE_CHARACTERS) != word.size || text[word.size - 1] == '+' ||
         suite_parse(&suite, text, word.size, &fault))
         return false;
     if (roster->unknown_suites++ < UNKNOWN_SUITE_WARNINGS)
