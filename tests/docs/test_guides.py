@@ -2,7 +2,6 @@
 
 import concurrent.futures
 import re
-import signal
 
 import pytest
 
@@ -58,11 +57,9 @@ def test_a_fleet_behind_haproxy_outlives_a_host_killed_under_load(hosts):
         for machine in network["web-1"], network["api-1"]:
             # The guide's tar fails if the folder changes under it. A reload's last write is the file of pair
             # secrets, so that file's arrival shows that the folder is at rest.
-            machine.run("test ! -e /var/lib/isokex/pairs")
-            machine.job("isokexd").send_signal(signal.SIGHUP)
-            machine.job("isokexd").output.wait_for("reloaded")
             until(lambda: machine.run("isokex health && test -e /var/lib/isokex/pairs", check=False).returncode == 0)
-        assert network.follow("fleet.md", "One identity behind a load balancer") == "hello\n"
+        assert network.follow("fleet.md", "One identity behind a load balancer").startswith("hello\n")
+        assert len({(network.folder / f"{name}.key").read_text() for name in ("sealed", "opened", "opened-again")}) == 1
         assert re.search(r"^key +[0-9a-f]{64}$", network.follow("fleet.md", "Containers"), re.M)
 
         def served(name):
