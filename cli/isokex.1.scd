@@ -160,7 +160,7 @@ _FAR_ stands for --serve _HOST:PORT_ --to _TARGET_.
 	off until the daemon allows it, and the others go on. With --check, only
 	read _FILE_, and print the number of peers or the first fault.
 
-*isokex etsi014* --listen _HOST:PORT_ --cert _FILE_ --key _FILE_ --client-ca _FILE_ --sae _ID=HOST_ [--service _NAME_] [--ttl _TIME_] [--check]
+*isokex etsi014* --cert _FILE_ --key _FILE_ --client-ca _FILE_ --sae _ID=HOST_ --listen _HOST:PORT_ [--service _NAME_] [--ttl _TIME_] [--check]
 	Serve keys to routers and encryptors by ETSI GS QKD 014, over HTTPS with
 	client certificates. Give --sae for each client, this host's too: _ID_ is its
 	certificate's common name, and _HOST_ is the host beside which it stands.
@@ -284,4 +284,5 @@ _FAR_ stands for --serve _HOST:PORT_ --to _TARGET_.
 
 # SEE ALSO
 
-*isokexd*(8), *wg*(8), and commands.md, tunnel.md and glossary.md in the manual.
+*isokexd*(8), *wg*(8), and commands.md, tunnel.md, sealed-keys.md, authorities.md
+and glossary.md in the manual.

@@ -88,7 +88,7 @@ static const struct subcommand commands[] = {
      OPTIONS(TUNNEL, OPT_TO, OPT_FROM, OPT_PROXY_PROTOCOL, OPT_MAX_STRANGERS), OPTIONS(OPT_TO),
      run_tunnel_serve, "let peers reach a local service, over TLS",
      "It listens at --listen, and passes each peer's connection on to --to. The two hosts need each\n"
-     "other's cards, and no link. Removing a peer closes its connections."},
+     "other's cards or endorsements, and no link. Removing a peer closes its connections."},
     {NULL, "tunnel connect", "PEER HOST:PORT", 2, 2, OPTIONS(TUNNEL), NULL, run_tunnel_connect,
      "let local programs reach a peer's service",
      "It listens at --listen, and passes each connection on to `isokex tunnel serve` at HOST:PORT.\n"

@@ -66,8 +66,9 @@ isokex_call *isokex_identity_remove(isokex *client, const char *suite)
 
 isokex_call *isokex_own_endorsement(isokex *client, const char *const *suites, size_t count)
 {
-    if (count > 0 && !suites)
-        return call_refused(client, ISOKEX_INVALID, "the list of suites is NULL");
+    for (size_t i = 0; i < count; i++)
+        if (!suites || !suites[i])
+            return call_refused(client, ISOKEX_INVALID, "a suite in the list is NULL");
     Isokex__GetEndorsement *body =
         MESSAGE(GetEndorsement, get_endorsement, .n_suites = count, .suites = (char **)suites);
     return call_start(client, ISOKEX__RESPONSE__BODY_ENDORSEMENT,

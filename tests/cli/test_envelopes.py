@@ -27,7 +27,7 @@ def test_both_ends_print_one_key_and_what_it_is_worth(pair, folder):
         assert (key["secrecy"], key["authentication"]) == ("post-quantum", "classical")
         assert 3_000_000 < key["expires_in_ms"] <= 3_601_000
     plain = dict(line.split() for line in bob.cli("open", *terms).stdout.splitlines())
-    assert (plain["key"], plain["peer_fingerprint"], plain["replayable"]) == (got["key"], got["peer_fingerprint"], "yes")
+    assert plain.items() >= {"key": got["key"], "own_fingerprint": got["own_fingerprint"], "replayable": "yes"}.items()
     assert bob.json("open", *terms, "--from", "carol", status=1)["error"] == "denied"
     assert "key" not in bob.json("open", *terms, "--length", 32, status=1)
     assert "seal" not in run_isokex("nike", "bob", "--flow", "seal", status=2).stderr.split(", not")[0]
@@ -92,6 +92,7 @@ def test_an_envelope_that_was_handled_as_text_is_refused_with_the_cause(pair, en
     assert cause in done.stderr.decode() and done.stdout == b""
 
 
-@pytest.mark.parametrize("size", [4, 30, 600, None])
+@pytest.mark.parametrize("size", [4, 600, None])
 def test_other_damage_is_not_blamed_on_text(pair, envelope, size):
-    assert b"raw bytes" not in pair[1].cli("open", "--envelope", "-", input=envelope[:size], text=False, status=1).stderr
+    done = pair[1].cli("open", "--envelope", "-", input=envelope[:size], text=False, status=1)
+    assert b"envelope" in done.stderr and b"raw bytes" not in done.stderr

@@ -136,6 +136,12 @@ TEST_CASE(a_handshake_passes_endorsements_both_ways)
     isokex_free(responder);
 }
 
+TEST_CASE(a_null_among_the_suites_is_refused)
+{
+    expect_end(isokex_own_endorsement(client, NULL, 1), ISOKEX_INVALID);
+    expect_end(isokex_own_endorsement(client, (const char *[]){"x25519", NULL}, 2), ISOKEX_INVALID);
+}
+
 TEST_CASE(a_request_beyond_the_daemons_max_frame_fails_alone)
 {
     static const uint8_t endorsement[1024];
