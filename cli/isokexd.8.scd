@@ -16,7 +16,8 @@ and needs no config. The first start creates an identity named after the host.
 It listens on TCP only when told to.
 
 Only root and the daemon's own user get keys, until the config grants a service
-to others.
+to others. An [authority] section in the config trusts the hosts that an X.509
+authority vouches for, without their cards.
 
 # OPTIONS
 
@@ -60,8 +61,9 @@ Every option that sets a value is also a key in the config's [daemon] section.
 
 # SIGNALS
 
-*SIGHUP* reloads the config and the roster; a bad one changes nothing. The log
-says "reloaded" once they are in force.
+*SIGHUP* reloads the config, the roster and the authorities' files; a bad one
+changes nothing. The log says "reloaded" once they are in force. *isokex reload*
+does the same, and exits with the result.
 *SIGTERM* and *SIGINT* stop the daemon cleanly.
 
 # FILES
@@ -72,14 +74,14 @@ _/etc/isokex/isokex.conf_
 	The config.
 
 _/var/lib/isokex_
-	Identities and peers. A copy of this folder is a backup, and is as secret
-	as the identity. Where Kubernetes' fsGroup opens it to a group, run
-	*chmod -R go=* on it before every start.
+	Identities, endorsements, peers and blocked names. A copy of this folder is a
+	backup, and is as secret as the identity. Where Kubernetes' fsGroup opens it
+	to a group, run *chmod -R go=* on it before every start.
 
 _/run/isokex/isokex.sock_
 	The socket. Anyone may connect; the config decides who gets keys.
 
 # SEE ALSO
 
-*isokex*(1), and configuration.md, operations.md, security.md and glossary.md in
-the manual.
+*isokex*(1), and configuration.md, operations.md, authorities.md, security.md and
+glossary.md in the manual.

@@ -417,7 +417,6 @@ struct isokex_endorsement {
 
 /* This host's endorsement in one of these suites. With a count of 0, the default suite's. */
 isokex_call *isokex_own_endorsement(isokex *client, const char *const *suites, size_t count);
-#define isokex_endorsement(...) isokex_own_endorsement(__VA_ARGS__)
 
 /* Stores one that `isokex endorse` signed. Its result has no data. */
 isokex_call *isokex_endorse(isokex *client, const void *endorsement, size_t size);
