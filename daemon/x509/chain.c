@@ -1,7 +1,6 @@
 /* Verifies an endorsement's chain and signature. All of the input may be a stranger's, so the
- * checks that cost no public-key work come first. libcrypto then goes from the root downwards, and
- * the endorsement's own signature is last: no key is used before its certificate has been verified.
- */
+ * checks that cost no public-key work come first, and they bound the number and the size of the
+ * keys. */
 #include "daemon/x509/issuers_state.h"
 
 #include <openssl/err.h>
@@ -24,15 +23,13 @@ struct chain_check {
 
     STACK_OF(X509) * given; /* As the endorsement has them, the leaf first. */
     struct span der[ENDORSEMENT_MAX_CERTIFICATES];
-    uint64_t crls_until;
-    int crl_trouble;             /* The first X509_V_ERR that was about a CRL, */
-    struct name_text crl_issuer; /* and whose CRL that was. */
+    struct crl_check crls;
 };
 
 /* ---- Decoding ---- */
 
-/* libcrypto 3.0 takes longer to decode a certificate than to verify it, and a fleet has only a few
- * intermediates. So those are decoded once. They are still verified each time. */
+/* libcrypto 3.0 takes about as long to decode a certificate as to verify it, and a fleet has only a
+ * few intermediates. So those are decoded once. They are still verified each time. */
 static X509 *decode_certificate(const struct issuers *issuers, const uint8_t **der, size_t size)
 {
     const struct kept_certificate *kept;
@@ -135,75 +132,19 @@ static bool check_subject(struct chain_check *check, const X509 *leaf, const cha
 
 /* ---- The path to a root ---- */
 
-static bool is_about_a_crl(int code)
-{
-    switch (code) {
-    case X509_V_ERR_UNABLE_TO_GET_CRL:
-    case X509_V_ERR_UNABLE_TO_GET_CRL_ISSUER:
-    case X509_V_ERR_CRL_HAS_EXPIRED:
-    case X509_V_ERR_CRL_NOT_YET_VALID:
-    case X509_V_ERR_CRL_SIGNATURE_FAILURE:
-    case X509_V_ERR_CRL_PATH_VALIDATION_ERROR:
-    case X509_V_ERR_DIFFERENT_CRL_SCOPE:
-    case X509_V_ERR_ERROR_IN_CRL_LAST_UPDATE_FIELD:
-    case X509_V_ERR_ERROR_IN_CRL_NEXT_UPDATE_FIELD:
-    case X509_V_ERR_KEYUSAGE_NO_CRL_SIGN:
-    case X509_V_ERR_UNHANDLED_CRITICAL_CRL_EXTENSION:
-        return true;
-    default:
-        return false;
-    }
-}
-
-/* libcrypto goes on if this returns 1. Trouble with a CRL is only noted, since the chain may yet be
- * refused for good: even a stale CRL revokes what it lists. */
+/* libcrypto goes on if this returns 1. */
 static int on_step(int ok, X509_STORE_CTX *context)
 {
-    struct chain_check *check = X509_STORE_CTX_get_app_data(context);
+    struct crl_check *crls = X509_STORE_CTX_get_app_data(context);
     const X509 *certificate = X509_STORE_CTX_get_current_cert(context);
-    const X509_CRL *crl = X509_STORE_CTX_get0_current_crl(context);
-    int code = X509_STORE_CTX_get_error(context);
 
-    if (ok || !check || !certificate)
+    if (ok || !certificate)
         return ok;
     /* A host whose clock is ahead may sign with a certificate that it has only just been given. */
-    if (code == X509_V_ERR_CERT_NOT_YET_VALID)
+    if (X509_STORE_CTX_get_error(context) == X509_V_ERR_CERT_NOT_YET_VALID)
         return certificate_time(X509_get0_notBefore(certificate)) <=
-               check->now + ENDORSEMENT_SKEW_SECONDS;
-    if (!is_about_a_crl(code))
-        return 0;
-    bool is_skew = code == X509_V_ERR_CRL_NOT_YET_VALID && crl && !crl_is_early(crl, check->now);
-    /* No issuer stands above a root, so no CRL need cover it. */
-    bool is_root = X509_STORE_CTX_get_error_depth(context) ==
-                   sk_X509_num(X509_STORE_CTX_get0_chain(context)) - 1;
-    if (!is_skew && !is_root && !check->crl_trouble) {
-        check->crl_trouble = code;
-        check->crl_issuer = certificate_name_text(X509_get_issuer_name(certificate));
-    }
-    return 1;
-}
-
-/* Only here does libcrypto show which CRL it has chosen for a certificate. */
-static int on_crl(X509_STORE_CTX *context, X509_CRL *crl, X509 *certificate)
-{
-    struct chain_check *check = X509_STORE_CTX_get_app_data(context);
-
-    if (!check)
-        return 0;
-    check->crls_until = earlier(check->crls_until, crl_expiry(crl));
-    return check->issuers->look_in_crl(context, crl, certificate);
-}
-
-bool chain_prepare_store(struct issuers *issuers)
-{
-    X509_STORE_CTX *plain = X509_STORE_CTX_new();
-
-    if (plain && X509_STORE_CTX_init(plain, issuers->store, NULL, NULL))
-        issuers->look_in_crl = X509_STORE_CTX_get_cert_crl(plain);
-    X509_STORE_CTX_free(plain);
-    X509_STORE_set_cert_crl(issuers->store, on_crl);
-    X509_STORE_set_verify_cb(issuers->store, on_step);
-    return issuers->look_in_crl != NULL;
+               crls->now + ENDORSEMENT_SKEW_SECONDS;
+    return crl_check_note_error(crls, context);
 }
 
 static bool refuse_path(struct chain_check *check, const X509_STORE_CTX *context)
@@ -235,32 +176,16 @@ static bool refuse_path(struct chain_check *check, const X509_STORE_CTX *context
 static bool verify_path(struct chain_check *check, X509_STORE_CTX *context, X509 *leaf)
 {
     if (!X509_STORE_CTX_init(context, check->issuers->store, leaf, check->given) ||
-        !X509_STORE_CTX_set_app_data(context, check))
+        !X509_STORE_CTX_set_app_data(context, &check->crls))
         return error_no_memory(check->error);
 
     X509_VERIFY_PARAM *rules = X509_STORE_CTX_get0_param(context);
     X509_VERIFY_PARAM_set_time(rules, (time_t)check->now);
     X509_VERIFY_PARAM_set_auth_level(rules, AUTHENTICATION_LEVEL);
     X509_VERIFY_PARAM_set_depth(rules, ENDORSEMENT_MAX_CERTIFICATES - 1);
-    if (check->issuers->crls) {
-        X509_STORE_CTX_set0_crls(context, check->issuers->crls);
-        X509_VERIFY_PARAM_set_flags(rules, X509_V_FLAG_CRL_CHECK | X509_V_FLAG_CRL_CHECK_ALL);
-    }
+    X509_STORE_CTX_set_verify_cb(context, on_step);
+    crl_check_require(&check->crls, context);
     return X509_verify_cert(context) == 1 || refuse_path(check, context);
-}
-
-/* libcrypto asks only the one CRL of an issuer that it finds best, which a stale or an early one
- * may not be. A signature is checked only on a hit, in case two issuers share a name. */
-static bool is_listed(const struct chain_check *check, X509 *certificate, const X509 *issuer)
-{
-    for (int i = 0; i < sk_X509_CRL_num(check->issuers->crls); i++) {
-        X509_CRL *crl = sk_X509_CRL_value(check->issuers->crls, i);
-
-        if (X509_CRL_get0_by_cert(crl, NULL, certificate) == 1 &&
-            X509_CRL_verify(crl, X509_get0_pubkey(issuer)) != 0)
-            return true;
-    }
-    return false;
 }
 
 /* Each key in the path made one of the signatures: the leaf's made the endorsement's. */
@@ -274,7 +199,7 @@ static bool review_path(struct chain_check *check, const STACK_OF(X509) * verifi
 
         if (i > 0 && !check_flaw(check, certificate, certificate_issuer_flaw(certificate)))
             return false;
-        if (issuer && is_listed(check, certificate, issuer))
+        if (issuer && crls_list(check->issuers->crls, certificate, issuer))
             return check_flaw(check, certificate, "is revoked");
         if (check->endorsement->expires > expires)
             return REFUSE(check,
@@ -311,38 +236,20 @@ static bool check_all(struct chain_check *check, X509_STORE_CTX *context, const 
            check_signature(check, leaf);
 }
 
-static enum verdict judge_crls(struct chain_check *check)
-{
-    int code = check->crl_trouble;
-
-    if (!code)
-        return VERDICT_VOUCHED;
-    /* issuers_check_crls finds trouble with times by itself, and it may pass. */
-    if (code != X509_V_ERR_CRL_HAS_EXPIRED && code != X509_V_ERR_CRL_NOT_YET_VALID)
-        check->issuers->lacks_crl = true;
-    const char *state = code == X509_V_ERR_CRL_HAS_EXPIRED ? "stale" : "of no use";
-    return FAIL_WITH(VERDICT_UNDECIDED, check->error, ERROR_CODE(DENIED),
-                     "the CRL of \"%s\" is %s (%s); put a current one into `crl`, and run: isokex "
-                     "reload",
-                     check->crl_issuer.text,
-                     code == X509_V_ERR_UNABLE_TO_GET_CRL ? "missing" : state,
-                     X509_verify_cert_error_string(code));
-}
-
 enum verdict issuers_verify(struct vouching *vouching, struct issuers *issuers,
                             const struct endorsement *endorsement, const char *subject,
                             uint64_t now, struct error *error)
 {
     struct chain_check check = {issuers, endorsement,        now,
-                                error,   sk_X509_new_null(), .crls_until = NEVER};
+                                error,   sk_X509_new_null(), .crls = {issuers->crls, now, NEVER}};
     X509_STORE_CTX *context = X509_STORE_CTX_new();
     enum verdict verdict = VERDICT_REFUSED;
     enum standing standing = STANDING_NONE;
 
     if (check_all(&check, context, subject, &standing)) {
         keep_intermediates(&check, X509_STORE_CTX_get0_chain(context));
-        *vouching = (struct vouching){standing, check.crls_until};
-        verdict = judge_crls(&check);
+        *vouching = (struct vouching){standing, check.crls.until};
+        verdict = crl_check_conclude(&check.crls, error);
     }
     X509_STORE_CTX_free(context);
     sk_X509_pop_free(check.given, X509_free);

@@ -2,7 +2,6 @@
 
 #include <openssl/err.h>
 
-#include "common/clock.h"
 #include "daemon/x509/issuer_files.h"
 
 static bool load_roots(struct issuers *issuers, const char *path, struct error *error)
@@ -28,18 +27,6 @@ static bool load_roots(struct issuers *issuers, const char *path, struct error *
                 path, SUBJECT_OF(sk_X509_value(issuers->certificates, 0)));
 }
 
-static bool load_crls(struct issuers *issuers, const char *path, struct error *error)
-{
-    if (!(issuers->crls = sk_X509_CRL_new_null()))
-        return error_no_memory(error);
-    if (!issuer_files_read_crls(issuers->crls, path, error))
-        return false;
-    /* libcrypto sorts these at their first use, which would be on several workers at once. */
-    for (int i = 0; i < sk_X509_CRL_num(issuers->crls); i++)
-        sk_X509_REVOKED_sort(X509_CRL_get_REVOKED(sk_X509_CRL_value(issuers->crls, i)));
-    return true;
-}
-
 /* libcrypto reads its config and loads its providers at first need. That is made to happen here, so
  * that no worker does it for a stranger, and a daemon without an authority never does. */
 static bool start_libcrypto(struct error *error)
@@ -58,9 +45,10 @@ static bool load(struct issuers *issuers, const char *ca, const char *crl, struc
     if (!start_libcrypto(error))
         return false;
     if (!issuers || !(issuers->certificates = sk_X509_new_null()) ||
-        !(issuers->store = X509_STORE_new()) || !chain_prepare_store(issuers))
+        !(issuers->store = X509_STORE_new()))
         return error_no_memory(error);
-    return load_roots(issuers, ca, error) && (!crl || load_crls(issuers, crl, error));
+    return load_roots(issuers, ca, error) &&
+           (!crl || (issuers->crls = crls_load(crl, issuers->store, error)));
 }
 
 struct issuers *issuers_load(const char *ca, const char *crl, struct error *error)
@@ -85,64 +73,11 @@ void issuers_free(struct issuers *issuers)
     }
     X509_STORE_free(issuers->store);
     sk_X509_pop_free(issuers->certificates, X509_free);
-    sk_X509_CRL_pop_free(issuers->crls, X509_CRL_free);
+    crls_free(issuers->crls);
     free(issuers);
-}
-
-uint64_t crl_expiry(const X509_CRL *crl)
-{
-    const ASN1_TIME *next_update = X509_CRL_get0_nextUpdate(crl);
-
-    return next_update ? certificate_time(next_update) : NEVER;
-}
-
-bool crl_is_early(const X509_CRL *crl, uint64_t now)
-{
-    return certificate_time(X509_CRL_get0_lastUpdate(crl)) > now + ENDORSEMENT_SKEW_SECONDS;
-}
-
-/* A stale CRL does no harm beside a current one of the same issuer. */
-static bool check_issuer(const struct issuers *issuers, const X509_NAME *issuer, uint64_t now,
-                         struct error *error)
-{
-    const X509_CRL *found = NULL;
-
-    for (int i = 0; i < sk_X509_CRL_num(issuers->crls); i++) {
-        const X509_CRL *crl = sk_X509_CRL_value(issuers->crls, i);
-
-        if (X509_NAME_cmp(X509_CRL_get_issuer(crl), issuer) != 0)
-            continue;
-        if (now < crl_expiry(crl) && !crl_is_early(crl, now))
-            return true;
-        found = crl;
-    }
-    struct name_text name = certificate_name_text(issuer);
-    if (!found)
-        return FAIL(error, 0, "is missing the CRL of \"%s\"", name.text);
-    if (crl_is_early(found, now))
-        return FAIL(error, 0, "has a CRL of \"%s\" that is dated in the future", name.text);
-    return FAIL(error, 0, "has a CRL of \"%s\" that has been stale since %s", name.text,
-                utc_time(crl_expiry(found)).text);
 }
 
 bool issuers_check_crls(const struct issuers *issuers, uint64_t now, struct error *error)
 {
-    if (!issuers->crls)
-        return true;
-    if (!sk_X509_CRL_num(issuers->crls))
-        return FAIL(error, 0, "is missing or empty");
-    for (int i = 0; i < sk_X509_num(issuers->certificates); i++) {
-        const X509 *certificate = sk_X509_value(issuers->certificates, i);
-
-        /* One that has expired vouches for no one, and issues no more CRLs. */
-        if (now < certificate_time(X509_get0_notAfter(certificate)) &&
-            !check_issuer(issuers, X509_get_subject_name(certificate), now, error))
-            return false;
-    }
-    for (int i = 0; i < sk_X509_CRL_num(issuers->crls); i++)
-        if (!check_issuer(issuers, X509_CRL_get_issuer(sk_X509_CRL_value(issuers->crls, i)), now,
-                          error))
-            return false;
-    return !issuers->lacks_crl ||
-           FAIL(error, 0, "is missing a valid CRL of an issuer that a peer's chain has");
+    return !issuers->crls || crls_are_current(issuers->crls, issuers->certificates, now, error);
 }

@@ -1,6 +1,7 @@
 """[authority] sections, and the files of roots and CRLs that they name."""
 
 import base64
+import itertools
 import re
 import textwrap
 import types
@@ -8,7 +9,7 @@ import types
 import pytest
 
 from support.daemons import Hosts, run_isokexd
-from support.pki import HOUR, Pki
+from support.pki import HOUR, Pki, decode, openssl
 from support.trust import peer_names, problems, renamed
 from support.waiting import until
 
@@ -154,6 +155,33 @@ def test_a_current_crl_makes_up_for_a_stale_one_and_may_be_a_little_early(hosts,
     crls = corp.root.crl(lasts=-60, begins=-2 * HOUR) + corp.root_crl + corp.middle.crl(begins=200)
     judge = judge_with(hosts, corp, crls)
     assert judge.call("peer_introduce", data=corp.endorsement).name == "web-1" and not problems(judge)
+
+
+def test_a_crl_that_has_been_checked_once_still_covers_only_its_own(hosts, corp):
+    """Later verifications take a short cut, which must keep every rule."""
+    soon = corp.root.intermediate("soon")
+    scoped = corp.root.intermediate("scoped")
+    crls = scoped.crl(extension="issuingDistributionPoint = critical,fullname:URI:http://crl.invalid/1")
+    judge = judge_with(hosts, corp, corp.root_crl + corp.middle_crl + crls + soon.crl(lasts=HOUR))
+    judge.stop()
+    judge.allow_suspend().start()
+    card, numbers = decode(corp.endorsement)["card"].decode(), itertools.count(2)
+
+    def signed(issuer, **options):
+        name = f"web-{next(numbers)}"
+        return issuer.issue(name, key=corp.leaf.key, **options).sign(renamed(card, name))
+
+    def refusal(issuer, **options):
+        return judge.wire.refusal("peer_introduce", data=signed(issuer, **options)).message
+
+    for issuer in corp.middle, corp.middle, soon, scoped:
+        judge.call("peer_introduce", data=signed(issuer, crlDistributionPoints="URI:http://crl.invalid/1"))
+    assert "different CRL scope" in refusal(scoped, crlDistributionPoints="URI:http://crl.invalid/2")
+    assert "CRL signing" in refusal(corp.root.intermediate(key=corp.middle.key, keyUsage="keyCertSign"))
+    identifier = openssl("x509", "-in", corp.middle.path, "-noout", "-ext", "subjectKeyIdentifier").split()[-1]
+    assert "CRL signature failure" in refusal(corp.root.intermediate(subjectKeyIdentifier=identifier))
+    judge.suspend(2 * HOUR)
+    assert '"CN=soon" is stale' in refusal(soon) and "has been stale since" in problems(judge)
 
 
 def test_a_reload_revokes_and_a_damaged_crl_changes_nothing(hosts, corp):
