@@ -43,7 +43,7 @@ static const void *walk_bytes(struct field_walk *walk, const void *bytes, size_t
 
 static uint64_t walk_number(struct field_walk *walk, uint64_t number, size_t size)
 {
-    uint8_t written[sizeof number];
+    uint8_t written[sizeof number] = {0};
 
     for (size_t i = 0; i < size; i++)
         written[i] = (uint8_t)(number >> 8 * i);
