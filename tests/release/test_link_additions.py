@@ -38,7 +38,8 @@ def test_a_label_is_refused_and_nothing_is_stored(ends):
     new, old = ends
     watch_each_other(ends)
     each = {"peer": old.name, "label": "x", "timeout_ms": FOREVER}
-    for kind, fields in ("key_new", each), ("key_new", each | {"fresh": True}), ("keys_new", {"each": each, "count": 3}):
+    fresh, batch = each | {"fresh": True}, {"each": each, "count": 3}
+    for kind, fields in ("key_new", each), ("key_new", fresh), ("keys_new", batch):
         refusal = new.wire.refusal(kind, **fields)
         assert refusal.code == "UNSUPPORTED" and "too old for keys with a label" in refusal.message
     key = new_key(old, new)

@@ -84,7 +84,8 @@ static struct waiting_endorsement *oldest(const struct link_endorsements *endors
 static void drop_oldest(struct link *link)
 {
     struct link_endorsements *endorsements = &link->session->endorsements;
-    struct waiting_endorsement *dropped = oldest(endorsements);
+    struct waiting_endorsement *dropped =
+        container_of(list_pop(&endorsements->waiting), struct waiting_endorsement, in_waiting);
 
     if (endorsements->checking)
         link->mesh->callbacks->check_cancel(link->mesh->data, endorsements->checking);
@@ -92,7 +93,6 @@ static void drop_oldest(struct link *link)
     endorsements->retry_at = 0;
     endorsements->waiting_count--;
     endorsements->waiting_bytes -= dropped->pieces.size;
-    list_remove(&dropped->in_waiting);
     pieces_clear(&dropped->pieces);
     free(dropped);
 }
