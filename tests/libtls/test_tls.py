@@ -10,7 +10,7 @@ from support.daemons import introduce, needs_plain_build
 from support.driver import BUILD, SOURCE, WRAPPER
 from support.pki import Pki
 from support.programs import run
-from support.tunnels import assert_reset, echo, echoes, needs_tunnels
+from support.tunnels import assert_reset, echo, echoes, needs_authorities, needs_tunnels
 
 pytestmark = needs_tunnels
 
@@ -29,6 +29,7 @@ def test_a_scene(hosts, scene):
     run(*WRAPPER, DRIVER, scene, alice.socket, bob.socket)
 
 
+@needs_authorities
 @pytest.mark.parametrize("scene", ["renewal", "memory"])
 def test_a_scene_between_endorsed_hosts(hosts, scene):
     root = Pki(hosts.folder).root()

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import json
 import os
 import pathlib
 import re
@@ -21,6 +22,11 @@ from support.waiting import until
 needs_tls = pytest.mark.skipif(not list(BUILD.glob("libtls/libisokex-tls.*")), reason="built without OpenSSL")
 needs_http = pytest.mark.skipif(os.environ.get("ISOKEX_HTTP") == "0", reason="built without libmicrohttpd")
 needs_tunnels = [needs_tls, needs_http]
+
+_OPTIONS = [option for path in BUILD.glob("meson-info/intro-buildoptions.json")
+            for option in json.loads(path.read_text())]
+needs_authorities = pytest.mark.skipif(any((o["name"], o["value"]) == ("authorities", "disabled") for o in _OPTIONS),
+                                       reason="built without authorities")
 
 ANY_PORT = "127.0.0.1:0"
 

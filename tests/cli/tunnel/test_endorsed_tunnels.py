@@ -14,11 +14,11 @@ from support.daemons import CHEAP_SUITE, DEFAULT_SUITE, MovableClock, introduce,
 from support.handshakes import Model
 from support.pki import HOUR, Pki, decode
 from support.tunnels import (Ends, Load, assert_dropped, assert_reset, connected, dial, echo, echoes, in_background,
-                             needs_tunnels, pass_on, read_to_end, receive)
+                             needs_authorities, needs_tunnels, pass_on, read_to_end, receive)
 from support.waiting import until
 from support.wire import Refused, frame, pb
 
-pytestmark = needs_tunnels
+pytestmark = [*needs_tunnels, needs_authorities]
 each_host = pytest.mark.parametrize("host, other", [("web", "db"), ("db", "web")])
 
 
