@@ -173,11 +173,13 @@ def test_long_no_key_of_any_kind_fails_under_traffic(hosts, tunnels, procedure):
 
 @pytest.mark.parametrize("order", [that_host_first, any_order, None])
 def test_long_links_need_no_care_about_the_order(hosts, tunnels, order):
-    fleet = Fleet(hosts, tunnels, CHEAP_NEW, [by_link], has_roster=order is not None)
+    fleet = Fleet(hosts, tunnels, CHEAP_NEW, [by_link, fresh], has_roster=order is not None)
     with fleet.under_traffic():
         fleet.add_by_roster(order) if order else fleet.add_by_command()
-    fleet.kinds = [by_link, fresh, relay]
-    fleet.drop_the_old_suite()
+    fleet.kinds.append(relay)
+    until(lambda: fleet.check(*fleet.hosts) == {CHEAP_NEW})
+    for host in fleet.hosts:  # While its peers still hold its old card.
+        fleet.step(host, "identity_remove", suite=OLD)
     fleet.check_watches()
 
 
