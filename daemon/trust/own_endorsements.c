@@ -85,8 +85,9 @@ static struct own_endorsement *decode(struct span bytes, struct error *error)
         error_from_fault(error, &fault);
         return NULL;
     }
-    if (can_be_endorsed(card, error) &&
-        ((item = malloc(sizeof *item + bytes.size)) || error_no_memory(error))) {
+    if (can_be_endorsed(card, error) && !(item = malloc(sizeof *item + bytes.size)))
+        error_no_memory(error);
+    if (item) {
         *item = (struct own_endorsement){.issued = fields.issued, fields.expires, bytes.size};
         memcpy(item->fingerprint, card->fingerprint, FINGERPRINT_BYTES);
         memcpy(item->bytes, bytes.bytes, bytes.size);

@@ -22,7 +22,7 @@ struct chain_check {
     struct error *error;
 
     STACK_OF(X509) * given; /* As the endorsement has them, the leaf first. */
-    struct span der[ENDORSEMENT_MAX_CERTIFICATES];
+    struct span der[ENDORSEMENT_MAX_CERTIFICATES]; /* Of each of those. The rest are empty. */
     struct crl_check crls;
 };
 
@@ -68,7 +68,7 @@ static void keep_certificate(struct issuers *issuers, X509 *certificate, struct 
 
 static void keep_intermediates(const struct chain_check *check, const STACK_OF(X509) * verified)
 {
-    for (int i = 1; i < sk_X509_num(check->given); i++)
+    for (int i = 1; i < ENDORSEMENT_MAX_CERTIFICATES && check->der[i].bytes; i++)
         for (int j = 1; j < sk_X509_num(verified); j++)
             if (sk_X509_value(check->given, i) == sk_X509_value(verified, j))
                 keep_certificate(check->issuers, sk_X509_value(verified, j), check->der[i]);

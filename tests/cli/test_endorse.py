@@ -21,11 +21,8 @@ FIXTURE = pathlib.Path(__file__).parents[1] / "daemon/x509/state-v1"
 @pytest.fixture(scope="module")
 def corp():
     with Hosts() as hosts:
-        pki = Pki(hosts.folder)
-        root = pki.root()
-        middle = root.intermediate()
-        leaf = middle.issue("web-1", kind="P-256")
-        yield types.SimpleNamespace(pki=pki, root=root, middle=middle, leaf=leaf, key=leaf.key.read_text(),
+        leaf, middle, root = Pki(hosts.folder).root().intermediate().issue("web-1", kind="P-256").lineage
+        yield types.SimpleNamespace(pki=root.pki, root=root, middle=middle, leaf=leaf, key=leaf.key.read_text(),
                                     chain=leaf.chain.read_text(), web=hosts.start("web-1"))
 
 

@@ -1,17 +1,18 @@
-/* A state folder: the pieces are its three kinds of file. */
+/* A state folder: the pieces are its kinds of file. */
 #include <sodium.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "daemon/trust/host.h"
 #include "daemon/trust/identity_file.h"
+#include "daemon/trust/own_endorsements.h"
 #include "daemon/trust/pair_cache.h"
 #include "daemon/trust/peer_files.h"
 #include "daemon/util/secret.h"
 #include "tests/fuzz/fuzz.h"
 
 static struct config config = {.allow_insecure = true};
-static const char *paths[3];
+static const char *paths[4];
 
 void fuzz_prepare(void)
 {
@@ -20,6 +21,7 @@ void fuzz_prepare(void)
     paths[0] = scratch_path("state/" IDENTITIES_FILE);
     paths[1] = scratch_path("state/bob" PEER_FILE_ENDING);
     paths[2] = scratch_path("state/" PAIRS_FILE);
+    paths[3] = scratch_path("state/" ENDORSEMENTS_FILE);
 }
 
 /* Gives the file the size and checksum that its body calls for. */
