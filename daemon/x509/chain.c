@@ -138,7 +138,7 @@ static int on_step(int ok, X509_STORE_CTX *context)
     struct crl_check *crls = X509_STORE_CTX_get_app_data(context);
     const X509 *certificate = X509_STORE_CTX_get_current_cert(context);
 
-    if (ok || !certificate)
+    if (ok || !crls || !certificate)
         return ok;
     /* A host whose clock is ahead may sign with a certificate that it has only just been given. */
     if (X509_STORE_CTX_get_error(context) == X509_V_ERR_CERT_NOT_YET_VALID)
@@ -240,12 +240,12 @@ enum verdict issuers_verify(struct vouching *vouching, struct issuers *issuers,
                             const struct endorsement *endorsement, const char *subject,
                             uint64_t now, struct error *error)
 {
-    struct chain_check check = {issuers, endorsement,        now,
-                                error,   sk_X509_new_null(), .crls = {issuers->crls, now, NEVER}};
+    struct chain_check check = {issuers, endorsement, now, error, .given = sk_X509_new_null()};
     X509_STORE_CTX *context = X509_STORE_CTX_new();
     enum verdict verdict = VERDICT_REFUSED;
     enum standing standing = STANDING_NONE;
 
+    check.crls = (struct crl_check){issuers->crls, now, .until = NEVER};
     if (check_all(&check, context, subject, &standing)) {
         keep_intermediates(&check, X509_STORE_CTX_get0_chain(context));
         *vouching = (struct vouching){standing, check.crls.until};

@@ -97,6 +97,9 @@ static EVP_PKEY *_Atomic *signer_of(const struct crls *crls, const X509_CRL *crl
 static int on_check_crl(X509_STORE_CTX *context, X509_CRL *crl)
 {
     struct crl_check *check = X509_STORE_CTX_get_app_data(context);
+
+    if (!check) /* A verification that libcrypto began itself, for a CRL's separate signer. */
+        return 0;
     X509 *issuer = X509_STORE_CTX_get0_current_issuer(context);
     EVP_PKEY *key = issuer ? X509_get0_pubkey(issuer) : NULL;
     EVP_PKEY *_Atomic *place = signer_of(check->crls, crl), *signer = *place;

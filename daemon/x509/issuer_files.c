@@ -8,6 +8,8 @@
 #include "common/file.h"
 #include "daemon/config/line_reader.h"
 
+#define MAX_CA_BYTES ((size_t)1 << 20)
+#define MAX_CRL_BYTES ((size_t)16 << 20)
 #define BEGIN "-----BEGIN "
 #define END "-----END "
 
@@ -139,15 +141,15 @@ static bool read_file(struct issuer_file *file, struct error *error)
 bool issuer_files_read_certificates(STACK_OF(X509) * certificates, const char *path,
                                     struct error *error)
 {
-    struct issuer_file file = {path,    "CERTIFICATE",    "certificate",
-                               1 << 20, take_certificate, .stack = certificates};
+    struct issuer_file file = {path,         "CERTIFICATE",    "certificate",
+                               MAX_CA_BYTES, take_certificate, .stack = certificates};
 
     return read_file(&file, error);
 }
 
 bool issuer_files_read_crls(STACK_OF(X509_CRL) * crls, const char *path, struct error *error)
 {
-    struct issuer_file file = {path, "X509 CRL", "CRL", 16 << 20, take_crl, .stack = crls};
+    struct issuer_file file = {path, "X509 CRL", "CRL", MAX_CRL_BYTES, take_crl, .stack = crls};
     struct stat status;
 
     if (stat(path, &status) == 0 ? S_ISREG(status.st_mode) && !status.st_size : errno == ENOENT)
