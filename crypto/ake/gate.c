@@ -101,6 +101,13 @@ struct addressing addressing_of(const struct card *initiator, const struct card 
     return addressing;
 }
 
+void addressing_prepend(uint8_t *message, size_t *size, const struct addressing *addressing)
+{
+    memmove(message + sizeof *addressing, message, *size);
+    memcpy(message, addressing, sizeof *addressing);
+    *size += sizeof *addressing;
+}
+
 bool addressing_take(struct addressing *addressing, struct span *message)
 {
     if (message->size < sizeof *addressing ||

@@ -54,6 +54,9 @@ struct addressing {
 
 struct addressing addressing_of(const struct card *initiator, const struct card *responder);
 
+/* Needs a first message in a buffer of HANDSHAKE_MAX_MESSAGE_BYTES. */
+void addressing_prepend(uint8_t *message, size_t *size, const struct addressing *addressing);
+
 /* Takes it off the front of a first message. False, with the message as it was, if it has none. */
 bool addressing_take(struct addressing *addressing, struct span *message);
 

@@ -214,8 +214,8 @@ struct grant_watches *grant_watches_start(struct host *host)
     struct grant_watches *all = malloc(sizeof *all);
 
     if (all) {
-        *all = (struct grant_watches){
-            host, .observer = {on_peer_revoked, on_host_changed, uses_peer, on_peer_met, all}};
+        *all = (struct grant_watches){host, .observer = {on_peer_revoked, on_host_changed,
+                                                         uses_peer, on_peer_met, .owner = all}};
         observers_add(host, &all->observer);
     }
     return all;

@@ -243,7 +243,8 @@ bool admission_read_hello(struct hello *hello, const struct exchange *exchange, 
 {
     struct fault fault;
 
-    if (!hello_read(hello, exchange->flow, exchange->context, exchange_message(exchange), &fault))
+    if (!hello_read(hello, exchange->flow, exchange->context,
+                    SPAN(exchange->message, exchange->message_size), &fault))
         return error_from_fault(error, &fault);
     return admission_allows_suite(exchange, hello->suite, error) &&
            (identities_in_suite(exchange->all->host, hello->suite, 0) ||

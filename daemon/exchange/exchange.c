@@ -215,20 +215,6 @@ static void establish(struct exchange *exchange, struct handshake_step *step)
     sodium_memzero(&step->result, sizeof step->result);
 }
 
-static void send_message(struct exchange *exchange, struct handshake_step *step)
-{
-    const struct addressing *addressing = &exchange->endorsement.addressing;
-
-    /* An initiator sends only M1 from here, and gate.c asserts that the addressing fits. */
-    if (exchange->initiator && exchange->endorsement.is_addressed) {
-        memmove(step->message + sizeof *addressing, step->message, step->message_size);
-        memcpy(step->message, addressing, sizeof *addressing);
-        step->message_size += sizeof *addressing;
-    }
-    exchange->awaits_message = true;
-    exchange->events->send(exchange->owner, step->message, step->message_size);
-}
-
 static void on_jobs_done(void *owner, struct job_list *jobs);
 
 static void take_step(struct exchange *exchange, struct handshake_step *step, bool first)
@@ -247,13 +233,12 @@ static void take_step(struct exchange *exchange, struct handshake_step *step, bo
     } else if (step->established) {
         establish(exchange, step);
     } else {
-        send_message(exchange, step);
+        if (exchange->initiator && exchange->endorsement.is_addressed) /* This is M1. */
+            addressing_prepend(step->message, &step->message_size,
+                               &exchange->endorsement.addressing);
+        exchange->awaits_message = true;
+        exchange->events->send(exchange->owner, step->message, step->message_size);
     }
-}
-
-struct span exchange_message(const struct exchange *exchange)
-{
-    return SPAN(exchange->message, exchange->message_size);
 }
 
 enum pool_class exchange_class(const struct exchange *exchange, bool first_step)
@@ -293,7 +278,8 @@ void exchange_begin(struct exchange *exchange, const struct handshake_setup *set
     exchange->handshake =
         exchange->initiator
             ? handshake_initiate(&step, host, setup, &fault)
-            : handshake_respond(&step, host, setup, exchange_message(exchange), &fault);
+            : handshake_respond(&step, host, setup, SPAN(exchange->message, exchange->message_size),
+                                &fault);
     if (!exchange->handshake) {
         fail_by_fault(exchange, &fault);
         return;
@@ -326,7 +312,8 @@ static void serve(struct exchange *exchange)
         exchange_fail(exchange, &error);
     } else if (!exchange->handshake) {
         admission_decide(exchange);
-    } else if (handshake_receive(&step, exchange->handshake, exchange_message(exchange), &fault)) {
+    } else if (handshake_receive(&step, exchange->handshake,
+                                 SPAN(exchange->message, exchange->message_size), &fault)) {
         take_step(exchange, &step, false);
     } else {
         fail_by_fault(exchange, &fault);

@@ -40,7 +40,7 @@ struct exchange {
     struct own_identity *identity; /* Kept in memory while there is a handshake. */
     uint8_t own_fingerprint[FINGERPRINT_BYTES];
     bool open_gate, awaits_message;
-    uint8_t *message;
+    uint8_t *message; /* The one that waits, without any addressing. */
     size_t message_size;
     struct pool_task *task;
     bool condemned;        /* By exchange_fail_later. */
@@ -53,9 +53,6 @@ struct exchange {
     struct share_place place;
     struct list due;
 };
-
-/* The message that waits, without any addressing. */
-struct span exchange_message(const struct exchange *exchange);
 
 enum pool_class exchange_class(const struct exchange *exchange, bool first_step);
 

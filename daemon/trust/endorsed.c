@@ -185,6 +185,18 @@ static void revoke_card(struct host *host, struct peer *peer, const char *action
         observers_tell_revoked(host, name);
 }
 
+/* The card's key may be a thief's, and connections follow the name. So the name is revoked even if
+ * it has other cards, with which the rightful host then connects again. */
+static void revoke_refused_card(struct host *host, struct peer *peer)
+{
+    char name[sizeof peer->card->name];
+
+    memcpy(name, peer->card->name, sizeof name);
+    revoke_card(host, peer, "endorsement-revoked");
+    if (find_before(host, name, NULL))
+        observers_tell_revoked(host, name);
+}
+
 static bool is_full(const struct host *host, const struct claim *newcomer)
 {
     uint64_t most = host->config->max_endorsed_peers;
@@ -360,7 +372,7 @@ static void on_judged(void *owner, enum verdict verdict, const struct error *err
     /* It may have been evicted or renewed meanwhile. */
     if (all->being_judged && verdict == VERDICT_REFUSED) {
         log_warning("revoking \"%s\": %s", all->being_judged->peer.card->name, error->text);
-        revoke_card(host, &all->being_judged->peer, "endorsement-revoked");
+        revoke_refused_card(host, &all->being_judged->peer);
         observers_note_change(host);
     }
     judge_next(host);
@@ -377,8 +389,7 @@ static void judge_next(struct host *host)
                                    on_judged, host);
         if (all->judging)
             return;
-        revoke_card(host, &all->being_judged->peer,
-                    "endorsement-revoked"); /* No memory to check it. */
+        revoke_refused_card(host, &all->being_judged->peer); /* No memory to check it. */
     }
     all->being_judged = NULL;
     observers_tell_change(host);

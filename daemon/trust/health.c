@@ -203,9 +203,9 @@ static void write_identity_metrics(const struct host *host, FILE *out)
     }
     metrics_write_gauge(out, "identities", "This host's identities.",
                         (double)identities_count(host));
-    if (expiry != NEVER)
-        metrics_write_gauge(out, "endorsement_expiry_timestamp_seconds",
-                            "When the first of this host's endorsements expires.", (double)expiry);
+    metrics_write_gauge(out, "endorsement_expiry_timestamp_seconds",
+                        "When the first of this host's endorsements expires; 0 if it has none.",
+                        expiry == NEVER ? 0 : (double)expiry);
     metrics_write_gauge(out, "identity_age_seconds", "The age of the oldest identity.",
                         (double)(now - oldest));
 }

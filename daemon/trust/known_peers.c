@@ -3,7 +3,6 @@
 #include <strings.h>
 
 #include "common/clock.h"
-#include "common/escape.h"
 #include "daemon/trust/blocks.h"
 #include "daemon/trust/endorsed.h"
 #include "daemon/trust/own_endorsements.h"
@@ -34,13 +33,6 @@ struct peer *known_find_fingerprint(const struct host *host, const uint8_t *fing
                                                                                         : NULL;
 }
 
-static bool is_not_blocked(const struct host *host, const char *name, struct error *error)
-{
-    return !blocks_contain(host, name) ||
-           FAIL(error, ERROR_CODE(DENIED),
-                "the peer %s is blocked; to undo that, run: isokex peer unblock NAME", QUOTE(name));
-}
-
 bool known_is_confirmed(const struct peer *peer, struct error *error)
 {
     return !peer->endorsed_until || clock_unix_seconds() < endorsed_claim_of(peer)->crls_until ||
@@ -60,8 +52,8 @@ struct peer *known_find_sender(const struct host *host, const uint8_t *prefix, s
                          authorities_count(host->authorities)
                              ? ", or its endorsement with `isokex peer introduce`"
                              : "");
-    return is_not_blocked(host, peer->card->name, error) && known_is_confirmed(peer, error) ? peer
-                                                                                            : NULL;
+    return blocks_check(host, peer->card->name, error) && known_is_confirmed(peer, error) ? peer
+                                                                                          : NULL;
 }
 
 bool known_by_authority(const struct host *host, const char *name)
@@ -75,7 +67,7 @@ bool known_by_authority(const struct host *host, const char *name)
 
 bool known_may_meet(const struct host *host, const char *name, struct error *error)
 {
-    return is_not_blocked(host, name, error) &&
+    return blocks_check(host, name, error) &&
            (known_find(host, name) || known_by_authority(host, name) ||
             peers_require(host, name, error));
 }
@@ -100,21 +92,28 @@ bool known_address(char address[CARD_MAX_ADDRESS_LENGTH + 1], const struct host 
     return true;
 }
 
-/* The newest card in a suite that this host has. A suite in which this host is endorsed comes
- * first, since the peer is then sure to accept it. */
+/* Of the suites that both hosts have, one in which this host is endorsed comes first, since the
+ * peer is then sure to accept it. Next, the later that this host made its identity, the better. */
+static uint64_t rank_suite(const struct host *host, struct suite suite)
+{
+    const struct identity *identity = identities_in_suite(host, suite, 0);
+
+    if (!identity)
+        return 0;
+    return (uint64_t)(own_endorsement(host, identity).size > 0) << 63 |
+           (own_identity_of(identity)->created + 1);
+}
+
+/* The newest card in the best suite. The times of the peer's endorsements cannot choose the suite,
+ * as a renewal signs them in any order. */
 static const struct peer *choose_endorsed(const struct host *host, const char *name)
 {
-    const struct peer *peer, *unendorsed = NULL;
+    const struct peer *peer, *best = NULL;
 
-    for (size_t i = 0; (peer = endorsed_find_nth(host, name, i)); i++) {
-        const struct identity *identity = identities_in_suite(host, peer->card->suite, 0);
-
-        if (identity && own_endorsement(host, identity).size)
-            return peer;
-        if (identity && !unendorsed)
-            unendorsed = peer;
-    }
-    return unendorsed ? unendorsed : endorsed_find_nth(host, name, 0);
+    for (size_t i = 0; (peer = endorsed_find_nth(host, name, i)); i++)
+        if (!best || rank_suite(host, peer->card->suite) > rank_suite(host, best->card->suite))
+            best = peer;
+    return best;
 }
 
 bool known_identity_for(const struct identity **identity, const struct host *host,
@@ -133,7 +132,7 @@ bool known_identity_for(const struct identity **identity, const struct host *hos
 bool known_choose(struct host *host, const char *name, const struct peer **peer,
                   const struct identity **identity, struct error *error)
 {
-    if (!is_not_blocked(host, name, error))
+    if (!blocks_check(host, name, error))
         return false;
     if ((*peer = choose_endorsed(host, name)))
         return known_is_confirmed(*peer, error) &&

@@ -11,7 +11,8 @@ struct host;
 
 /* It is called when a change is complete, before the request that made the change is answered. */
 struct host_observer {
-    /* Optional. The name has lost every card that it had. It may have been given others. */
+    /* Optional. The name has lost every card that it had, or one that an authority has revoked. It
+     * may have others. */
     void (*peer_revoked)(void *owner, const char *name);
     /* After every change, revocations included. Check again whatever was granted. */
     void (*changed)(void *owner);

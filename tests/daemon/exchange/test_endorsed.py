@@ -345,3 +345,18 @@ def test_reload_answers_with_its_result(hosts):
     result = alice.cli("reload", status=1)
     assert f"{roster}:1" in result.stderr and "old config still holds" in result.stderr
     assert alice.call("nike", peer="bob").key
+
+
+def test_a_crl_that_lists_one_of_two_cards_ends_the_names_grants(hosts, root):
+    crl = root.pki.file(root.crl())
+    db, stolen = hosts.start("db", config=root.section(crl=crl)), root.issue("web")
+    db.call("peer_introduce", data=stolen.sign(str(handshake.Identity("web", CHEAP_SUITE).card)))
+    rightful = db.call("peer_introduce", data=stranger(root, "web"))
+    watch = db.wire.send("watch_grant", peer="web")
+    assert len(db.wire.answer(watch).fingerprints) == 2
+
+    crl.write_text(root.crl(stolen))
+    db.call("reload")
+    with pytest.raises(Refused, match="REVOKED"):
+        db.wire.answer(watch)
+    assert db.call("watch_grant", peer="web").fingerprints == [rightful.fingerprint]
