@@ -28,6 +28,15 @@ test('proto', executable('test_proto', 'proto/test_proto.c', dependencies: [cmoc
 # The release suite builds it against each version. Built here, it also meets our warnings and the linter.
 executable('c_client', 'release/c_client.c', dependencies: isokex_dep)
 
+if have_authorities
+  endorsed_peers = executable('endorsed_peers', '../bench/endorsed_peers.c', 'crypto/ake/host.c',
+    dependencies: [ake_dep, common_dep, crypto_dep, isokex_dep],
+  )
+  foreach way : ['socket', 'link']
+    benchmark('endorsed ' + way, python, args: [files('../bench/endorsed.py'), way], env: test_env, timeout: 1800)
+  endforeach
+endif
+
 # Ten minutes, or $ISOKEX_SOAK_SECONDS.
 test('soak', python, args: [pytest, '-s', files('soak/test_soak.py')], env: test_env, suite: 'long', timeout: 0)
 
@@ -36,20 +45,28 @@ test('soak', python, args: [pytest, '-s', files('soak/test_soak.py')], env: test
 python_tests = {
   'service': {
     'cli': [
-      'batch_commands', 'command_addresses', 'commands', 'far_load', 'key_files', 'load', 'mock', 'out', 'peers_file',
-      'usage',
+      'batch_commands', 'command_addresses', 'commands', 'endorse', 'endorsed_commands', 'envelopes', 'far_load',
+      'fleet_commands', 'key_files', 'label_commands', 'load', 'mock', 'out', 'peers_file', 'usage',
     ],
-    'cli/tunnel': ['attacks', 'carrying', 'changes', 'costs', 'starting'],
+    'cli/etsi014': ['etsi_keys', 'etsi_server'],
+    'cli/tunnel': ['attacks', 'carrying', 'changes', 'costs', 'endorsed_tunnels', 'starting'],
     'common': ['text'],
     'daemon': ['memory', 'memory_faults'],
-    'daemon/api': ['grant_watches', 'primitives', 'relay', 'status'],
+    'daemon/api': ['grant_watches', 'primitives', 'relay', 'seal', 'seal_changes', 'seal_endorsed', 'status'],
     'daemon/config': ['config'],
-    'daemon/exchange': ['kept_keys', 'model', 'stock'],
-    'daemon/link': ['batches', 'faults', 'keys', 'late_address', 'port', 'records', 'suspend', 'warnings'],
+    'daemon/exchange': ['endorsed', 'kept_keys', 'model', 'stock'],
+    'daemon/link': [
+      'batches', 'endorsed_links', 'faults', 'keys', 'labels', 'late_address', 'link_upgrades', 'port', 'records',
+      'suspend', 'warnings',
+    ],
     'daemon/server': ['limits', 'socket', 'turns'],
     'daemon/system': ['hardening'],
-    'daemon/trust': ['disk_faults', 'health', 'many_peers', 'peers', 'policy', 'reload', 'roster', 'state'],
+    'daemon/trust': [
+      'blocks', 'disk_faults', 'health', 'many_peers', 'peers', 'policy', 'reload', 'roster', 'state', 'suite_change',
+      'suites',
+    ],
     'daemon/util': ['log'],
+    'daemon/x509': ['authority_files', 'authority_rules', 'first_meeting'],
     'docs': ['recipes'],
     'libclient': ['exports'],
     'libtls': ['tls'],
@@ -59,35 +76,54 @@ python_tests = {
   },
   'extra': {
     'cli': ['wireguard', 'wireguard_hub'],
-    'cli/tunnel': ['others', 'programs'],
-    'daemon/api': ['status'],
+    'cli/etsi014': ['etsi_server'],
+    'cli/tunnel': ['endorsed_tunnels', 'others', 'programs'],
+    'daemon/api': ['seal', 'status'],
     'daemon/config': ['workers'],
     'daemon/link': ['addresses', 'networks'],
     'daemon/system': ['filtered_dns', 'name_services', 'systemd'],
     'daemon/trust': ['health_mounts'],
     'deploy': ['build_options', 'install', 'old_cpus', 'units'],
-    'docs': ['guides', 'manual', 'reference', 'tls_guide'],
+    'docs': ['authorities_guide', 'etsi_guide', 'fleet_guide', 'guides', 'manual', 'reference', 'tls_guide'],
     'libclient': ['embedding'],
     'libtls': ['tls'],
     'go': ['go'],
-    'python': ['client', 'python_asyncio', 'python_calls', 'python_manual', 'python_watches'],
+    'python': ['client', 'python_asyncio', 'python_calls', 'python_fleets', 'python_manual', 'python_watches'],
     'support': ['contained'],
   },
   # These compare today's tree with each release. tests/release/build makes what they need.
-  'release': {'release': ['clients', 'daemons', 'names', 'stored']},
+  'release': {
+    'release': ['clients', 'daemons', 'endorsed_folder', 'fleets', 'link_additions', 'names', 'old_daemon', 'stored'],
+  },
   'long': {
+    'cli': ['endorse'],
+    'cli/tunnel': ['endorsed_tunnels'],
     'daemon': ['memory', 'memory_faults'],
-    'daemon/api': ['relay'],
+    'daemon/api': ['relay', 'seal'],
     'daemon/exchange': ['model'],
     'daemon/link': ['slow_suite'],
     'daemon/server': ['limits', 'turns'],
+    'daemon/trust': ['suite_change'],
+    'daemon/x509': ['authority_rules', 'first_meeting'],
   },
 }
-also_for_libcrypto = libcrypto_dep.found() ? ['key_files', 'tls_guide'] : ['tls_guide']
+also_for_libcrypto = libcrypto_dep.found() ? ['first_meeting', 'key_files', 'tls_guide'] : ['tls_guide']
+
+# The files that test what this build has left out.
+left_out = have_etsi014 ? [] : ['etsi_guide', 'etsi_keys', 'etsi_server']
+if not (have_authorities and openssl_dep.found())
+  left_out += [
+    'authorities_guide', 'authority_files', 'authority_rules', 'endorse', 'endorsed', 'endorsed_commands',
+    'endorsed_folder', 'endorsed_links', 'first_meeting', 'python_fleets', 'seal_endorsed',
+  ]
+endif
 
 foreach suite, folders : python_tests
   foreach folder, names : folders
     foreach name : names
+      if name in left_out
+        continue
+      endif
       shared = suite != 'service' and name in python_tests['service'].get(folder, [])
       cases = shared ? ['test_@0@_'.format(suite)] : []
       foreach other : suite == 'service' ? ['extra', 'long'] : []

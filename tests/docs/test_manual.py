@@ -24,7 +24,7 @@ PAGES = [*MANUAL, *SOURCE.glob("cli/*.scd"), *SOURCE.glob("deploy/**/*.service*"
 def test_the_reference_has_exactly_the_commands_and_options_that_exist(page):
     text = (SOURCE / page).read_text()
     assert set(re.findall(FLAG, text)) == flags_of(ISOKEX).union(*(flags_of(ISOKEX, *c.split()) for c in commands()))
-    listed = re.findall(r"^(?:\| `|\*isokex )([a-z]+(?: [a-z]+\b)?)", text, re.MULTILINE)
+    listed = re.findall(r"^(?:\| `|\*isokex )([a-z0-9]+(?: [a-z]+\b)?)", text, re.MULTILINE)
     assert sorted(set(listed)) == sorted(commands())
 
 

@@ -24,7 +24,7 @@ def plain(page):
 
 def own_options(command):
     """The command's options, each with the name of its value, without those that all commands share."""
-    options = re.findall(r"^  (--[a-z-]+)( [A-Z][A-Z:]*)? ", help_of(ISOKEX, *command.split()), re.MULTILINE)
+    options = re.findall(r"^  (--[a-z-]+)( [A-Z][A-Z:=]*)? ", help_of(ISOKEX, *command.split()), re.MULTILINE)
     return {flag + value for flag, value in options if flag not in flags_of(ISOKEX)}
 
 
@@ -36,7 +36,7 @@ def test_each_synopsis_has_exactly_the_operands_and_options_of_its_command(page)
         usage = re.match(r"Usage: isokex (.*) \[OPTION", help_of(ISOKEX, *command.split()))[1]
         assert synopsis.startswith(usage)
         synopsis = re.sub(r"\[([A-Z]+)\]", lambda group: groups.get(group[1], ""), synopsis)
-        assert set(re.findall(r"--[a-z-]+(?: [A-Z][A-Z:]*)?", synopsis)) == own_options(command), command
+        assert set(re.findall(r"--[a-z-]+(?: [A-Z][A-Z:=]*)?", synopsis)) == own_options(command), command
 
 
 def defaults_in_help(command):
@@ -46,7 +46,7 @@ def defaults_in_help(command):
 @pytest.mark.parametrize("page", PAGES)
 def test_each_default_is_the_one_in_the_help(page):
     section = re.split(r"^#+ ", re.split(r"(?im)^#+ defaults$", plain(page))[1], flags=re.MULTILINE)[0]
-    rows = re.findall(r"^(--[a-z-]+)(?: of ([a-z ]+))?(?:\t|: )(.*)", section, re.MULTILINE)
+    rows = re.findall(r"^(--[a-z-]+)(?: of ([a-z0-9 ]+))?(?:\t|: )(.*)", section, re.MULTILINE)
     for command in commands():
         general = {flag: value for flag, scope, value in rows if not scope}
         stated = general | {flag: value for flag, scope, value in rows if scope == command}
@@ -113,7 +113,7 @@ def test_the_words_that_an_option_takes_are_offered_and_described(command, flag)
 
 @pytest.mark.parametrize("line, offered", [
     ("id", "id identity"),
-    ("--json peer ", "add list remove"),
+    ("--json peer ", "add list remove block unblock introduce"),
     ("--socket status kem e", "encaps"),
     ("new bob --f", "--fresh --format"),
     ("demo --flow s", "sigma-i"),

@@ -11,6 +11,7 @@ import records_pb2 as link
 
 SOURCE = pathlib.Path(__file__).resolve().parents[2]
 FIXTURE = SOURCE / "tests/daemon/trust/state-v1/alice"
+ENDORSED = SOURCE / "tests/daemon/x509/state-v1"
 MARK = b"~~~~"
 KEY_BYTES = {"x25519": 32, "csidh512": 64, "sikep434": 330, "x25519+mlkem768": 1216, "x25519+csidh512+mlkem768": 1280}
 coins = random.Random(1)
@@ -37,6 +38,16 @@ def configs():
     yield (SOURCE / "deploy" / "isokex.conf").read_bytes()
     yield full.encode()
     yield ("# \U0001f511\u201c\xa0\r\n" + full).encode("utf-16")
+    yield (b"[authority a]\nca = a.pem\ncrl = a.crl\nnames = web-* db-[0-9]?\n  x[!a].eu\nsubject = spiffe://a/%s/%20\n"
+           b"address = %s.example:7440\n[authority b]\nca = b\nnames = one\nsubject = one.example\n")
+
+
+def key_files():
+    body = base64.encodebytes(bytes(range(96))).decode()
+    for mode, label in (0, "PRIVATE KEY"), (5, "CTIDH511 PUBLIC KEY"), (3, "ISOKEX ENDORSEMENT"):
+        pem = f"# text\r\n-----BEGIN {label}-----\n{body}-----END {label}-----\n"
+        for content in pem.encode(), pem.encode("utf-16"), body.encode(), b'{"endorsement": "0x00:ff"}':
+            yield bytes([mode]) + content
 
 
 def rosters():
@@ -50,6 +61,8 @@ def states():
     files = [(FIXTURE / name).read_bytes() for name in ("identities", "bob.peer", "pairs")]
     for forges, count in itertools.product(b"\0\1", (1, 2, 3)):
         yield bytes([forges]) + MARK.join(files[:count])
+    own = [(ENDORSED / "web-1" / name).read_bytes() for name in ("identities", "endorsements")]
+    yield b"\1" + MARK.join([own[0], files[1], files[2], own[1]])
 
 
 def framed(messages):
@@ -64,6 +77,9 @@ def message(flow, number, size):
 def requests():
     terms, key_id = {"service": "s", "context": b"text", "length": 32, "timeout_ms": 9000}, bytes(16)
     guest = card("guest", "x25519+mlkem768", "guest.invalid:1")
+    parts = guest.rsplit(" ", 1)[0].encode(), b"0\0", bytes(64)
+    endorsement = b"isokexE\1" + bytes(8) + b"\xff" * 4 + bytes(4) + b"".join(
+        len(part).to_bytes(4, "little") + part for part in parts)
     scenes = [
         [("hello", {"version": 1}), ("noop", {}), ("status", {}), ("health", {}), ("metrics", {})],
         [("card", {"suite": "mlkem768+x25519", "address": "a:1"}), ("identity_list", {})],
@@ -93,20 +109,34 @@ def requests():
         [("peer_add", {"card": guest}), ("watch_grant", {"peer": "guest"}), ("watch_grant", {"service": "s"}),
          ("watch_grant", {"peer": "peer", "service": "s"}), ("unwatch", {"watch": 3}),
          ("peer_remove", {"name": "guest"}), ("respond", {"message": message(1, 1, 2392), "peer": "p*"})],
+        [("key_new", {"peer": "peer", "label": "text", "timeout_ms": 1}), ("key_take", {"id": key_id, "service": "s"}),
+         ("keys_take", {"ids": [key_id, b"\1" * 16]})],
+        [("seal", {"peer": "peer", "terms": terms, "ttl_ms": 9000}),
+         ("open", {"envelope": message(6, 1, 1220), "peer": "p*", "terms": terms})],
+        [("peer_block", {"name": "Peer"}), ("peer_list", {}), ("reload", {}), ("peer_unblock", {"name": "peer"})],
+        [("identity_create", {"suite": "mlkem768"}), ("identity_default", {"suite": "mlkem768"}),
+         ("identity_remove", {"suite": "x25519+mlkem768"})],
+        [("endorsement", {"suites": ["x25519+mlkem768", "other"]}), ("endorse", {"data": endorsement})],
+        [("watch_grant", {"peer": "guest"}), ("peer_introduce", {"data": endorsement}), ("seal", {"peer": "guest"}),
+         ("peer_list", {}), ("reload", {}), ("peer_block", {"name": "guest"})],
+        [("initiate", {"peer": "guest", "endorsed": True, "endorsement": endorsement}),
+         ("advance", {"handle": 1, "message": message(1, 2, 2328)})],
+        [("respond", {"message": message(1, 1, 2392), "endorsement": endorsement})],
     ]
     for scene in scenes:
         messages = [api.Request(id=i, **{kind: body}).SerializeToString() for i, (kind, body) in enumerate(scene, 1)]
-        for mode in 0b0111, 0b0101, 0b1111:
+        for mode in 0b10111, 0b00101, 0b11111:
             yield bytes([mode]) + MARK.join(messages)
         yield b"\2" + framed(messages)
 
 
 def responses():
     key = {"key": bytes(32), "session": bytes(32), "id": bytes(16), "peer": "p", "peer_fingerprint": bytes(32),
-           "own_fingerprint": bytes(32), "suite": "s", "flow": 1, "proven": 1, "secrecy": 4, "expires_in_ms": 9000}
+           "own_fingerprint": bytes(32), "suite": "s", "flow": 1, "proven": 1, "secrecy": 4, "expires_in_ms": 9000,
+           "label": "l"}
     identity = {"name": "n", "suite": "s", "fingerprint": bytes(32), "card": "c", "sign": "e", "key_space": "k"}
     peer = {"name": "n", "suite": "s", "fingerprint": bytes(32), "address": "a:1"}
-    step = {"handle": 1, "message": b"m"}
+    step = {"handle": 1, "message": b"m", "endorsement": b"e"}
     batch = {"runs": [{"common": key, "ids": [bytes(16)] * count, "keys": [bytes(32)] * count} for count in (2, 1)]}
     in_call_order = [
         ("done", {}), ("status", {"name": "n", "identities": [identity], "counters": [{"name": "c", "value": 1}]}),
@@ -115,9 +145,10 @@ def responses():
         ("step", step), ("step", step), ("key", key), ("kem", {"suite": "s", "secret": bytes(32)}),
         ("csidh", {"curve": bytes(64), "secret_key": bytes(74)}), ("key", key), ("key", key), ("done", {}),
         ("ping", {"failed": 2, "detail": "d"}), ("grant", {"fingerprints": [bytes(32)]}), ("keys", batch),
-        ("keys", batch),
+        ("keys", batch), ("sealed", {"key": key, "envelope": b"e"}), ("key", key),
+        ("endorsement", {"data": b"d", "name": "n", "fingerprint": bytes(32)}), ("key", key), ("keys", batch),
     ]
-    watch, grant, first_advance = 17, 19, 22
+    watch, grant, first_advance = 17, 19, len(in_call_order) + 2
     scenes = [[(i + 2, kind, fields)] for i, (kind, fields) in enumerate(in_call_order)] + [
         [(10, "step", step), (first_advance, "step", {"message": b"m", "key": key})],
         [(watch, "done", {})] + [(watch, "event", {"kind": k, "epoch": bytes(16), "key": key}) for k in (1, 1, 2, 3)],
@@ -161,25 +192,78 @@ def links():
     for end, delay in itertools.product((0, 1), range(0, 24, 3)):
         yield b"\0" + MARK.join([bytes([call, 0]), bytes([wait, delay]), bytes([wire + end]) + framed([bytes(32)])])
 
+    change, piece = 10, {"total": 3, "data": b"xyz"}
+    batches = [[{"endorsement": piece}], [{"endorsement": piece | {"total": 9}}], [{"upgrade": b"m"}], [{"decline": True}],
+               [{"invite": True}], [{"offer": {"number": 1, "service": "s", "length": 16, "ttl_ms": 9, "label": "x"}}]]
+    frames = [[b"want\x13\0\0\0"], [b"none"], [b"part\3\0\0\0x", b"part\3\0\0\0yz", b"\1m"]]
+    for end, trust, delay in itertools.product((0, 1), ((5, 5), (2, 0), (0, 0)), (15, 25, 70, 200)):
+        start = [[change, trust[0]], [change + 1, trust[1]], [call, 0], [wait, delay]]
+        moves = [bytes([records + end]) + link.Batch(records=batch).SerializeToString() for batch in batches]
+        for move in moves + [bytes([wire + end]) + framed(each) for each in frames] + [[change + end, 0x67]]:
+            yield b"\0" + MARK.join(map(bytes, [*start, move, [wait, 40, 0]]))
+
 
 def openings():
-    frame, raw, reconnect, change_card, revoke, lose_daemon = range(0, 24, 4)
+    frame, raw, reconnect, change_card, revoke, lose_daemon, full_pieces, refuse_introductions = range(0, 32, 4)
     greeting = b"isokex-tunnel\1" + bytes(48) + (120_000).to_bytes(4, "little")
     hello = b"\x16\3\3\0\4\1\0\0\0"
     message, ready, offer, accepted, unknown = b"\1m", b"\2", b"\3" + bytes(32), b"\4", b"\5"
+    question, piece = b"\6\1a\2bc", b"\7e"
     client = [(frame, greeting), (frame + 1, greeting), (frame, message), (frame, ready), (frame + 1, unknown),
               (frame + 2, greeting), (frame + 1, message), (frame + 1, ready), (frame, accepted), (raw, hello)]
     server = [(frame + 1, offer), (raw + 1, hello), (frame + 1, message), (frame + 1, message), (frame + 2, offer),
               (raw + 2, hello), (frame + 1, offer), (frame + 3, b"\1!")]
-    for mode, moves in (0, client), (1, server), (3, server), (7, server):
+    endorsed_client = [(frame + i, payload) for i in (3, 0) for payload in (greeting + b"\1", piece, message, ready)]
+    endorsed_client += [(lose_daemon, b""), (refuse_introductions, b"\7"), (lose_daemon, b""), (frame, unknown)]
+    endorsed_server = [(frame + 1, question), (full_pieces + 1, b"\6"), (frame + 1, piece), (frame + 1, message),
+                       (frame + 1, message), (lose_daemon, b""), (refuse_introductions, b"\4"), (lose_daemon, b""),
+                       (frame + 2, b"\6\1!"), (full_pieces + 3, b"\7")]
+    for mode, moves in ((0, client), (1, server), (3, server), (7, server), (24, endorsed_client),
+                        (25, endorsed_server), (29, endorsed_server)):
         for place, upset in itertools.product(range(2, len(moves)), (reconnect, change_card, revoke, lose_daemon)):
             scene = moves[:place] + [(upset, b"")] + moves[place:]
             yield bytes([mode]) + MARK.join(bytes([move]) + payload for move, payload in scene)
 
 
+def endorsements():
+    endorsement = (ENDORSED / "web-1/endorsements").read_bytes()[20:-32]
+    chain = endorsement[28 + int.from_bytes(endorsement[24:28], "little"):]
+    chain = chain[4:4 + int.from_bytes(chain[:4], "little")]
+    crls = (ENDORSED / "namesakes.crl").read_bytes()
+    yield b"\0" + endorsement
+    yield b"\1" + chain
+    yield b"\1" + chain + base64.b64decode((ENDORSED / "root.pem").read_text().split("-----")[2])
+    yield b"\2" + crls
+    yield b"\2" + base64.b64decode(crls.split(b"-----")[2])
+
+
+def etsi_requests():
+    ids = "550e8400-e29b-41d4-a716-446655440000", "550E8400-E29B-41D4-A716-446655440001"
+    for method, rest, body in [
+        (0, "a%2Fb%20%C3%A9/status", ""),
+        (0, "b/enc_keys?number=2&size=1024&key_size=256", ""),
+        (1, "b/enc_keys", '{"number": 128, "size": "64", "extension_optional": [{"a": ["\\"["]}]}'),
+        (1, "b/enc_keys", '{"additional_slave_SAE_IDs": ["c"], "extension_mandatory": []}'),
+        (0, "a/dec_keys?key_ID=%s&key_ID=%s" % ids, ""),
+        (1, "a/dec_keys", '{"key_IDs": [{"key_ID": "%s"}, {"key_ID": "%s", "key_ID_extension": null}]}' % ids),
+    ]:
+        yield bytes([method]) + f"/api/v1/keys/{rest}".encode() + MARK + body.encode()
+
+
+def envelopes():
+    for suite, mode in itertools.product(range(3), range(8)):
+        for change in b"", bytes(24) + b"\1", bytes(32) + b"\x10", bytes(132), bytes(1220):
+            yield bytes([suite, mode]) + change
+
+
+def blocks():
+    return b"", b"bob\n", b"web-7\ndb_1.example\n"
+
+
 def main():
-    targets = {"card": cards, "config": configs, "handshake": handshakes, "link": links, "opening": openings,
-               "request": requests, "response": responses, "roster": rosters, "state": states}
+    targets = {"blocks": blocks, "card": cards, "config": configs, "endorsement": endorsements, "envelope": envelopes,
+               "etsi014": etsi_requests, "handshake": handshakes, "key_file": key_files, "link": links,
+               "opening": openings, "request": requests, "response": responses, "roster": rosters, "state": states}
     for target, seeds in targets.items():
         folder = pathlib.Path(sys.argv[1]) / target
         folder.mkdir(parents=True, exist_ok=True)

@@ -39,7 +39,7 @@ def help_of(*command):
 
 
 def commands():
-    return re.findall(r"^  ([a-z]+(?: [a-z]+\b)?) ", help_of(ISOKEX), re.MULTILINE)
+    return re.findall(r"^  ([a-z0-9]+(?: [a-z]+\b)?) ", help_of(ISOKEX), re.MULTILINE)
 
 
 def flags_of(*command):

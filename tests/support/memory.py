@@ -3,15 +3,19 @@
 import re
 
 
-def writable_memory(daemon):
+def pages_of(process):
     """Every writable page, dead stack frames and freed blocks included."""
-    daemon.call("noop")  # Once this is answered, the event loop has finished with all earlier requests.
-    pid, parts = daemon.process.pid, []
+    pid, parts = process.pid, []
     with open(f"/proc/{pid}/maps") as maps, open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
         for start, end in re.findall(r"^(\w+)-(\w+) rw", maps.read(), re.MULTILINE):
             memory.seek(int(start, 16))
             parts.append(memory.read(int(end, 16) - int(start, 16)))
     return b"".join(parts)
+
+
+def writable_memory(daemon):
+    daemon.call("noop")  # Once this is answered, the event loop has finished with all earlier requests.
+    return pages_of(daemon.process)
 
 
 def traces(memory, secrets):

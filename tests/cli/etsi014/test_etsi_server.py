@@ -15,6 +15,7 @@ import pytest
 from support.daemons import MovableClock, frozen, needs_plain_build, run_isokex
 from support.etsi014 import SERVICE, Client, Site, ids_of, read_answer, route
 from support.links import endpoint, linked
+from support.memory import pages_of
 from support.pki import openssl
 from support.programs import PATIENCE
 from support.waiting import until
