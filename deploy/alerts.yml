@@ -61,6 +61,12 @@ groups:
         annotations:
           summary: The daemon on {{ $labels.instance }} rejected its config, its roster or a card.
 
+      - alert: IsokexEndorsementExpiring
+        expr: (isokex_endorsement_expiry_timestamp_seconds > 0) - time() < 900
+        labels: {severity: warning}
+        annotations:
+          summary: An endorsement of {{ $labels.instance }} has expired, or will within 15 minutes.
+
       - alert: IsokexStateNotWritable
         expr: isokex_state_writable == 0
         for: 5m
