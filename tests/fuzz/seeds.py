@@ -193,8 +193,9 @@ def links():
         yield b"\0" + MARK.join([bytes([call, 0]), bytes([wait, delay]), bytes([wire + end]) + framed([bytes(32)])])
 
     change, piece = 10, {"total": 3, "data": b"xyz"}
-    batches = [[{"endorsement": piece}], [{"endorsement": piece | {"total": 9}}], [{"upgrade": b"m"}], [{"decline": True}],
-               [{"invite": True}], [{"offer": {"number": 1, "service": "s", "length": 16, "ttl_ms": 9, "label": "x"}}]]
+    batches = [[{"endorsement": piece}], [{"endorsement": piece | {"total": 9}}], [{"upgrade": b"m"}],
+               [{"decline": True}], [{"invite": True}],
+               [{"offer": {"number": 1, "service": "s", "length": 16, "ttl_ms": 9, "label": "x"}}]]
     frames = [[b"want\x13\0\0\0"], [b"none"], [b"part\3\0\0\0x", b"part\3\0\0\0yz", b"\1m"]]
     for end, trust, delay in itertools.product((0, 1), ((5, 5), (2, 0), (0, 0)), (15, 25, 70, 200)):
         start = [[change, trust[0]], [change + 1, trust[1]], [call, 0], [wait, delay]]

@@ -2886,7 +2886,7 @@ type Key struct {
 	unknownFields protoimpl.UnknownFields
 
 	Key             []byte   `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`         // The secret.
-	Session         []byte   `protobuf:"bytes,2,opt,name=session,proto3" json:"session,omitempty"` // From a handshake or nike: 32 public bytes, equal at both ends.
+	Session         []byte   `protobuf:"bytes,2,opt,name=session,proto3" json:"session,omitempty"` // From a handshake, nike or an envelope: 32 public bytes, equal at both ends.
 	Id              []byte   `protobuf:"bytes,3,opt,name=id,proto3" json:"id,omitempty"`           // From a link: the 16 public bytes of the key id or the epoch.
 	Peer            string   `protobuf:"bytes,4,opt,name=peer,proto3" json:"peer,omitempty"`       // Empty for an OPTLS responder, whose client is anonymous.
 	PeerFingerprint []byte   `protobuf:"bytes,5,opt,name=peer_fingerprint,json=peerFingerprint,proto3" json:"peer_fingerprint,omitempty"`
@@ -2898,7 +2898,7 @@ type Key struct {
 	Secrecy         Standing `protobuf:"varint,11,opt,name=secrecy,proto3,enum=isokex.Standing" json:"secrecy,omitempty"`
 	Authentication  Standing `protobuf:"varint,12,opt,name=authentication,proto3,enum=isokex.Standing" json:"authentication,omitempty"` // Of the peer, so UNKNOWN_STANDING for an anonymous one.
 	Insecure        bool     `protobuf:"varint,13,opt,name=insecure,proto3" json:"insecure,omitempty"`
-	ExpiresInMs     uint64   `protobuf:"varint,14,opt,name=expires_in_ms,json=expiresInMs,proto3" json:"expires_in_ms,omitempty"` // From a link: what is left of the key's life.
+	ExpiresInMs     uint64   `protobuf:"varint,14,opt,name=expires_in_ms,json=expiresInMs,proto3" json:"expires_in_ms,omitempty"` // What is left of the life of a link's key, or of an envelope that expires.
 	// True if this host's own `key_new` made the key. A server must refuse such a key, or a host that
 	// is both client and server can be made to talk to itself.
 	MadeHere bool   `protobuf:"varint,15,opt,name=made_here,json=madeHere,proto3" json:"made_here,omitempty"`
@@ -3471,7 +3471,7 @@ type Seal struct {
 
 	Peer  string `protobuf:"bytes,1,opt,name=peer,proto3" json:"peer,omitempty"`
 	Terms *Terms `protobuf:"bytes,2,opt,name=terms,proto3" json:"terms,omitempty"`               // The flow and the timeout are ignored.
-	TtlMs uint64 `protobuf:"varint,3,opt,name=ttl_ms,json=ttlMs,proto3" json:"ttl_ms,omitempty"` // Default: the envelope does not expire.
+	TtlMs uint64 `protobuf:"varint,3,opt,name=ttl_ms,json=ttlMs,proto3" json:"ttl_ms,omitempty"` // At most 100 years. Default: the envelope does not expire.
 }
 
 func (x *Seal) Reset() {

@@ -3,7 +3,6 @@
 import base64
 import contextlib
 import os
-import re
 import resource
 import signal
 import socket
@@ -282,10 +281,3 @@ def test_no_key_stays_in_the_servers_memory(site, version):
         server.stop()
 
 
-def pages_of(process):
-    parts = []
-    with open(f"/proc/{process.pid}/maps") as maps, open(f"/proc/{process.pid}/mem", "rb", buffering=0) as memory:
-        for start, end in re.findall(r"^(\w+)-(\w+) rw", maps.read(), re.MULTILINE):
-            memory.seek(int(start, 16))
-            parts.append(memory.read(int(end, 16) - int(start, 16)))
-    return b"".join(parts)
