@@ -1,1 +1,3 @@
-daemon_sources += files('admission.c', 'endorsed_admission.c', 'exchange.c', 'fair_shares.c', 'gate_index.c', 'stock.c')
+daemon_sources += files(
+  'admission.c', 'endorsed_admission.c', 'exchange.c', 'exchanges.c', 'fair_shares.c', 'gate_index.c', 'stock.c',
+)

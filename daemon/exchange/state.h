@@ -1,4 +1,4 @@
-/* An exchange from inside: what exchange.c, which runs it, shares with admission.c. */
+/* An exchange from inside: what exchange.c, which runs it, shares with the rest of this folder. */
 #ifndef ISOKEX_EXCHANGE_STATE_H
 #define ISOKEX_EXCHANGE_STATE_H
 

@@ -279,5 +279,3 @@ def test_no_key_stays_in_the_servers_memory(site, version):
         assert SERVICE.encode() in memory
         assert not [secret for secret in secrets if secret[:16] in memory or secret[-16:] in memory]
         server.stop()
-
-
