@@ -69,7 +69,7 @@ static struct span make_newcomer(struct crowd *crowd, long number)
     uint8_t chain[ENDORSEMENT_MAX_CHAIN_BYTES], *end = chain, seed[JOB_SEED_BYTES] = {0};
     struct job_list jobs;
     struct fault fault;
-    size_t size;
+    size_t size = 0;
 
     snprintf(name, sizeof name, "web-%ld", number);
     need(test_host_create(host, 0, name, host->peers[0]->suite, NULL, false, &fault) &&
