@@ -56,3 +56,6 @@ compile() {
     echo "Building in $1"
     ninja "${quiet[@]}" -C "$@"
 }
+
+# Tests spend about a third of their time waiting, so more of them run at once than there are cores.
+export MESON_TESTTHREADS=${MESON_TESTTHREADS:-$(($(nproc) * 3 / 2))}
