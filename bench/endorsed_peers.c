@@ -163,7 +163,7 @@ static void send_frame(int fd, struct span head, struct span rest)
 
     need(size <= MAX_FRAME, "a frame is too long");
     span_append(span_append(span_append(frame, SPAN(&length, 4)), head), rest);
-    need(write(fd, frame, 4 + size) == (ssize_t)(4 + size), "cannot write to the link");
+    need(write(fd, frame, 4 + size) == 4 + (ssize_t)size, "cannot write to the link");
 }
 
 static struct span read_frame(struct crowd *crowd, int fd, uint8_t frame[MAX_FRAME])

@@ -9,6 +9,14 @@ isokex_call *isokex_card(isokex *client, const char *suite, const char *address)
     return call_start(client, ISOKEX__RESPONSE__BODY_IDENTITY, REQUEST(CARD, card, body));
 }
 
+isokex_call *isokex_card_of(isokex *client, const char *suite,
+                            const struct isokex_bytes *fingerprint)
+{
+    Isokex__GetCard *body =
+        MESSAGE(GetCard, get_card, .suite = text(suite), .fingerprint = optional(fingerprint));
+    return call_start(client, ISOKEX__RESPONSE__BODY_IDENTITY, REQUEST(CARD, card, body));
+}
+
 isokex_call *isokex_identity_create(isokex *client, const char *suite, const char *sign,
                                     const char *key_space)
 {

@@ -82,23 +82,14 @@ static bool sign_and_send(struct endorser *endorser, const char *card)
     return ok;
 }
 
-/* The daemon gives the newest card of a suite on request, and the older of two in the list. */
+/* A refusal is left in cli->call, as in sign_and_send. */
 static bool endorse_identity(struct endorser *endorser, const struct isokex_identity *identity)
 {
     struct cli *cli = endorser->cli;
 
-    if (!*identity->card &&
-        cli_try(cli, isokex_card(cli->client, identity->suite, NULL)) != ISOKEX_OK)
-        return true;
-    const struct isokex_identity *whole =
-        *identity->card ? identity : isokex_result_identity(cli->call, 0);
-    if (whole->fingerprint.size != identity->fingerprint.size ||
-        memcmp(whole->fingerprint.data, identity->fingerprint.data, whole->fingerprint.size) != 0)
-        return fail(cli,
-                    "the daemon gave no card for one of its identities in the suite %s; try "
-                    "again, or end the rotation with: isokex identity retire",
-                    identity->suite);
-    return sign_and_send(endorser, whole->card);
+    return cli_try(cli, isokex_card_of(cli->client, identity->suite, &identity->fingerprint)) !=
+               ISOKEX_OK ||
+           sign_and_send(endorser, isokex_result_identity(cli->call, 0)->card);
 }
 
 static isokex_call *take_call(struct cli *cli)

@@ -7,8 +7,6 @@
 #include "daemon/trust/own_endorsements.h"
 #include "daemon/trust/peers.h"
 
-#define OLDER_CARDS_BYTES 49152
-
 static void describe(Isokex__Identity *message, struct suite_name *suite, const struct host *host,
                      const struct identity *identity)
 {
@@ -75,51 +73,42 @@ static bool pick_suite(struct suite *suite, const struct incoming *in, const cha
            card_address_admit(address, in->error);
 }
 
-/* The card of the newest identity that peers can use. */
+static bool has_fingerprint(const struct identity *identity, ProtobufCBinaryData fingerprint)
+{
+    return fingerprint.len == FINGERPRINT_BYTES &&
+           memcmp(fingerprint.data, identity->card->fingerprint, FINGERPRINT_BYTES) == 0;
+}
+
+/* The card of the newest identity that peers can use, unless a fingerprint asks for another. */
 bool handle_card(const struct incoming *in)
 {
     struct change_result result = {.host = in->api->host, .address = in->message->card->address};
+    ProtobufCBinaryData wanted = in->message->card->fingerprint;
     struct suite suite;
 
     if (!pick_suite(&suite, in, in->message->card->suite, result.address))
         return false;
     for (size_t i = IDENTITIES_PER_SUITE; i-- > 0;) {
         result.identity = identities_in_suite(result.host, suite, i);
-        if (result.identity && own_identity_of(result.identity)->shown) {
+        if (result.identity && own_identity_of(result.identity)->shown &&
+            (!wanted.len || has_fingerprint(result.identity, wanted))) {
             reply_with_card(in->request, &result);
             return true;
         }
     }
+    if (wanted.len)
+        return FAIL(in->error, ERROR_CODE(NOT_FOUND),
+                    "this host has no identity with that fingerprint in the suite %s; see: isokex "
+                    "identity list",
+                    suite_name(suite).text);
     return identity_refuse_unready(in->error);
-}
-
-/* `card` gives only the newer identity of a rotation, and `isokex endorse` must sign both. So the
- * list has the older one's card, as far as the answer has room. */
-static void add_older_cards(char text[OLDER_CARDS_BYTES], struct identity_messages *messages,
-                            const struct host *host)
-{
-    size_t used = 0;
-
-    for (size_t i = 1; i < messages->count && used + CARD_MAX_TEXT_BYTES <= OLDER_CARDS_BYTES;
-         i++) {
-        Isokex__Identity *older = &messages->messages[i - 1];
-
-        if (messages->messages[i].pending) {
-            older->card = text + used;
-            used +=
-                card_format(older->card, identities_find(host, older->fingerprint.data)->card, "") +
-                1;
-        }
-    }
 }
 
 bool handle_identity_list(const struct incoming *in)
 {
     struct identity_messages messages;
-    char cards[OLDER_CARDS_BYTES];
 
     identities_describe(&messages, in->api->host);
-    add_older_cards(cards, &messages, in->api->host);
     Isokex__IdentityList *list =
         MESSAGE(IdentityList, identity_list, .n_identities = messages.count,
                 .identities = messages.pointers);

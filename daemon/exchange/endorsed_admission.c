@@ -109,7 +109,7 @@ static bool find_as_responder(struct endorsed_ends *ends, struct exchange *excha
         return false;
     ends->identity = identities_in_suite(host, ends->hello.suite, 0);
     ends->peer = state->claim ? state->claim->card : NULL;
-    if (!state->is_addressed)
+    if (ends->peer && !state->is_addressed) /* sigma-i */
         return true;
     if (!known_uses_endorsements(host))
         return refuse_message(error, "the initiator relies on an endorsement, but this host has "

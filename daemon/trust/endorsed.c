@@ -246,7 +246,9 @@ static struct peer *add(struct host *host, struct claim *claim, struct error *er
         forget(all, oldest);
 
     struct endorsed_card *card = calloc(1, sizeof *card);
-    bool ok = card ? make_room(host, claim, error) : error_no_memory(error);
+    if (!card)
+        error_no_memory(error);
+    bool ok = card && make_room(host, claim, error);
     if (ok) {
         card->peer.pairings.host = host;
         set_claim(all, card, claim);

@@ -397,6 +397,11 @@ isokex_call *isokex_identity_retire(isokex *client, const char *suite);
 isokex_call *isokex_identity_rotate_at(isokex *client, const char *suite, const char *address);
 isokex_call *isokex_identity_retire_at(isokex *client, const char *suite, const char *address);
 
+/* The card with this fingerprint: during a rotation, isokex_card() gives only the newer. A daemon
+ * that is too old for this gives the newer as well, so compare the result's fingerprint. */
+isokex_call *isokex_card_of(isokex *client, const char *suite,
+                            const struct isokex_bytes *fingerprint);
+
 /* The first chooses the suite that a NULL suite means. The second drops a suite's identities. */
 isokex_call *isokex_identity_default(isokex *client, const char *suite);
 isokex_call *isokex_identity_remove(isokex *client, const char *suite);

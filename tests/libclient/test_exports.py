@@ -15,7 +15,7 @@ needs_shared_library = pytest.mark.skipif(not LIBRARY.exists(), reason="a static
 
 
 def later_version(name):
-    if re.search("endorse|seal|envelope|block|introduce|reload|identity_(default|remove)", name):
+    if re.search("endorse|seal|envelope|block|introduce|reload|card_of|identity_(default|remove)", name):
         return 5
     return 4 if re.search("_keys_|key_at|position", name) else 3 if "grant" in name else 2
 

@@ -360,3 +360,10 @@ def test_a_crl_that_lists_one_of_two_cards_ends_the_names_grants(hosts, root):
     with pytest.raises(Refused, match="REVOKED"):
         db.wire.answer(watch)
     assert db.call("watch_grant", peer="web").fingerprints == [rightful.fingerprint]
+
+
+def test_a_fingerprint_picks_the_older_card_of_a_rotation(hosts):
+    alice = hosts.start("alice")
+    older = alice.call("card")
+    assert alice.call("identity_rotate").card == alice.card() != older.card == alice.card(fingerprint=older.fingerprint)
+    assert {alice.wire.refusal("card", fingerprint=wrong).code for wrong in (bytes(32), b"x")} == {"NOT_FOUND"}
