@@ -79,7 +79,7 @@ struct peer *endorsed_find_nth(const struct host *host, const char *name, size_t
 {
     struct peer *peer = NULL;
 
-    /* A card that has expired stays until the next tick, but must not be found meanwhile. */
+    /* A card that has expired stays until the next review, but must not be found meanwhile. */
     while ((peer = find_before(host, name, peer)))
         if (clock_unix_seconds() < peer->endorsed_until && index-- == 0)
             break;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "daemon/trust/audit.h"
 #include "daemon/trust/blocks.h"
 #include "daemon/trust/endorsed.h"
@@ -112,6 +113,18 @@ bool host_check(const struct config *config, struct error *error)
     return ok;
 }
 
+/* Endorsements expire on whole seconds, so this runs just after each while there are any. */
+static void on_whole_second(uv_timer_t *timer)
+{
+    struct host *host = timer->data;
+    uint64_t past_ms = clock_ns(CLOCK_REALTIME) % SECOND_NS / 1000000;
+
+    if (endorsed_review(host))
+        observers_tell_change(host);
+    if (endorsed_count(host))
+        uv_timer_start(timer, on_whole_second, 1001 - past_ms, 0);
+}
+
 static void on_tick(uv_timer_t *timer)
 {
     struct host *host = timer->data;
@@ -122,8 +135,8 @@ static void on_tick(uv_timer_t *timer)
     identities_expire(host);
     pairings_advance(host);
     identities_show_ready(host);
-    if (endorsed_review(host))
-        observers_note_change(host);
+    if (endorsed_count(host) && !uv_is_active((uv_handle_t *)&host->whole_second))
+        on_whole_second(&host->whole_second);
     observers_catch_up(host);
     reloads_answer(host);
     folder_tick(host);
@@ -139,7 +152,8 @@ bool host_start(struct host *host, uv_loop_t *loop, struct pool *pool, struct er
     if (!state_open(&host->state, host->config->state, true, error) || !load(host, error))
         return false;
     uv_timer_init(loop, &host->tick);
-    host->tick.data = host;
+    uv_timer_init(loop, &host->whole_second);
+    host->tick.data = host->whole_second.data = host;
     uv_timer_start(&host->tick, on_tick, TICK_MS, TICK_MS);
     background_open(&host->config_thread, loop);
     background_open(&host->change_thread, loop);
@@ -153,6 +167,7 @@ void host_stop(struct host *host)
     if (!host || !host->tick.data) /* It never started. */
         return;
     uv_close((uv_handle_t *)&host->tick, NULL);
+    uv_close((uv_handle_t *)&host->whole_second, NULL);
     /* A reload that is still reading gives up. The changes that were asked for are carried out. */
     host->stopping = true;
     pair_cache_save(host);

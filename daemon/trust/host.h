@@ -23,7 +23,7 @@ struct host {
     char name[NAME_MAX_LENGTH + 1];
     atomic_bool stopping;                           /* Tells work on other threads to give up. */
     struct background change_thread, config_thread; /* For change.c and reload.c. */
-    uv_timer_t tick;
+    uv_timer_t tick, whole_second;
     uint64_t ticks;
 
     /* Each is private to the source file of the same name. */

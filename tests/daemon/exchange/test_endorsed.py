@@ -232,7 +232,7 @@ def test_a_grant_watch_follows_a_peer_from_before_it_is_met_to_its_expiry(hosts,
     assert grant.uses_endorsements and not grant.fingerprints
 
     card, leaf = str(handshake.Identity("web", CHEAP_SUITE).card), root.issue("web")
-    expires = int(time.time()) + 3
+    expires = int(time.time()) + 4
     db.call("peer_introduce", data=leaf.sign(card, expires=expires))
     assert db.wire.answer(watch).endorsed_until == expires
     with pytest.raises(Refused, match="REVOKED.*expired"):

@@ -6,6 +6,7 @@ from support.daemons import CHEAP_SUITE
 from support.handshakes import agree
 from support.trust import (fingerprint, held, peer_names, peers, renamed, use_holds, warnings, with_key_bytes,
                            with_roster, write_roster)
+from support.waiting import until
 from support.wire import Refused
 
 OLD, NEW = CHEAP_SUITE, "mlkem768"
@@ -212,7 +213,8 @@ def test_the_older_suite_serves_while_a_new_cards_pair_secret_is_computed(hosts)
     publish(cards, bob)
     publish(cards[:2], alice)
     write_roster(alice, *(renamed(cards[3], f"ahead-{i}") for i in range(500)), *cards)
-    alice.reload()
+    alice.connect().send("reload")  # Its answer would wait for the pair secrets.
+    until(lambda: alice.counter("peers") > 500)
     assert agree(alice, bob).suite == OLD and not peers(alice)[-1].ready
 
 
