@@ -8,6 +8,7 @@ import pytest
 from support.daemons import introduce, needs_plain_build
 from support.handshakes import agree
 from support.trust import held, peer_names, peers, renamed, use_holds, with_roster, write_roster
+from support.waiting import until
 from support.wire import Refused
 
 SLOW_SERVICE = "[service default]\nusers = 0\npeers = carol\n"
@@ -137,6 +138,7 @@ def test_changes_sent_together_happen_in_their_order_even_if_the_client_leaves(h
         later = [wire.send("peer_add", card=other), wire.send("identity_retire"), wire.send("identity_rotate")]
         wire.call("noop")
     assert all(wire.answer(request).fingerprint for request in later)
+    until(lambda: peers(alice)[0].ready)  # If bob was added after the rotation, one pair secret is still to come.
     with held(alice, "sync", lambda _: wire.send("identity_retire")):
         wire.send("peer_remove", name="bob")
         wire.call("noop")
